@@ -1,0 +1,1 @@
+"""Work that must happen despite crashes and outages."""

@@ -1,0 +1,1 @@
+"""One call: hearing, playback and transfer."""

@@ -1,0 +1,234 @@
+"""clinicline.toml, with its overrides from the environment."""
+
+import ipaddress
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from clinicline.config import ConfigError, Section, read_toml, validated
+from clinicline.models import library
+
+FILE_NAME = "clinicline.toml"
+_HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?"
+_PARAMETERS = r"(?:;[\w.=-]+)*"
+
+
+def _shaped(pattern: str, example: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if value and not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(f"{value!r} is not in the right form. Write it like {example}")
+        return value
+
+    return AfterValidator(check)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def _address(value: str) -> str:
+    try:
+        host, port = split_address(value)
+        ipaddress.ip_address(host)
+    except ValueError:
+        port = 0
+    if not 0 < port < 65536:
+        raise ValueError(f'{value!r} is not an IP address and port. Write it like "127.0.0.1:5060"')
+    return value
+
+
+_Lowercase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Address = Annotated[str, AfterValidator(_address)]
+OptionalTarget = Annotated[
+    str, _shaped(rf"sips?:(?:[\w.+*%~-]+@)?{_HOST}{_PARAMETERS}", '"sip:nurse@pbx.example"')
+]
+Target = Annotated[OptionalTarget, Field(min_length=1)]
+Seconds = Annotated[float, Field(gt=0, le=86400)]
+
+
+class Clinic(Section):
+    name: str = Field("the clinic", min_length=1, max_length=100)
+
+
+class Sip(Section):
+    listen: Address = "127.0.0.1:5060"
+    rtp_ports: Annotated[str, _shaped(r"\d{4,5}-\d{4,5}", '"20000-20999"')] = "20000-20999"
+    user: Annotated[str, Field(min_length=1), _shaped(r"[\w.+~-]+", '"700"')] = "clinicline"
+    registrar: Annotated[str, _shaped(_HOST, '"pbx.example:5060"')] = ""
+    auth_id: Annotated[str, _shaped(r"[\w.+~@-]+", '"700"')] = ""
+    password: SecretStr = SecretStr("")
+    outbound_proxy: Annotated[
+        str, _shaped(rf"(?:sips?:)?{_HOST}{_PARAMETERS}", '"sbc.example:5060"')
+    ] = ""
+    register_every_s: int = Field(60, ge=5, le=3600)
+    dead_call_s: Seconds = 60
+
+    @field_validator("password")
+    @classmethod
+    def _quotable(cls, password: SecretStr) -> SecretStr:
+        if re.search(r'["\\\x00-\x1f]', password.get_secret_value()):
+            raise ValueError("the SIP engine cannot use a quote or a backslash. Change the password")
+        return password
+
+    @field_validator("rtp_ports")
+    @classmethod
+    def _wide_enough(cls, ports: str) -> str:
+        low, _, high = ports.partition("-")
+        if not 1024 <= int(low or 0) <= int(high or 0) - 99 <= 65436:
+            raise ValueError('give at least 100 ports between 1024 and 65535, like "20000-20999"')
+        return ports
+
+
+class Http(Section):
+    listen: Address = "127.0.0.1:8080"
+
+
+class Triage(Section):
+    emergency_targets: tuple[Target, ...] = ()
+    nurse_target: OptionalTarget = ""
+    routes: dict[str, tuple[Target, ...]] = Field(default_factory=dict)
+    mode: Annotated[Literal["refer", "bridge"], _Lowercase] = "bridge"
+    press_to_accept: bool = False
+    ring_s: Seconds = 20
+
+    def targets(self, route: str) -> tuple[str, ...]:
+        """A rule's own route first, and then the emergency targets."""
+        return tuple(dict.fromkeys((*self.routes.get(route, ()), *self.emergency_targets)))
+
+
+class Desk(Section):
+    staff_target: OptionalTarget = ""
+    pause_s: Seconds = 2
+    listen_s: Seconds = 45
+    loop_window_s: float = Field(60, ge=0, le=3600)
+
+
+class Calls(Section):
+    capacity: int = Field(4, ge=1, le=200)
+    hold_s: Seconds = 600
+    drain_s: Seconds = 60
+
+
+class Asr(Section):
+    model: str = Field("openai/whisper-tiny.en", min_length=1)
+    window_s: int = Field(10, ge=6, le=30)
+    workers: int = Field(2, ge=1, le=64)
+    second_model: str = "openai/whisper-base"
+    second_window_s: int = Field(8, ge=6, le=30)
+    device: Annotated[Literal["cpu", "cuda"], _Lowercase] = "cpu"
+    threads: int = Field(1, ge=1, le=64)
+    partial_every_ms: int = Field(250, ge=50, le=1000)
+
+
+class Tts(Section):
+    voice: str = Field("en_US-ljspeech-medium", min_length=1)
+
+
+class Models(Section):
+    dir: Path = Field(default_factory=library.default_folder)
+
+
+class State(Section):
+    dir: Path = Path("state")
+
+
+class Alerts(Section):
+    webhook_url: Annotated[HttpUrl | None, BeforeValidator(lambda url: url or None)] = None
+    webhook_secret: SecretStr = SecretStr("")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="CLINICLINE_", env_nested_delimiter="__", extra="forbid", frozen=True
+    )
+
+    clinic: Clinic = Clinic()
+    sip: Sip = Sip()
+    http: Http = Http()
+    triage: Triage = Triage()
+    desk: Desk = Desk()
+    calls: Calls = Calls()
+    asr: Asr = Asr()
+    tts: Tts = Tts()
+    models: Models = Field(default_factory=Models)
+    state: State = State()
+    alerts: Alerts = Alerts()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @model_validator(mode="after")
+    def _proxy_needs_registrar(self) -> Self:
+        if self.sip.outbound_proxy and not self.sip.registrar:
+            raise ValueError("sip.outbound_proxy is used only with sip.registrar. Set both")
+        return self
+
+    @property
+    def library(self) -> library.Library:
+        return library.Library(self.models.dir)
+
+    def anchored(self, folder: Path) -> Self:
+        """These settings, with relative paths read from `folder`."""
+
+        def absolute(section: Section, *keys: str) -> Section:
+            paths: dict[str, Any] = {}
+            for key in keys:
+                value = getattr(section, key)
+                if isinstance(value, Path) or library.is_path(value):
+                    paths[key] = type(value)(folder.absolute() / Path(value).expanduser())
+            return section.model_copy(update=paths)
+
+        return self.model_copy(
+            update={
+                "state": absolute(self.state, "dir"),
+                "models": absolute(self.models, "dir"),
+                "asr": absolute(self.asr, "model", "second_model"),
+                "tts": absolute(self.tts, "voice"),
+            }
+        )
+
+
+def load_settings(folder: Path | None) -> Settings:
+    """Reads the folder's settings. With no folder, the defaults and the environment apply."""
+    path = (folder or Path()) / FILE_NAME
+    values = read_toml(path) if folder else {}
+    # BaseSettings would take a key like _env_file as an instruction.
+    if private := [key for key in values if key.startswith("_")]:
+        raise ConfigError(f"{path}: {private[0]}: unknown key. Remove it.")
+
+    def origin(key: str) -> object:
+        variable = "CLINICLINE_" + key.partition("[")[0].replace(".", "__").upper()
+        return variable if variable in os.environ else path
+
+    try:
+        return validated(Settings, lambda: Settings(**values), origin).anchored(path.parent)
+    except SettingsError as error:
+        raise ConfigError(
+            f'A CLINICLINE_ variable is wrong: {error}. Write a list as JSON, like ["sip:a@pbx"].'
+        ) from None

@@ -1,0 +1,1 @@
+"""Streaming transcription, and the worker processes that run the speech models."""

@@ -1,0 +1,1 @@
+"""The database of calls and alerts."""

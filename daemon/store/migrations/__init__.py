@@ -1,0 +1,1 @@
+"""The store's schema history, run by Alembic."""

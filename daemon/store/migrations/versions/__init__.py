@@ -1,0 +1,1 @@
+"""One module for each schema change. A released one is never edited."""

@@ -1,0 +1,1 @@
+"""Call legs: one interface, and the SIP engine behind it."""

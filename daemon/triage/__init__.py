@@ -1,0 +1,1 @@
+"""Decides from a caller's words alone whether this is an emergency."""

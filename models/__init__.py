@@ -1,0 +1,1 @@
+"""Speech recognition, synthesis and voice detection, and the fetching of their weights."""

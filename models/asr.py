@@ -1,0 +1,87 @@
+"""One quick Whisper pass over a few seconds of telephone audio."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+from faster_whisper import WhisperModel
+from faster_whisper.tokenizer import Tokenizer
+
+from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
+from clinicline.models.hypothesis import Prompt, without_repeats
+
+_MODEL_RATE = 16000
+# Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
+_TOKENS_PER_SECOND = 6
+_SPARE_TOKENS = 5
+
+
+@dataclass(frozen=True)
+class _Decoding:
+    text: str
+    log_probability: float
+    no_speech: float
+
+    @property
+    def doubtful(self) -> bool:
+        return self.no_speech > 0.4 or self.log_probability < -1
+
+    @property
+    def is_speech(self) -> bool:
+        return self.no_speech < 0.6 or (self.no_speech < 0.8 and self.log_probability > -1)
+
+
+class Recognizer:
+    """Encodes a window of `window_s`, not Whisper's usual 30 s, which is where the time goes."""
+
+    def __init__(
+        self, folder: Path, *, window_s: int, vocabulary: list[str], device: str, threads: int
+    ) -> None:
+        self._whisper = WhisperModel(
+            str(folder),
+            device=device,
+            compute_type="int8" if device == "cpu" else "auto",
+            cpu_threads=threads,
+        )
+        self._tokenizer = Tokenizer(
+            self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
+        )
+        self._window = window_s * _MODEL_RATE
+        self._prompt = Prompt(vocabulary)
+        self._plain_start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
+        self._prompted_start = [
+            self._tokenizer.sot_prev,
+            *self._tokenizer.encode(" " + self._prompt.text),
+            *self._plain_start,
+        ]
+
+    def transcribe(self, pcm: Pcm) -> str:
+        wave = resample(to_wave(pcm), RATE, _MODEL_RATE)[-self._window :]
+        # Faint callers are lifted, by at most 26 dB.
+        wave *= 0.5 / max(float(np.abs(wave).max(initial=0)), 0.025)
+        encoded = self._whisper.encode(self._features(wave))
+        tokens = int(len(wave) / _MODEL_RATE * _TOKENS_PER_SECOND) + _SPARE_TOKENS
+        decoding = self._decode(encoded, self._prompted_start, tokens)
+        if self._prompt.may_be_echoed_in(decoding.text, doubtful=decoding.doubtful):
+            decoding = self._decode(encoded, self._plain_start, tokens)
+        return without_repeats(decoding.text) if decoding.is_speech else ""
+
+    def _features(self, wave: np.ndarray) -> np.ndarray:
+        # The padding's spectrum is a constant, so only a little of it is computed.
+        features = self._whisper.feature_extractor(wave, padding=800)
+        frames = self._window // self._whisper.feature_extractor.hop_length
+        return np.pad(features, ((0, 0), (0, frames)), mode="edge")[:, :frames]
+
+    def _decode(self, encoded: ctranslate2.StorageView, start: list[int], tokens: int) -> _Decoding:
+        # CTranslate2 writes min(max_length / 2, max_length - prompt) tokens.
+        (result,) = self._whisper.model.generate(
+            encoded,
+            [start],
+            beam_size=1,
+            max_length=max(2 * tokens, len(start) + tokens),
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        text = self._tokenizer.decode(result.sequences_ids[0]).strip()
+        return _Decoding(text, result.scores[0], result.no_speech_prob)

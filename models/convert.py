@@ -1,0 +1,92 @@
+"""Turns a Transformers Whisper checkpoint into a CTranslate2 folder, without PyTorch."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2.specs import WhisperSpec
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+SOURCE_FILES = (
+    "config.json",
+    "generation_config.json",
+    "preprocessor_config.json",
+    "tokenizer.json",
+    "model.safetensors",
+)
+
+
+class _Checkpoint:
+    """Copies named tensors into the layers of a CTranslate2 specification."""
+
+    def __init__(self, path: Path) -> None:
+        self.tensors = {
+            name.removeprefix("model."): tensor for name, tensor in load_file(path).items()
+        }
+
+    def norm(self, layer: Any, name: str) -> None:
+        layer.gamma = self.tensors[f"{name}.weight"]
+        layer.beta = self.tensors[f"{name}.bias"]
+
+    def linear(self, layer: Any, *names: str) -> None:
+        """Several names are stacked into one layer. Key projections have no bias."""
+        weights = [self.tensors[f"{name}.weight"] for name in names]
+        biases = [
+            self.tensors.get(f"{name}.bias", np.zeros(len(weight), weight.dtype))
+            for name, weight in zip(names, weights, strict=True)
+        ]
+        layer.weight, layer.bias = np.concatenate(weights), np.concatenate(biases)
+
+    def attention(self, layer: Any, name: str, *groups: str) -> None:
+        for linear, group in zip(layer.linear, groups, strict=False):
+            self.linear(linear, *(f"{name}.{part}_proj" for part in group))
+        self.linear(layer.linear[-1], f"{name}.out_proj")
+        self.norm(layer.layer_norm, f"{name}_layer_norm")
+
+    def stack(self, stack: Any, name: str) -> None:
+        stack.position_encodings.encodings = self.tensors[f"{name}.embed_positions.weight"]
+        self.norm(stack.layer_norm, f"{name}.layer_norm")
+        for index, layer in enumerate(stack.layer):
+            prefix = f"{name}.layers.{index}"
+            self.attention(layer.self_attention, f"{prefix}.self_attn", "qkv")
+            if name == "decoder":
+                self.attention(layer.attention, f"{prefix}.encoder_attn", "q", "kv")
+            self.linear(layer.ffn.linear_0, f"{prefix}.fc1")
+            self.linear(layer.ffn.linear_1, f"{prefix}.fc2")
+            self.norm(layer.ffn.layer_norm, f"{prefix}.final_layer_norm")
+
+
+def convert_whisper(source: Path, destination: Path) -> None:
+    """Writes an int8 model, with its tokenizer, into the existing folder `destination`."""
+    config = json.loads((source / "config.json").read_bytes())
+    generation = json.loads((source / "generation_config.json").read_bytes())
+    checkpoint = _Checkpoint(source / "model.safetensors")
+    spec = WhisperSpec(
+        config["encoder_layers"],
+        config["encoder_attention_heads"],
+        config["decoder_layers"],
+        config["decoder_attention_heads"],
+    )
+    checkpoint.linear(spec.encoder.conv1, "encoder.conv1")
+    checkpoint.linear(spec.encoder.conv2, "encoder.conv2")
+    checkpoint.stack(spec.encoder, "encoder")
+    checkpoint.stack(spec.decoder, "decoder")
+    spec.decoder.embeddings.weight = checkpoint.tensors["decoder.embed_tokens.weight"]
+    spec.decoder.projection.weight = checkpoint.tensors["decoder.embed_tokens.weight"]
+
+    ids = Tokenizer.from_file(str(source / "tokenizer.json")).get_vocab()
+    tokens = sorted(ids, key=ids.__getitem__)
+    timestamps = config["vocab_size"] - len(tokens)
+    spec.register_vocabulary(tokens + [f"<|{step * 0.02:.2f}|>" for step in range(timestamps)])
+    spec.config.suppress_ids = generation["suppress_tokens"]
+    spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
+    spec.config.alignment_heads = generation.get("alignment_heads", [])
+    spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
+    spec.validate()
+    spec.optimize(quantization="int8")
+    spec.save(str(destination))
+    for name in ("tokenizer.json", "preprocessor_config.json"):
+        shutil.copyfile(source / name, destination / name)

@@ -1,0 +1,36 @@
+"""Piper speech, at the telephone's rate."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from piper import PiperConfig, PiperVoice, SynthesisConfig
+
+from clinicline.dsp.audio import RATE, Pcm, resample, silence, to_pcm
+from clinicline.models.runtime import one_thread_session
+
+_SENTENCE_PAUSE_S = 0.15
+_VOLUME = 0.6
+_DIALLED_NUMBER = re.compile(r"\b(?:911|988|(?:1-)?(?:\d{3}-)?\d{3}-\d{4})\b")
+
+
+def spell_dialled_numbers(text: str) -> str:
+    """Keeps 911 from being read as "nine hundred and eleven"."""
+    return _DIALLED_NUMBER.sub(
+        lambda number: ", ".join(" ".join(group) for group in number[0].split("-")), text
+    )
+
+
+class Voice:
+    def __init__(self, model: Path) -> None:
+        config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
+        self._piper = PiperVoice(session=one_thread_session(model), config=config)
+
+    def speak(self, text: str) -> Pcm:
+        parts = [silence(0)]
+        synthesis = SynthesisConfig(volume=_VOLUME)
+        for sentence in self._piper.synthesize(spell_dialled_numbers(text), synthesis):
+            wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
+            parts += [to_pcm(wave), silence(_SENTENCE_PAUSE_S)]
+        return np.concatenate(parts)
