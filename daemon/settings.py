@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+import socket
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -42,6 +43,19 @@ def _shaped(pattern: str, example: str) -> AfterValidator:
 def split_address(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
     return host.strip("[]"), int(port)
+
+
+def check_can_listen(key: str, address: str, kind: socket.SocketKind) -> None:
+    host, port = split_address(address)
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, kind) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            raise ConfigError(
+                f"{key}: cannot listen on {address}: {error.strerror}. "
+                "Use one of this machine's addresses and a free port."
+            ) from None
 
 
 def _address(value: str) -> str:

@@ -1,0 +1,87 @@
+"""Posts each alert to the clinic's webhook until it is accepted, across restarts."""
+
+import hashlib
+import hmac
+import json
+import logging
+from pathlib import Path
+
+import httpx
+from dbos import DBOS, SetWorkflowID
+from sqlalchemy.exc import SQLAlchemyError
+
+from clinicline.daemon.settings import Alerts
+from clinicline.daemon.store.store import Store
+
+log = logging.getLogger(__name__)
+
+# DBOS resumes only the workflows of the same version. Change it only if their steps change.
+_WORKFLOWS_VERSION = "1"
+_TIMEOUT_S = 10
+_LONGEST_WAIT_S = 30
+_NOT_POSTED = ("delivered_at", "acknowledged_at", "acknowledged_by")
+
+
+def post(settings: Alerts, alert: dict[str, object]) -> bool:
+    body = json.dumps({k: v for k, v in alert.items() if k not in _NOT_POSTED}).encode()
+    headers = {"Content-Type": "application/json", "Idempotency-Key": str(alert["id"])}
+    if secret := settings.webhook_secret.get_secret_value():
+        digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+        headers["X-Clinicline-Signature"] = f"sha256={digest}"
+    try:
+        # Patient data goes to the named address only, never through a proxy from the environment.
+        with httpx.Client(transport=httpx.HTTPTransport(), timeout=_TIMEOUT_S) as client:
+            url = str(settings.webhook_url)
+            with client.stream("POST", url, content=body, headers=headers) as response:
+                problem = "" if response.is_success else f"HTTP {response.status_code}"
+    except httpx.HTTPError as error:
+        problem = type(error).__name__
+    if problem:
+        log.warning("Alert %s was not delivered: %s", alert["id"], problem)
+    return not problem
+
+
+class Webhook:
+    """One for each process, because DBOS is."""
+
+    def __init__(self, settings: Alerts, store: Store, state: Path) -> None:
+        DBOS(
+            config={
+                "name": "clinicline",
+                "system_database_url": f"sqlite:///{state / 'actions.db'}",
+                "application_version": _WORKFLOWS_VERSION,
+                "log_level": "WARNING",
+            }
+        )
+
+        @DBOS.step(name="post_alert")
+        def post_alert(alert_id: str) -> bool:
+            try:
+                alert = store.alert(alert_id)
+                if alert and not post(settings, alert):
+                    return False
+                store.mark_delivered(alert_id)
+            except SQLAlchemyError:
+                return False
+            return True
+
+        @DBOS.workflow(name="deliver_alert", max_recovery_attempts=None)
+        def deliver_alert(alert_id: str) -> None:
+            wait_s = 1
+            while not post_alert(alert_id):
+                DBOS.sleep(wait_s)
+                wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+
+        self._store = store
+        self._deliver_alert = deliver_alert
+        self._started: set[str] = set()
+        DBOS.launch()
+
+    def deliver_new(self) -> None:
+        waiting = self._store.undelivered_alert_ids()
+        self._started &= set(waiting)
+        for alert_id in waiting:
+            if alert_id not in self._started:
+                with SetWorkflowID(f"alert-{alert_id}"):
+                    DBOS.start_workflow(self._deliver_alert, alert_id)
+                self._started.add(alert_id)

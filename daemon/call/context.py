@@ -1,0 +1,23 @@
+"""What every call is given by the line."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from clinicline.daemon.call.party import Party
+from clinicline.daemon.records import Record
+from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.telephony.leg import Engine
+from clinicline.dsp.audio import Pcm
+
+
+@dataclass(frozen=True)
+class Context:
+    snapshot: Snapshot
+    audio: Mapping[str, Pcm]  # each of the snapshot's spoken texts
+    engine: Engine
+    spool: Callable[[Record], None]
+    can_hear: Callable[[], bool]
+
+    def has_vanished(self, party: Party, now: float) -> bool:
+        settings = self.snapshot.settings
+        return party.is_gone(now, silent_s=settings.sip.dead_call_s, hold_s=settings.calls.hold_s)

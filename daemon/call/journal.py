@@ -1,0 +1,103 @@
+"""One call's timeline and transcript, and the records made from them."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from clinicline.daemon.records import AlertRecord, CallRecord, Record, TranscriptLine, new_id
+from clinicline.daemon.speech.stream import SpeechStream
+
+_MAX_EVENTS = 2000
+_ALERT_WORDS = 80
+_SAVE_EVERY_S = 10
+
+
+class Journal:
+    def __init__(
+        self,
+        caller: str,
+        config_digest: str,
+        stream: SpeechStream,
+        spool: Callable[[Record], None],
+        now: float,
+    ) -> None:
+        self.id = new_id()
+        self.rule: str | None = None
+        self._caller = caller
+        self._config_digest = config_digest
+        self._stream = stream
+        self._spool = spool
+        self._began = self._saved_at = now
+        self._started_at = datetime.now(UTC)
+        self._events: list[dict[str, Any]] = []
+        self._said: list[TranscriptLine] = []
+        self._revision = 0
+        self._changed = False
+
+    def at(self, now: float) -> float:
+        """Seconds into the call."""
+        return max(0, round(now - self._began, 3))
+
+    def _wall_time(self, now: float) -> datetime:
+        return self._started_at + timedelta(seconds=now - self._began)
+
+    def note(self, what: str, now: float, /, **details: object) -> None:
+        # The end of a very long call says more than its middle.
+        if len(self._events) >= _MAX_EVENTS:
+            del self._events[_MAX_EVENTS // 2]
+        self._events.append({"at": self.at(now), "type": what, **details})
+        self._changed = True
+
+    def said(self, text: str, now: float) -> None:
+        self._said.append(TranscriptLine(at=self.at(now), speaker="agent", text=text))
+
+    def alert(
+        self,
+        kind: Literal["emergency", "call_back"],
+        reason: str,
+        now: float,
+        words: str = "",
+        **details: object,
+    ) -> None:
+        latest = " ".join(turn.text for turn in self._stream.turns[-5:]).split()[-_ALERT_WORDS:]
+        alert = AlertRecord(
+            call_id=self.id,
+            kind=kind,
+            reason=reason,
+            raised_at=self._wall_time(now),
+            caller=self._caller,
+            rule=self.rule,
+            words=words or " ".join(latest),
+            details=details,
+        )
+        self._spool(alert)
+        self.note("alert", now, id=alert.id, kind=kind, reason=reason)
+
+    def save_if_due(self, now: float) -> None:
+        """So that a crash leaves most of the call on record."""
+        if now - self._saved_at > (1 if self._changed else _SAVE_EVERY_S) or not self._revision:
+            self.save(now)
+
+    def save(self, now: float, outcome: str | None = None, transfer: str | None = None) -> None:
+        heard = [
+            TranscriptLine(at=self.at(turn.began), speaker="caller", text=text)
+            for turn in self._stream.turns
+            if (text := turn.text)
+        ]
+        self._revision += 1
+        self._saved_at, self._changed = now, False
+        self._spool(
+            CallRecord(
+                id=self.id,
+                revision=self._revision,
+                caller=self._caller,
+                started_at=self._started_at,
+                ended_at=self._wall_time(now) if outcome else None,
+                outcome=outcome,
+                transfer=transfer,
+                rule=self.rule,
+                config_digest=self._config_digest,
+                events=self._events,
+                transcript=sorted([*self._said, *heard], key=lambda line: line.at),
+            )
+        )

@@ -1,0 +1,88 @@
+"""A child process, and the socket that joins it to the line."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import pickle
+import socket
+import struct
+import sys
+from multiprocessing.connection import Connection
+from typing import Any, Self
+
+# The framing of multiprocessing's Connection, which the child uses.
+_LENGTH = struct.Struct("!i")
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class StartError(Exception):
+    """Something that the daemon needs did not start. The message says what to do."""
+
+
+def configure_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("clinicline").setLevel(logging.INFO)
+
+
+def parent() -> Connection:
+    """The child's end. It raises EOFError once the line has gone."""
+    configure_logging()
+    return Connection(int(sys.argv[1]))
+
+
+class Child:
+    def __init__(
+        self,
+        process: asyncio.subprocess.Process,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self.pid = process.pid
+        self._process = process
+        self._reader = reader
+        self._writer = writer
+
+    @classmethod
+    async def spawn(cls, module: str) -> Self:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", module, str(theirs.fileno())),
+                stdin=asyncio.subprocess.DEVNULL,
+                stdout=sys.__stderr__,
+                pass_fds=[theirs.fileno()],
+                env=_ONE_THREAD | dict(os.environ),
+                # Ctrl-C must reach the line alone, which needs its children while it drains.
+                process_group=0,
+            )
+        return cls(process, *await asyncio.open_connection(sock=ours))
+
+    def send(self, message: object) -> None:
+        data = pickle.dumps(message)
+        self._writer.write(_LENGTH.pack(len(data)) + data)
+
+    async def receive(self) -> Any:
+        """Raises EOFError if the child has died, and StartError if it says that it cannot run."""
+        try:
+            (length,) = _LENGTH.unpack(await self._reader.readexactly(_LENGTH.size))
+            message = pickle.loads(await self._reader.readexactly(length))
+        except OSError:
+            raise EOFError from None
+        if isinstance(message, StartError):
+            raise message
+        return message
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self._process.kill()
+
+    async def stop(self, grace_s: float = 0) -> None:
+        self._writer.close()
+        try:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), grace_s)
+        finally:
+            self.kill()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), 2)

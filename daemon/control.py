@@ -1,0 +1,76 @@
+"""A socket in the state folder, through which the CLI and the office ask the line how it is."""
+
+import asyncio
+import contextlib
+import fcntl
+import json
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from clinicline.daemon.child import StartError
+
+_TIMEOUT_S = 3
+
+
+@contextlib.contextmanager
+def _socket_path(state: Path) -> Iterator[str]:
+    # A socket's path may have only 108 bytes, and a state folder's may have more.
+    folder = os.open(state, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/control.sock"
+    finally:
+        os.close(folder)
+
+
+@contextlib.contextmanager
+def sole_use_of(state: Path) -> Iterator[None]:
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = os.open(state, os.O_RDONLY)
+    except OSError as error:
+        raise StartError(f"state.dir: cannot use {state}: {error.strerror}.") from None
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StartError(f"state.dir: another daemon is using {state}. Stop it.") from None
+        yield
+    finally:
+        os.close(folder)
+
+
+@contextlib.asynccontextmanager
+async def serving(state: Path, answers: Mapping[str, Callable[[], object]]) -> AsyncIterator[None]:
+    async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError, KeyError, ValueError):
+            async with asyncio.timeout(_TIMEOUT_S):
+                question = (await reader.readline()).decode().strip()
+                writer.write(json.dumps(answers[question]()).encode())
+                await writer.drain()
+
+    with _socket_path(state) as path:
+        try:
+            server = await asyncio.start_unix_server(answer, path)
+        except OSError as error:
+            raise StartError(f"state.dir: cannot write to {state}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            server.close()
+            Path(path).unlink(missing_ok=True)  # noqa: ASYNC240 - no call is left to stall
+
+
+def ask(state: Path, question: str) -> Any:
+    """None if no daemon answers."""
+    try:
+        with _socket_path(state) as path, socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_TIMEOUT_S)
+            connection.connect(path)
+            connection.sendall(f"{question}\n".encode())
+            with connection.makefile("rb") as reply:
+                return json.load(reply)
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,74 @@
+"""Greets a caller, hears them out and passes them on. No I/O: it is asked at every tick."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from clinicline.daemon.dialogue.phrases import Phrases
+from clinicline.daemon.settings import Desk
+
+_WAITS_FOR_SPEECH_S = 6
+_WAITS_FOR_AUDIO_S = 4
+_SHORT_PAUSE_S = 0.4
+
+
+@dataclass(frozen=True)
+class Situation:
+    agent_speaking: bool
+    has_words: bool
+    caught_up: bool  # triage has heard all that the caller said
+    last_voice: float
+    last_audio: float
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+
+
+class Ending(Enum):
+    HEARD_OUT = "heard_out"
+    ASKED_FOR_PERSON = "asked_for_person"
+    NO_SPEECH = "no_speech"
+    NO_AUDIO = "no_audio"
+
+
+class Reception:
+    def __init__(self, opening: str, phrases: Phrases, desk: Desk, now: float) -> None:
+        self._opening: str | None = opening
+        self._phrases = phrases
+        self._desk = desk
+        self._began = self._listening_since = now
+        self._prompted = False
+        self._wants_person = False
+
+    def on_key(self, key: str) -> None:
+        self._wants_person = self._wants_person or key == "0"
+
+    def step(self, seen: Situation, now: float) -> Say | Ending | None:
+        if self._opening:
+            opening, self._opening = self._opening, None
+            return Say(opening)
+        if self._wants_person:
+            return Ending.ASKED_FOR_PERSON
+        if seen.agent_speaking:
+            self._listening_since = now
+            return None
+        quiet_s = now - max(seen.last_voice, self._listening_since)
+        overdue = (now - self._began) / self._desk.listen_s
+        if seen.has_words:
+            pause_s = self._desk.pause_s if overdue < 1 else _SHORT_PAUSE_S
+            done = (quiet_s >= pause_s and seen.caught_up) or overdue >= 2
+            return Ending.HEARD_OUT if done else None
+        if now - max(seen.last_audio, self._listening_since) >= _WAITS_FOR_AUDIO_S:
+            return self._prompt_once(self._phrases.no_audio, Ending.NO_AUDIO)
+        if quiet_s >= _WAITS_FOR_SPEECH_S or overdue >= 1:
+            return self._prompt_once(self._phrases.no_speech, Ending.NO_SPEECH)
+        return None
+
+    def _prompt_once(self, prompt: str, ending: Ending) -> Say | Ending:
+        prompted, self._prompted = self._prompted, True
+        return ending if prompted else Say(prompt)
+
+    def resume(self, now: float) -> None:
+        """Time on hold is not the caller's silence."""
+        self._began = self._listening_since = now

@@ -1,0 +1,178 @@
+"""The line process: owns the calls, and supervises the speech workers and the office."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from prometheus_client import generate_latest
+
+from clinicline.daemon import control, metrics
+from clinicline.daemon.call.context import Context
+from clinicline.daemon.child import StartError
+from clinicline.daemon.settings import check_can_listen
+from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.speech.pool import Pool, render_phrases
+from clinicline.daemon.speech.voice import VoiceDetector
+from clinicline.daemon.spool import SpoolWriter
+from clinicline.daemon.supervisor import Supervisor
+from clinicline.daemon.switchboard import Switchboard
+from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.telephony.baresip_engine import BaresipEngine
+from clinicline.dsp.audio import FRAME_S, Pcm
+
+log = logging.getLogger(__name__)
+
+_OFFICE_SILENT_S = 30
+
+
+class Line:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._settings = settings = snapshot.settings
+        self._started_at = datetime.now(UTC)
+        self._audio: dict[str, Pcm] = {}
+        self._engine = BaresipEngine(settings.sip)
+        self._pool = Pool(
+            settings, snapshot.rulebook.source.vocabulary, lambda: self._switchboard.sessions
+        )
+        self._spool = SpoolWriter(settings.state.dir)
+        self._switchboard: Switchboard = Switchboard(
+            Context(
+                snapshot, self._audio, self._engine, self._spool.put, lambda: self._pool.can_hear
+            )
+        )
+        self._office = Supervisor(
+            "office",
+            "clinicline.daemon.office",
+            (settings, self._started_at),
+            self._on_office_report,
+            stop_grace_s=5,
+        )
+        self._office_report = time.monotonic(), ""
+        self._listening = self._stop_now = self._engine_died = False
+
+    async def run(self) -> bool:
+        """Returns after a signal has drained it: False if the SIP engine died instead."""
+        tasks = Tasks()
+        starting = asyncio.create_task(self._start(tasks))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number, starting)
+        answers = {"status": self._status, "metrics": self._metrics}
+        try:
+            async with control.serving(self._settings.state.dir, answers):
+                await asyncio.wait([starting])
+                if not starting.cancelled():
+                    starting.result()
+                    await self._tick_until_drained()
+        finally:
+            starting.cancel()
+            self._switchboard.abandon(time.monotonic())
+            await self._engine.close()
+            self._spool.close()
+            await tasks.close()
+        return not self._engine_died
+
+    async def _start(self, tasks: Tasks) -> None:
+        supervisors = [worker.supervisor for worker in self._pool.workers]
+        for supervisor in (*supervisors, self._office):
+            tasks.start(supervisor.run())
+        self._audio.update(await render_phrases(self._settings, self._snapshot.spoken_texts))
+        VoiceDetector()  # loads the model
+        for supervisor in supervisors:
+            await supervisor.started()
+        try:
+            await self._office.started()
+        except StartError as error:
+            log.error("%s Calls are answered without it, and records wait in the spool.", error)
+        # A full collection over everything imported would stall every call's audio.
+        gc.freeze()
+        await self._engine.start(
+            lambda leg: self._switchboard.on_call(leg, time.monotonic()), self._on_engine_death
+        )
+        self._listening = True
+        for target in self._snapshot.public_emergency_targets:
+            log.warning("%s may be shown the clinic's address, not the caller's.", target)
+        log.info("Answering SIP on %s", self._settings.sip.listen)
+
+    async def _tick_until_drained(self) -> None:
+        switchboard = self._switchboard
+        while not self._stop_now and (switchboard.sessions or not switchboard.draining):
+            now = time.monotonic()
+            switchboard.tick(now)
+            self._pool.dispatch(now)
+            if not self._office.ready:
+                self._office_report = now, ""
+            elif now - self._office_report[0] > _OFFICE_SILENT_S:
+                self._office.replace()
+            await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
+
+    def _on_signal(self, number: int, starting: asyncio.Task[None]) -> None:
+        starting.cancel()
+        if self._switchboard.draining:
+            self._stop_now = self._stop_now or number == signal.SIGINT
+            return
+        log.info("Draining %d calls. Ctrl-C now cuts them off.", self._switchboard.active)
+        self._switchboard.drain(time.monotonic())
+        self._engine.withdraw()
+
+    def _on_engine_death(self) -> None:
+        log.critical("The SIP engine has died.")
+        self._stop_now = self._engine_died = True
+
+    def _on_office_report(self, problem: str) -> None:
+        self._office_report = time.monotonic(), problem
+
+    def _status(self) -> dict[str, Any]:
+        obstacles = {
+            "starting": not self._listening,
+            "draining": self._switchboard.draining,
+            "no speech worker is ready": not self._pool.can_hear,
+            "not registered": self._engine.registered is False,
+        }
+        troubles = {
+            "the office is down": not self._office.ready,
+            "the spool cannot be written": self._spool.failing,
+            self._office_report[1]: bool(self._office_report[1]),
+        }
+        workers = [w.supervisor.status() | {"lane": w.lane.value} for w in self._pool.workers]
+        return {
+            "ready": not any(obstacles.values()),
+            "problems": [problem for problem, holds in (obstacles | troubles).items() if holds],
+            "pid": os.getpid(),
+            "version": version("clinicline"),
+            "started_at": self._started_at.isoformat(timespec="seconds"),
+            "config_digest": self._snapshot.digest,
+            "sip": {"listen": self._settings.sip.listen, "registered": self._engine.registered},
+            "calls": {"active": self._switchboard.active, "capacity": self._settings.calls.capacity},
+            "workers": [*workers, self._office.status()],
+        }
+
+    def _metrics(self) -> str:
+        status, now = self._status(), time.monotonic()
+        metrics.READY.set(status["ready"])
+        metrics.ACTIVE.set(status["calls"]["active"])
+        metrics.CAPACITY.set(status["calls"]["capacity"])
+        metrics.SPOOL_WAITING.set(self._spool.waiting)
+        lags = (session.stream.unheard_s(now) for session in self._switchboard.sessions)
+        metrics.ASR_LAG.set(max(lags, default=0))
+        ready = Counter(worker["kind"] for worker in status["workers"] if worker["ready"])
+        for kind in ("asr", "office"):
+            metrics.WORKERS.labels(kind).set(ready[kind])
+        return generate_latest(metrics.REGISTRY).decode()
+
+
+async def serve(snapshot: Snapshot) -> bool:
+    settings = snapshot.settings
+    os.umask(0o077)
+    with control.sole_use_of(settings.state.dir):
+        check_can_listen("sip.listen", settings.sip.listen, socket.SOCK_DGRAM)
+        check_can_listen("http.listen", settings.http.listen, socket.SOCK_STREAM)
+        return await Line(snapshot).run()

@@ -1,0 +1,41 @@
+"""The line's Prometheus metrics. No label holds anything that a caller sent."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+REGISTRY = CollectorRegistry()
+ProcessCollector(namespace="clinicline_line", registry=REGISTRY)
+_SECONDS = (0.0005, 0.002, 0.01, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5, 0.8, 1.2, 2, 5, 15, 60)
+
+
+def _counter(name: str, meaning: str, *labels: str) -> Counter:
+    return Counter(f"clinicline_{name}", meaning, labels, registry=REGISTRY)
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> Gauge:
+    return Gauge(f"clinicline_{name}", meaning, labels, registry=REGISTRY)
+
+
+CALLS = _counter("calls_total", "Calls that have ended", "outcome")
+REFUSED = _counter("calls_refused_total", "Calls refused with 486", "reason")
+EMERGENCIES = _counter("emergencies_total", "Emergencies heard", "rule")
+TRANSFERS = _counter("transfers_total", "Transfers that have ended", "purpose", "outcome")
+FAULTS = _counter("call_faults_total", "Exceptions raised within calls")
+RESTARTS = _counter("worker_restarts_total", "Child processes restarted", "kind")
+SPOOL_DROPPED = _counter("spool_dropped_total", "Records lost because the disk stayed unwritable")
+ACTIVE = _gauge("calls_active", "Inbound calls now")
+CAPACITY = _gauge("calls_capacity", "The most inbound calls at once")
+ASR_LAG = _gauge("asr_lag_seconds", "The age of the oldest speech that triage has not heard")
+WORKERS = _gauge("workers_ready", "Child processes that are ready", "kind")
+READY = _gauge("ready", "1 if a call can be taken")
+SPOOL_WAITING = _gauge("spool_waiting", "Records not yet written to disk")
+STAGE_SECONDS = Histogram(
+    "clinicline_stage_seconds", "Time in each stage", ["stage"], buckets=_SECONDS, registry=REGISTRY
+)
+
+# A series that exists from the start lets rate() see its first event.
+for _outcome in ("emergency_transfer", "staff_transfer", "message_taken", "caller_hung_up"):
+    CALLS.labels(_outcome)
+for _reason in ("capacity", "draining", "loop"):
+    REFUSED.labels(_reason)
+for _stage in ("dsp", "asr", "second_asr", "audio_to_words", "triage", "audio_to_transfer", "ring"):
+    STAGE_SECONDS.labels(_stage)

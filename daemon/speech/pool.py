@@ -1,0 +1,127 @@
+"""Shares the recognition workers among the calls."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Protocol
+
+from clinicline.daemon import metrics
+from clinicline.daemon.child import Child, StartError
+from clinicline.daemon.settings import Settings
+from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
+from clinicline.daemon.supervisor import Supervisor
+from clinicline.dsp.audio import Pcm
+
+# The fast lane yields to the line, and the second lane to everything.
+_NICENESS = {Lane.FAST: 2, Lane.SECOND: 19}
+_FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
+_RENDER_S = 300
+
+
+class Listener(Protocol):
+    @property
+    def stream(self) -> SpeechStream: ...
+
+    @property
+    def priority(self) -> int:
+        """Lower goes first."""
+
+    def on_words(self, request: Request, text: str, now: float) -> None: ...
+
+
+def next_listener(listeners: Iterable[Listener], lane: Lane, now: float) -> Listener | None:
+    """By priority, and then whoever has waited longest, so that no talker starves another."""
+    waiting = [
+        (listener.priority, since, listener)
+        for listener in listeners
+        if (since := listener.stream.waiting_since(lane, now)) is not None
+    ]
+    return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
+
+
+def recognizer_setups(settings: Settings, vocabulary: Iterable[str]) -> dict[Lane, tuple[Path, Any]]:
+    """Each lane's model folder and Recognizer options."""
+    asr = settings.asr
+    shared = {"vocabulary": list(vocabulary), "device": asr.device, "threads": asr.threads}
+    models = {
+        Lane.FAST: (asr.model, asr.window_s),
+        Lane.SECOND: (asr.second_model, asr.second_window_s),
+    }
+    return {
+        lane: (settings.library.whisper(name), shared | {"window_s": window_s})
+        for lane, (name, window_s) in models.items()
+        if name
+    }
+
+
+async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]:
+    voice = settings.library.voice(settings.tts.voice)
+    child = await Child.spawn("clinicline.daemon.speech.tts_worker")
+    try:
+        child.send((voice, texts, settings.state.dir / "phrases"))
+        audio: dict[str, Pcm] = await asyncio.wait_for(child.receive(), _RENDER_S)
+    except (EOFError, TimeoutError):
+        raise StartError("The phrases could not be rendered. Check tts.voice.") from None
+    finally:
+        await child.stop()
+    return audio
+
+
+class Worker:
+    def __init__(self, lane: Lane, setup: tuple[Path, Any], on_free: Callable[[], None]) -> None:
+        self.lane = lane
+        self.supervisor = Supervisor(
+            "asr", "clinicline.daemon.speech.asr_worker", (_NICENESS[lane], *setup), self._on_text
+        )
+        self._on_free = on_free
+        self._job: tuple[Listener, Request, Child] | None = None
+
+    def is_free(self, now: float) -> bool:
+        if self._job and self._job[2] is not self.supervisor.child:
+            self._job = None
+        if self._job and now - self._job[1].asked_at > _FROZEN_S[self.lane]:
+            self.supervisor.replace()
+        return self.supervisor.ready and not self._job
+
+    def start(self, listener: Listener, now: float) -> None:
+        child = self.supervisor.child
+        if child and (request := listener.stream.request(self.lane, now)):
+            self._job = listener, request, child
+            child.send(request.pcm)
+
+    def _on_text(self, text: str) -> None:
+        if self._job:
+            (listener, request, _), self._job = self._job, None
+            now = time.monotonic()
+            stage = "asr" if self.lane is Lane.FAST else "second_asr"
+            metrics.STAGE_SECONDS.labels(stage).observe(now - request.asked_at)
+            listener.on_words(request, text, now)
+        self._on_free()
+
+
+class Pool:
+    def __init__(
+        self,
+        settings: Settings,
+        vocabulary: Iterable[str],
+        listeners: Callable[[], Iterable[Listener]],
+    ) -> None:
+        self.workers = [
+            Worker(lane, setup, lambda: self.dispatch(time.monotonic()))
+            for lane, setup in recognizer_setups(settings, vocabulary).items()
+            for _ in range(settings.asr.workers if lane is Lane.FAST else 1)
+        ]
+        self._listeners = listeners
+
+    @property
+    def can_hear(self) -> bool:
+        return any(worker.supervisor.ready for worker in self.workers if worker.lane is Lane.FAST)
+
+    def dispatch(self, now: float) -> None:
+        """Nothing is queued: a free worker takes the neediest call's newest audio."""
+        for worker in self.workers:
+            if worker.is_free(now) and (
+                listener := next_listener(self._listeners(), worker.lane, now)
+            ):
+                worker.start(listener, now)

@@ -1,0 +1,32 @@
+"""Joins the transcripts of two overlapping stretches of audio."""
+
+import re
+from difflib import SequenceMatcher
+
+_OVERLAP_WORDS = 12
+# Words cut by a seam are misheard, so this many on each side of it may disagree.
+_RAGGED_WORDS = 4
+
+
+def _bare(words: list[str]) -> list[str]:
+    return [re.sub(r"\W", "", word.lower()) for word in words]
+
+
+def stitch(earlier: str, later: str) -> str:
+    return " ".join(trim_overlap(earlier, later)).strip()
+
+
+def trim_overlap(earlier: str, later: str) -> tuple[str, str]:
+    """If the overlap cannot be found, both are kept: a doubled word is better than a lost one."""
+    left, right = earlier.split(), later.split()
+    tail, head = _bare(left[-_OVERLAP_WORDS:]), _bare(right[:_OVERLAP_WORDS])
+    blocks = [b for b in SequenceMatcher(None, tail, head, False).get_matching_blocks() if b.size]
+    if blocks:
+        first, last = blocks[0], blocks[-1]
+        agreed = sum(block.size for block in blocks)
+        after = len(tail) - last.a - last.size
+        if max(first.b, after) <= min(_RAGGED_WORDS, agreed):
+            # Cut at the last word that both heard.
+            keep = len(left) - after - 1
+            return " ".join(left[:keep]), " ".join(right[last.b + last.size - 1 :])
+    return earlier, later

@@ -1,0 +1,191 @@
+"""One caller's speech, cut into pieces that fit the recogniser's window. No I/O."""
+
+import functools
+import math
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from clinicline.daemon.speech.stitch import stitch, trim_overlap
+from clinicline.daemon.speech.voice import PRE_ROLL_FRAMES
+from clinicline.dsp.audio import FRAME_S, Pcm
+from clinicline.dsp.energy import level_dbm0
+
+# Whisper loops unless about half of its window is padding.
+_PIECE_FRAMES = 250
+_OVERLAP_FRAMES = range(80, 121)
+_ENOUGH_TO_STITCH_FRAMES = 50
+_MAX_PIECES_HELD = 5
+_PAUSE_S = 0.06
+_TURN_ENDS_S = 1.2
+_CONTEXT_WORDS = 25
+_CONTEXT_LASTS_S = 10
+_ASK_AGAIN_S = 0.7
+
+
+class Lane(Enum):
+    FAST = "fast"
+    SECOND = "second"  # a larger model, on spare CPU
+
+
+@dataclass
+class _Progress:
+    asked: int = 0
+    asked_at: float = -math.inf
+    heard: int = 0
+    text: str = ""
+
+
+@dataclass(eq=False)
+class _Piece:
+    frames: list[Pcm]
+    arrived: list[float]
+    earlier: "_Piece | None"
+    overlaps: bool
+    # Once the next piece has begun: how much of this one must be heard for the two to join.
+    enough: int | None = None
+    lanes: dict[Lane, _Progress] = field(default_factory=lambda: {n: _Progress() for n in Lane})
+
+    def is_heard(self, lane: Lane) -> bool:
+        return self.lanes[lane].heard >= (self.enough or len(self.arrived))
+
+    @property
+    def text(self) -> str:
+        fast, second = self.lanes[Lane.FAST], self.lanes[Lane.SECOND]
+        trusted = self.is_heard(Lane.SECOND) or second.heard >= fast.heard
+        return second.text if trusted and second.text else fast.text
+
+
+@dataclass
+class Turn:
+    began: float
+    pieces: list[_Piece]
+
+    @property
+    def text(self) -> str:
+        return functools.reduce(stitch, (piece.text for piece in self.pieces))
+
+
+@dataclass(frozen=True)
+class Request:
+    lane: Lane
+    pcm: Pcm
+    newest_audio: float
+    asked_at: float
+    piece: _Piece
+    frames: int
+
+
+@dataclass(frozen=True)
+class Partial:
+    """New words, and the few before them, in which a phrase may have begun."""
+
+    text: str
+    before: str
+
+
+class SpeechStream:
+    def __init__(self, partial_every_s: float, lanes: Collection[Lane] = tuple(Lane)) -> None:
+        self._lanes = lanes
+        self.turns: list[Turn] = []
+        self.has_words = False
+        self._step = int(partial_every_s / FRAME_S)
+        self._held: deque[_Piece] = deque()
+        self._last_speech = -math.inf
+
+    def add(self, frames: list[Pcm], now: float) -> None:
+        if not frames:
+            return
+        last = self._held[-1] if self._held else None
+        if last is None or now - self._last_speech > _TURN_ENDS_S:
+            recent = now - self._last_speech < _CONTEXT_LASTS_S
+            self.turns.append(Turn(now - len(frames) * FRAME_S, []))
+            self._begin(_Piece([], [], last if recent else None, overlaps=False))
+        elif len(last.frames) + len(frames) > _PIECE_FRAMES:
+            cut = self._quiet_point(last.frames)
+            last.enough = cut + _ENOUGH_TO_STITCH_FRAMES
+            piece = _Piece(last.frames[cut:], last.arrived[cut:], last, overlaps=True)
+            for lane, progress in last.lanes.items():
+                piece.lanes[lane].asked = max(0, progress.asked - cut)
+                piece.lanes[lane].asked_at = progress.asked_at
+            self._begin(piece)
+        self._held[-1].frames += frames
+        self._held[-1].arrived += [now] * len(frames)
+        self._last_speech = now
+
+    def _begin(self, piece: _Piece) -> None:
+        self.turns[-1].pieces.append(piece)
+        self._held.append(piece)
+        if len(self._held) > _MAX_PIECES_HELD:
+            dropped = self._held.popleft()
+            dropped.enough = dropped.enough or len(dropped.arrived)
+            dropped.frames, dropped.arrived = [], []
+
+    @staticmethod
+    def _quiet_point(frames: list[Pcm]) -> int:
+        cuts = (len(frames) - overlap for overlap in _OVERLAP_FRAMES)
+        return min(cuts, key=lambda cut: sum(map(level_dbm0, frames[cut - 1 : cut + 2])))
+
+    def _due(self, lane: Lane, now: float) -> tuple[float, _Piece] | None:
+        for piece in self._held:
+            progress, length = piece.lanes[lane], len(piece.frames)
+            if piece.is_heard(lane):
+                continue
+            growing = piece is self._held[-1] and now - self._last_speech < _PAUSE_S
+            if growing:
+                wanted = length - max(progress.asked, PRE_ROLL_FRAMES) >= self._step
+            else:
+                wanted = progress.asked < (piece.enough or length)
+            if wanted:
+                return piece.arrived[progress.asked], piece
+            # The worker that was asked may be frozen.
+            if not growing and now - progress.asked_at > _ASK_AGAIN_S:
+                return piece.arrived[progress.heard], piece
+        return None
+
+    def waiting_since(self, lane: Lane, now: float) -> float | None:
+        """When the oldest audio that is due a pass arrived. None if no pass is due."""
+        due = self._due(lane, now)
+        return due[0] if due else None
+
+    def request(self, lane: Lane, now: float) -> Request | None:
+        """A pass over a piece as it stands now, so never over stale audio."""
+        if not (due := self._due(lane, now)):
+            return None
+        piece = due[1]
+        progress = piece.lanes[lane]
+        progress.asked, progress.asked_at = len(piece.frames), now
+        pcm = np.concatenate(piece.frames)
+        return Request(lane, pcm, piece.arrived[-1], now, piece, len(piece.frames))
+
+    def accept(self, request: Request, text: str) -> Partial:
+        piece = request.piece
+        progress = piece.lanes[request.lane]
+        if request.frames > progress.heard:
+            progress.heard, progress.text = request.frames, text or progress.text
+        self.has_words = self.has_words or bool(text)
+        before = " ".join(piece.earlier.text.split()[-_CONTEXT_WORDS:]) if piece.earlier else ""
+        if piece.overlaps:
+            before, text = trim_overlap(before, text)
+        return Partial(text, before)
+
+    @property
+    def is_pending(self) -> bool:
+        """True until every lane has heard everything."""
+        return not all(piece.is_heard(lane) for piece in self._held for lane in self._lanes)
+
+    def unheard_s(self, now: float) -> float:
+        """The age of the oldest speech that no model has transcribed."""
+        heard_until = -math.inf
+        for piece in self._held:
+            heard = max(progress.heard for progress in piece.lanes.values())
+            if heard:
+                heard_until = max(heard_until, piece.arrived[heard - 1])
+            if any(map(piece.is_heard, Lane)):
+                continue
+            waiting = (at for at in piece.arrived[heard:] if at >= heard_until)
+            return now - next(waiting, now)
+        return 0

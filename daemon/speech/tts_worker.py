@@ -1,0 +1,45 @@
+"""The process that turns the fixed phrases into audio, and then exits."""
+
+import contextlib
+import hashlib
+import io
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from clinicline.daemon.child import StartError, parent
+from clinicline.daemon.files import write_whole
+from clinicline.dsp.audio import Pcm
+from clinicline.models.tts import Voice
+
+
+def render(model: Path, texts: list[str], cache: Path) -> dict[str, Pcm]:
+    """The cache only saves time: a full disk or a damaged entry does no harm."""
+    voice, audio = None, {}
+    maker = f"{version('clinicline')} {model} {model.stat().st_mtime_ns}"
+    for text in texts:
+        path = cache / f"{hashlib.sha256(f'{maker} {text}'.encode()).hexdigest()[:24]}.npy"
+        try:
+            audio[text] = np.load(path)
+        except (OSError, ValueError, EOFError):
+            voice = voice or Voice(model)
+            audio[text] = voice.speak(text)
+            np.save(saved := io.BytesIO(), audio[text])
+            with contextlib.suppress(OSError):
+                write_whole(path, saved.getvalue())
+    return audio
+
+
+def main() -> None:
+    line = parent()
+    model, texts, cache = line.recv()
+    try:
+        line.send(render(model, texts, cache))
+    except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no other common base
+        line.send(StartError(f"Could not speak with {model}: {error}. Check tts.voice."))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        main()

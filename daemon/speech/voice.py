@@ -1,0 +1,39 @@
+"""Picks the speech out of a line's audio."""
+
+import math
+from collections import deque
+
+from clinicline.dsp.audio import Pcm
+from clinicline.dsp.energy import EnergyGate
+from clinicline.models.vad import SileroStream
+
+PRE_ROLL_FRAMES = 16
+_HANGOVER_FRAMES = 15
+_BEGINS_ABOVE = 0.4
+_LASTS_ABOVE = 0.25
+
+
+class VoiceDetector:
+    """The model is sure of speech only a little way in, so the audio before that is kept."""
+
+    def __init__(self) -> None:
+        self.last_voice = -math.inf
+        self._gate = EnergyGate()
+        self._model = SileroStream()
+        self._pre_roll: deque[Pcm] = deque(maxlen=PRE_ROLL_FRAMES)
+        self._hangover = 0
+
+    def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
+        """The frames that are now known to be speech or its edges: none, this one, or several."""
+        probability = self._model.speech_probability(frame) if self._gate.passes(frame) else 0
+        self._pre_roll.append(frame)
+        if probability > (_LASTS_ABOVE if self._hangover else _BEGINS_ABOVE):
+            self._hangover = _HANGOVER_FRAMES
+            self.last_voice = now
+        elif self._hangover:
+            self._hangover -= 1
+        else:
+            return []
+        speech = list(self._pre_roll)
+        self._pre_roll.clear()
+        return speech

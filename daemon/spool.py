@@ -1,0 +1,93 @@
+"""Records on disk between the line and the office, so that neither needs the other alive."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from clinicline.daemon import metrics
+from clinicline.daemon.files import write_whole
+from clinicline.daemon.records import RECORD, Record
+
+log = logging.getLogger(__name__)
+
+FOLDER = "spool"
+_MAX_WAITING = 5000
+_RETRY_S = 1
+
+
+class SpoolWriter:
+    """Writes from a thread. While the disk is full, records wait in memory, alerts first."""
+
+    def __init__(self, state: Path) -> None:
+        self.failing = False
+        self._folder = state / FOLDER
+        self._waiting: dict[str, Record] = {}
+        self._changed = threading.Condition()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="spool", daemon=True)
+        self._thread.start()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def put(self, record: Record) -> None:
+        with self._changed:
+            self._waiting[f"{record.record}-{record.id}"] = record
+            if len(self._waiting) > _MAX_WAITING:
+                del self._waiting[max(self._waiting)]
+                metrics.SPOOL_DROPPED.inc()
+            self._changed.notify()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                if self.failing or not (self._waiting or self._closing):
+                    self._changed.wait(_RETRY_S)
+                if not self._waiting:
+                    if self._closing:
+                        return
+                    continue
+                key = min(self._waiting)
+                record = self._waiting[key]
+            if self._write(key, record):
+                with self._changed:
+                    if self._waiting.get(key) is record:
+                        del self._waiting[key]
+
+    def _write(self, key: str, record: Record) -> bool:
+        # A name is never reused, so the office cannot delete a revision that it has not read.
+        name = f"{key}-{getattr(record, 'revision', 0):06}.json"
+        try:
+            write_whole(self._folder / name, record.model_dump_json().encode())
+        except OSError as error:
+            if not self.failing:
+                log.error("Cannot write to %s: %s. Records wait in memory.", self._folder, error)
+            self.failing = True
+            return False
+        self.failing = False
+        return True
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(3)
+        if self._waiting:
+            log.error("%d records could not be written and are lost.", len(self._waiting))
+
+
+def spooled(state: Path) -> Iterator[Record]:
+    """Alerts first. Each file is deleted when the next record is asked for, so store it before."""
+    for path in sorted((state / FOLDER).glob("*.json")):
+        try:
+            yield RECORD.validate_json(path.read_bytes())
+        except FileNotFoundError:
+            continue
+        except ValidationError:
+            log.error("%s is damaged. It is kept as .damaged.", path)
+            path.replace(path.with_suffix(".damaged"))
+        path.unlink(missing_ok=True)

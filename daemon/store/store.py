@@ -1,0 +1,109 @@
+"""Every query. Rows come back as plain dictionaries, ready to be JSON."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Executable, func, insert, select, update
+
+from clinicline.daemon.records import AlertRecord, CallRecord, Record
+from clinicline.daemon.spool import spooled
+from clinicline.daemon.store.database import open_database
+from clinicline.daemon.store.tables import ALERTS, CALLS
+
+Row = dict[str, Any]
+_IS_OPEN = ALERTS.c.acknowledged_at.is_(None)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=UTC).isoformat(timespec="milliseconds")
+    return value
+
+
+class Store:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._engine = open_database(state)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _rows(self, statement: Executable) -> list[Row]:
+        with self._engine.begin() as connection:
+            rows = connection.execute(statement).mappings()
+            return [{key: _plain(value) for key, value in row.items()} for row in rows]
+
+    def take_in_spool(self) -> None:
+        for record in spooled(self._state):
+            self.save(record)
+
+    def save(self, record: Record) -> None:
+        """Saving a record again, or an older revision of it, changes nothing."""
+        table = CALLS if isinstance(record, CallRecord) else ALERTS
+        values = record.model_dump(exclude={"record"})
+        with self._engine.begin() as connection:
+            if not connection.scalar(select(table.c.id).where(table.c.id == record.id)):
+                connection.execute(insert(table).values(values))
+            elif isinstance(record, CallRecord):
+                older = (CALLS.c.id == record.id) & (CALLS.c.revision < record.revision)
+                connection.execute(update(CALLS).where(older).values(values))
+
+    def close_interrupted(self, started_before: datetime) -> None:
+        """Calls that were up when an earlier daemon died. Someone must ring them back."""
+        cut_off = CALLS.c.ended_at.is_(None) & (CALLS.c.started_at < started_before)
+        for call in self._rows(select(CALLS).where(cut_off)):
+            words = (line["text"] for line in call["transcript"] if line["speaker"] == "caller")
+            self.save(
+                AlertRecord(
+                    id=call["id"],
+                    call_id=call["id"],
+                    kind="call_back",
+                    reason="interrupted",
+                    raised_at=datetime.now(UTC),
+                    caller=call["caller"],
+                    rule=call["rule"],
+                    words=" ".join(words),
+                )
+            )
+        with self._engine.begin() as connection:
+            ended = {"ended_at": started_before, "outcome": "interrupted"}
+            connection.execute(update(CALLS).where(cut_off).values(ended))
+
+    def calls(self, limit: int | None) -> list[Row]:
+        hidden = ("revision", "events", "transcript")
+        summary = (column for column in CALLS.c if column.name not in hidden)
+        return self._rows(select(*summary).order_by(CALLS.c.started_at.desc()).limit(limit))
+
+    def call(self, call_id: str) -> Row | None:
+        shown = (column for column in CALLS.c if column.name != "revision")
+        for call in self._rows(select(*shown).where(CALLS.c.id == call_id)):
+            alerts = select(ALERTS).where(ALERTS.c.call_id == call_id).order_by(ALERTS.c.raised_at)
+            return call | {"alerts": self._rows(alerts)}
+        return None
+
+    def alerts(self, *, closed_too: bool = False) -> list[Row]:
+        newest_first = select(ALERTS).order_by(ALERTS.c.raised_at.desc())
+        return self._rows(newest_first if closed_too else newest_first.where(_IS_OPEN))
+
+    def alert(self, alert_id: str) -> Row | None:
+        return next(iter(self._rows(select(ALERTS).where(ALERTS.c.id == alert_id))), None)
+
+    def undelivered_alert_ids(self) -> list[str]:
+        waiting = select(ALERTS.c.id).where(_IS_OPEN & ALERTS.c.delivered_at.is_(None))
+        return [row["id"] for row in self._rows(waiting.order_by(ALERTS.c.raised_at))]
+
+    def open_alert_counts(self) -> dict[str, int]:
+        counts = select(ALERTS.c.kind, func.count().label("open")).group_by(ALERTS.c.kind)
+        return {row["kind"]: row["open"] for row in self._rows(counts.where(_IS_OPEN))}
+
+    def mark_delivered(self, alert_id: str) -> None:
+        this = update(ALERTS).where(ALERTS.c.id == alert_id)
+        with self._engine.begin() as connection:
+            connection.execute(this.values(delivered_at=datetime.now(UTC)))
+
+    def acknowledge(self, alert_id: str, by: str) -> None:
+        """The only way that an alert closes. The first person to do so stays on record."""
+        this = update(ALERTS).where((ALERTS.c.id == alert_id) & _IS_OPEN)
+        with self._engine.begin() as connection:
+            connection.execute(this.values(acknowledged_at=datetime.now(UTC), acknowledged_by=by))

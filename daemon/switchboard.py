@@ -1,0 +1,78 @@
+"""All the calls in progress: lets them in, ticks them and lets them go."""
+
+import logging
+import math
+
+from clinicline.daemon import metrics
+from clinicline.daemon.call.admission import Admission, Refusal
+from clinicline.daemon.call.context import Context
+from clinicline.daemon.call.session import Session
+from clinicline.daemon.call.transfer import Purpose, State
+from clinicline.daemon.tasks import log_fault
+from clinicline.daemon.telephony.leg import Leg
+
+log = logging.getLogger(__name__)
+
+
+class Switchboard:
+    def __init__(self, context: Context) -> None:
+        self.sessions: list[Session] = []
+        self._context = context
+        self._admission = Admission(context.snapshot.settings)
+        self._drain_began = math.inf
+
+    @property
+    def draining(self) -> bool:
+        return self._admission.draining
+
+    @property
+    def active(self) -> int:
+        return sum(session.is_connected for session in self.sessions)
+
+    def on_call(self, leg: Leg, now: float) -> None:
+        try:
+            self._admit(leg, now)
+        except Exception as error:  # noqa: BLE001 - refused, the call takes the PBX's route to staff
+            log_fault("answering a call", error)
+            metrics.FAULTS.inc()
+            leg.refuse()
+
+    def _admit(self, leg: Leg, now: float) -> None:
+        ringing_for = [
+            session.caller.leg.number
+            for session in self.sessions
+            if session.handoff and session.handoff.transfer.state is State.RINGING
+        ]
+        verdict = self._admission.judge(leg, now, active=self.active, ringing_for=ringing_for)
+        if isinstance(verdict, Refusal):
+            leg.refuse()
+            metrics.REFUSED.labels(verdict.value).inc()
+            log.warning("Refused a call: %s", verdict.value)
+        else:
+            self.sessions.append(Session(leg, verdict, self._context, now))
+
+    def tick(self, now: float) -> None:
+        calls = self._context.snapshot.settings.calls
+        overdue_s = now - self._drain_began - calls.drain_s
+        for session in self.sessions:
+            session.tick(now)
+            handoff = session.handoff
+            referring = handoff and handoff.transfer.state is State.REFERRING
+            if referring and session.purpose is not Purpose.EMERGENCY:
+                self._admission.referred(session.caller.leg.number, now)
+            if overdue_s > 0:
+                session.pass_to_staff("draining", now)
+            if overdue_s > calls.hold_s and session.purpose is not Purpose.EMERGENCY:
+                session.abandon(now)
+            if session.outcome:
+                log.info("Call %s ended: %s", session.journal.id, session.outcome)
+        self.sessions = [session for session in self.sessions if not session.outcome]
+
+    def drain(self, now: float) -> None:
+        self._admission.draining = True
+        self._drain_began = now
+
+    def abandon(self, now: float) -> None:
+        for session in self.sessions:
+            session.abandon(now)
+        self.sessions = []

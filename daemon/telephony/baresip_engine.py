@@ -1,0 +1,141 @@
+"""The default SIP engine: listens, registers and dials."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+
+from baresip import Account, BaresipError, Call, Config, Event, Runtime, StackEvent, UserAgent
+
+from clinicline.daemon.settings import Sip, split_address
+from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.telephony.baresip_leg import IDENTITY_HEADER, BaresipLeg
+from clinicline.daemon.telephony.leg import FORWARDING_HEADERS, OWN_CALL_HEADER, EngineError, Leg
+
+log = logging.getLogger(__name__)
+
+_REGISTER_RETRY_S = 5
+_REFUSED_CREDENTIALS_RETRY_S = 60  # any faster, and a PBX's intrusion filter bans this machine
+
+
+def stack_config(listen: str, rtp_ports: str) -> Config:
+    host, _ = split_address(listen)
+    # Its messages quote callers' addresses, which must stay out of the log.
+    logging.getLogger("baresip").setLevel(logging.CRITICAL)
+    lines = (
+        f"sip_listen {listen}",
+        "sip_transports udp",
+        f"rtp_ports {rtp_ports}",
+        # With a jitter buffer, a jump in RTP timestamps makes the call deaf.
+        "audio_jitter_buffer_type off",
+    )
+    return Config(
+        net_interface=None if host in ("0.0.0.0", "::") else host,
+        # Admission is the line's job, and an emergency's legs must never be refused.
+        max_concurrent_calls=None,
+        expose_headers=(OWN_CALL_HEADER, IDENTITY_HEADER, *FORWARDING_HEADERS),
+        native_log_level="error",
+        extra_config_text="\n".join(lines),
+    )
+
+
+class BaresipEngine:
+    def __init__(self, settings: Sip) -> None:
+        self.registered = False if settings.registrar else None
+        self._settings = settings
+        self._domain = settings.registrar or settings.listen
+        self._runtime = Runtime()
+        self._tasks = Tasks()
+        self._registering: asyncio.Task[None] | None = None
+        self._agent: UserAgent
+
+    async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
+        sip = self._settings
+        account = Account(
+            sip.user,
+            self._domain,
+            sip.password.get_secret_value(),
+            registrar=sip.outbound_proxy or None,
+            reg_interval=sip.register_every_s if sip.registrar else 0,
+            auth_user=sip.auth_id or None,
+            extra_params=("catchall=yes",),
+        )
+        try:
+            await self._runtime.start(stack_config(sip.listen, sip.rtp_ports))
+            self._agent = await UserAgent.create(self._runtime, account, transfer_policy="reject")
+        except BaresipError as error:
+            raise EngineError(f"sip: the engine did not start: {error}. Check [sip].") from None
+        self._runtime.on_dead = on_death
+
+        def incoming(call: Call) -> None:
+            leg = BaresipLeg(self._runtime, self._tasks)
+            leg.attach(call)
+            on_call(leg)
+
+        self._agent.on_incoming(incoming)
+        if sip.registrar:
+            self._registering = self._tasks.start(self._stay_registered())
+
+    async def _stay_registered(self) -> None:
+        """baresip renews a registration, but after a failure it backs off for many minutes."""
+        lost = asyncio.Event()
+
+        def on_event(event: StackEvent) -> None:
+            if event.event is Event.REGISTER_FAIL:
+                lost.set()
+
+        self._agent.on(on_event)
+        while True:
+            try:
+                await self._agent.register()
+            except BaresipError as error:
+                log.warning("Not registered with %s: %s", self._domain, error)
+                refused = getattr(error, "status", None) in (401, 403, 407)
+                await asyncio.sleep(_REFUSED_CREDENTIALS_RETRY_S if refused else _REGISTER_RETRY_S)
+                continue
+            log.info("Registered with %s", self._domain)
+            self.registered = True
+            lost.clear()
+            await lost.wait()
+            self.registered = False
+
+    def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
+        headers = {OWN_CALL_HEADER: call_id}
+        if showing:
+            identity = f'"{showing}" <sip:{showing}@{self._domain}>'
+            headers[IDENTITY_HEADER] = identity
+            headers["Remote-Party-ID"] = f"{identity};party=calling;screen=yes;privacy=off"
+        leg = BaresipLeg(self._runtime, self._tasks)
+        self._tasks.start(self._dial(leg, target, headers))
+        return leg
+
+    async def _dial(self, leg: BaresipLeg, target: str, headers: dict[str, str]) -> None:
+        # A quick answer or refusal can arrive before baresip has made the Call that listens for it.
+        early: list[StackEvent] = []
+        self._runtime.subscribe(early.append)
+        try:
+            call = await self._agent.dial(target, headers)
+        except BaresipError as error:
+            log.warning("Could not dial %s: %s", target, error)
+            leg.fail()
+            return
+        finally:
+            self._runtime.unsubscribe(early.append)
+        leg.attach(call)
+        for event in early:
+            call._on_stack_event(event)
+
+    def withdraw(self) -> None:
+        async def unregister() -> None:
+            with contextlib.suppress(BaresipError):
+                await self._agent.unregister(timeout=2)
+
+        if self._registering and self._registering.cancel():
+            self.registered = False
+            self._tasks.start(unregister())
+
+    async def close(self) -> None:
+        self.withdraw()
+        await self._tasks.close(grace_s=2)
+        with contextlib.suppress(BaresipError):
+            await self._runtime.close()

@@ -1,0 +1,149 @@
+"""A Leg on one baresip call."""
+
+import asyncio
+import contextlib
+import logging
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable
+from urllib.parse import unquote
+
+import numpy as np
+from baresip import BaresipError, Call, Event, Runtime, StackEvent, TransferFailed
+from baresip._native import lib
+
+from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.telephony.leg import Key, Signal
+from clinicline.dsp.audio import RATE, Pcm
+
+log = logging.getLogger(__name__)
+
+IDENTITY_HEADER = "P-Asserted-Identity"
+_TRANSFERRED = "Call transfered"  # baresip's spelling
+_REFER_LISTENS_S = 60
+_SIGNALS = {
+    Event.CALL_ESTABLISHED: Signal.ANSWERED,
+    Event.CALL_HOLD: Signal.HELD,
+    Event.CALL_RESUME: Signal.RESUMED,
+    Event.CALL_RTCP: Signal.ALIVE,
+    Event.CALL_TRANSFER_FAILED: Signal.REFER_FAILED,
+    Event.CALL_CLOSED: Signal.CLOSED,
+}
+_WITHHELD = ("anonymous", "restricted", "unavailable", "unknown", "private")
+
+
+def number_in(address: str) -> str:
+    """The user part of a SIP or tel address, if it is fit to repeat in a header."""
+    found = re.search(r"(?:^|<)(?:sips?:([^@;>]+)[^@>]*@|tel:([^;>]+))", address)
+    number = unquote(found[1] or found[2]) if found else ""
+    fit = re.fullmatch(r"[\w+*.-]{1,32}", number, re.ASCII) and number.lower() not in _WITHHELD
+    return number if fit else ""
+
+
+class BaresipLeg:
+    def __init__(self, runtime: Runtime, tasks: Tasks) -> None:
+        self.number = ""
+        self.headers: dict[str, str] = {}
+        self._runtime = runtime
+        self._tasks = tasks
+        self._call: Call | None = None
+        self._events: deque[Signal | Key] = deque(maxlen=256)
+        self._referring: asyncio.Task[None] | None = None
+        self._pressing = asyncio.Lock()
+        self._keys_waiting = 0
+        self._hung_up = False
+
+    def attach(self, call: Call) -> None:
+        self._call = call
+        self.headers = call.headers
+        self.number = number_in(call.headers.get(IDENTITY_HEADER, "")) or number_in(call.peer or "")
+        call.on(self._on_event)
+        call.on_dtmf(lambda press: self._events.append(Key(press.digit, press.duration_ms / 1000)))
+        if self._hung_up:
+            self.hang_up()
+
+    def fail(self) -> None:
+        self._events.append(Signal.CLOSED)
+
+    def _on_event(self, event: StackEvent) -> None:
+        if event.event is Event.CALL_CLOSED and event.text == _TRANSFERRED:
+            self._events.append(Signal.REFER_SUCCEEDED)
+        if signal := _SIGNALS.get(event.event):
+            self._events.append(signal)
+
+    def events(self) -> list[Signal | Key]:
+        events = list(self._events)
+        self._events.clear()
+        return events
+
+    # Audio raises before media starts, after it ends, and once after each renegotiation.
+    def read(self) -> Pcm:
+        data = b""
+        with contextlib.suppress(BaresipError):
+            data = self._call.audio.read(2 * RATE) if self._call else b""
+        return np.frombuffer(data, np.int16).copy()
+
+    def write(self, pcm: Pcm) -> None:
+        with contextlib.suppress(BaresipError):
+            if self._call:
+                self._call.audio.write(pcm.tobytes())
+
+    def flush(self) -> None:
+        with contextlib.suppress(BaresipError):
+            if self._call:
+                self._call.audio.flush_tx()
+
+    def answer(self) -> None:
+        async def answer(call: Call) -> None:
+            # Otherwise baresip re-INVITEs at once, and a peer that ignores it loses the call.
+            await self._runtime.cmd(lib.BP_CMD_CALL_SET_VIDEO_DIR, args=f"{call.handle} 0")
+            await call.answer()
+
+        self._start(answer, on_failure=Signal.CLOSED)
+
+    def refuse(self) -> None:
+        self._start(Call.reject)
+
+    def refer(self, target: str) -> None:
+        earlier = self._referring
+
+        async def refer(call: Call) -> None:
+            if earlier and earlier.cancel():
+                await asyncio.wait([earlier], timeout=1)
+            # The outcome comes as an event, even after this wait is over.
+            with contextlib.suppress(TransferFailed):
+                await call.transfer(f"<{target}>", timeout=_REFER_LISTENS_S)
+
+        self._referring = self._start(refer, on_failure=Signal.REFER_FAILED)
+
+    def press(self, key: str) -> None:
+        async def press(call: Call) -> None:
+            try:
+                async with self._pressing:
+                    await call.send_dtmf(key)
+                    await asyncio.sleep(0.08)
+            finally:
+                self._keys_waiting -= 1
+
+        if self._call and self._keys_waiting < 32:
+            self._keys_waiting += 1
+            self._start(press)
+
+    def hang_up(self) -> None:
+        self._hung_up = True
+        if self._referring:
+            self._referring.cancel()
+        self._start(Call.hangup)
+
+    def _start(
+        self, command: Callable[[Call], Awaitable[None]], on_failure: Signal | None = None
+    ) -> asyncio.Task[None] | None:
+        async def run(call: Call) -> None:
+            try:
+                await command(call)
+            except BaresipError as error:
+                if on_failure:
+                    log.warning("SIP %s failed: %s", command.__name__, type(error).__name__)
+                    self._events.append(on_failure)
+
+        return self._tasks.start(run(self._call)) if self._call else None

@@ -1,0 +1,82 @@
+"""The whole of what a call needs from a telephony engine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from clinicline.dsp.audio import Pcm
+
+# Marks the calls that we place, so that one forwarded back to us is known.
+OWN_CALL_HEADER = "X-Clinicline-Call"
+FORWARDING_HEADERS = ("Referred-By", "Diversion", "History-Info")
+
+
+class Signal(Enum):
+    ANSWERED = auto()
+    HELD = auto()
+    RESUMED = auto()
+    ALIVE = auto()  # a sign of life that is not audio, such as RTCP
+    REFER_FAILED = auto()
+    REFER_SUCCEEDED = auto()  # CLOSED follows
+    CLOSED = auto()
+
+
+@dataclass(frozen=True)
+class Key:
+    """A keypad press that came as signalling, reported on its release."""
+
+    key: str
+    seconds: float
+
+
+class EngineError(Exception):
+    """The engine cannot run. The message says what to check."""
+
+
+class Leg(Protocol):
+    """One party's connection. Nothing here blocks or raises: a failure comes back as an event."""
+
+    @property
+    def number(self) -> str:
+        """The far end's number, safe to put in a header. Empty if withheld."""
+
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """Those of OWN_CALL_HEADER and FORWARDING_HEADERS that came with the call."""
+
+    def events(self) -> list[Signal | Key]:
+        """What has happened since this was last asked."""
+
+    def read(self) -> Pcm:
+        """The audio that has arrived since this was last asked: any amount, or none."""
+
+    def write(self, pcm: Pcm) -> None: ...
+
+    def flush(self) -> None:
+        """Drops audio that was written and has not been sent."""
+
+    def answer(self) -> None: ...
+
+    def refuse(self) -> None: ...
+
+    def refer(self, target: str) -> None: ...
+
+    def press(self, key: str) -> None: ...
+
+    def hang_up(self) -> None: ...
+
+
+class Engine(Protocol):
+    @property
+    def registered(self) -> bool | None:
+        """None for a trunk, which does not register."""
+
+    async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None: ...
+
+    def dial(self, target: str, *, showing: str, call_id: str) -> Leg: ...
+
+    def withdraw(self) -> None:
+        """Tells the PBX to send no more calls."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,28 @@
+"""The `clinicline` command. Commands import what is heavy only when they run."""
+
+import click
+
+from clinicline.tools.cli import phone, records, service, triage
+from clinicline.tools.cli.common import config_option
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="clinicline", prog_name="clinicline")
+@config_option
+def main() -> None:
+    """Answers a clinic's phone, and gets an emergency to a person."""
+
+
+for _command in (
+    service.init,
+    service.run,
+    service.status,
+    service.models,
+    phone.demo,
+    phone.call,
+    phone.analyze,
+    triage.triage,
+    records.calls,
+    records.alerts,
+):
+    main.add_command(_command)

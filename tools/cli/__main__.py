@@ -1,0 +1,3 @@
+from clinicline.tools.cli import main
+
+main(prog_name="clinicline")

@@ -1,0 +1,74 @@
+"""What the commands share: finding the config folder, reporting bad input, and printing."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from clinicline.config import ConfigError
+from clinicline.daemon.settings import FILE_NAME
+from clinicline.models.library import ModelError
+
+_FOLDER = "clinicline.config"
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+@contextlib.contextmanager
+def reporting(*errors: type[Exception]) -> Iterator[None]:
+    """Turns errors whose messages are written for users into exit status 2."""
+    try:
+        yield
+    except (ConfigError, ModelError, *errors) as error:
+        raise BadInput(str(error)) from None
+
+
+def _remember(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
+    if folder:
+        context.meta[_FOLDER] = folder
+
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember,
+    help="The config folder. Default: $CLINICLINE_CONFIG, or this folder if it is one.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+
+
+def optional_folder() -> Path | None:
+    named = click.get_current_context().meta.get(_FOLDER) or os.environ.get("CLINICLINE_CONFIG")
+    if not named:
+        return Path() if Path(FILE_NAME).is_file() else None
+    return Path(named).parent if Path(named).name == FILE_NAME else Path(named)
+
+
+def config_folder() -> Path:
+    if folder := optional_folder():
+        return folder
+    raise BadInput("Name the config folder with --config DIR. `clinicline init DIR` writes one.")
+
+
+def echo_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def echo_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("-" if cell in (None, "") else str(cell)) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)

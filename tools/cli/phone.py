@@ -1,0 +1,131 @@
+"""Commands that place a call or listen to a recording."""
+
+import asyncio
+import functools
+import os
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from clinicline.daemon import control
+from clinicline.daemon.child import StartError
+from clinicline.daemon.settings import load_settings, split_address
+from clinicline.tools.cli.common import (
+    BadInput,
+    config_folder,
+    config_option,
+    echo_json,
+    json_option,
+    reporting,
+)
+from clinicline.tools.cli.records import opened_store
+from clinicline.tools.cli.service import require_models
+
+if TYPE_CHECKING:
+    from clinicline.dsp.audio import Pcm
+
+_TEST_NUMBERS = [f"20255501{last:02}" for last in range(100)]
+_WAITS_S = 40
+
+
+@click.command()
+def demo() -> None:
+    """Start a daemon, and place a routine and an emergency call to it."""
+    from clinicline.models.tts import Voice
+    from clinicline.tools.demo import run_demo
+    from clinicline.tools.phones import CallError
+
+    with reporting(StartError, CallError):
+        settings = load_settings(None)
+        *_, voice = require_models(settings, settings.library, fetch=True)
+        # The demo's daemon runs in another folder, where a relative path would mean another place.
+        os.environ["CLINICLINE_MODELS__DIR"] = str(settings.models.dir)
+        if not run_demo(Voice(voice), click.echo):
+            raise SystemExit(1)
+
+
+async def _place_call(
+    listen: str, number: str, pcm: "Pcm", wait_s: float, find: Callable[[], Any]
+) -> None:
+    from clinicline.tools.phones import phones_at
+
+    host, port = split_address(listen)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = f"[{host}]" if ":" in host else host
+    async with phones_at(f"{host}:0") as phones:
+        caller = await phones.call(f"{host}:{port}", number)
+        await asyncio.sleep(wait_s)
+        began = await caller.say(pcm)
+        deadline = time.monotonic() + _WAITS_S
+        while caller.is_up and time.monotonic() < deadline:
+            if handover := await caller.wait_for_handover(0.5):
+                after_s = handover.at - began
+                click.echo(f"REFER to {handover.target}, {after_s:.2f} s after the audio began.")
+                break
+            if any(event["type"] == "dial" for event in (find() or {}).get("events", ())):
+                break
+        await caller.hang_up()
+
+
+@click.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@click.option("--say", metavar="TEXT", help="Speak this instead of playing a file.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0, 60),
+    default=0.5,
+    show_default=True,
+    help="Seconds between the answer and speaking.",
+)
+@config_option
+def call(file: Path | None, say: str | None, wait: float) -> None:
+    """Ring the running daemon, play it a recording, and show what it did.
+
+    The call is real: it raises alerts, and in bridge mode it rings staff.
+    """
+    if (file is None) == (not say):
+        raise BadInput("Give either a FILE or --say TEXT.")
+
+    from clinicline.models.tts import Voice
+    from clinicline.tools.phones import CallError
+    from clinicline.tools.recordings import RecordingError, read_recording
+    from clinicline.tools.timeline import latest_call, once_ended, timeline
+
+    with reporting(RecordingError):
+        settings = load_settings(config_folder())
+        voice = functools.partial(settings.library.voice, settings.tts.voice)
+        pcm = read_recording(file) if file else Voice(voice()).speak(say or "")
+    if not (status := control.ask(settings.state.dir, "status")):
+        raise click.ClickException("No daemon is running. Start it with: clinicline run")
+    with opened_store() as store:
+        # A number that has just been transferred would look like a call looping back.
+        recent = {row["caller"] for row in store.calls(limit=50)}
+        number = next(number for number in _TEST_NUMBERS if number not in recent)
+        find = functools.partial(latest_call, store, number, datetime.now(UTC))
+        try:
+            asyncio.run(_place_call(status["sip"]["listen"], number, pcm, wait, find))
+        except CallError as error:
+            raise click.ClickException(str(error)) from None
+        if record := once_ended(find):
+            click.echo(timeline(record))
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--only", type=click.Choice(["dtmf"], case_sensitive=False))
+@json_option
+def analyze(file: Path, only: str | None, as_json: bool) -> None:
+    """Find the keypad tones in a recording."""
+    from clinicline.dsp import dtmf
+    from clinicline.tools.recordings import RecordingError, read_recording
+
+    with reporting(RecordingError):
+        keys = dtmf.detect(read_recording(file))
+    if as_json:
+        echo_json({"dtmf": keys})
+    else:
+        click.echo(f"Keypad: {keys or 'nothing'}")

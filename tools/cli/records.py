@@ -1,0 +1,128 @@
+"""Reading calls, and reading and closing alerts."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from clinicline.daemon import control
+from clinicline.daemon.settings import load_settings
+from clinicline.tools.cli.common import (
+    BadInput,
+    config_folder,
+    config_option,
+    echo_json,
+    echo_table,
+    json_option,
+    reporting,
+)
+
+if TYPE_CHECKING:
+    from clinicline.daemon.store.store import Store
+
+
+@contextlib.contextmanager
+def opened_store() -> Iterator["Store"]:
+    from sqlalchemy.exc import DBAPIError
+
+    from clinicline.daemon.store.database import StoreError
+    from clinicline.daemon.store.store import Store
+
+    os.umask(0o077)
+    with reporting(StoreError, DBAPIError, PermissionError, NotADirectoryError, FileExistsError):
+        state = load_settings(config_folder()).state.dir
+        state.mkdir(parents=True, exist_ok=True)
+        with contextlib.closing(Store(state)) as store:
+            # With the office down, its records would otherwise be out of sight.
+            status = control.ask(state, "status")
+            if not status or not status["workers"][-1]["ready"]:
+                store.take_in_spool()
+            yield store
+
+
+@click.group()
+@config_option
+def calls() -> None:
+    """Past and current calls."""
+
+
+@calls.command("list")
+@config_option
+@json_option
+@click.option("--limit", type=click.IntRange(1, 10**9), help="Default: 50, or all with --json.")
+def list_calls(as_json: bool, limit: int | None) -> None:
+    """List calls, newest first."""
+    from clinicline.tools.timeline import local_time
+
+    with opened_store() as store:
+        rows = store.calls(limit or (None if as_json else 50))
+    if as_json:
+        echo_json(rows)
+        return
+    rest = ("caller", "outcome", "transfer", "rule")
+    echo_table(
+        ("id", "started", *rest),
+        ([row["id"], local_time(row["started_at"]), *(row[key] for key in rest)] for row in rows),
+    )
+
+
+@calls.command()
+@click.argument("call_id", metavar="ID")
+@config_option
+@json_option
+def show(call_id: str, as_json: bool) -> None:
+    """Show one call's transcript, timeline and outcome."""
+    from clinicline.tools.timeline import timeline
+
+    with opened_store() as store:
+        call = store.call(call_id.lower())
+    if call is None:
+        raise BadInput(f"No call has the id {call_id}. See: clinicline calls list")
+    if as_json:
+        echo_json(call)
+    else:
+        click.echo(timeline(call))
+
+
+@click.group()
+@config_option
+def alerts() -> None:
+    """Emergencies, and callers who are owed a call back."""
+
+
+@alerts.command("list")
+@config_option
+@json_option
+@click.option("--all", "closed_too", is_flag=True, help="Acknowledged ones too.")
+def list_alerts(as_json: bool, closed_too: bool) -> None:
+    """List open alerts, newest first."""
+    from clinicline.tools.timeline import local_time
+
+    with opened_store() as store:
+        rows = store.alerts(closed_too=closed_too)
+    if as_json:
+        echo_json(rows)
+        return
+    rest = ["kind", "reason", "caller", "rule", "words"] + ["acknowledged_by"] * closed_too
+    echo_table(
+        ("id", "raised", *rest),
+        ([row["id"], local_time(row["raised_at"]), *(row[key] for key in rest)] for row in rows),
+    )
+
+
+@alerts.command()
+@click.argument("alert_id", metavar="ID")
+@click.option("--by", required=True, metavar="NAME", help="Who has dealt with it.")
+@config_option
+def ack(alert_id: str, by: str) -> None:
+    """Close an alert. Nothing else does."""
+    if not by.strip():
+        raise BadInput("--by needs the name of the person who has dealt with it.")
+    with opened_store() as store:
+        store.acknowledge(alert_id.lower(), by.strip())
+        alert = store.alert(alert_id.lower())
+    if alert is None:
+        raise BadInput(f"No alert has the id {alert_id}. See: clinicline alerts list")
+    click.echo(f"Alert {alert['id']} was acknowledged by {alert['acknowledged_by']}.")

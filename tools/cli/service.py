@@ -1,0 +1,104 @@
+"""Setting the daemon up, running it, and asking how it is."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from clinicline.daemon import control
+from clinicline.daemon.child import StartError, configure_logging
+from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
+from clinicline.daemon.snapshot import load_runnable
+from clinicline.models.library import Library
+from clinicline.tools.cli.common import (
+    config_folder,
+    config_option,
+    echo_json,
+    echo_table,
+    json_option,
+    optional_folder,
+    reporting,
+)
+from clinicline.tools.folders import write_config_folder
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--demo", is_flag=True, help="A fictional clinic on loopback, ready to run.")
+def init(folder: Path, demo: bool) -> None:
+    """Write a commented config folder."""
+    with reporting():
+        write_config_folder(folder, demo=demo)
+    click.echo(f"Wrote {folder}.")
+    if not demo:
+        click.echo(f"Fill in the REQUIRED keys and sip.listen in {folder / FILE_NAME}.")
+    click.echo(f"Then: clinicline models fetch && clinicline run --config {folder}")
+
+
+@click.command()
+@config_option
+def run() -> None:
+    """Answer calls until SIGTERM or Ctrl-C."""
+    with reporting():
+        snapshot = load_runnable(config_folder())
+        require_models(snapshot.settings, snapshot.settings.library, fetch=False)
+
+    from clinicline.daemon.line import serve
+    from clinicline.daemon.telephony.leg import EngineError
+
+    configure_logging()
+    with reporting(StartError, EngineError):
+        if not asyncio.run(serve(snapshot)):
+            raise SystemExit(1)
+
+
+@click.command()
+@config_option
+@json_option
+def status(as_json: bool) -> None:
+    """Show the running daemon. Exits 1 if there is none."""
+    with reporting():
+        state = load_settings(config_folder()).state.dir
+    if not (found := control.ask(state, "status")):
+        raise click.ClickException(f"No daemon answers in {state}.")
+    if as_json:
+        echo_json(found)
+        return
+    sip, calls = found["sip"], found["calls"]
+    role = {None: "as a trunk", True: "registered", False: "not registered"}[sip["registered"]]
+    click.echo(f"{'Ready' if found['ready'] else 'NOT READY'}, pid {found['pid']}")
+    for problem in found["problems"]:
+        click.echo(f"Problem: {problem}")
+    click.echo(f"SIP on {sip['listen']}, {role}. Calls: {calls['active']} of {calls['capacity']}.\n")
+    columns = ("kind", "lane", "pid", "ready", "restarts")
+    echo_table(columns, ([worker.get(key) for key in columns] for worker in found["workers"]))
+
+
+def require_models(settings: Settings, library: Library, *, fetch: bool) -> list[Path]:
+    names = filter(None, (settings.asr.model, settings.asr.second_model))
+    whispers = [library.whisper(name, fetch=fetch) for name in names]
+    return [*whispers, library.voice(settings.tts.voice, fetch=fetch)]
+
+
+@click.group()
+def models() -> None:
+    """The speech models."""
+
+
+@models.command()
+@config_option
+@click.option(
+    "--dir",
+    "--to",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Fill this folder, to copy to an offline machine and name there in models.dir.",
+)
+def fetch(folder: Path | None) -> None:
+    """Download the configured models, unless they are there."""
+    with reporting():
+        settings = load_settings(optional_folder())
+        library = Library(folder.absolute()) if folder else settings.library
+        for path in require_models(settings, library, fetch=True):
+            click.echo(path)

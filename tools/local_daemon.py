@@ -1,0 +1,98 @@
+"""A real daemon on loopback, for the demo, the benchmarks and the tests."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from clinicline.daemon import control
+from clinicline.daemon.child import StartError
+from clinicline.daemon.settings import FILE_NAME
+from clinicline.tools.folders import write_config_folder
+
+_START_S = 240
+_INHERITED = ("CLINICLINE_MODELS__", "CLINICLINE_ASR__", "CLINICLINE_TTS__")
+
+
+def free_port(kind: socket.SocketKind = socket.SOCK_DGRAM) -> int:
+    with socket.socket(socket.AF_INET, kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+    return port
+
+
+class LocalDaemon:
+    """Runs the demo clinic in `folder`, with staff at `staff` (host:port) and free ports of its own.
+
+    Of the caller's CLINICLINE_ variables only the models' apply, so it never rings a real phone.
+    """
+
+    def __init__(self, folder: Path, staff: str, settings: Mapping[str, object] = {}) -> None:
+        self.folder = folder
+        self.state = folder / "state"
+        self.log = folder / "daemon.log"
+        self.sip = f"127.0.0.1:{free_port()}"
+        self.http = f"127.0.0.1:{free_port(socket.SOCK_STREAM)}"
+        chosen = {
+            "sip.listen": self.sip,
+            "http.listen": self.http,
+            "triage.emergency_targets": [f"sip:nurse@{staff}", f"sip:oncall@{staff}"],
+            "triage.nurse_target": f"sip:nurse@{staff}",
+            "desk.staff_target": f"sip:desk@{staff}",
+            **settings,
+        }
+        self.environment = {
+            name: value
+            for name, value in os.environ.items()
+            if name.upper().startswith(_INHERITED) or not name.upper().startswith("CLINICLINE_")
+        } | {
+            f"CLINICLINE_{key.replace('.', '__').upper()}": (
+                value if isinstance(value, str) else json.dumps(value)
+            )
+            for key, value in chosen.items()
+        }
+        self.process: subprocess.Popen[bytes]
+
+    def launch(self) -> None:
+        if not (self.folder / FILE_NAME).exists():
+            write_config_folder(self.folder, demo=True)
+        command = [sys.executable, "-P", "-m", "clinicline.tools.cli", "run"]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*command, "--config", str(self.folder)],
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+            )
+
+    def __enter__(self) -> Self:
+        self.launch()
+        deadline = time.monotonic() + _START_S
+        try:
+            while not (self.status() or {}).get("ready"):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise StartError(f"The daemon did not start:\n{self.log.read_text()}")
+                time.sleep(0.1)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The first drains, and the second cuts off whatever is left.
+        for wait_s in (0.5, 15):
+            self.process.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(wait_s)
+        self.process.kill()
+        self.process.wait()
+
+    def status(self) -> Any:
+        return control.ask(self.state, "status")

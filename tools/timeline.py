@@ -1,0 +1,44 @@
+"""A stored call, for a person to read."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from clinicline.daemon.store.store import Row, Store
+
+
+def local_time(iso: str) -> str:
+    return datetime.fromisoformat(iso).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def _described(event: dict[str, Any]) -> str:
+    details = (f"{key}={value}" for key, value in event.items() if key not in ("at", "type"))
+    return f"{event['type'].upper()} {'  '.join(details)}".strip()
+
+
+def timeline(call: Row) -> str:
+    entries = [(event["at"], _described(event)) for event in call["events"]]
+    entries += [(said["at"], f"{said['speaker']}: {said['text']}") for said in call["transcript"]]
+    outcome = call["outcome"] or "in progress"
+    lines = [
+        f"Call {call['id']} from {call['caller'] or 'a withheld number'}, "
+        f"{local_time(call['started_at'])}: {outcome}",
+        *(f"  {at:7.2f} s  {what}" for at, what in sorted(entries, key=lambda entry: entry[0])),
+    ]
+    return "\n".join(lines)
+
+
+def latest_call(store: Store, number: str, since: datetime) -> Row | None:
+    for call in store.calls(limit=20):
+        if call["caller"] == number and datetime.fromisoformat(call["started_at"]) >= since:
+            return store.call(call["id"])
+    return None
+
+
+def once_ended(find: Callable[[], Row | None], seconds: float = 6) -> Row | None:
+    """Waits for the record to pass through the spool."""
+    deadline = time.monotonic() + seconds
+    while not ((call := find()) and call["outcome"]) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return call
