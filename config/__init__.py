@@ -43,9 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: {error}. {hint}") from None
 
 
-def validated(
-    model: type[BaseModel], build: Callable[[], T], origin: Callable[[str], object]
-) -> T:
+def validated(model: type[BaseModel], build: Callable[[], T], origin: Callable[[str], object]) -> T:
     """Runs `build`, turning its complaints into a ConfigError. `origin` says where a key is set."""
     try:
         return build()

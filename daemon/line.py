@@ -151,7 +151,10 @@ class Line:
             "started_at": self._started_at.isoformat(timespec="seconds"),
             "config_digest": self._snapshot.digest,
             "sip": {"listen": self._settings.sip.listen, "registered": self._engine.registered},
-            "calls": {"active": self._switchboard.active, "capacity": self._settings.calls.capacity},
+            "calls": {
+                "active": self._switchboard.active,
+                "capacity": self._settings.calls.capacity,
+            },
             "workers": [*workers, self._office.status()],
         }
 

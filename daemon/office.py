@@ -27,7 +27,9 @@ ProcessCollector(namespace="clinicline_office", registry=_REGISTRY)
 _STORE_UP = Gauge("clinicline_store_up", "1 if records reach the database", registry=_REGISTRY)
 _OPEN = Gauge("clinicline_alerts_open", "Alerts not acknowledged", ["kind"], registry=_REGISTRY)
 _UNDELIVERED = Gauge(
-    "clinicline_alerts_undelivered", "Open alerts that the webhook has not taken", registry=_REGISTRY
+    "clinicline_alerts_undelivered",
+    "Open alerts that the webhook has not taken",
+    registry=_REGISTRY,
 )
 
 

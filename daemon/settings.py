@@ -79,7 +79,7 @@ Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 
 class Clinic(Section):
-    name: str = Field("the clinic", min_length=1, max_length=100)
+    name: str = Field(default="the clinic", min_length=1, max_length=100)
 
 
 class Sip(Section):
@@ -92,14 +92,16 @@ class Sip(Section):
     outbound_proxy: Annotated[
         str, _shaped(rf"(?:sips?:)?{_HOST}{_PARAMETERS}", '"sbc.example:5060"')
     ] = ""
-    register_every_s: int = Field(60, ge=5, le=3600)
+    register_every_s: int = Field(default=60, ge=5, le=3600)
     dead_call_s: Seconds = 60
 
     @field_validator("password")
     @classmethod
     def _quotable(cls, password: SecretStr) -> SecretStr:
         if re.search(r'["\\\x00-\x1f]', password.get_secret_value()):
-            raise ValueError("the SIP engine cannot use a quote or a backslash. Change the password")
+            raise ValueError(
+                "the SIP engine cannot use a quote or a backslash. Change the password"
+            )
         return password
 
     @field_validator("rtp_ports")
@@ -132,28 +134,28 @@ class Desk(Section):
     staff_target: OptionalTarget = ""
     pause_s: Seconds = 2
     listen_s: Seconds = 45
-    loop_window_s: float = Field(60, ge=0, le=3600)
+    loop_window_s: float = Field(default=60, ge=0, le=3600)
 
 
 class Calls(Section):
-    capacity: int = Field(4, ge=1, le=200)
+    capacity: int = Field(default=4, ge=1, le=200)
     hold_s: Seconds = 600
     drain_s: Seconds = 60
 
 
 class Asr(Section):
-    model: str = Field("openai/whisper-tiny.en", min_length=1)
-    window_s: int = Field(10, ge=6, le=30)
-    workers: int = Field(2, ge=1, le=64)
+    model: str = Field(default="openai/whisper-tiny.en", min_length=1)
+    window_s: int = Field(default=10, ge=6, le=30)
+    workers: int = Field(default=2, ge=1, le=64)
     second_model: str = "openai/whisper-base"
-    second_window_s: int = Field(8, ge=6, le=30)
+    second_window_s: int = Field(default=8, ge=6, le=30)
     device: Annotated[Literal["cpu", "cuda"], _Lowercase] = "cpu"
-    threads: int = Field(1, ge=1, le=64)
-    partial_every_ms: int = Field(250, ge=50, le=1000)
+    threads: int = Field(default=1, ge=1, le=64)
+    partial_every_ms: int = Field(default=250, ge=50, le=1000)
 
 
 class Tts(Section):
-    voice: str = Field("en_US-ljspeech-medium", min_length=1)
+    voice: str = Field(default="en_US-ljspeech-medium", min_length=1)
 
 
 class Models(Section):

@@ -15,7 +15,7 @@ _LONGEST_WAIT_S = 10
 
 
 class Supervisor:
-    """The child is sent `setup`, and answers once it is ready. Later messages go to `on_message`."""
+    """The child is sent `setup`, and answers when ready. Later messages go to `on_message`."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def log_fault(doing: str, error: BaseException) -> None:
-    """Logs the kind and the place. An exception's message may quote a patient, so it is left out."""
+    """Logs the kind and the place. The message may quote a patient, so it is left out."""
     place = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s while %s\n%s", type(error).__name__, doing, place)
 
@@ -22,7 +22,7 @@ class Tasks:
         self._running: set[asyncio.Task[None]] = set()
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work, name=work.__qualname__)
+        task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._finished)
         return task
@@ -30,7 +30,7 @@ class Tasks:
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log_fault(f"running {task.get_name()}", error)
+            log_fault("running a background task", error)
 
     async def close(self, grace_s: float = 0) -> None:
         if self._running and grace_s:

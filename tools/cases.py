@@ -53,7 +53,9 @@ def read_cases(file: BinaryIO) -> Iterator[Case]:
             message = problem["msg"].removeprefix("Value error, ")
             raise CaseError(f"{place}: {key}{message}.") from None
         except (ValueError, AttributeError, RecursionError):
-            raise CaseError(f'{place}: not a JSON object. Write one a line: {{"text": "..."}}') from None
+            raise CaseError(
+                f'{place}: not a JSON object. Write one a line: {{"text": "..."}}'
+            ) from None
 
 
 class Checker:

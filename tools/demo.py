@@ -45,7 +45,9 @@ async def _ring(
     return (handover.target, handover.at - decided_at) if handover else None
 
 
-async def _calls(daemon: LocalDaemon, staff: str, voice: Voice, show: Callable[[str], None]) -> bool:
+async def _calls(
+    daemon: LocalDaemon, staff: str, voice: Voice, show: Callable[[str], None]
+) -> bool:
     routine, emergency = (utterance(voice.speak, *halves) for halves in (_ROUTINE, _EMERGENCY))
     async with phones_at(staff) as phones:
         show(f'\nA routine caller waits for the greeting, then says:\n"{" ".join(_ROUTINE)}"\n')

@@ -29,12 +29,13 @@ def free_port(kind: socket.SocketKind = socket.SOCK_DGRAM) -> int:
 
 
 class LocalDaemon:
-    """Runs the demo clinic in `folder`, with staff at `staff` (host:port) and free ports of its own.
+    """Runs the demo clinic in `folder`, with staff at `staff` (host:port), on free ports.
 
     Of the caller's CLINICLINE_ variables only the models' apply, so it never rings a real phone.
     """
 
     def __init__(self, folder: Path, staff: str, settings: Mapping[str, object] = {}) -> None:
+        self.module = "clinicline.tools.cli"
         self.folder = folder
         self.state = folder / "state"
         self.log = folder / "daemon.log"
@@ -63,7 +64,7 @@ class LocalDaemon:
     def launch(self) -> None:
         if not (self.folder / FILE_NAME).exists():
             write_config_folder(self.folder, demo=True)
-        command = [sys.executable, "-P", "-m", "clinicline.tools.cli", "run"]
+        command = [sys.executable, "-P", "-m", self.module, "run"]
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [*command, "--config", str(self.folder)],

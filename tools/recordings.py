@@ -15,7 +15,8 @@ class RecordingError(Exception):
 
 
 def read_recording(path: Path) -> Pcm:
-    parts, samples = [silence(0)], 0
+    parts: list[np.ndarray] = [silence(0)]
+    samples = 0
     resampler = av.AudioResampler("s16", "mono", RATE)
     try:
         # Opened here, and with no protocols allowed, a playlist cannot make FFmpeg fetch anything.

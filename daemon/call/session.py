@@ -1,5 +1,6 @@
 """One inbound call, from its answer to its record. It is ticked every 20 ms and never waits."""
 
+import contextlib
 import functools
 import math
 import time
@@ -22,7 +23,7 @@ from clinicline.daemon.telephony.leg import Leg, Signal
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.dsp.audio import ringback, silence
 
-UNHEARD_S = 2
+UNHEARD_S = 2.0
 _ANSWER_S = 35
 _DESK_SILENT_S = 8
 _RINGBACK = np.tile(ringback(), 2)
@@ -84,10 +85,9 @@ class Session:
                 self._faulted = True
                 log_fault(f"handling call {self.journal.id}", error)
                 metrics.FAULTS.inc()
-            try:
+            # The transfer starts before anything else that could fail again.
+            with contextlib.suppress(Exception):
                 self._cannot_hear("fault", now)
-            except Exception:  # noqa: BLE001 - the last resort needs nothing but the leg
-                self.caller.leg.refer(self._settings.desk.staff_target)
 
     def _triage(self, request: Request, text: str, now: float) -> None:
         partial = self.stream.accept(request, text)
@@ -133,7 +133,10 @@ class Session:
             self._transfer_emergency(finding, now)
 
     def _transfer_emergency(self, finding: Finding, now: float) -> None:
-        self._transfer(emergency_plan(self._settings, finding.rule.route), now)
+        try:
+            self.caller.playback.stop()
+        finally:
+            self._transfer(emergency_plan(self._settings, finding.rule.route), now)
         self._say(finding.rule.say, now, repeating=True)
 
     def _watch_desk(self, now: float) -> None:
@@ -169,7 +172,7 @@ class Session:
         caller = self.caller
         if not caller.answered:
             return now - self._began > _ANSWER_S
-        if self.handoff and not self.handoff.joined and self.purpose is Purpose.EMERGENCY:
+        if self.purpose is Purpose.EMERGENCY:
             # Someone who has collapsed sends nothing on a line with silence suppression.
             hold_s = self._settings.calls.hold_s
             return caller.is_gone(now, silent_s=hold_s, hold_s=hold_s)
@@ -213,7 +216,11 @@ class Session:
         elif self._reception and caller.held_since is None:
             caught_up = not self.stream.unheard_s(now)
             seen = Situation(
-                speaking, self.stream.has_words, caught_up, caller.voice.last_voice, caller.last_audio
+                speaking,
+                self.stream.has_words,
+                caught_up,
+                caller.voice.last_voice,
+                caller.last_audio,
             )
             self._follow(self._reception.step(seen, now), now)
 
@@ -260,15 +267,14 @@ class Session:
         self._say(self._phrases.to_staff_unheard, now, repeating=True)
 
     def _transfer(self, plan: Plan, now: float) -> None:
-        self.caller.playback.stop()
         self._reception = self._after_speaking = None
         earlier = self.handoff
         self.handoff = Handoff(
             plan, self.caller, self._context, self.journal, self.caller.leg.hang_up
         )
+        self.handoff.start(now)
         if earlier:
             earlier.finish(Result.SUPERSEDED, now)
-        self.handoff.start(now)
 
     def _say(self, text: str, now: float, *, repeating: bool = False) -> None:
         pcm = self._context.audio[text]

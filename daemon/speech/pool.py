@@ -13,6 +13,7 @@ from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
 
+ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 # The fast lane yields to the line, and the second lane to everything.
 _NICENESS = {Lane.FAST: 2, Lane.SECOND: 19}
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
@@ -40,7 +41,9 @@ def next_listener(listeners: Iterable[Listener], lane: Lane, now: float) -> List
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
-def recognizer_setups(settings: Settings, vocabulary: Iterable[str]) -> dict[Lane, tuple[Path, Any]]:
+def recognizer_setups(
+    settings: Settings, vocabulary: Iterable[str]
+) -> dict[Lane, tuple[Path, Any]]:
     """Each lane's model folder and Recognizer options."""
     asr = settings.asr
     shared = {"vocabulary": list(vocabulary), "device": asr.device, "threads": asr.threads}
@@ -71,9 +74,7 @@ async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]
 class Worker:
     def __init__(self, lane: Lane, setup: tuple[Path, Any], on_free: Callable[[], None]) -> None:
         self.lane = lane
-        self.supervisor = Supervisor(
-            "asr", "clinicline.daemon.speech.asr_worker", (_NICENESS[lane], *setup), self._on_text
-        )
+        self.supervisor = Supervisor("asr", ASR_WORKER, (_NICENESS[lane], *setup), self._on_text)
         self._on_free = on_free
         self._job: tuple[Listener, Request, Child] | None = None
 

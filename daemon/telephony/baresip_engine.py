@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import shutil
 from collections.abc import Callable
 
 from baresip import Account, BaresipError, Call, Config, Event, Runtime, StackEvent, UserAgent
@@ -137,5 +138,6 @@ class BaresipEngine:
     async def close(self) -> None:
         self.withdraw()
         await self._tasks.close(grace_s=2)
-        with contextlib.suppress(BaresipError):
-            await self._runtime.close()
+        # Closing the stack while a REGISTER is unanswered corrupts the heap, so it is left up.
+        if self._runtime._conf_dir:
+            shutil.rmtree(self._runtime._conf_dir, ignore_errors=True)

@@ -26,5 +26,3 @@ class Framer:
         whole = len(samples) // FRAME * FRAME
         self._partial = samples[whole:]
         return list(samples[:whole].reshape(-1, FRAME))
-
-

@@ -79,4 +79,5 @@ class Engine(Protocol):
     def withdraw(self) -> None:
         """Tells the PBX to send no more calls."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Sends what is still to be sent. The process must then leave by os._exit."""

@@ -17,9 +17,7 @@ _WHOLE = {
     "ive": ("i", "have"),
     "hes": ("he", "is"),
     "shes": ("she", "is"),
-} | {
-    stem + ending: (verb, "not") for stem, verb in _NEGATED.items() for ending in ("n't", "nt")
-}
+} | {stem + ending: (verb, "not") for stem, verb in _NEGATED.items() for ending in ("n't", "nt")}
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,9 +25,10 @@ class BadInput(click.ClickException):
 @contextlib.contextmanager
 def reporting(*errors: type[Exception]) -> Iterator[None]:
     """Turns errors whose messages are written for users into exit status 2."""
+    expected = (ConfigError, ModelError, *errors)
     try:
         yield
-    except (ConfigError, ModelError, *errors) as error:
+    except expected as error:
         raise BadInput(str(error)) from None
 
 

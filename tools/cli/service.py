@@ -1,6 +1,7 @@
 """Setting the daemon up, running it, and asking how it is."""
 
 import asyncio
+import os
 from pathlib import Path
 
 import click
@@ -48,8 +49,8 @@ def run() -> None:
 
     configure_logging()
     with reporting(StartError, EngineError):
-        if not asyncio.run(serve(snapshot)):
-            raise SystemExit(1)
+        drained = asyncio.run(serve(snapshot))
+    os._exit(0 if drained else 1)
 
 
 @click.command()
@@ -69,7 +70,9 @@ def status(as_json: bool) -> None:
     click.echo(f"{'Ready' if found['ready'] else 'NOT READY'}, pid {found['pid']}")
     for problem in found["problems"]:
         click.echo(f"Problem: {problem}")
-    click.echo(f"SIP on {sip['listen']}, {role}. Calls: {calls['active']} of {calls['capacity']}.\n")
+    click.echo(
+        f"SIP on {sip['listen']}, {role}. Calls: {calls['active']} of {calls['capacity']}.\n"
+    )
     columns = ("kind", "lane", "pid", "ready", "restarts")
     echo_table(columns, ([worker.get(key) for key in columns] for worker in found["workers"]))
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := config daemon dsp models tools
+
+.PHONY: setup demo test bench lint pins
+
+setup: .venv/installed
+	$(BIN)/clinicline models fetch
+
+demo: setup
+	$(BIN)/clinicline demo
+
+test: setup
+	$(BIN)/pytest
+
+bench: setup
+	$(BIN)/python -m clinicline.tools.bench
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	MYPYPATH=.venv/src $(BIN)/mypy $(PACKAGES:%=-p clinicline.%)
+	$(BIN)/lint-imports --no-cache
+
+# Records the versions in .venv, after you have upgraded and tested them.
+pins:
+	$(BIN)/pip list --format=freeze --exclude clinicline --exclude pip --exclude setuptools > constraints.txt
+
+.venv/installed: setup.cfg constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@# mypy and editors find the clinicline namespace through this link.
+	mkdir -p .venv/src && ln -sfn ../.. .venv/src/clinicline
+	touch $@

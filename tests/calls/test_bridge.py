@@ -1,0 +1,115 @@
+"""Call stories in bridge mode, with SIPp as the caller and the staff."""
+
+import pytest
+
+from clinicline.dsp import dtmf
+from clinicline.dsp.audio import silence, tone
+from tests.support import sipp
+from tests.support.audio import power_share, speech
+from tests.support.clinic import CHEST_PAIN, Clinic, alerts, happenings, words
+from tests.support.sipp import until
+
+STAYS = (sipp.dials(), sipp.CUE, sipp.HANGS_UP)
+
+
+@pytest.fixture(scope="module")
+def daemon(library, tmp_path_factory):
+    settings = {
+        "triage.mode": "bridge",
+        "triage.press_to_accept": True,
+        "triage.ring_s": 2,
+        "calls.capacity": 1,
+        "sip.dead_call_s": 3,
+    }
+    with Clinic(tmp_path_factory.mktemp("bridge"), settings) as clinic:
+        yield clinic
+
+
+@pytest.fixture
+def clinic(daemon):
+    yield daemon
+    daemon.put_phones_away()
+    until(lambda: daemon.status()["calls"]["active"] == 0, "the line to be free")
+
+
+def dialled(call):
+    return [
+        event["target"][4:].split("@")[0] for event in call["events"] if event["type"] == "dial"
+    ]
+
+
+def test_the_nurse_presses_1_and_is_joined_both_ways_though_the_line_is_at_capacity(clinic):
+    nurse = clinic.staff("nurse", sipp.ANSWERS)
+    caller = clinic.caller(*STAYS)
+    caller.media.say(speech(CHEST_PAIN))
+    assert f'P-Asserted-Identity: "{caller.number}"' in nurse.wait_for("INVITE")
+    clinic.after(caller, "asked_to_accept")
+    nurse.media.press("1")
+    clinic.after(caller, "joined")
+    caller.media.say(tone(5, {700: -15}))
+    nurse.media.say(tone(5, {1100: -15}))
+    until(lambda: power_share(caller.media.heard(0.5), 1100) > 0.8, "the nurse's audio")
+    until(lambda: power_share(nurse.media.heard(0.5), 700) > 0.8, "the caller's audio")
+    caller.media.press("5")
+    until(lambda: 5 in nurse.media.keys_received, "the caller's key")
+    caller.cue()
+    nurse.finish()
+    call = clinic.record(caller)
+    assert (call["transfer"], alerts(call)) == ("bridged", [("emergency", "heard")])
+    assert "hang up and call 911 now" in words(call, "agent")
+    assert not caller.received("REFER")
+
+
+def test_voicemail_cannot_take_an_emergency(clinic):
+    voicemail = clinic.staff("nurse", sipp.ANSWERS)
+    voicemail.media.say(speech("Please leave a message after the tone."))
+    oncall = clinic.staff("oncall", sipp.ANSWERS)
+    oncall.media.say(silence(0.5))
+    oncall.media.say(dtmf.generate("1"))
+    caller = clinic.caller(*STAYS)
+    caller.media.say(speech(CHEST_PAIN))
+    voicemail.finish()
+    call = clinic.after(caller, "joined")
+    assert [e["target"][:10] for e in call["events"] if e["type"] == "joined"] == ["sip:oncall"]
+    caller.cue()
+
+
+def test_targets_are_rung_round_and_round_until_the_caller_hangs_up(clinic):
+    clinic.staff("nurse", sipp.IS_BUSY, calls=9)
+    oncall = clinic.staff("oncall", sipp.RINGS_OUT, calls=9)
+    caller = clinic.caller(*STAYS)
+    caller.media.say(speech(CHEST_PAIN))
+    until(lambda: len(oncall.received("CANCEL")) >= 2)
+    caller.cue()
+    call = clinic.record(caller)
+    assert dialled(call)[:4] == ["nurse", "oncall", "nurse", "oncall"]
+    assert alerts(call) == [("emergency", "heard"), ("call_back", "caller_hung_up")]
+
+
+def test_a_suicidal_caller_is_not_told_to_hang_up(clinic):
+    caller = clinic.caller(*STAYS)
+    caller.media.say(speech("I have been thinking that I want to kill myself."))
+    call = clinic.after(caller, "dial")
+    caller.cue()
+    assert "988" in words(call, "agent")
+    assert "hang up" not in words(call, "agent")
+
+
+def test_a_call_past_capacity_is_refused_with_486(clinic):
+    first = clinic.caller(*STAYS)
+    clinic.after(first, "answered")
+    clinic.caller(sipp.is_refused()).finish()
+    assert clinic.metric('clinicline_calls_refused_total{reason="capacity"}') >= 1
+    first.cue()
+
+
+def test_our_own_call_forwarded_back_is_refused(clinic):
+    clinic.caller(sipp.is_refused("X-Clinicline-Call: 0123456789ab")).finish()
+    assert clinic.metric('clinicline_calls_refused_total{reason="loop"}') == 1
+
+
+def test_a_caller_who_vanishes_is_hung_up_on(clinic):
+    caller = clinic.caller(sipp.dials(), sipp.IS_HUNG_UP_ON)
+    caller.media.sends_silence = False
+    caller.finish()
+    assert "dead_call" in happenings(clinic.record(caller))

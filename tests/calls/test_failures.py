@@ -1,0 +1,160 @@
+"""Call stories in which a part of the daemon, or the PBX, fails."""
+
+import hashlib
+import hmac
+import json
+import os
+import re
+import signal
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from clinicline.tools.local_daemon import free_port
+from tests.support import sipp
+from tests.support.audio import speech
+from tests.support.clinic import CHEST_PAIN, ROUTINE, Clinic, alerts
+from tests.support.sipp import until
+
+pytestmark = pytest.mark.usefixtures("library")
+
+
+def refer_an_emergency(clinic):
+    caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
+    caller.media.say(speech(CHEST_PAIN))
+    assert "sip:nurse@" in caller.wait_for("REFER")
+    caller.finish()
+    return caller
+
+
+def test_frozen_workers_send_the_call_to_the_desk_and_killed_ones_come_back(tmp_path):
+    with Clinic(tmp_path) as clinic:
+        frozen = clinic.pids("asr")
+        for pid in frozen:
+            os.kill(pid, signal.SIGSTOP)
+        caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
+        caller.media.say(speech(ROUTINE))
+        assert "sip:desk@" in caller.wait_for("REFER")
+        events = clinic.record(caller)["events"]
+        assert [event["reason"] for event in events if event["type"] == "to_staff"] == ["unheard"]
+        until(lambda: not set(clinic.pids("asr")[:2]) & set(frozen), "the frozen to be replaced")
+        for pid in filter(None, clinic.pids("asr")):
+            os.kill(pid, signal.SIGKILL)
+        until(lambda: clinic.get("/readyz").status_code == 503)
+        until(lambda: all(worker["ready"] for worker in clinic.status()["workers"]))
+        refer_an_emergency(clinic)
+
+
+def test_an_emergency_needs_neither_the_office_nor_the_disk(tmp_path):
+    with Clinic(tmp_path) as clinic:
+        (office,) = clinic.pids("office")
+        os.kill(office, signal.SIGSTOP)
+        (clinic.state / "spool").write_text("a file where the folder should be")
+        caller = refer_an_emergency(clinic)
+        assert "the spool cannot be written" in clinic.status()["problems"]
+        (clinic.state / "spool").unlink()
+        os.kill(office, signal.SIGKILL)
+        assert alerts(clinic.record(caller)) == [("emergency", "heard")]
+
+
+def test_a_broken_database_stops_no_call_and_loses_no_record(tmp_path):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state" / "clinicline.db").write_bytes(b"not a database" * 100)
+    with Clinic(tmp_path) as clinic:
+        caller = refer_an_emergency(clinic)
+        assert "the database cannot be written" in clinic.get("/readyz").json()["problems"]
+        (clinic.state / "clinicline.db").unlink()
+        assert clinic.record(caller)["outcome"] == "emergency_transfer"
+
+
+def test_sigterm_refuses_new_calls_and_still_transfers_the_one_in_progress(tmp_path):
+    with Clinic(tmp_path) as clinic:
+        caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
+        clinic.after(caller, "answered")
+        children = clinic.pids("asr") + clinic.pids("office")
+        clinic.process.terminate()
+        until(lambda: clinic.get("/readyz").status_code == 503)
+        clinic.caller(sipp.is_refused()).finish()
+        caller.media.say(speech(CHEST_PAIN))
+        assert "sip:nurse@" in caller.wait_for("REFER")
+        assert clinic.process.wait(30) == 0
+        assert clinic.record(caller)["outcome"] == "emergency_transfer"
+        assert not [pid for pid in children if os.path.exists(f"/proc/{pid}")]  # noqa: PTH110
+        assert "Traceback" not in clinic.log.read_text()
+
+
+@pytest.fixture
+def pager():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.posts.append((server.status, self.headers, body))
+            self.send_response(server.posts[-1][0])
+            self.end_headers()
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server.posts, server.status = [], 503
+    threading.Thread(target=server.serve_forever).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_after_a_crash_the_alert_is_still_delivered_and_the_cut_call_is_flagged(tmp_path, pager):
+    url = f"http://127.0.0.1:{pager.server_port}/alerts"
+    clinic = Clinic(tmp_path, {"alerts.webhook_url": url, "alerts.webhook_secret": "sesame"})
+    with clinic:
+        emergency = refer_an_emergency(clinic)
+        cut_off = clinic.caller(sipp.dials(), sipp.IS_HUNG_UP_ON)
+        clinic.after(cut_off, "answered")
+        until(lambda: len(pager.posts) >= 2, "a retry")
+        for pid in (clinic.process.pid, *clinic.pids("office")):
+            os.kill(pid, signal.SIGKILL)
+    pager.status = 200
+    with clinic:
+        (alert,) = clinic.record(emergency, lambda call: call["alerts"][0]["delivered_at"])[
+            "alerts"
+        ]
+        call = clinic.record(cut_off)
+    assert alert["acknowledged_at"] is None
+    assert (call["outcome"], alerts(call)) == ("interrupted", [("call_back", "interrupted")])
+    taken = [(h, body) for status, h, body in pager.posts if status == 200]
+    ((headers, body),) = [(h, body) for h, body in taken if h["Idempotency-Key"] == alert["id"]]
+    assert json.loads(body)["caller"] == emergency.number
+    signature = hmac.new(b"sesame", body, hashlib.sha256).hexdigest()
+    assert headers["X-Clinicline-Signature"] == f"sha256={signature}"
+
+
+def test_an_extension_registers_through_a_proxy_and_again_after_an_outage(tmp_path):
+    port = free_port()
+    settings = {
+        "sip.registrar": "127.0.0.2:5999",
+        "sip.outbound_proxy": f"127.0.0.1:{port}",
+        "sip.user": "700",
+        "sip.auth_id": "auth700",
+        "sip.password": "open sesame",
+        "sip.register_every_s": 5,
+    }
+    clinic = Clinic(tmp_path, settings)
+    registers = (sipp.challenges(), sipp.grants_registration(5))
+    proxy = clinic.phone(*registers, port=port)
+    with clinic:
+        proxy.finish()
+        request = proxy.received("REGISTER")[-1]
+        assert "To: <sip:700@127.0.0.2" in request
+        digest = dict(re.findall(r'(\w+)="([^"]*)"', request))
+
+        def md5(text):
+            return hashlib.md5(text.encode()).hexdigest()
+
+        secret, target = md5("auth700:pbx:open sesame"), md5(f"REGISTER:{digest['uri']}")
+        assert digest["response"] == md5(f"{secret}:5550100:{target}")
+        clinic.phone(sipp.expect("REGISTER"), sipp.reply("503 Down", tag=True), port=port).finish()
+        until(lambda: "not registered" in clinic.get("/readyz").json()["problems"])
+        proxy = clinic.phone(sipp.grants_registration(5), port=port, calls=9)
+        until(lambda: clinic.status()["sip"]["registered"], "registration")
+        refer_an_emergency(clinic)
+        proxy.close()
+        clinic.process.terminate()
+        assert clinic.process.wait(30) == 0

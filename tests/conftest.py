@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from clinicline.daemon.settings import load_settings
+from clinicline.daemon.snapshot import load_snapshot
+from clinicline.tools.cli.service import require_models
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# A developer's own settings must not steer a test, least of all to a real phone.
+for name in list(os.environ):
+    if name.upper().startswith("CLINICLINE_") and name != "CLINICLINE_MODELS__DIR":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def library():
+    defaults = load_settings(None)
+    require_models(defaults, defaults.library, fetch=True)
+    return defaults.library
+
+
+@pytest.fixture(scope="session")
+def shipped(library):
+    return load_snapshot(None)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter.stats.get("skipped"):
+        reporter.write_line("A skipped test fails CI.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,0 +1,22 @@
+import functools
+
+import pytest
+
+from clinicline.daemon.speech import voice
+from tests.support.virtual import LoudnessForVoice, VirtualClinic
+
+
+@pytest.fixture
+def clinic_with(shipped, monkeypatch):
+    monkeypatch.setattr(voice, "SileroStream", LoudnessForVoice)
+    return functools.partial(VirtualClinic, shipped)
+
+
+@pytest.fixture
+def clinic(clinic_with):
+    return clinic_with()
+
+
+@pytest.fixture
+def bridging(clinic_with):
+    return clinic_with(triage={"mode": "bridge"})

@@ -1,0 +1,50 @@
+from clinicline.daemon.telephony.leg import Signal
+
+
+def refer_to_desk(clinic, **caller):
+    leg = clinic.ring(**caller)
+    leg.key("0")
+    clinic.wait(2)
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(0.1)
+    return leg.referred_to
+
+
+def test_the_same_number_straight_back_is_rung_through_and_not_referred_again(clinic):
+    assert refer_to_desk(clinic)
+    assert not refer_to_desk(clinic)
+    assert clinic.targets == ["sip:desk@pbx"]
+
+
+def test_the_same_number_much_later_is_a_new_call(clinic):
+    assert refer_to_desk(clinic)
+    clinic.wait(61)
+    assert refer_to_desk(clinic)
+
+
+def test_withheld_numbers_are_not_taken_for_each_other(clinic):
+    assert refer_to_desk(clinic, number="")
+    assert refer_to_desk(clinic, number="")
+
+
+def test_a_returned_call_is_still_triaged(clinic):
+    refer_to_desk(clinic)
+    leg = clinic.ring(headers={"Referred-By": "<sip:clinicline@pbx>"})
+    clinic.hear(leg, "he is not breathing")
+    assert leg.referred_to == ["sip:nurse@pbx"]
+
+
+def test_a_bridge_forwarded_back_without_our_header_cannot_pass_for_a_nurse(bridging):
+    bridging.hear(bridging.ring(), "he is not breathing")
+    assert bridging.ring().refused
+    assert bridging.ring(number="clinicline").refused
+    assert not bridging.ring(number="2025550199").refused
+
+
+def test_capacity_is_freed_by_a_hang_up(clinic_with):
+    clinic = clinic_with(calls={"capacity": 1})
+    first = clinic.ring()
+    assert clinic.ring(number="2025550199").refused
+    first.signal(Signal.CLOSED)
+    clinic.wait(0.02)
+    assert not clinic.ring(number="2025550199").refused

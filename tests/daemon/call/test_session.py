@@ -1,0 +1,222 @@
+import pytest
+
+from clinicline.daemon.call.party import Party
+from clinicline.daemon.call.playback import Playback
+from clinicline.daemon.dialogue.reception import Reception
+from clinicline.daemon.speech.stream import SpeechStream
+from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.triage.rulebook import Rulebook
+
+DESK, NURSE, ONCALL = "sip:desk@pbx", "sip:nurse@pbx", "sip:oncall@pbx"
+EMERGENCY = "he is not breathing"
+
+
+def test_an_emergency_cuts_the_greeting_and_ends_the_dialogue_for_good(clinic):
+    leg = clinic.ring()
+    flushes = leg.flushes
+    clinic.hear(leg, EMERGENCY)
+    assert leg.referred_to == [NURSE]
+    assert leg.flushes > flushes
+    clinic.hear(leg, "never mind I want an appointment")
+    leg.key("0")
+    clinic.wait(10)
+    assert leg.referred_to == [NURSE]
+    assert clinic.alerts == [("emergency", "heard")]
+
+
+def test_a_phrase_split_by_a_long_pause_still_fires(clinic):
+    leg = clinic.ring()
+    clinic.hear(leg, "he is having a heart")
+    clinic.wait(1.4)
+    clinic.hear(leg, "attack")
+    assert leg.referred_to == [NURSE]
+
+
+@pytest.mark.parametrize("words_before", range(10, 20))
+def test_a_phrase_fires_and_a_denial_holds_wherever_the_seam_falls(clinic, words_before):
+    leg = clinic.ring()
+    filler = [f"word{n}" for n in range(words_before + 60)]
+    spoken = [*filler[:words_before], "no chest pain", *filler[words_before:], "a heart attack"]
+    clinic.hear(leg, " ".join(spoken[:-1]))
+    assert leg.referred_to == []
+    clinic.hear(leg, spoken[-1])
+    assert leg.referred_to == [NURSE]
+    assert clinic.said("caller") == [" ".join(spoken)]
+
+
+def test_a_rules_own_route_is_rung_before_the_emergency_targets(clinic_with):
+    clinic = clinic_with(triage={"mode": "bridge", "routes": {"suicide": ["sip:crisis@pbx"]}})
+    clinic.hear(clinic.ring(), "I want to kill myself")
+    clinic.wait(45)
+    assert clinic.targets == ["sip:crisis@pbx", NURSE, ONCALL]
+
+
+def test_suicidal_words_after_another_emergency_replace_the_advice_to_hang_up(bridging):
+    leg = bridging.ring()
+    bridging.hear(leg, "it won't stop bleeding")
+    bridging.hear(leg, "I want to kill myself")
+    bridging.hear(leg, "and he is not breathing")
+    assert "988" in bridging.said()[-1]
+    assert bridging.targets == [NURSE]
+
+
+def test_last_words_before_a_hang_up_are_heard_and_leave_a_call_back(clinic):
+    leg = clinic.ring()
+    clinic.workers_answer = False
+    leg.say(EMERGENCY)
+    clinic.wait(1.2)
+    leg.signal(Signal.CLOSED)
+    clinic.wait(0.2)
+    clinic.workers_answer = True
+    clinic.wait(1)
+    assert clinic.alerts == [("emergency", "heard"), ("call_back", "caller_hung_up")]
+    assert leg.referred_to == []
+
+
+def test_a_hang_up_on_speech_that_was_never_heard_leaves_a_call_back(clinic):
+    leg = clinic.ring()
+    clinic.workers_answer = False
+    clinic.hear(leg, "help")
+    leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    assert clinic.alerts == [("call_back", "unheard")]
+
+
+def test_speech_unheard_for_two_seconds_goes_to_the_desk(clinic):
+    leg = clinic.ring()
+    clinic.workers_answer = False
+    leg.say("one two three four five six seven eight nine")
+    clinic.wait(1.9)
+    assert leg.referred_to == []
+    clinic.wait(0.2)
+    assert leg.referred_to == [DESK]
+
+
+def test_with_no_workers_everyone_is_rung_for_as_long_as_the_caller_stays(bridging):
+    bridging.workers_alive = False
+    bridging.ring()
+    bridging.wait(70)
+    assert bridging.targets == [DESK, NURSE, ONCALL, DESK]
+
+
+@pytest.mark.parametrize(
+    ("owner", "method"),
+    [
+        (Reception, "step"),
+        (Rulebook, "assess"),
+        (SpeechStream, "add"),
+        (Party, "listen"),
+        (Playback, "tick"),
+        (Playback, "stop"),
+    ],
+)
+def test_an_exception_anywhere_sends_the_call_to_the_desk_once(
+    clinic, monkeypatch, caplog, owner, method
+):
+    def fail(*_, **__):
+        raise ValueError("Ruth " + "Alvarez")
+
+    leg = clinic.ring()
+    monkeypatch.setattr(owner, method, fail)
+    leg.say("hello there")
+    clinic.wait(8)
+    assert leg.referred_to == [DESK]
+    assert "ValueError" in caplog.text
+    assert "Ruth Alvarez" not in caplog.text
+    leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    assert not clinic.board.sessions
+
+
+def test_an_emergency_overtakes_a_transfer_to_the_desk(bridging):
+    leg = bridging.ring()
+    leg.key("0")
+    bridging.wait(3)
+    bridging.hear(leg, EMERGENCY)
+    assert bridging.targets == [DESK, NURSE]
+    assert bridging.dialled[0].hung_up
+    assert not leg.hung_up
+
+
+@pytest.mark.parametrize(("desk_says", "rung"), [("", [DESK, NURSE]), ("oh dear", [DESK])])
+def test_an_emergency_leaves_a_silent_desk_but_not_a_person(bridging, desk_says, rung):
+    leg = bridging.ring()
+    leg.key("0")
+    bridging.wait(3)
+    desk = bridging.dialled[0]
+    desk.signal(Signal.ANSWERED)
+    bridging.hear(desk, "good morning")
+    bridging.hear(leg, EMERGENCY)
+    bridging.hear(desk, desk_says)
+    bridging.wait(20 if desk_says else 9)
+    assert bridging.targets == rung
+    assert bridging.alerts == [("emergency", "heard")]
+
+
+def test_a_desk_that_does_not_answer_means_a_promised_call_back(bridging):
+    leg = bridging.ring()
+    bridging.hear(leg, "I need a refill")
+    bridging.wait(30)
+    assert (bridging.call.outcome, leg.hung_up) == ("message_taken", True)
+    assert bridging.alerts == [("call_back", "no_answer")]
+
+
+def test_a_silent_caller_is_prompted_once_and_passed_on(clinic):
+    leg = clinic.ring()
+    clinic.wait(16)
+    phrases = clinic.snapshot.phrases
+    assert clinic.said() == [phrases.greeting, phrases.no_speech, phrases.to_staff]
+    assert leg.referred_to == [DESK]
+
+
+def test_a_caller_who_never_pauses_is_still_passed_on(clinic_with):
+    clinic = clinic_with(desk={"listen_s": 5})
+    leg = clinic.ring()
+    leg.say(" ".join(f"word{n}" for n in range(60)))
+    clinic.wait(9)
+    assert leg.referred_to == []
+    clinic.wait(3)
+    assert leg.referred_to == [DESK]
+
+
+def test_hold_stops_the_clock_but_not_for_ever(clinic_with):
+    clinic = clinic_with(calls={"hold_s": 100})
+    leg = clinic.ring()
+    leg.sends_audio = False
+    leg.signal(Signal.HELD)
+    clinic.wait(99)
+    assert (leg.referred_to, leg.hung_up) == ([], False)
+    clinic.wait(2)
+    assert leg.hung_up
+
+
+def test_an_emergency_caller_who_falls_silent_is_not_taken_for_a_dead_call(bridging):
+    leg = bridging.ring()
+    bridging.hear(leg, EMERGENCY)
+    leg.sends_audio = False
+    bridging.wait(100)
+    bridging.dialled[-1].signal(Signal.ANSWERED)
+    bridging.wait(100)
+    assert not leg.hung_up
+
+
+def test_a_late_report_of_success_calls_off_the_bridge(clinic):
+    leg = clinic.ring()
+    clinic.hear(leg, EMERGENCY)
+    clinic.wait(16)
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(1)
+    assert clinic.dialled[0].hung_up
+    assert clinic.call.transfer == "referred"
+
+
+def test_draining_passes_a_long_call_to_staff_and_never_drops_an_emergency(clinic_with):
+    clinic = clinic_with(triage={"mode": "bridge"}, calls={"drain_s": 1, "hold_s": 5})
+    emergency, routine = clinic.ring(number="2025550101"), clinic.ring(number="2025550102")
+    clinic.hear(emergency, EMERGENCY)
+    clinic.board.drain(clinic.now)
+    assert clinic.ring(number="2025550103").refused
+    clinic.wait(10)
+    assert clinic.targets == [NURSE, DESK]
+    assert (emergency.hung_up, routine.hung_up) == (False, True)
+    assert ("call_back", "interrupted") in clinic.alerts

@@ -1,0 +1,96 @@
+from types import SimpleNamespace
+
+import pytest
+
+from clinicline.daemon.speech.pool import next_listener
+from clinicline.daemon.speech.stitch import stitch
+from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
+
+FAST = Lane.FAST
+
+
+def talk(stream, start_s, seconds):
+    for n in range(round(seconds / FRAME_S)):
+        now = start_s + (n + 1) * FRAME_S
+        stream.add([silence(FRAME_S)], now)
+        yield now
+
+
+def talked(start_s, seconds):
+    stream = SpeechStream(0.25)
+    list(talk(stream, start_s, seconds))
+    return stream
+
+
+def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
+    stream, passes = SpeechStream(0.25), []
+    for now in talk(stream, 0, 30):
+        if request := stream.request(FAST, now):
+            stream.accept(request, "words")
+            passes.append(now)
+            assert len(request.pcm) <= 5 * RATE
+            assert request.newest_audio == now
+    assert {round(b - a, 2) for a, b in zip(passes, passes[1:], strict=False)} == {0.24}  # noqa: RUF007
+
+
+def test_under_load_one_pass_takes_all_the_audio_that_has_waited():
+    stream = talked(0, 3)
+    assert len(stream.request(FAST, 3).pcm) == 150 * FRAME
+    assert stream.request(FAST, 3) is None
+
+
+def test_a_pass_that_is_never_answered_is_asked_for_again():
+    stream = talked(0, 1)
+    stream.request(FAST, 1.1)
+    assert stream.request(FAST, 1.5) is None
+    stream.accept(stream.request(FAST, 1.9), "yes")
+    assert (stream.request(FAST, 9), stream.unheard_s(9)) == (None, 0)
+
+
+def test_a_late_result_does_not_replace_a_fuller_one():
+    stream = talked(0, 1)
+    slow = stream.request(FAST, 1)
+    list(talk(stream, 1, 1))
+    stream.accept(stream.request(FAST, 2), "one two")
+    stream.accept(slow, "one")
+    assert stream.turns[0].text == "one two"
+
+
+def test_the_second_model_has_the_last_word_in_the_transcript():
+    stream = talked(0, 1)
+    stream.accept(stream.request(Lane.SECOND, 2), "lisinopril")
+    stream.accept(stream.request(FAST, 2), "listen April")
+    assert stream.turns[0].text == "lisinopril"
+
+
+def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
+    late, early, yielding = (
+        SimpleNamespace(stream=talked(start, 1), priority=priority)
+        for start, priority in ((2, 0), (1, 0), (0, 1))
+    )
+    for expected in (early, late, yielding):
+        assert next_listener([late, early, yielding], FAST, 4) is expected
+        expected.stream.request(FAST, 4)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "whole"),
+    [
+        (
+            "I took it on Monday and the",
+            "on Monday, and then I slept",
+            "I took it on Monday and then I slept",
+        ),
+        (
+            "we drove to the old far.",
+            "Move to the old farm today",
+            "we drove to the old farm today",
+        ),
+        ("the cat sat down", "now for the news", "the cat sat down now for the news"),
+        ("", "hello", "hello"),
+        ("hello", "", "hello"),
+    ],
+)
+def test_stitching_drops_the_overlap_and_nothing_else(earlier, later, whole):
+    assert stitch(earlier, later) == whole

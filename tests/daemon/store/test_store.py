@@ -1,0 +1,83 @@
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from clinicline.daemon.records import AlertRecord, CallRecord
+from clinicline.daemon.spool import SpoolWriter
+from clinicline.daemon.store.database import StoreError, open_database
+from clinicline.daemon.store.store import Store
+from clinicline.daemon.store.tables import METADATA
+
+NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
+
+
+def call(**fields):
+    usual = {"id": "a", "revision": 1, "caller": "2025550100", "started_at": NOON}
+    return CallRecord(config_digest="", events=[], transcript=[], **usual | fields)
+
+
+def alert():
+    return AlertRecord(call_id="a", kind="emergency", reason="heard", raised_at=NOON, caller="")
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(tmp_path):
+    with open_database(tmp_path).connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), METADATA) == []
+
+
+def test_a_database_from_a_newer_version_is_refused_and_left_alone(tmp_path):
+    Store(tmp_path).close()
+    with sqlite3.connect(tmp_path / "clinicline.db") as database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer Clinicline"):
+        Store(tmp_path)
+
+
+def test_calls_list_newest_first_and_an_old_revision_changes_nothing(tmp_path):
+    store = Store(tmp_path)
+    store.save(call(revision=2, outcome="staff_transfer"))
+    store.save(call(revision=1))
+    store.save(call(id="b", started_at=NOON + timedelta(seconds=1)))
+    assert [(row["id"], row["outcome"]) for row in store.calls(None)] == [
+        ("b", None),
+        ("a", "staff_transfer"),
+    ]
+    assert store.call("a")["started_at"] == "2026-03-02T12:00:00.000+00:00"
+
+
+def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it(tmp_path):
+    store, raised = Store(tmp_path), alert()
+    store.save(raised)
+    store.mark_delivered(raised.id)
+    assert store.open_alert_counts() == {"emergency": 1}
+    store.acknowledge(raised.id, "Lee")
+    store.acknowledge(raised.id, "Kim")
+    store.save(raised)
+    assert (store.alerts(), store.alert(raised.id)["acknowledged_by"]) == ([], "Lee")
+
+
+def test_a_damaged_spool_file_is_set_aside_and_the_rest_are_stored(tmp_path):
+    writer = SpoolWriter(tmp_path)
+    writer.put(call())
+    writer.put(alert())
+    writer.close()
+    (tmp_path / "spool" / "alert-0.json").write_text("{")
+    store = Store(tmp_path)
+    store.take_in_spool()
+    assert len(store.call("a")["alerts"]) == 1
+    assert [path.name for path in (tmp_path / "spool").iterdir()] == ["alert-0.damaged"]
+
+
+def test_a_record_stays_in_the_spool_if_it_cannot_be_stored(tmp_path):
+    writer = SpoolWriter(tmp_path)
+    writer.put(alert())
+    writer.close()
+    store = Store(tmp_path)
+    with sqlite3.connect(tmp_path / "clinicline.db") as database:
+        database.execute("DROP TABLE alerts")
+    with pytest.raises(Exception, match="no such table"):
+        store.take_in_spool()
+    assert len(list((tmp_path / "spool").iterdir())) == 1

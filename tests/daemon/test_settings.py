@@ -1,0 +1,74 @@
+import re
+
+import pytest
+
+from clinicline.config import SHIPPED, ConfigError
+from clinicline.daemon.settings import Settings, load_settings
+from clinicline.daemon.snapshot import load_runnable, load_snapshot
+from clinicline.tools.folders import write_config_folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_config_folder(tmp_path, demo=True)
+    return tmp_path
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("clinicline.toml", "mode =", "mdoe =", "triage.mdoe: unknown key. Did you mean mode?"),
+        ("clinicline.toml", '"refer"', '"warm"', "triage.mode: Input should be 'refer' or"),
+        ("clinicline.toml", '"refer"', "refer", "line 13"),
+        ("clinicline.toml", '"127.0.0.1:5060"', '"5060"', "sip.listen: '5060' is not an IP"),
+        ("clinicline.toml", "sip:oncall", "oncall", "triage.emergency_targets[2]: "),
+        ("clinicline.toml", "sip:desk@", "sip:desk\\r\\nX: 1@", "desk.staff_target: "),
+        ("clinicline.toml", "staff_target", "# staff_target", "desk.staff_target: empty"),
+        ("clinicline.toml", "[desk]", 'routes.sucide = ["sip:a@b"]\n[desk]', "Use one of"),
+        ("phrases.toml", "calling {clinic}", "calling {name}", "greeting: {name} stands for"),
+    ],
+)
+def test_a_bad_config_names_the_file_the_key_and_the_fix(folder, file, old, new, message):
+    edit(folder / file, old, new)
+    with pytest.raises(ConfigError) as error:
+        load_runnable(folder)
+    assert str(error.value).startswith(str(folder / file))
+    assert message in str(error.value)
+
+
+def test_the_environment_overrides_the_file_and_is_named_when_wrong(folder, monkeypatch):
+    monkeypatch.setenv("CLINICLINE_TRIAGE__EMERGENCY_TARGETS", '["sip:a@pbx"]')
+    triage = load_settings(folder).triage
+    assert (triage.emergency_targets, triage.mode) == (("sip:a@pbx",), "refer")
+    monkeypatch.setenv("CLINICLINE_CALLS__CAPACITY", "0")
+    with pytest.raises(ConfigError, match=r"^CLINICLINE_CALLS__CAPACITY: calls\.capacity"):
+        load_settings(folder)
+
+
+def test_plain_init_bridges_with_press_1_and_will_not_run_without_targets(tmp_path):
+    write_config_folder(tmp_path, demo=False)
+    triage = load_settings(tmp_path).triage
+    assert (triage.mode, triage.press_to_accept) == ("bridge", True)
+    with pytest.raises(ConfigError, match=r"triage\.emergency_targets: empty"):
+        load_runnable(tmp_path)
+
+
+def test_the_written_file_explains_every_key():
+    written = set(
+        re.findall(r"^#? ?(\w+) =|\.(\w+)\]", (SHIPPED / "clinicline.toml").read_text(), re.M)
+    )
+    keys = {key for section in Settings().model_dump().values() for key in section}
+    assert keys <= {name for names in written for name in names}
+
+
+def test_the_digest_follows_the_words_and_not_the_comments(folder):
+    before = load_snapshot(folder).digest
+    edit(folder / "phrases.toml", "# The caller has", "# Someone has")
+    assert load_snapshot(folder).digest == before
+    edit(folder / "phrases.toml", "Are you there?", "Hello?")
+    assert load_snapshot(folder).digest != before

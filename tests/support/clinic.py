@@ -1,0 +1,102 @@
+"""A real daemon, with SIPp phones around it."""
+
+import contextlib
+import re
+import subprocess
+import sys
+
+import httpx
+
+from clinicline.daemon.store.store import Store
+from clinicline.tools.local_daemon import LocalDaemon, free_port
+from tests.support.audio import needs
+from tests.support.rtp import PCMU, Media
+from tests.support.sipp import Sipp, until
+
+CHEST_PAIN = "I have a heavy pressure in my chest and I would like an appointment next week."
+ROUTINE = "I would like to book a check up for next week."
+
+
+class Clinic(LocalDaemon):
+    def __init__(self, folder, settings=None):
+        needs("sipp")
+        self.ports = {name: free_port() for name in ("nurse", "oncall", "desk")}
+        targets = {name: f"sip:{name}@127.0.0.1:{port}" for name, port in self.ports.items()}
+        routes = {
+            "triage.emergency_targets": [targets["nurse"], targets["oncall"]],
+            "triage.nurse_target": targets["nurse"],
+            "desk.staff_target": targets["desk"],
+            "calls.capacity": 8,
+        }
+        super().__init__(folder, "127.0.0.1:9", routes | (settings or {}))
+        self._numbers = (f"20255501{last:02}" for last in range(99, 0, -1))
+        self._phones = []
+
+    def phone(self, *steps, **options):
+        self._phones.append(Sipp(self.folder, steps, **options))
+        return self._phones[-1]
+
+    def caller(self, *steps, codec=PCMU, number=None):
+        number = number or next(self._numbers)
+        return self.phone(*steps, to=self.sip, media=Media(codec), number=number)
+
+    def staff(self, name, *steps, calls=1):
+        return self.phone(*steps, port=self.ports[name], media=Media(), calls=calls)
+
+    def put_phones_away(self):
+        while self._phones:
+            self._phones.pop().close()
+
+    def __exit__(self, *_):
+        self.put_phones_away()
+        super().__exit__()
+
+    def record(self, caller, condition=lambda call: call["outcome"]):
+        """The caller's latest call, once it meets the condition."""
+
+        def find():
+            calls = [call for call in store.calls(None) if call["caller"] == caller.number]
+            return calls and condition(call := store.call(calls[0]["id"])) and call
+
+        with contextlib.closing(Store(self.state)) as store:
+            return until(find, "the call's record")
+
+    def after(self, caller, event):
+        return self.record(caller, lambda call: event in happenings(call))
+
+    def pids(self, kind):
+        return [worker["pid"] for worker in self.status()["workers"] if worker["kind"] == kind]
+
+    def get(self, route):
+        return httpx.get(f"http://{self.http}{route}", trust_env=False)
+
+    def metric(self, series):
+        found = re.search(rf"^{re.escape(series)} (\S+)$", self.get("/metrics").text, re.M)
+        return float(found[1]) if found else 0
+
+    def command(self, *arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "clinicline.tools.cli",
+            "--config",
+            self.folder,
+            *arguments,
+        ]
+        return subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, timeout=120
+        )
+
+
+def happenings(call):
+    return [event["type"] for event in call["events"]]
+
+
+def alerts(call):
+    return [(alert["kind"], alert["reason"]) for alert in call["alerts"]]
+
+
+def words(call, speaker="caller"):
+    return " ".join(
+        line["text"] for line in call["transcript"] if line["speaker"] == speaker
+    ).lower()

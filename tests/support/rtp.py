@@ -1,0 +1,107 @@
+"""The media side of a test phone. It shares no code with the daemon's SIP engine."""
+
+import contextlib
+import socket
+import struct
+import threading
+import time
+
+import numpy as np
+
+from clinicline.dsp.audio import FRAME, FRAME_S, silence
+from tests.support.audio import frames
+
+PCMU, PCMA, KEY_EVENT = 0, 8, 101
+
+
+def _g711(payload_type):
+    code = np.arange(256) ^ (0xFF if payload_type == PCMU else 0x55)
+    exponent, mantissa, negative = code >> 4 & 7, code & 15, code >> 7
+    if payload_type == PCMU:
+        return np.where(negative, -1, 1) * (((mantissa * 8 + 132) << exponent) - 132)
+    size = np.where(exponent, (mantissa * 8 + 132) << exponent, mantissa * 16 + 8)
+    return np.where(negative, 1, -1) * size
+
+
+def encode(pcm, payload_type):
+    return np.abs(pcm[:, None] - _g711(payload_type)).argmin(axis=1).astype(np.uint8).tobytes()
+
+
+def decode(payload, payload_type):
+    return _g711(payload_type)[np.frombuffer(payload, np.uint8)].astype(np.int16)
+
+
+class Media:
+    """Sends a packet every 20 ms to wherever RTP comes from."""
+
+    def __init__(self, payload_type=PCMU):
+        self.payload_type = payload_type
+        self.sends_silence = True
+        self.drops_every = 0
+        self.keys_received = []
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.bind(("127.0.0.1", 0))
+        self._socket.setblocking(False)
+        self.port = self._socket.getsockname()[1]
+        self._peer = None
+        self._queue, self._received = [], [silence(0)]
+        self._sequence = self._timestamp = 1000
+        self._open = True
+        self._thread = threading.Thread(target=self._run)
+        self._thread.start()
+
+    def say(self, pcm):
+        self._queue += frames(pcm)
+
+    def press(self, key):
+        code = "0123456789*#".index(key)
+        steps = [(0, n) for n in range(1, 5)] + [(0x80, 5)] * 3
+        self._queue += [struct.pack("!BBH", code, end | 10, n * FRAME) for end, n in steps]
+
+    def jump(self):
+        self._sequence += 20000
+        self._timestamp -= 5_000_000
+
+    @property
+    def finished(self):
+        return not self._queue
+
+    def heard(self, last_s=None):
+        return np.concatenate(self._received[-round(last_s / FRAME_S) if last_s else 0 :])
+
+    def _run(self):
+        due, key_began = time.monotonic(), None
+        while self._open:
+            due += FRAME_S
+            time.sleep(max(0, due - time.monotonic()))
+            self._receive()
+            self._timestamp += FRAME
+            if not self._peer or not (self._queue or self.sends_silence):
+                continue
+            item = self._queue.pop(0) if self._queue else silence(FRAME_S)
+            if isinstance(item, bytes):
+                kind, payload = KEY_EVENT | (0x80 if key_began is None else 0), item
+                stamp = key_began = key_began or self._timestamp
+            else:
+                kind, payload = self.payload_type, encode(item, self.payload_type)
+                stamp, key_began = self._timestamp, None
+            self._sequence += 1
+            if not self.drops_every or self._sequence % self.drops_every:
+                header = struct.pack("!BBHII", 0x80, kind, self._sequence % 2**16, stamp % 2**32, 7)
+                self._socket.sendto(header + payload, self._peer)
+
+    def _receive(self):
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                packet, sender = self._socket.recvfrom(2000)
+                kind = packet[1] & 0x7F
+                if kind in (PCMU, PCMA):
+                    self._peer = sender
+                    self._received.append(decode(packet[12:], kind))
+                elif kind == KEY_EVENT:
+                    self.keys_received.append(packet[12])
+
+    def close(self):
+        self._open = False
+        self._thread.join()
+        self._socket.close()

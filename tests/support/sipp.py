@@ -1,0 +1,165 @@
+"""SIPp as the PBX, the caller and the staff. A scenario is a list of the steps below."""
+
+import re
+import socket
+import subprocess
+import time
+
+from clinicline.tools.local_daemon import free_port
+from tests.support.audio import needs
+
+PATIENCE_S = 40
+
+
+def until(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+def _send(lines, body="", retransmit=False):
+    text = "\n".join([*filter(None, lines), "Content-Length: [len]", "", body])
+    opening = '<send retrans="500">' if retransmit else "<send>"
+    return f"{opening}<![CDATA[\n{text}\n]]></send>"
+
+
+def _sdp(direction="sendrecv", version=1):
+    return (
+        f"v=0\no=- 1 {version} IN IP4 127.0.0.1\ns=-\nc=IN IP4 127.0.0.1\nt=0 0\n"
+        "m=audio [rtp] RTP/AVP [codec] 101\na=rtpmap:101 telephone-event/8000\n"
+        f"a=fmtp:101 0-15\na={direction}"
+    )
+
+
+_CONTACT = "Contact: <sip:peer@127.0.0.1:[local_port]>"
+_SDP_TYPE = "Content-Type: application/sdp"
+
+
+def _request(method, sequence, *headers, body="", first=False):
+    lines = [
+        f"{method} {'sip:5550100@[remote_ip]:[remote_port]' if first else '[next_url]'} SIP/2.0",
+        "Via: SIP/2.0/UDP 127.0.0.1:[local_port];branch=[branch]",
+        "From: <sip:[number]@127.0.0.1>;tag=caller",
+        "To: <sip:5550100@127.0.0.1>" if first else "To:[$to]",
+        "Call-ID: [call_id]",
+        f"CSeq: {sequence} {method}",
+        "Max-Forwards: 70",
+        _CONTACT,
+        *headers,
+    ]
+    return _send(lines, body, retransmit=method != "ACK")
+
+
+def reply(status, *headers, body="", tag=False):
+    to = "[last_To:];tag=staff" if tag else "[last_To:]"
+    lines = [f"SIP/2.0 {status}", "[last_Via:]", "[last_From:]", to, "[last_Call-ID:]"]
+    return _send([*lines, "[last_CSeq:]", _CONTACT, *headers], body)
+
+
+def expect(method):
+    return f'<recv request="{method}"/>'
+
+
+def _response(status, inner=""):
+    early = '<recv response="100" optional="true"/><recv response="180" optional="true"/>'
+    return f'{early}<recv response="{status}" rrs="true">{inner}</recv>'
+
+
+def _invite(*headers):
+    return _request("INVITE", 1, _SDP_TYPE, *headers, body=_sdp(), first=True)
+
+
+def dials(*headers):
+    keep = '<action><ereg regexp=".*" search_in="hdr" header="To:" assign_to="to"/></action>'
+    return _invite(*headers) + _response(200, keep) + _request("ACK", 1)
+
+
+def is_refused(*headers):
+    return _invite(*headers) + _response(486)
+
+
+def reinvites(sequence, direction):
+    invite = _request("INVITE", sequence, _SDP_TYPE, body=_sdp(direction, sequence))
+    return invite + _response(200) + _request("ACK", sequence)
+
+
+def notifies(status):
+    headers = ("Event: refer", "Subscription-State: terminated", "Content-Type: message/sipfrag")
+    return _request("NOTIFY", 10, *headers, body=f"SIP/2.0 {status}") + '<recv response="200"/>'
+
+
+def challenges():
+    header = 'WWW-Authenticate: Digest realm="pbx", nonce="5550100", algorithm=MD5'
+    return expect("REGISTER") + reply("401 Unauthorized", header, tag=True)
+
+
+def grants_registration(seconds):
+    granted = ["SIP/2.0 200 OK", "[last_Via:]", "[last_From:]", "[last_To:];tag=pbx"]
+    granted += ["[last_Call-ID:]", "[last_CSeq:]", "[last_Contact:]", f"Expires: {seconds}"]
+    return expect("REGISTER") + _send(granted)
+
+
+CUE = expect("INFO")  # waits for Sipp.cue()
+ACCEPTS_REFER = expect("REFER") + reply("202 Accepted")
+REFUSES_REFER = expect("REFER") + reply("603 Decline")
+HANGS_UP = _request("BYE", 20) + '<recv response="200"/>'
+IS_HUNG_UP_ON = expect("BYE") + reply("200 OK")
+TRANSFERS = ACCEPTS_REFER + notifies("200 OK") + IS_HUNG_UP_ON
+
+_RINGS = expect("INVITE") + reply("180 Ringing", tag=True)
+ANSWERS = _RINGS + reply("200 OK", _SDP_TYPE, body=_sdp(), tag=True) + expect("ACK") + IS_HUNG_UP_ON
+IS_BUSY = expect("INVITE") + reply("486 Busy Here", tag=True) + expect("ACK")
+RINGS_OUT = _RINGS + expect("CANCEL") + reply("200 OK", tag=True)
+
+
+class Sipp:
+    def __init__(self, folder, steps, *, port=None, to=None, media=None, number="", calls=1):
+        needs("sipp")
+        self.media, self.number = media, number
+        self._cues = 100
+        self._port = port or free_port()
+        scenario = folder / f"sipp-{self._port}-{time.monotonic_ns()}.xml"
+        self._messages = scenario.with_suffix(".log")
+        self._output = scenario.with_suffix(".out")
+        text = "".join(steps).replace("[number]", number)
+        if media:
+            text = text.replace("[rtp]", str(media.port)).replace(
+                "[codec]", str(media.payload_type)
+            )
+        scenario.write_text(f'<?xml version="1.0"?>\n<scenario name="test">{text}</scenario>')
+        command = ["sipp", "-sf", scenario, "-i", "127.0.0.1", "-p", self._port, "-m", calls]
+        command += ["-ci", "127.0.0.1", "-mi", "127.0.0.1", "-bind_local", "-nostdin"]
+        command += ["-default_behaviors", "none", "-trace_msg", "-message_file", self._messages]
+        with self._output.open("wb") as output:
+            self._process = subprocess.Popen(
+                list(map(str, command + ([to] if to else []))), stdout=output, stderr=output
+            )
+
+    def received(self, start):
+        """The messages that it has been sent whose first line starts so."""
+        text = self._messages.read_text() if self._messages.exists() else ""
+        return re.findall(rf"message received \[\d+\] bytes ?:\s+({start}.*?\n\n)", text, re.S)
+
+    def wait_for(self, start):
+        return until(lambda: self.received(start), f"{start} at SIPp")[0]
+
+    def cue(self):
+        call_id = re.search(r"Call-ID: *(\S+)", self._messages.read_text())[1]
+        self._cues += 1
+        headers = f"To: <sip:cue>\r\nCall-ID: {call_id}\r\nCSeq: {self._cues} INFO"
+        message = f"INFO sip:cue SIP/2.0\r\n{headers}\r\n\r\n"
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
+            sender.sendto(message.encode(), ("127.0.0.1", self._port))
+
+    def finish(self):
+        """Fails unless the scenario runs to its end."""
+        until(lambda: self._process.poll() is not None, "SIPp to finish")
+        assert self._process.returncode == 0, self._output.read_text()[-2000:]
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+        if self.media:
+            self.media.close()

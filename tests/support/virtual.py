@@ -1,0 +1,144 @@
+"""Calls on a virtual clock: legs that only remember, and a recogniser that reads a script."""
+
+import dataclasses
+
+import numpy as np
+
+from clinicline.daemon.call.context import Context
+from clinicline.daemon.settings import Settings
+from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.switchboard import Switchboard
+from clinicline.daemon.telephony.leg import Key, Signal
+from clinicline.dsp.audio import FRAME, FRAME_S, silence
+
+_VOICE = np.full(FRAME, 1000, np.int16)
+_WORD_FRAMES = 15
+
+
+class LoudnessForVoice:
+    """Stands in for Silero, so that a script need not be spoken."""
+
+    def speech_probability(self, frame):
+        return float(frame.any())
+
+
+class FakeLeg:
+    def __init__(self, number="2025550123", headers=None, target=None):
+        self.number, self.headers, self.target = number, headers or {}, target
+        self.sends_audio = True
+        self.referred_to, self.written, self.pressed = [], [], []
+        self.refused = self.hung_up = False
+        self.flushes = 0
+        self.words = {}
+        self._events, self._audio = [], []
+
+    def signal(self, *events):
+        self._events += events
+
+    def key(self, key):
+        self.signal(Key(key, 0.1))
+
+    def say(self, text):
+        """Each word is a stretch of frames that carry its number."""
+        for word in text.split():
+            frame = _VOICE * np.tile(np.int16([1, -1]), FRAME // 2)
+            frame[0] = len(self.words) + 1
+            self.words[len(self.words) + 1] = word
+            self._audio += [frame] * _WORD_FRAMES
+
+    def transcribe(self, pcm):
+        return " ".join(self.words[n] for n in dict.fromkeys(pcm[::FRAME].tolist()) if n)
+
+    @property
+    def talking(self):
+        return bool(self._audio)
+
+    def events(self):
+        events, self._events = self._events, []
+        return events
+
+    def read(self):
+        return self._audio.pop(0) if self._audio else silence(FRAME_S * self.sends_audio)
+
+    def write(self, pcm):
+        self.written.append(pcm)
+
+    def flush(self):
+        self.flushes += 1
+
+    def answer(self):
+        self.signal(Signal.ANSWERED)
+
+    def refuse(self):
+        self.refused = True
+
+    def refer(self, target):
+        self.referred_to.append(target)
+
+    def press(self, key):
+        self.pressed.append(key)
+
+    def hang_up(self):
+        self.hung_up = True
+
+
+class VirtualClinic:
+    """Every phrase lasts one second."""
+
+    def __init__(self, snapshot, **sections):
+        routes = {
+            "triage": {"emergency_targets": ["sip:nurse@pbx", "sip:oncall@pbx"], "mode": "refer"},
+            "desk": {"staff_target": "sip:desk@pbx"},
+            "asr": {"second_model": ""},
+        }
+        merged = {name: routes.get(name, {}) | sections.get(name, {}) for name in routes | sections}
+        self.snapshot = dataclasses.replace(snapshot, settings=Settings(**merged))
+        self.now = 0.0
+        self.workers_alive = self.workers_answer = True
+        self.dialled, self.records = [], []
+        audio = dict.fromkeys(snapshot.spoken_texts, silence(1) + 1)
+        self.board = Switchboard(
+            Context(self.snapshot, audio, self, self.records.append, lambda: self.workers_alive)
+        )
+
+    def dial(self, target, *, showing, call_id):
+        self.dialled.append(FakeLeg(showing, target=target))
+        return self.dialled[-1]
+
+    def ring(self, **options):
+        leg = FakeLeg(**options)
+        self.board.on_call(leg, self.now)
+        self.wait(0.1)
+        return leg
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / FRAME_S)):
+            self.now += FRAME_S
+            self.board.tick(self.now)
+            for session in (
+                self.board.sessions if self.workers_alive and self.workers_answer else ()
+            ):
+                if request := session.stream.request(Lane.FAST, self.now):
+                    session.on_words(request, session.caller.leg.transcribe(request.pcm), self.now)
+
+    def hear(self, leg, text):
+        leg.say(text)
+        while leg.talking:
+            self.wait(FRAME_S)
+        self.wait(0.4)
+
+    @property
+    def targets(self):
+        return [leg.target for leg in self.dialled]
+
+    @property
+    def call(self):
+        return [record for record in self.records if record.record == "call"][-1]
+
+    @property
+    def alerts(self):
+        return [(r.kind, r.reason) for r in self.records if r.record == "alert"]
+
+    def said(self, speaker="agent"):
+        self.wait(1.1)
+        return [line.text for line in self.call.transcript if line.speaker == speaker]

@@ -1,0 +1,108 @@
+"""Times emergency calls to a real daemon, while other callers talk."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from clinicline.dsp.audio import RATE, Pcm
+from clinicline.tools.local_daemon import LocalDaemon
+from clinicline.tools.phones import Caller, Phones
+from clinicline.tools.speaker import Utterance
+
+# Other callers stay in the dialogue, where each is heard at full priority.
+SETTINGS = {
+    "calls.capacity": 16,
+    "desk.pause_s": 3000,
+    "desk.listen_s": 3000,
+    "desk.loop_window_s": 0,
+}
+_GIVES_UP_S = 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    words: Utterance
+
+
+@dataclass
+class Figures:
+    latencies_ms: dict[str, float] = field(default_factory=dict)
+    missed: list[str] = field(default_factory=list)
+    routine_sentences: int = 0
+    false_transfers: int = 0
+    sent_to_desk: int = 0
+    memory_mb: float = 0
+
+
+def _memory_mb(daemon: LocalDaemon) -> float:
+    """Peak resident memory, summed over the processes, so shared pages count more than once."""
+    status = daemon.status()
+    pids = [status["pid"], *(worker["pid"] for worker in status["workers"])]
+    reports = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
+    return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", reports))) * 1024 / 1e6
+
+
+async def _chatter(
+    phones: Phones, daemon: LocalDaemon, seat: int, sentences: Sequence[Pcm], figures: Figures
+) -> None:
+    """Talks half of the time, and rings again if the daemon sends it anywhere."""
+    chance = random.Random(seat)
+    while True:
+        caller = await phones.call(daemon.sip, f"202555019{seat}")
+        try:
+            await asyncio.sleep(chance.uniform(0, 3))
+            while caller.is_up and not caller.handover:
+                await caller.say(sentence := chance.choice(sentences))
+                figures.routine_sentences += 1
+                await caller.wait_for_handover(len(sentence) / RATE * chance.uniform(0.5, 1.5))
+            figures.false_transfers += _reached_nurse(caller)
+            figures.sent_to_desk += not _reached_nurse(caller)
+        finally:
+            await caller.hang_up()
+
+
+def _reached_nurse(caller: Caller) -> bool:
+    return caller.handover is not None and "nurse@" in caller.handover.target
+
+
+async def _time_call(caller: Caller, words: Utterance) -> float | None:
+    speaking = asyncio.create_task(caller.say(words.pcm, words.decided_at))
+    await caller.wait_for_handover(len(words.pcm) / RATE + _GIVES_UP_S)
+    # The deciding words must have ended before the hang-up, to know when they did.
+    await asyncio.wait([speaking], timeout=0.7)
+    await caller.hang_up()
+    decided_at = await speaking
+    return (caller.handover.at - decided_at) * 1000 if caller.handover else None
+
+
+async def measure(
+    phones: Phones, daemon: LocalDaemon, calls: int, trials: Sequence[Trial], routine: Sequence[Pcm]
+) -> Figures:
+    figures, chance = Figures(), random.Random(calls)
+    others = [
+        asyncio.create_task(_chatter(phones, daemon, seat, routine, figures))
+        for seat in range(calls - 1)
+    ]
+    lines = itertools.cycle([("2025550101", "pcmu"), ("2025550102", "pcma")])
+    try:
+        for trial, (number, codec) in zip(trials, lines, strict=False):
+            caller = await phones.call(daemon.sip, number, codec)
+            await asyncio.sleep(chance.uniform(0.3, 0.55))
+            latency_ms = await _time_call(caller, trial.words)
+            if latency_ms is not None and _reached_nurse(caller):
+                figures.latencies_ms[trial.name] = latency_ms
+            else:
+                figures.missed.append(trial.name)
+        figures.memory_mb = _memory_mb(daemon)
+    finally:
+        for other in others:
+            other.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await other
+    return figures
