@@ -9,17 +9,19 @@ from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
 from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
-from clinicline.models.hypothesis import Prompt, without_repeats
+from clinicline.models.hypothesis import Prompt, Word, finished, text_of, without_repeats
 
 _MODEL_RATE = 16000
 # Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
 _TOKENS_PER_SECOND = 6
 _SPARE_TOKENS = 5
+_ENCODER_STEP_S = 0.02
+_GUESS_PADDING_S = 0.5
 
 
 @dataclass(frozen=True)
 class _Decoding:
-    text: str
+    tokens: list[int]
     log_probability: float
     no_speech: float
 
@@ -55,17 +57,23 @@ class Recognizer:
             *self._tokenizer.encode(" " + self._prompt.text),
             *self._plain_start,
         ]
+        # Warms the model up, and fails now if it cannot align.
+        encoded = self._whisper.encode(self._features(np.zeros(_MODEL_RATE, np.float32)))
+        self._decode(encoded, self._prompted_start, 1)
+        self._align(encoded, self._tokenizer.encode(" hello"), 1)
 
     def transcribe(self, pcm: Pcm) -> str:
         wave = resample(to_wave(pcm), RATE, _MODEL_RATE)[-self._window :]
         # Faint callers are lifted, by at most 26 dB.
         wave *= 0.5 / max(float(np.abs(wave).max(initial=0)), 0.025)
         encoded = self._whisper.encode(self._features(wave))
-        tokens = int(len(wave) / _MODEL_RATE * _TOKENS_PER_SECOND) + _SPARE_TOKENS
-        decoding = self._decode(encoded, self._prompted_start, tokens)
-        if self._prompt.may_be_echoed_in(decoding.text, doubtful=decoding.doubtful):
-            decoding = self._decode(encoded, self._plain_start, tokens)
-        return without_repeats(decoding.text) if decoding.is_speech else ""
+        seconds = len(wave) / _MODEL_RATE
+        decoding = self._decode(encoded, self._prompted_start, seconds)
+        words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
+        if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
+            decoding = self._decode(encoded, self._plain_start, seconds)
+            words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
+        return without_repeats(text_of(words)) if decoding.is_speech else ""
 
     def _features(self, wave: np.ndarray) -> np.ndarray:
         # The padding's spectrum is a constant, so only a little of it is computed.
@@ -73,7 +81,10 @@ class Recognizer:
         frames = self._window // self._whisper.feature_extractor.hop_length
         return np.pad(features, ((0, 0), (0, frames)), mode="edge")[:, :frames]
 
-    def _decode(self, encoded: ctranslate2.StorageView, start: list[int], tokens: int) -> _Decoding:
+    def _decode(
+        self, encoded: ctranslate2.StorageView, start: list[int], seconds: float
+    ) -> _Decoding:
+        tokens = int(seconds * _TOKENS_PER_SECOND) + _SPARE_TOKENS
         # CTranslate2 writes min(max_length / 2, max_length - prompt) tokens.
         (result,) = self._whisper.model.generate(
             encoded,
@@ -83,5 +94,25 @@ class Recognizer:
             return_scores=True,
             return_no_speech_prob=True,
         )
-        text = self._tokenizer.decode(result.sequences_ids[0]).strip()
-        return _Decoding(text, result.scores[0], result.no_speech_prob)
+        text_tokens = [token for token in result.sequences_ids[0] if token < self._tokenizer.eot]
+        return _Decoding(text_tokens, result.scores[0], result.no_speech_prob)
+
+    def _align(
+        self, encoded: ctranslate2.StorageView, tokens: list[int], seconds: float
+    ) -> list[Word]:
+        """Scores the words again with no prompt, and finds where in the audio each begins."""
+        if not tokens:
+            return []
+        # A word that was guessed has no place in the audio, and lands in this padding.
+        frames = round(min(seconds + _GUESS_PADDING_S, self._window / _MODEL_RATE) * 100)
+        (result,) = self._whisper.model.align(
+            encoded, self._tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
+        )
+        first_step = dict(reversed(result.alignments))
+        words, index = [], 0
+        for text, parts in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
+            chances = np.maximum(result.text_token_probs[index : index + len(parts)], 1e-12)
+            start = first_step.get(index, 0) * _ENCODER_STEP_S
+            words.append(Word(text, start, float(np.log(chances).sum())))
+            index += len(parts)
+        return words

@@ -83,7 +83,9 @@ def convert_whisper(source: Path, destination: Path) -> None:
     spec.register_vocabulary(tokens + [f"<|{step * 0.02:.2f}|>" for step in range(timestamps)])
     spec.config.suppress_ids = generation["suppress_tokens"]
     spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
-    spec.config.alignment_heads = generation.get("alignment_heads", [])
+    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    upper_heads = [[layer, head] for layer in range(layers // 2, layers) for head in range(heads)]
+    spec.config.alignment_heads = generation.get("alignment_heads", upper_heads)
     spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
     spec.validate()
     spec.optimize(quantization="int8")

@@ -1,11 +1,35 @@
-"""Guards against Whisper's two habits on short audio: reciting its prompt, and looping."""
+"""Guards against Whisper's habits on short audio: guessing ahead, reciting its prompt, looping."""
 
+import itertools
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 # When Whisper recites, it starts at the top, so the top says nothing clinical.
 _OPENING = "A call to the clinic."
 _RECITED_TERMS = 3
+# Unprompted, a term that was really said scores above this, and a recited one far below.
+_MIN_SUPPORT = -8
+# Given "I can't bri", Whisper writes "I can't breathe". This much of a word tells them apart.
+_ENOUGH_OF_A_WORD_S = 0.16
 _LOOP = re.compile(r"(?<!\S)(\S.*?[^\s.,?!])[.,?!]*(?: \1[.,?!]*(?!\S)){2,}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str  # with its leading space; punctuation is a word without one
+    start: float
+    support: float  # its log probability with no prompt
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return "".join(word.text for word in words).strip()
+
+
+def finished(words: Sequence[Word], seconds: float) -> list[Word]:
+    """Drops the words that were guessed from their first sound, or from none."""
+    heard = seconds - _ENOUGH_OF_A_WORD_S
+    return list(itertools.takewhile(lambda w: w.start <= heard or w.text[:1] != " ", words))
 
 
 def _spaced(text: str) -> str:
@@ -15,18 +39,25 @@ def _spaced(text: str) -> str:
 class Prompt:
     def __init__(self, vocabulary: list[str]) -> None:
         self.text = f"{_OPENING} {', '.join(vocabulary)}."
-        self._words = set(_spaced(self.text).split())
         self._terms = [_spaced(term) for term in vocabulary]
         runs = zip(*(vocabulary[start:] for start in range(_RECITED_TERMS)), strict=False)
         self._recitals = [_spaced(_OPENING), *(_spaced(" ".join(run)) for run in runs)]
 
-    def may_be_echoed_in(self, text: str, *, doubtful: bool) -> bool:
-        """True if `text` is to be believed only when Whisper writes it again unprompted."""
-        spaced = _spaced(text)
+    def may_be_echoed_in(self, words: Sequence[Word], *, doubtful: bool) -> bool:
+        """True if the words are to be believed only when Whisper writes them again unprompted."""
+        spaced = _spaced(text_of(words))
         if any(recital in spaced for recital in self._recitals):
             return True
-        has_term = any(term in spaced for term in self._terms)
-        return has_term and (doubtful or self._words.issuperset(spaced.split()))
+        spoken = [word for word in words if _spaced(word.text).strip()]
+        for term in (term for term in self._terms if term in spaced):
+            length = len(term.split())
+            runs = (spoken[at : at + length] for at in range(len(spoken)))
+            supports = [
+                sum(w.support for w in run) for run in runs if _spaced(text_of(run)) == term
+            ]
+            if doubtful or min(supports, default=0) < _MIN_SUPPORT:
+                return True
+        return False
 
 
 def without_repeats(text: str) -> str:

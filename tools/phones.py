@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from baresip import Account, BaresipError, Call, CallState, Event, Runtime, StackEvent, UserAgent
 
 from clinicline.daemon.tasks import Tasks
-from clinicline.daemon.telephony.baresip_engine import stack_config
+from clinicline.daemon.telephony.baresip_engine import place_call, stack_config
 from clinicline.daemon.telephony.baresip_leg import IDENTITY_HEADER, number_in
 from clinicline.dsp.audio import RATE, Pcm
 
@@ -110,7 +110,9 @@ class Phones:
             account = Account(number, self.address, "", reg_interval=0, audio_codecs=(codec,))
             self._agents[number, codec] = await UserAgent.create(self._runtime, account)
         try:
-            call = await self._agents[number, codec].dial(f"sip:clinic@{daemon}")
+            call = await place_call(
+                self._runtime, self._agents[number, codec], f"sip:clinic@{daemon}", {}
+            )
             caller = self._callers[number] = Caller(call, number)
             await call.wait_established(timeout=5)
         except BaresipError as error:

@@ -1,7 +1,5 @@
 """Carries out one Transfer on real legs."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from clinicline.daemon import metrics
@@ -21,20 +19,12 @@ _FROM_STAFF = {Signal.ANSWERED: Event.STAFF_ANSWERED, Signal.CLOSED: Event.STAFF
 
 
 class Handoff:
-    def __init__(
-        self,
-        plan: Plan,
-        caller: Party,
-        context: Context,
-        journal: Journal,
-        end_call: Callable[[], None],
-    ) -> None:
+    def __init__(self, plan: Plan, caller: Party, context: Context, journal: Journal) -> None:
         self.transfer = Transfer(plan)
         self.staff: Party | None = None
         self._caller = caller
         self._context = context
         self._journal = journal
-        self._end_call = end_call
         self._began = 0.0
 
     @property
@@ -109,5 +99,3 @@ class Handoff:
         elif command is Do.DROP_STAFF and staff:
             staff.leg.hang_up()
             self.staff = None
-        elif command is Do.END_CALL:
-            self._end_call()

@@ -269,9 +269,7 @@ class Session:
     def _transfer(self, plan: Plan, now: float) -> None:
         self._reception = self._after_speaking = None
         earlier = self.handoff
-        self.handoff = Handoff(
-            plan, self.caller, self._context, self.journal, self.caller.leg.hang_up
-        )
+        self.handoff = Handoff(plan, self.caller, self._context, self.journal)
         self.handoff.start(now)
         if earlier:
             earlier.finish(Result.SUPERSEDED, now)
@@ -283,8 +281,10 @@ class Session:
         self.journal.said(text, now)
 
     def _disconnect(self, now: float) -> None:
-        self._ended_at = min(self._ended_at, now)
-        self.caller.leg.hang_up()
+        if self.is_connected:
+            self._ended_at = now
+            self.caller.leg.hang_up()
+            self.stream.finish(now)
 
     def abandon(self, now: float) -> None:
         """Ends the call at once, because the daemon is stopping."""
@@ -297,7 +297,7 @@ class Session:
     def _conclude(self, now: float) -> None:
         transfer = self.handoff.transfer if self.handoff else None
         if transfer and transfer.state is State.DONE and transfer.result is not Result.NO_ANSWER:
-            self._ended_at = min(self._ended_at, now)
+            self._disconnect(now)
         # A caller's last words may be the emergency, so they are heard even after the hang-up.
         lingering = self.stream.is_pending and now - self._ended_at < UNHEARD_S
         if self.is_connected or lingering:

@@ -59,7 +59,6 @@ class Do(Enum):
     ASK_TO_ACCEPT = auto()
     JOIN = auto()
     DROP_STAFF = auto()
-    END_CALL = auto()
 
 
 _NEXT: dict[tuple[State, Event], State | Result] = {
@@ -101,7 +100,7 @@ class Transfer:
     def handle(self, event: Event, now: float) -> list[Do]:
         step = _NEXT.get((self.state, event))
         if isinstance(step, Result):
-            return [*self.finish(step), Do.END_CALL]
+            return self.finish(step)
         return self._enter(step, now) if step else []
 
     def finish(self, result: Result) -> list[Do]:

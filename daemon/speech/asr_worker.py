@@ -4,7 +4,6 @@ import contextlib
 import os
 
 from clinicline.daemon.child import StartError, parent
-from clinicline.dsp.audio import silence
 from clinicline.models.asr import Recognizer
 
 
@@ -14,7 +13,6 @@ def main() -> None:
     os.nice(niceness)
     try:
         recognizer = Recognizer(folder, **options)
-        recognizer.transcribe(silence(1))
     except (RuntimeError, ValueError, OSError) as error:
         advice = "Check asr.model, asr.second_model and asr.device."
         line.send(StartError(f"Could not run {folder} on {options['device']}: {error}. {advice}"))

@@ -11,7 +11,7 @@ import numpy as np
 
 from clinicline.daemon.speech.stitch import stitch, trim_overlap
 from clinicline.daemon.speech.voice import PRE_ROLL_FRAMES
-from clinicline.dsp.audio import FRAME_S, Pcm
+from clinicline.dsp.audio import FRAME_S, Pcm, silence
 from clinicline.dsp.energy import level_dbm0
 
 # Whisper loops unless about half of its window is padding.
@@ -115,6 +115,11 @@ class SpeechStream:
         self._held[-1].frames += frames
         self._held[-1].arrived += [now] * len(frames)
         self._last_speech = now
+
+    def finish(self, now: float) -> None:
+        """At a hang-up. A last word counts only once something has followed it."""
+        if now - self._last_speech < _TURN_ENDS_S:
+            self.add([silence(FRAME_S)] * PRE_ROLL_FRAMES, now)
 
     def _begin(self, piece: _Piece) -> None:
         self.turns[-1].pieces.append(piece)

@@ -40,6 +40,26 @@ def stack_config(listen: str, rtp_ports: str) -> Config:
     )
 
 
+async def place_call(
+    runtime: Runtime,
+    agent: UserAgent,
+    target: str,
+    headers: dict[str, str],
+    attach: Callable[[Call], None] = lambda _: None,
+) -> Call:
+    """A quick answer or refusal can come before the Call that listens for it, so it is replayed."""
+    early: list[StackEvent] = []
+    runtime.subscribe(early.append)
+    try:
+        call = await agent.dial(target, headers)
+    finally:
+        runtime.unsubscribe(early.append)
+    attach(call)
+    for event in early:
+        call._on_stack_event(event)
+    return call
+
+
 class BaresipEngine:
     def __init__(self, settings: Sip) -> None:
         self.registered = False if settings.registrar else None
@@ -111,20 +131,11 @@ class BaresipEngine:
         return leg
 
     async def _dial(self, leg: BaresipLeg, target: str, headers: dict[str, str]) -> None:
-        # A quick answer or refusal can arrive before baresip has made the Call that listens for it.
-        early: list[StackEvent] = []
-        self._runtime.subscribe(early.append)
         try:
-            call = await self._agent.dial(target, headers)
+            await place_call(self._runtime, self._agent, target, headers, leg.attach)
         except BaresipError as error:
             log.warning("Could not dial %s: %s", target, error)
             leg.fail()
-            return
-        finally:
-            self._runtime.unsubscribe(early.append)
-        leg.attach(call)
-        for event in early:
-            call._on_stack_event(event)
 
     def withdraw(self) -> None:
         async def unregister() -> None:

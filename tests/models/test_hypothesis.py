@@ -1,23 +1,32 @@
 import pytest
 
-from clinicline.models.hypothesis import Prompt, without_repeats
+from clinicline.models.hypothesis import Prompt, Word, finished, text_of, without_repeats
 from clinicline.models.tts import spell_dialled_numbers
 
 PROMPT = Prompt(["chest pain", "refill", "stroke", "seizure"])
 
 
+def words(text, support=-1):
+    return [Word(f" {word}", 0.3 * at, support) for at, word in enumerate(text.split())]
+
+
 @pytest.mark.parametrize(
-    ("text", "doubtful", "suspect"),
+    ("text", "support", "doubtful", "suspect"),
     [
-        ("Well, chest pain, refill, stroke.", False, True),
-        ("Chest pain.", False, True),
-        ("I have chest pain", True, True),
-        ("I have chest pain", False, False),
-        ("Good morning", True, False),
+        ("Well, chest pain, refill, stroke.", -1, False, True),
+        ("I have chest pain", -5, False, True),
+        ("I have chest pain", -1, True, True),
+        ("I have chest pain", -1, False, False),
+        ("Good morning", -9, True, False),
     ],
 )
-def test_what_may_be_the_prompt_recited_is_suspect(text, doubtful, suspect):
-    assert PROMPT.may_be_echoed_in(text, doubtful=doubtful) == suspect
+def test_what_may_be_the_prompt_recited_is_suspect(text, support, doubtful, suspect):
+    assert PROMPT.may_be_echoed_in(words(text, support), doubtful=doubtful) == suspect
+
+
+def test_a_word_that_has_barely_begun_is_not_believed():
+    assert text_of(finished(words("I can't breathe"), 0.65)) == "I can't"
+    assert text_of(finished(words("I can't breathe"), 0.8)) == "I can't breathe"
 
 
 def test_a_looping_phrase_is_kept_once_and_repeated_digits_are_kept_all():

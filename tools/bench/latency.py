@@ -65,6 +65,7 @@ async def _chatter(
             figures.sent_to_desk += not _reached_nurse(caller)
         finally:
             await caller.hang_up()
+        await asyncio.sleep(1)
 
 
 def _reached_nurse(caller: Caller) -> bool:

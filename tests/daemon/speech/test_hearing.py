@@ -56,6 +56,9 @@ def test_hold_music_produces_no_words(hear):
         ("She took the whole bottle of pills", "overdose"),
         ("I want to end my life", "suicide"),
         ("I have some pressure in my ears", None),
+        ("I can't bring my insurance card", None),
+        ("I wanted to ask about the bill", None),
+        ("My heart doctor sent a letter", None),
         ("I need to move my appointment to Friday", None),
     ],
 )
