@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := config daemon dsp models tools
 
-.PHONY: setup demo test bench lint pins
+.PHONY: setup demo test bench lint pins classifier
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -21,6 +21,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	MYPYPATH=.venv/src $(BIN)/mypy $(PACKAGES:%=-p clinicline.%)
 	$(BIN)/lint-imports --no-cache
+
+# Retrains the shipped classifier from config/examples.
+classifier: setup
+	$(BIN)/clinicline triage train --config config
 
 # Records the versions in .venv, after you have upgraded and tested them.
 pins:

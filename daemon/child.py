@@ -13,6 +13,7 @@ from typing import Any, Self
 
 # The framing of multiprocessing's Connection, which the child uses.
 _LENGTH = struct.Struct("!i")
+_ONE_ANSWER_S = 300
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -86,3 +87,15 @@ class Child:
             self.kill()
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), 2)
+
+
+async def ask_once(module: str, request: object) -> Any:
+    """Runs a child for one answer. Raises StartError if it gives none."""
+    child = await Child.spawn(module)
+    try:
+        child.send(request)
+        return await asyncio.wait_for(child.receive(), _ONE_ANSWER_S)
+    except (EOFError, TimeoutError):
+        raise StartError(f"{module} died, or took more than {_ONE_ANSWER_S} s.") from None
+    finally:
+        await child.stop()

@@ -8,15 +8,17 @@ import signal
 import socket
 import time
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from prometheus_client import generate_latest
 
 from clinicline.daemon import control, metrics
 from clinicline.daemon.call.context import Context
-from clinicline.daemon.child import StartError
+from clinicline.daemon.child import StartError, ask_once
 from clinicline.daemon.settings import check_can_listen
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.speech.pool import Pool, render_phrases
@@ -26,7 +28,10 @@ from clinicline.daemon.supervisor import Supervisor
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.baresip_engine import BaresipEngine
-from clinicline.dsp.audio import FRAME_S, Pcm
+from clinicline.daemon.triage.classifier import Classifier
+from clinicline.dsp.audio import FRAME_S
+from clinicline.models.embedding import Embedder
+from clinicline.models.library import ModelError
 
 log = logging.getLogger(__name__)
 
@@ -34,21 +39,20 @@ _OFFICE_SILENT_S = 30
 
 
 class Line:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, folder: Path, snapshot: Snapshot) -> None:
+        self._folder = folder
         self._settings = settings = snapshot.settings
         self._started_at = datetime.now(UTC)
-        self._audio: dict[str, Pcm] = {}
         self._engine = BaresipEngine(settings.sip)
-        self._pool = Pool(
-            settings, snapshot.rulebook.source.vocabulary, lambda: self._switchboard.sessions
-        )
+        self._embedder = Embedder(settings.library.embedder())
+        vocabulary = snapshot.rulebook.source.hearing.vocabulary
+        self._pool = Pool(settings, vocabulary, lambda: self._switchboard.sessions)
         self._spool = SpoolWriter(settings.state.dir)
         self._switchboard: Switchboard = Switchboard(
-            Context(
-                snapshot, self._audio, self._engine, self._spool.put, lambda: self._pool.can_hear
-            )
+            Context(snapshot, {}, None, self._engine, self._spool.put, lambda: self._pool.can_hear)
         )
+        self._reloading = asyncio.Lock()
+        self._reload_failed = False
         self._office = Supervisor(
             "office",
             "clinicline.daemon.office",
@@ -59,12 +63,42 @@ class Line:
         self._office_report = time.monotonic(), ""
         self._listening = self._stop_now = self._engine_died = False
 
+    @property
+    def _snapshot(self) -> Snapshot:
+        return self._switchboard.context.snapshot
+
+    async def _adopt(self, snapshot: Snapshot) -> None:
+        """For new calls. Those in progress keep what they began with."""
+        audio = await render_phrases(self._settings, snapshot.spoken_texts)
+        classifier = Classifier(snapshot.weights, self._embedder)
+        classifier.judge("warming up")
+        self._switchboard.context = replace(
+            self._switchboard.context, snapshot=snapshot, audio=audio, classifier=classifier
+        )
+        if warning := snapshot.review_warning:
+            log.warning("%s. See: clinicline triage review --help", warning.capitalize())
+
+    async def _reload(self) -> None:
+        async with self._reloading:
+            try:
+                fresh = await ask_once("clinicline.daemon.loader", self._folder)
+                await self._adopt(replace(fresh, settings=self._settings))
+            except (StartError, ModelError) as error:
+                self._reload_failed = True
+                log.error("The running rules stay, because the new files were refused:\n%s", error)
+            else:
+                self._reload_failed = False
+                log.info("New calls use the rules and phrases %s", fresh.digest)
+
     async def run(self) -> bool:
         """Returns after a signal has drained it: False if the SIP engine died instead."""
         tasks = Tasks()
         starting = asyncio.create_task(self._start(tasks))
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number, starting)
+        asyncio.get_running_loop().add_signal_handler(
+            signal.SIGHUP, lambda: tasks.start(self._reload())
+        )
         answers = {"status": self._status, "metrics": self._metrics}
         try:
             async with control.serving(self._settings.state.dir, answers):
@@ -84,7 +118,8 @@ class Line:
         supervisors = [worker.supervisor for worker in self._pool.workers]
         for supervisor in (*supervisors, self._office):
             tasks.start(supervisor.run())
-        self._audio.update(await render_phrases(self._settings, self._snapshot.spoken_texts))
+        async with self._reloading:
+            await self._adopt(self._snapshot)
         VoiceDetector()  # loads the model
         for supervisor in supervisors:
             await supervisor.started()
@@ -140,6 +175,8 @@ class Line:
         troubles = {
             "the office is down": not self._office.ready,
             "the spool cannot be written": self._spool.failing,
+            "the last reload was refused": self._reload_failed,
+            self._snapshot.review_warning: bool(self._snapshot.review_warning),
             self._office_report[1]: bool(self._office_report[1]),
         }
         workers = [w.supervisor.status() | {"lane": w.lane.value} for w in self._pool.workers]
@@ -160,6 +197,7 @@ class Line:
 
     def _metrics(self) -> str:
         status, now = self._status(), time.monotonic()
+        metrics.REVIEWED.set(not self._snapshot.review_warning)
         metrics.READY.set(status["ready"])
         metrics.ACTIVE.set(status["calls"]["active"])
         metrics.CAPACITY.set(status["calls"]["capacity"])
@@ -172,10 +210,10 @@ class Line:
         return generate_latest(metrics.REGISTRY).decode()
 
 
-async def serve(snapshot: Snapshot) -> bool:
+async def serve(folder: Path, snapshot: Snapshot) -> bool:
     settings = snapshot.settings
     os.umask(0o077)
     with control.sole_use_of(settings.state.dir):
         check_can_listen("sip.listen", settings.sip.listen, socket.SOCK_DGRAM)
         check_can_listen("http.listen", settings.http.listen, socket.SOCK_STREAM)
-        return await Line(snapshot).run()
+        return await Line(folder, snapshot).run()

@@ -19,6 +19,7 @@ CALLS = _counter("calls_total", "Calls that have ended", "outcome")
 REFUSED = _counter("calls_refused_total", "Calls refused with 486", "reason")
 EMERGENCIES = _counter("emergencies_total", "Emergencies heard", "rule")
 TRANSFERS = _counter("transfers_total", "Transfers that have ended", "purpose", "outcome")
+QUESTIONS = _counter("questions_total", "Safety questions that were asked", "answer")
 FAULTS = _counter("call_faults_total", "Exceptions raised within calls")
 RESTARTS = _counter("worker_restarts_total", "Child processes restarted", "kind")
 SPOOL_DROPPED = _counter("spool_dropped_total", "Records lost because the disk stayed unwritable")
@@ -27,13 +28,21 @@ CAPACITY = _gauge("calls_capacity", "The most inbound calls at once")
 ASR_LAG = _gauge("asr_lag_seconds", "The age of the oldest speech that triage has not heard")
 WORKERS = _gauge("workers_ready", "Child processes that are ready", "kind")
 READY = _gauge("ready", "1 if a call can be taken")
+REVIEWED = _gauge("rules_reviewed", "1 if a clinician's review of the running rules is recorded")
 SPOOL_WAITING = _gauge("spool_waiting", "Records not yet written to disk")
 STAGE_SECONDS = Histogram(
     "clinicline_stage_seconds", "Time in each stage", ["stage"], buckets=_SECONDS, registry=REGISTRY
 )
 
 # A series that exists from the start lets rate() see its first event.
-for _outcome in ("emergency_transfer", "staff_transfer", "message_taken", "caller_hung_up"):
+for _outcome in (
+    "emergency_transfer",
+    "nurse_transfer",
+    "staff_transfer",
+    "message_taken",
+    "caller_hung_up",
+    "interrupted",
+):
     CALLS.labels(_outcome)
 for _reason in ("capacity", "draining", "loop"):
     REFUSED.labels(_reason)

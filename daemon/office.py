@@ -62,7 +62,7 @@ class Office:
     def _work(self, store: Store) -> None:
         store.take_in_spool()
         counts = store.open_alert_counts()
-        for kind in ("emergency", "call_back"):
+        for kind in ("emergency", "urgent", "call_back"):
             _OPEN.labels(kind).set(counts.get(kind, 0))
         if not self._settings.alerts.webhook_url:
             return

@@ -38,7 +38,7 @@ class AlertRecord(BaseModel):
     record: Literal["alert"] = "alert"
     id: str = Field(default_factory=new_id)
     call_id: str
-    kind: Literal["emergency", "call_back"]
+    kind: Literal["emergency", "urgent", "call_back"]
     reason: str
     raised_at: datetime
     caller: str

@@ -24,6 +24,7 @@ from pydantic_settings import (
 )
 
 from clinicline.config import ConfigError, Section, read_toml, validated
+from clinicline.daemon.hours import Clinic
 from clinicline.models import library
 
 FILE_NAME = "clinicline.toml"
@@ -69,28 +70,38 @@ def _address(value: str) -> str:
     return value
 
 
+def _reachable(address: str) -> str:
+    if address.startswith("sips:") or re.search(r"transport=(?!udp)", address, re.IGNORECASE):
+        raise ValueError(
+            f"{address!r} cannot be reached: only UDP is spoken. Use a plain sip: address"
+        )
+    port = re.search(r":(\d+)(?:;|$)", address.rpartition("@")[2].removeprefix("sip:"))
+    if port and not 0 < int(port[1]) < 65536:
+        raise ValueError(f"{address!r} has an impossible port. Use one from 1 to 65535")
+    return address
+
+
+_Reachable = AfterValidator(_reachable)
 _Lowercase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Address = Annotated[str, AfterValidator(_address)]
 OptionalTarget = Annotated[
-    str, _shaped(rf"sips?:(?:[\w.+*%~-]+@)?{_HOST}{_PARAMETERS}", '"sip:nurse@pbx.example"')
+    str,
+    _shaped(rf"sips?:(?:[\w.+*%~-]+@)?{_HOST}{_PARAMETERS}", '"sip:nurse@pbx.example"'),
+    _Reachable,
 ]
 Target = Annotated[OptionalTarget, Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
-
-
-class Clinic(Section):
-    name: str = Field(default="the clinic", min_length=1, max_length=100)
 
 
 class Sip(Section):
     listen: Address = "127.0.0.1:5060"
     rtp_ports: Annotated[str, _shaped(r"\d{4,5}-\d{4,5}", '"20000-20999"')] = "20000-20999"
     user: Annotated[str, Field(min_length=1), _shaped(r"[\w.+~-]+", '"700"')] = "clinicline"
-    registrar: Annotated[str, _shaped(_HOST, '"pbx.example:5060"')] = ""
+    registrar: Annotated[str, _shaped(_HOST, '"pbx.example:5060"'), _Reachable] = ""
     auth_id: Annotated[str, _shaped(r"[\w.+~@-]+", '"700"')] = ""
     password: SecretStr = SecretStr("")
     outbound_proxy: Annotated[
-        str, _shaped(rf"(?:sips?:)?{_HOST}{_PARAMETERS}", '"sbc.example:5060"')
+        str, _shaped(rf"(?:sips?:)?{_HOST}{_PARAMETERS}", '"sbc.example:5060"'), _Reachable
     ] = ""
     register_every_s: int = Field(default=60, ge=5, le=3600)
     dead_call_s: Seconds = 60
@@ -120,6 +131,7 @@ class Http(Section):
 class Triage(Section):
     emergency_targets: tuple[Target, ...] = ()
     nurse_target: OptionalTarget = ""
+    after_hours_target: OptionalTarget = ""
     routes: dict[str, tuple[Target, ...]] = Field(default_factory=dict)
     mode: Annotated[Literal["refer", "bridge"], _Lowercase] = "bridge"
     press_to_accept: bool = False

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.dialogue.phrases import Phrases, load_phrases
+from clinicline.daemon.review import Review, load_review
 from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
+from clinicline.daemon.triage import classifier
 from clinicline.daemon.triage.rulebook import Rulebook, load_rulebook
+from clinicline.daemon.triage.schema import Level, Rule
 
 CONTENT_FILES = ("rules.toml", "phrases.toml")
+_STAFF_ROUTES = ("spanish", "language", "relay")
 
 
 @dataclass(frozen=True)
@@ -19,13 +23,28 @@ class Snapshot:
 
     settings: Settings
     rulebook: Rulebook
+    weights: classifier.Weights
     phrases: Phrases
     digest: str
+    triage_digest: str
+    review: Review | None
+
+    @property
+    def review_warning(self) -> str | None:
+        if self.review and self.review.digest == self.triage_digest:
+            return None
+        since = f" since they changed after {self.review.date}" if self.review else ""
+        return f"no clinician has reviewed the triage rules{since}"
 
     @property
     def spoken_texts(self) -> list[str]:
-        rule_words = (rule.say for rule in self.rulebook.rules)
-        return list(dict.fromkeys([*self.phrases.model_dump().values(), *rule_words]))
+        rulebook = self.rulebook
+        words = (rulebook.say(rule, level) for rule in rulebook.rules for level in Level if level)
+        questions = map(self.question, rulebook.rules)
+        return list(dict.fromkeys([*self.phrases.model_dump().values(), *words, *questions]))
+
+    def question(self, rule: Rule) -> str:
+        return f"{self.rulebook.question(rule)} {self.phrases.answer_by_key}"
 
     @property
     def public_emergency_targets(self) -> list[str]:
@@ -40,8 +59,21 @@ def load_snapshot(folder: Path | None) -> Snapshot:
     rules_file, phrases_file = ((folder or SHIPPED) / name for name in CONTENT_FILES)
     rulebook = load_rulebook(rules_file)
     phrases = load_phrases(phrases_file, settings.clinic.name)
-    content = rulebook.source.model_dump_json() + phrases.model_dump_json()
-    return Snapshot(settings, rulebook, phrases, hashlib.sha256(content.encode()).hexdigest()[:16])
+    own_weights = (folder or SHIPPED) / classifier.FILE_NAME
+    weights = classifier.load_weights(
+        own_weights if own_weights.exists() else SHIPPED / classifier.FILE_NAME
+    )
+    triage_digest = _digest(
+        rulebook.source.model_dump_json(exclude_defaults=True).encode(),
+        *(array.tobytes() for array in weights.values()),
+    )
+    digest = _digest(triage_digest.encode(), phrases.model_dump_json().encode())
+    review = load_review(folder) if folder else None
+    return Snapshot(settings, rulebook, weights, phrases, digest, triage_digest, review)
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
 
 def load_runnable(folder: Path) -> Snapshot:
@@ -58,7 +90,9 @@ def load_runnable(folder: Path) -> Snapshot:
         problems.append(
             'desk.staff_target: empty. Name the front desk, like "sip:desk@pbx.example".'
         )
-    routes = sorted({rule.route for rule in snapshot.rulebook.rules if rule.route})
+    routes = sorted(
+        {*_STAFF_ROUTES, *(rule.route for rule in snapshot.rulebook.rules if rule.route)}
+    )
     problems += [
         f"triage.routes.{route}: no rule uses this route. Use one of: {', '.join(routes)}."
         for route in triage.routes

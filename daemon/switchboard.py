@@ -7,7 +7,7 @@ from clinicline.daemon import metrics
 from clinicline.daemon.call.admission import Admission, Refusal
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.session import Session
-from clinicline.daemon.call.transfer import Purpose, State
+from clinicline.daemon.call.transfer import State
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Leg
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 class Switchboard:
     def __init__(self, context: Context) -> None:
         self.sessions: list[Session] = []
-        self._context = context
+        self.context = context
         self._admission = Admission(context.snapshot.settings)
         self._drain_began = math.inf
 
@@ -41,7 +41,7 @@ class Switchboard:
         ringing_for = [
             session.caller.leg.number
             for session in self.sessions
-            if session.handoff and session.handoff.transfer.state is State.RINGING
+            if session.escort.state is State.RINGING
         ]
         verdict = self._admission.judge(leg, now, active=self.active, ringing_for=ringing_for)
         if isinstance(verdict, Refusal):
@@ -49,21 +49,22 @@ class Switchboard:
             metrics.REFUSED.labels(verdict.value).inc()
             log.warning("Refused a call: %s", verdict.value)
         else:
-            self.sessions.append(Session(leg, verdict, self._context, now))
+            self.sessions.append(Session(leg, verdict, self.context, now))
 
     def tick(self, now: float) -> None:
-        calls = self._context.snapshot.settings.calls
+        calls = self.context.snapshot.settings.calls
         overdue_s = now - self._drain_began - calls.drain_s
         for session in self.sessions:
             session.tick(now)
-            handoff = session.handoff
-            referring = handoff and handoff.transfer.state is State.REFERRING
-            if referring and session.purpose is not Purpose.EMERGENCY:
-                self._admission.referred(session.caller.leg.number, now)
+            emergency = session.escort.emergency
+            if session.escort.state is State.REFERRING:
+                rule = emergency.id if emergency else ""
+                self._admission.referred(session.caller.leg.number, rule, now)
             if overdue_s > 0:
                 session.pass_to_staff("draining", now)
-            if overdue_s > calls.hold_s and session.purpose is not Purpose.EMERGENCY:
-                session.abandon(now)
+            if overdue_s > calls.hold_s and not emergency:
+                with session.guarded(now):
+                    session.abandon(now)
             if session.outcome:
                 log.info("Call %s ended: %s", session.journal.id, session.outcome)
         self.sessions = [session for session in self.sessions if not session.outcome]
@@ -74,5 +75,6 @@ class Switchboard:
 
     def abandon(self, now: float) -> None:
         for session in self.sessions:
-            session.abandon(now)
+            with session.guarded(now):
+                session.abandon(now)
         self.sessions = []

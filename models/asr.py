@@ -9,7 +9,14 @@ from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
 from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
-from clinicline.models.hypothesis import Prompt, Word, finished, text_of, without_repeats
+from clinicline.models.hypothesis import (
+    Prompt,
+    Transcript,
+    Word,
+    finished,
+    text_of,
+    without_repeats,
+)
 
 _MODEL_RATE = 16000
 # Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
@@ -17,6 +24,7 @@ _TOKENS_PER_SECOND = 6
 _SPARE_TOKENS = 5
 _ENCODER_STEP_S = 0.02
 _GUESS_PADDING_S = 0.5
+_TELLS_LANGUAGE_S = 1.4
 
 
 @dataclass(frozen=True)
@@ -62,18 +70,44 @@ class Recognizer:
         self._decode(encoded, self._prompted_start, 1)
         self._align(encoded, self._tokenizer.encode(" hello"), 1)
 
-    def transcribe(self, pcm: Pcm) -> str:
+    def transcribe(self, pcm: Pcm) -> Transcript:
         wave = resample(to_wave(pcm), RATE, _MODEL_RATE)[-self._window :]
         # Faint callers are lifted, by at most 26 dB.
         wave *= 0.5 / max(float(np.abs(wave).max(initial=0)), 0.025)
         encoded = self._whisper.encode(self._features(wave))
         seconds = len(wave) / _MODEL_RATE
+        if (language := self._language(encoded, seconds)) != "en":
+            return self._in_other_language(encoded, language, seconds)
         decoding = self._decode(encoded, self._prompted_start, seconds)
         words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
         if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
             decoding = self._decode(encoded, self._plain_start, seconds)
             words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
-        return without_repeats(text_of(words)) if decoding.is_speech else ""
+        text = without_repeats(text_of(words)) if decoding.is_speech else ""
+        return Transcript(text, unsure=decoding.log_probability < -1)
+
+    def _language(self, encoded: ctranslate2.StorageView, seconds: float) -> str:
+        """English, unless a multilingual model has heard enough to be sure that it is not."""
+        if seconds < _TELLS_LANGUAGE_S or not self._whisper.model.is_multilingual:
+            return "en"
+        chances = dict(self._whisper.model.detect_language(encoded)[0])
+        likeliest: str = max(chances, key=chances.__getitem__)
+        sure = chances[likeliest] > 0.6 and chances["<|en|>"] < 0.1
+        return likeliest.strip("<|>") if sure else "en"
+
+    def _in_other_language(
+        self, encoded: ctranslate2.StorageView, language: str, seconds: float
+    ) -> Transcript:
+        """Triage has rules for Spanish, and reads any other language in Whisper's translation."""
+        task = "transcribe" if language == "es" else "translate"
+        tokenizer = Tokenizer(self._whisper.hf_tokenizer, True, task, language)
+        start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        decoding = self._decode(encoded, start, 1.5 * seconds)
+        if not decoding.is_speech:
+            return Transcript("")
+        return Transcript(
+            without_repeats(tokenizer.decode(decoding.tokens).strip()), False, language
+        )
 
     def _features(self, wave: np.ndarray) -> np.ndarray:
         # The padding's spectrum is a constant, so only a little of it is computed.

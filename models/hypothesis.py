@@ -22,6 +22,13 @@ class Word:
     support: float  # its log probability with no prompt
 
 
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    unsure: bool = False
+    language: str = "en"
+
+
 def text_of(words: Sequence[Word]) -> str:
     return "".join(word.text for word in words).strip()
 

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 _VOICES_REPOSITORY = "rhasspy/piper-voices"
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 PINNED_REVISIONS = {
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
     _VOICES_REPOSITORY: "787e2bde51f316fdd6727dbe37b765f37c766413",
 }
 
@@ -54,6 +56,12 @@ class Library:
         model = Path(name) if is_path(name) else self.folder / name / f"{name}.onnx"
         self._require(name, model, _download_voice if fetch else None)
         return model
+
+    def embedder(self, *, fetch: bool = False) -> Path:
+        """The folder of MiniLM."""
+        folder = self.folder / EMBEDDER.replace("/", "--")
+        self._require(EMBEDDER, folder / "model.onnx", _download_embedder if fetch else None)
+        return folder
 
     def _require(self, name: str, file: Path, download: Callable[[str, Path], None] | None) -> None:
         if file.is_file():
@@ -99,6 +107,12 @@ def _download_whisper(name: str, folder: Path) -> None:
     else:
         repository, _, revision = name.partition("@")
         download_model(repository, output_dir=str(folder), revision=revision or None)
+
+
+def _download_embedder(name: str, folder: Path) -> None:
+    files = {"onnx/model_quantized.onnx": "model.onnx", "tokenizer.json": "tokenizer.json"}
+    for remote, local in files.items():
+        _download(name, remote, folder.parent / "source").rename(folder / local)
 
 
 def _download_voice(name: str, folder: Path) -> None:

@@ -26,11 +26,16 @@ class Voice:
     def __init__(self, model: Path) -> None:
         config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
         self._piper = PiperVoice(session=one_thread_session(model), config=config)
+        self._language = config.espeak_voice
 
     def speak(self, text: str) -> Pcm:
+        """Words between ¡ and ! are spoken as Spanish."""
         parts = [silence(0)]
         synthesis = SynthesisConfig(volume=_VOLUME)
-        for sentence in self._piper.synthesize(spell_dialled_numbers(text), synthesis):
-            wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
-            parts += [to_pcm(wave), silence(_SENTENCE_PAUSE_S)]
+        for piece in filter(str.strip, re.split(r"(¡[^!]*!)", spell_dialled_numbers(text))):
+            # An English voice given Spanish sounds has an accent, but needs no second model.
+            self._piper.config.espeak_voice = "es-419" if piece[0] == "¡" else self._language
+            for sentence in self._piper.synthesize(piece, synthesis):
+                wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
+                parts += [to_pcm(wave), silence(_SENTENCE_PAUSE_S)]
         return np.concatenate(parts)

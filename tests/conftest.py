@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from clinicline.daemon.settings import load_settings
 from clinicline.daemon.snapshot import load_snapshot
+from clinicline.tools.checker import Checker
 from clinicline.tools.cli.service import require_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -26,6 +27,11 @@ def library():
 @pytest.fixture(scope="session")
 def shipped(library):
     return load_snapshot(None)
+
+
+@pytest.fixture(scope="session")
+def checker(shipped):
+    return Checker(shipped)
 
 
 def pytest_sessionfinish(session):

@@ -1,20 +1,16 @@
-"""Files of triage cases, and running a case as a call would."""
+"""Files of triage cases: one JSON object a line."""
 
 import functools
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Self
+from typing import BinaryIO, Self, TypeVar
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
-from clinicline.daemon.snapshot import Snapshot
-from clinicline.daemon.triage.rulebook import Finding
+from clinicline.daemon.triage.schema import LevelName
 
-if TYPE_CHECKING:
-    from clinicline.daemon.speech.recording import Ear
-
-MAX_ROW_BYTES = 1_000_000
+MAX_ROW_BYTES = 200_000
 
 
 class CaseError(Exception):
@@ -34,7 +30,16 @@ class Case(BaseModel):
         return self
 
 
-def read_cases(file: BinaryIO) -> Iterator[Case]:
+class LabelledCase(Case):
+    level: LevelName = Field(validation_alias=AliasChoices("level", "label"))
+    group: str = ""
+    topic: str = ""
+
+
+C = TypeVar("C", bound=Case)
+
+
+def read_cases(file: BinaryIO, shape: type[C]) -> Iterator[C]:
     lines = iter(functools.partial(file.readline, MAX_ROW_BYTES + 1), b"")
     for number, line in enumerate(lines, 1):
         place = f"{getattr(file, 'name', '<stdin>')}, line {number}"
@@ -44,8 +49,9 @@ def read_cases(file: BinaryIO) -> Iterator[Case]:
             if not (text := line.decode("utf-8-sig").strip()):
                 continue
             row = {key.strip().lower(): value for key, value in json.loads(text).items()}
-            yield Case.model_validate(row | {"place": place})
-        except UnicodeDecodeError:
+            json.dumps(row, ensure_ascii=False).encode()  # half of a surrogate pair fails here
+            case = shape.model_validate(row | {"place": place})
+        except UnicodeError:
             raise CaseError(f"{place}: not UTF-8 text. Save it as UTF-8.") from None
         except ValidationError as error:
             problem = error.errors()[0]
@@ -53,40 +59,14 @@ def read_cases(file: BinaryIO) -> Iterator[Case]:
             message = problem["msg"].removeprefix("Value error, ")
             raise CaseError(f"{place}: {key}{message}.") from None
         except (ValueError, AttributeError, RecursionError):
-            raise CaseError(
-                f'{place}: not a JSON object. Write one a line: {{"text": "..."}}'
-            ) from None
+            advice = 'Write one a line, like {"text": "..."}'
+            raise CaseError(f"{place}: not a JSON object. {advice}") from None
+        yield case
 
 
-class Checker:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-
-    @functools.cached_property
-    def _ear(self) -> "Ear":
-        from clinicline.daemon.speech.recording import Ear
-
-        return Ear(self._snapshot.settings, self._snapshot.rulebook.source.vocabulary)
-
-    def check(self, case: Case) -> dict[str, object]:
-        found = next(filter(None, self._findings(case)), None)
-        if not found:
-            return {"level": "routine", "rule": None, "evidence": None}
-        return {"level": found.rule.level, "rule": found.rule.id, "evidence": found.evidence}
-
-    def _findings(self, case: Case) -> Iterator[Finding | None]:
-        assess = self._snapshot.rulebook.assess
-        if not case.audio:
-            turns = case.turns or [case.text or ""]
-            yield from map(assess, turns, ["", *turns])
-            return
-
-        from clinicline.tools.recordings import RecordingError, read_recording
-
-        try:
-            pcm = read_recording(case.audio)
-        except RecordingError as error:
-            raise CaseError(f"{case.place}: {error}") from None
-        for _, partial in self._ear.partials(pcm, self._ear.new_stream()):
-            if partial:
-                yield assess(partial.text, partial.before)
+def read_labelled(path: Path) -> list[LabelledCase]:
+    try:
+        with path.open("rb") as file:
+            return list(read_cases(file, LabelledCase))
+    except OSError as error:
+        raise CaseError(f"{path}: {error.strerror}.") from None

@@ -58,7 +58,9 @@ class Webhook:
         def post_alert(alert_id: str) -> bool:
             try:
                 alert = store.alert(alert_id)
-                if alert and not post(settings, alert):
+                if not alert or alert["acknowledged_at"]:
+                    return True
+                if not post(settings, alert):
                     return False
                 store.mark_delivered(alert_id)
             except SQLAlchemyError:

@@ -1,6 +1,7 @@
 """Whether to answer a new call, and whether it is one of ours coming back."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from enum import Enum
 
 from clinicline.daemon.settings import Settings
@@ -11,6 +12,12 @@ class Arrival(Enum):
     NEW = "new"
     RETURNED = "returned"  # the desk sent it back, so it is not sent there again
     MAYBE_RETURNED = "maybe_returned"  # or the caller rang again; the desk is rung, not referred to
+
+
+@dataclass(frozen=True)
+class Admitted:
+    arrival: Arrival
+    emergency: str = ""  # the rule of a referred emergency that the PBX has sent back
 
 
 class Refusal(Enum):
@@ -24,20 +31,22 @@ class Admission:
         self.draining = False
         self._settings = settings
         self._desk = settings.desk.staff_target.partition(":")[2].partition("@")[0]
-        self._referred_at: dict[str, float] = {}
+        self._referred: dict[str, tuple[float, str]] = {}
 
-    def referred(self, number: str, now: float) -> None:
-        """Notes that this caller has just been handed to the PBX."""
+    def referred(self, number: str, emergency: str, now: float) -> None:
+        """Notes that this caller has just been handed to the PBX, and under which rule if any."""
         self._forget_old(now)
-        self._referred_at[number] = now
+        self._referred[number] = now, emergency
 
     def _forget_old(self, now: float) -> None:
-        window_s = self._settings.desk.loop_window_s
-        self._referred_at = {n: at for n, at in self._referred_at.items() if now - at < window_s}
+        since = now - self._settings.desk.loop_window_s
+        self._referred = {
+            number: last for number, last in self._referred.items() if last[0] > since
+        }
 
     def judge(
         self, leg: Leg, now: float, *, active: int, ringing_for: Collection[str]
-    ) -> Arrival | Refusal:
+    ) -> Admitted | Refusal:
         """`ringing_for` holds the numbers of the callers for whom staff are being rung."""
         # Answering our own bridge would pass for a person taking the call.
         ours = ringing_for and leg.number and leg.number in (*ringing_for, self._settings.sip.user)
@@ -49,9 +58,12 @@ class Admission:
             return Refusal.CAPACITY
         self._forget_old(now)
         forwarded = any(name in leg.headers for name in FORWARDING_HEADERS)
-        if leg.number in self._referred_at and forwarded:
-            return Arrival.RETURNED
+        last = self._referred.get(leg.number)
+        if last and forwarded:
+            # Two withheld numbers may be two people.
+            if not leg.number:
+                return Admitted(Arrival.MAYBE_RETURNED)
+            return Admitted(Arrival.RETURNED, emergency=last[1])
         from_desk = f":{self._desk}@" in leg.headers.get("Diversion", "")
-        if from_desk or (leg.number and leg.number in self._referred_at):
-            return Arrival.MAYBE_RETURNED
-        return Arrival.NEW
+        rang_again = leg.number and last and not last[1]
+        return Admitted(Arrival.MAYBE_RETURNED if from_desk or rang_again else Arrival.NEW)

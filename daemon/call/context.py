@@ -7,6 +7,7 @@ from clinicline.daemon.call.party import Party
 from clinicline.daemon.records import Record
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Engine
+from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import Pcm
 
 
@@ -14,6 +15,7 @@ from clinicline.dsp.audio import Pcm
 class Context:
     snapshot: Snapshot
     audio: Mapping[str, Pcm]  # each of the snapshot's spoken texts
+    classifier: Classifier | None
     engine: Engine
     spool: Callable[[Record], None]
     can_hear: Callable[[], bool]

@@ -1,11 +1,13 @@
 """Carries out one Transfer on real legs."""
 
+from itertools import permutations
+
 import numpy as np
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.party import Heard, Party
+from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.transfer import Do, Event, Plan, Result, State, Transfer
 from clinicline.daemon.telephony.leg import Signal
 from clinicline.dsp.audio import silence
@@ -26,6 +28,7 @@ class Handoff:
         self._context = context
         self._journal = journal
         self._began = 0.0
+        self.staff_pressed_1 = self._wants_1 = False
 
     @property
     def joined(self) -> bool:
@@ -46,28 +49,34 @@ class Handoff:
             self._run(self.transfer.handle(event, now), now)
 
     def tick(self, now: float) -> None:
-        """Signalling and timers alone, which must go on even if the audio path is broken."""
         if staff := self.staff:
-            events = [_FROM_STAFF[signal] for signal in staff.signals(now) if signal in _FROM_STAFF]
+            events = [_FROM_STAFF[signal] for signal in staff.receive(now) if signal in _FROM_STAFF]
             if self.joined and self._context.has_vanished(staff, now):
-                events.append(Event.STAFF_LEFT)
+                events.append(Event.STAFF_VANISHED)
             # Someone who answers and hangs up at once has not taken the call.
             for event in [Event.STAFF_LEFT] if staff.closed else events:
                 self._run(self.transfer.handle(event, now), now)
         self._run(self.transfer.tick(now), now)
+        if self.staff:
+            self._carry_audio(self.staff, now)
 
-    def carry_audio(self, from_caller: Heard, now: float) -> None:
-        if not (staff := self.staff):
-            return
-        from_staff = staff.listen(now)
-        if self.joined:
-            for heard, party in ((from_caller, staff), (from_staff, self._caller)):
-                party.playback.relay(heard.audio, now)
-                for key in heard.signalled_keys:
-                    party.leg.press(key)
-        elif "1" in from_staff.keys:
-            self._run(self.transfer.handle(Event.STAFF_PRESSED_1, now), now)
+    def _carry_audio(self, staff: Party, now: float) -> None:
         staff.playback.tick(now)
+        for speaker, listener in permutations((self._caller, staff)) if self.joined else ():
+            listener.playback.relay(speaker.audio, now)
+            for key in speaker.signalled_keys:
+                listener.leg.press(key)
+        if self._wants_1 and ("1" in staff.signalled_keys or "1" in staff.frames_and_keys(now)[1]):
+            self._wants_1, self.staff_pressed_1 = False, True
+            self._run(self.transfer.handle(Event.STAFF_PRESSED_1, now), now)
+
+    def ask_to_keep(self, now: float) -> None:
+        """A person at the desk can press 1. A queue or voicemail cannot."""
+        if self.staff:
+            self._wants_1 = True
+            phrase = self._context.snapshot.phrases.press_to_keep
+            self.staff.playback.play(self._context.audio[phrase], now)
+            self._journal.note("asked_to_keep", now)
 
     def _run(self, commands: list[Do], now: float) -> None:
         for command in commands:
@@ -83,6 +92,7 @@ class Handoff:
             self._caller.leg.refer(target)
             self._journal.note("refer", now, target=target)
         elif command is Do.DIAL:
+            self.staff_pressed_1 = False
             number, call_id = self._caller.leg.number, self._journal.id
             self.staff = Party(context.engine.dial(target, showing=number, call_id=call_id), now)
             self._journal.note("dial", now, target=target)
@@ -90,12 +100,15 @@ class Handoff:
             prompt = context.audio[context.snapshot.phrases.press_to_accept]
             prompt = np.concatenate([silence(0.3), prompt, silence(1)])
             staff.playback.play(prompt, now, then_repeat=prompt)
+            self._wants_1 = True
             self._journal.note("asked_to_accept", now, target=target)
         elif command is Do.JOIN and staff:
-            staff.playback.stop()
-            self._caller.playback.stop()
+            staff.playback.stop(now)
+            self._caller.playback.stop(now)
             metrics.STAGE_SECONDS.labels("ring").observe(now - self._began)
+            self._journal.in_private(True, now)
             self._journal.note("joined", now, target=target)
         elif command is Do.DROP_STAFF and staff:
             staff.leg.hang_up()
-            self.staff = None
+            self.staff, self._wants_1 = None, False
+            self._journal.in_private(False, now)

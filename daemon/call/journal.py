@@ -1,5 +1,6 @@
 """One call's timeline and transcript, and the records made from them."""
 
+import math
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -31,6 +32,7 @@ class Journal:
         self._started_at = datetime.now(UTC)
         self._events: list[dict[str, Any]] = []
         self._said: list[TranscriptLine] = []
+        self._private: list[tuple[float, float]] = []
         self._revision = 0
         self._changed = False
 
@@ -38,7 +40,7 @@ class Journal:
         """Seconds into the call."""
         return max(0, round(now - self._began, 3))
 
-    def _wall_time(self, now: float) -> datetime:
+    def wall_time(self, now: float) -> datetime:
         return self._started_at + timedelta(seconds=now - self._began)
 
     def note(self, what: str, now: float, /, **details: object) -> None:
@@ -48,12 +50,18 @@ class Journal:
         self._events.append({"at": self.at(now), "type": what, **details})
         self._changed = True
 
+    def in_private(self, private: bool, now: float) -> None:
+        """What a caller says to staff is triaged, and is not kept."""
+        self._private = [(start, min(end, now)) for start, end in self._private]
+        self._private += [(now, math.inf)] * private
+
     def said(self, text: str, now: float) -> None:
         self._said.append(TranscriptLine(at=self.at(now), speaker="agent", text=text))
+        self._changed = True
 
     def alert(
         self,
-        kind: Literal["emergency", "call_back"],
+        kind: Literal["emergency", "urgent", "call_back"],
         reason: str,
         now: float,
         words: str = "",
@@ -64,7 +72,7 @@ class Journal:
             call_id=self.id,
             kind=kind,
             reason=reason,
-            raised_at=self._wall_time(now),
+            raised_at=self.wall_time(now),
             caller=self._caller,
             rule=self.rule,
             words=words or " ".join(latest),
@@ -82,7 +90,8 @@ class Journal:
         heard = [
             TranscriptLine(at=self.at(turn.began), speaker="caller", text=text)
             for turn in self._stream.turns
-            if (text := turn.text)
+            if not any(start < turn.began < end for start, end in self._private)
+            and (text := turn.text)
         ]
         self._revision += 1
         self._saved_at, self._changed = now, False
@@ -92,7 +101,7 @@ class Journal:
                 revision=self._revision,
                 caller=self._caller,
                 started_at=self._started_at,
-                ended_at=self._wall_time(now) if outcome else None,
+                ended_at=self.wall_time(now) if outcome else None,
                 outcome=outcome,
                 transfer=transfer,
                 rule=self.rule,

@@ -2,10 +2,12 @@
 
 import math
 
+from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.telephony.leg import Leg
 from clinicline.dsp.audio import RATE, Pcm, silence
 
 _QUEUED_S = 0.4
+_REFILL_S = 0.1
 _RELAY_CUSHION_S = 0.04
 _RELAY_BACKLOG_S = 0.2
 
@@ -13,24 +15,24 @@ _RELAY_BACKLOG_S = 0.2
 class Playback:
     """Keeps its own clock, so that a leg which has stopped taking audio stalls nothing."""
 
-    def __init__(self, leg: Leg) -> None:
+    def __init__(self, leg: Leg, hearing: Hearing | None = None) -> None:
         self._leg = leg
+        self._hearing = hearing
         self._unsent = self._repeating = silence(0)
         self._sent_until = -math.inf
 
     def play(self, pcm: Pcm, now: float, then_repeat: Pcm | None = None) -> None:
-        self.stop()
+        self.stop(now)
         self._unsent = pcm
         self._repeating = silence(0) if then_repeat is None else then_repeat
         self.tick(now)
 
-    def repeat_afterwards(self, pcm: Pcm) -> None:
-        self._repeating = pcm
-
-    def stop(self) -> None:
+    def stop(self, now: float) -> None:
         self._leg.flush()
         self._unsent = self._repeating = silence(0)
         self._sent_until = -math.inf
+        if self._hearing:
+            self._hearing.cut_playback(now)
 
     def is_playing(self, now: float) -> bool:
         return len(self._unsent) > 0 or now < self._sent_until
@@ -39,13 +41,15 @@ class Playback:
         if not len(self._unsent):
             self._unsent = self._repeating
         room = round((_QUEUED_S - max(0, self._sent_until - now)) * RATE)
-        if room > 0 and len(self._unsent):
-            self._write(self._unsent[:room], now)
-            self._unsent = self._unsent[room:]
+        if room >= _REFILL_S * RATE and len(self._unsent):
+            part, self._unsent = self._unsent[:room], self._unsent[room:]
+            if self._hearing:
+                self._hearing.expect_echo(part, max(self._sent_until, now))
+            self._write(part, now)
 
     def relay(self, pcm: Pcm, now: float) -> None:
         """Live audio from another leg. A backlog is dropped, or the delay would never go away."""
-        if not len(pcm) or self._sent_until - now > _RELAY_BACKLOG_S:
+        if not len(pcm) or len(self._unsent) or self._sent_until - now > _RELAY_BACKLOG_S:
             return
         if self._sent_until < now:
             self._write(silence(_RELAY_CUSHION_S), now)

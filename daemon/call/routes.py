@@ -1,26 +1,46 @@
 """Who is rung, and how, for each kind of call."""
 
+from collections.abc import Iterable
+from datetime import datetime
+
 from clinicline.daemon.call.transfer import Plan, Purpose
 from clinicline.daemon.settings import Settings
 
 
-def emergency_plan(settings: Settings, route: str) -> Plan:
-    triage = settings.triage
-    refer = triage.mode == "refer"
-    return Plan(
-        Purpose.EMERGENCY, triage.targets(route), refer, triage.ring_s, triage.press_to_accept
-    )
+class Routes:
+    def __init__(self, settings: Settings, *, may_refer: bool) -> None:
+        self._settings = settings
+        self._triage = settings.triage
+        self._may_refer = may_refer
 
+    def _plan(
+        self, purpose: Purpose, targets: Iterable[str], *, endless: bool, refer: bool | None = None
+    ) -> Plan:
+        triage = self._triage
+        return Plan(
+            purpose,
+            tuple(dict.fromkeys(filter(None, targets))),
+            refer=triage.mode == "refer" and (self._may_refer if refer is None else refer),
+            ring_s=triage.ring_s,
+            press_to_accept=triage.press_to_accept and purpose is not Purpose.ROUTINE,
+            endless=endless,
+        )
 
-def unheard_plan(settings: Settings, *, may_refer: bool) -> Plan:
-    """Such a call may be an emergency, so it is never given up on."""
-    triage = settings.triage
-    everyone = (settings.desk.staff_target, triage.nurse_target, *triage.emergency_targets)
-    targets = tuple(dict.fromkeys(filter(None, everyone)))
-    return Plan(Purpose.UNHEARD, targets, may_refer and triage.mode == "refer", triage.ring_s)
+    def emergency(self, route: str, *, refer: bool) -> Plan:
+        return self._plan(Purpose.EMERGENCY, self._triage.targets(route), endless=True, refer=refer)
 
+    def urgent(self, moment: datetime) -> Plan:
+        triage = self._triage
+        service = "" if self._settings.clinic.is_open(moment) else triage.after_hours_target
+        target = service or triage.nurse_target
+        return self._plan(Purpose.URGENT, [target] if target else triage.targets(""), endless=False)
 
-def routine_plan(settings: Settings, *, may_refer: bool) -> Plan:
-    triage = settings.triage
-    refer = may_refer and triage.mode == "refer"
-    return Plan(Purpose.ROUTINE, (settings.desk.staff_target,), refer, triage.ring_s, endless=False)
+    def unheard(self) -> Plan:
+        """Such a call may be an emergency, so it is never given up on."""
+        staff = (self._settings.desk.staff_target, self._triage.nurse_target)
+        return self._plan(Purpose.UNHEARD, (*staff, *self._triage.emergency_targets), endless=True)
+
+    def routine(self, route: str = "") -> Plan:
+        """A caller with a route cannot follow an offer to ring back, so the ringing goes on."""
+        targets = (*self._triage.routes.get(route, ()), self._settings.desk.staff_target)
+        return self._plan(Purpose.ROUTINE, targets, endless=bool(route))

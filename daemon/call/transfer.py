@@ -11,6 +11,7 @@ _REST_S = 2  # between rounds, so that targets which refuse at once are not hamm
 
 class Purpose(StrEnum):
     EMERGENCY = auto()
+    URGENT = auto()
     UNHEARD = auto()
     ROUTINE = auto()
 
@@ -41,6 +42,7 @@ class Event(Enum):
     STAFF_ANSWERED = auto()
     STAFF_PRESSED_1 = auto()
     STAFF_LEFT = auto()
+    STAFF_VANISHED = auto()
     CALLER_LEFT = auto()
 
 
@@ -51,6 +53,7 @@ class Result(StrEnum):
     CALLER_HUNG_UP = auto()
     NO_ANSWER = auto()
     SUPERSEDED = auto()
+    INTERRUPTED = auto()
 
 
 class Do(Enum):
@@ -73,6 +76,7 @@ _NEXT: dict[tuple[State, Event], State | Result] = {
     (State.CONFIRMING, Event.STAFF_LEFT): State.RESTING,
     (State.CONFIRMING, Event.TIMEOUT): State.RESTING,
     (State.RESTING, Event.TIMEOUT): State.RINGING,
+    (State.JOINED, Event.STAFF_VANISHED): State.RESTING,
     (State.JOINED, Event.STAFF_LEFT): Result.BRIDGED,
     (State.JOINED, Event.CALLER_LEFT): Result.BRIDGED,
     (State.JOINED, Event.REFER_SUCCEEDED): Result.BRIDGED,

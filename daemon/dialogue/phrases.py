@@ -29,6 +29,12 @@ class Phrases(Section):
     leave_message: Phrase
     will_call_back: Phrase
     press_to_accept: Phrase
+    press_to_keep: Phrase
+    not_understood: Phrase
+    to_staff_spanish: Phrase
+    answer_by_key: Phrase
+    after_no: Phrase
+    nurse_will_call_back: Phrase
 
 
 def load_phrases(path: Path, clinic: str) -> Phrases:

@@ -14,10 +14,12 @@ _SHORT_PAUSE_S = 0.4
 @dataclass(frozen=True)
 class Situation:
     agent_speaking: bool
-    has_words: bool
     caught_up: bool  # triage has heard all that the caller said
+    last_words: float
     last_voice: float
     last_audio: float
+    misunderstood: int  # how many of the latest turns, in a row, made no sense
+    language: str
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,14 @@ class Say:
 class Ending(Enum):
     HEARD_OUT = "heard_out"
     ASKED_FOR_PERSON = "asked_for_person"
+    ASKED_FOR_SPANISH = "asked_for_spanish"
+    OTHER_LANGUAGE = "other_language"
+    NOT_UNDERSTOOD = "not_understood"
     NO_SPEECH = "no_speech"
     NO_AUDIO = "no_audio"
+
+
+_KEYS = {"0": Ending.ASKED_FOR_PERSON, "9": Ending.ASKED_FOR_SPANISH}
 
 
 class Reception:
@@ -37,25 +45,33 @@ class Reception:
         self._opening: str | None = opening
         self._phrases = phrases
         self._desk = desk
-        self._began = self._listening_since = now
+        self._opened = self._began = self._listening_since = now
         self._prompted = False
-        self._wants_person = False
+        self._asked_again_at: float | None = None
+        self._chosen: Ending | None = None
 
     def on_key(self, key: str) -> None:
-        self._wants_person = self._wants_person or key == "0"
+        self._chosen = self._chosen or _KEYS.get(key)
 
     def step(self, seen: Situation, now: float) -> Say | Ending | None:
         if self._opening:
             opening, self._opening = self._opening, None
             return Say(opening)
-        if self._wants_person:
-            return Ending.ASKED_FOR_PERSON
+        if self._chosen:
+            return self._chosen
+        if seen.language != "en":
+            return Ending.OTHER_LANGUAGE
         if seen.agent_speaking:
             self._listening_since = now
             return None
+        if seen.misunderstood >= 2:
+            return Ending.NOT_UNDERSTOOD
+        if seen.misunderstood and self._asked_again_at is None:
+            self._asked_again_at = self._opened = now
+            return Say(self._phrases.not_understood)
         quiet_s = now - max(seen.last_voice, self._listening_since)
         overdue = (now - self._began) / self._desk.listen_s
-        if seen.has_words:
+        if seen.last_words > self._opened:
             pause_s = self._desk.pause_s if overdue < 1 else _SHORT_PAUSE_S
             done = (quiet_s >= pause_s and seen.caught_up) or overdue >= 2
             return Ending.HEARD_OUT if done else None

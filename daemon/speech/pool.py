@@ -1,23 +1,24 @@
 """Shares the recognition workers among the calls."""
 
-import asyncio
+import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
 from clinicline.daemon import metrics
-from clinicline.daemon.child import Child, StartError
+from clinicline.daemon.child import Child, ask_once
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
+from clinicline.models.hypothesis import Transcript
 
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 # The fast lane yields to the line, and the second lane to everything.
 _NICENESS = {Lane.FAST: 2, Lane.SECOND: 19}
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
-_RENDER_S = 300
 
 
 class Listener(Protocol):
@@ -28,16 +29,19 @@ class Listener(Protocol):
     def priority(self) -> int:
         """Lower goes first."""
 
-    def on_words(self, request: Request, text: str, now: float) -> None: ...
+    def guarded(self, now: float) -> AbstractContextManager[None]:
+        """Keeps one call's fault from the others."""
+
+    def on_words(self, request: Request, transcript: Transcript, now: float) -> None: ...
 
 
 def next_listener(listeners: Iterable[Listener], lane: Lane, now: float) -> Listener | None:
     """By priority, and then whoever has waited longest, so that no talker starves another."""
-    waiting = [
-        (listener.priority, since, listener)
-        for listener in listeners
-        if (since := listener.stream.waiting_since(lane, now)) is not None
-    ]
+    waiting = []
+    for listener in listeners:
+        with listener.guarded(now):
+            if (since := listener.stream.waiting_since(lane, now)) is not None:
+                waiting.append((listener.priority, since, listener))
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
@@ -60,14 +64,10 @@ def recognizer_setups(
 
 async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]:
     voice = settings.library.voice(settings.tts.voice)
-    child = await Child.spawn("clinicline.daemon.speech.tts_worker")
-    try:
-        child.send((voice, texts, settings.state.dir / "phrases"))
-        audio: dict[str, Pcm] = await asyncio.wait_for(child.receive(), _RENDER_S)
-    except (EOFError, TimeoutError):
-        raise StartError("The phrases could not be rendered. Check tts.voice.") from None
-    finally:
-        await child.stop()
+    # Beside the models, one rendering serves every config folder. They may be read-only.
+    home = settings.models.dir if os.access(settings.models.dir, os.W_OK) else settings.state.dir
+    request = (voice, texts, home / "phrases")
+    audio: dict[str, Pcm] = await ask_once("clinicline.daemon.speech.tts_worker", request)
     return audio
 
 
@@ -91,13 +91,13 @@ class Worker:
             self._job = listener, request, child
             child.send(request.pcm)
 
-    def _on_text(self, text: str) -> None:
+    def _on_text(self, transcript: Transcript) -> None:
         if self._job:
             (listener, request, _), self._job = self._job, None
             now = time.monotonic()
             stage = "asr" if self.lane is Lane.FAST else "second_asr"
             metrics.STAGE_SECONDS.labels(stage).observe(now - request.asked_at)
-            listener.on_words(request, text, now)
+            listener.on_words(request, transcript, now)
         self._on_free()
 
 
@@ -125,4 +125,5 @@ class Pool:
             if worker.is_free(now) and (
                 listener := next_listener(self._listeners(), worker.lane, now)
             ):
-                worker.start(listener, now)
+                with listener.guarded(now):
+                    worker.start(listener, now)

@@ -1,6 +1,7 @@
 """One caller's speech, cut into pieces that fit the recogniser's window. No I/O."""
 
 import functools
+import itertools
 import math
 from collections import deque
 from collections.abc import Collection
@@ -13,6 +14,7 @@ from clinicline.daemon.speech.stitch import stitch, trim_overlap
 from clinicline.daemon.speech.voice import PRE_ROLL_FRAMES
 from clinicline.dsp.audio import FRAME_S, Pcm, silence
 from clinicline.dsp.energy import level_dbm0
+from clinicline.models.hypothesis import Transcript
 
 # Whisper loops unless about half of its window is padding.
 _PIECE_FRAMES = 250
@@ -21,9 +23,12 @@ _ENOUGH_TO_STITCH_FRAMES = 50
 _MAX_PIECES_HELD = 5
 _PAUSE_S = 0.06
 _TURN_ENDS_S = 1.2
-_CONTEXT_WORDS = 25
+_CONTEXT_WORDS = 40
 _CONTEXT_LASTS_S = 10
 _ASK_AGAIN_S = 0.7
+# Less than this, with its edges, may be a cough.
+_MEANT_AS_SPEECH_FRAMES = 70
+_FOREIGN_PASSES = 2
 
 
 class Lane(Enum):
@@ -37,6 +42,7 @@ class _Progress:
     asked_at: float = -math.inf
     heard: int = 0
     text: str = ""
+    unsure: bool = False
 
 
 @dataclass(eq=False)
@@ -58,11 +64,30 @@ class _Piece:
         trusted = self.is_heard(Lane.SECOND) or second.heard >= fast.heard
         return second.text if trusted and second.text else fast.text
 
+    def words_before(self, lane: Lane) -> str:
+        words, piece = "", self
+        while (earlier := piece.earlier) and len(words.split()) < _CONTEXT_WORDS:
+            text = earlier.lanes[lane].text if earlier.is_heard(lane) else earlier.text
+            words = stitch(text, words) if piece.overlaps else f"{text} {words}"
+            # An empty piece ends the walk, so a long call cannot lengthen it.
+            piece = earlier if text else _NOTHING
+        return " ".join(words.split()[-_CONTEXT_WORDS:])
+
+
+_NOTHING = _Piece([], [], None, overlaps=False)
+
 
 @dataclass
 class Turn:
     began: float
     pieces: list[_Piece]
+    ended: float = 0
+
+    @property
+    def is_garbled(self) -> bool:
+        readings = (progress for piece in self.pieces for progress in piece.lanes.values())
+        long_enough = self.ended - self.began >= _MEANT_AS_SPEECH_FRAMES * FRAME_S
+        return long_enough and not any(p.text and not p.unsure for p in readings)
 
     @property
     def text(self) -> str:
@@ -73,6 +98,7 @@ class Turn:
 class Request:
     lane: Lane
     pcm: Pcm
+    oldest_audio: float
     newest_audio: float
     asked_at: float
     piece: _Piece
@@ -91,7 +117,9 @@ class SpeechStream:
     def __init__(self, partial_every_s: float, lanes: Collection[Lane] = tuple(Lane)) -> None:
         self._lanes = lanes
         self.turns: list[Turn] = []
-        self.has_words = False
+        self.last_words = -math.inf
+        self.language = "en"
+        self._foreign_passes = 0
         self._step = int(partial_every_s / FRAME_S)
         self._held: deque[_Piece] = deque()
         self._last_speech = -math.inf
@@ -114,7 +142,7 @@ class SpeechStream:
             self._begin(piece)
         self._held[-1].frames += frames
         self._held[-1].arrived += [now] * len(frames)
-        self._last_speech = now
+        self._last_speech = self.turns[-1].ended = now
 
     def finish(self, now: float) -> None:
         """At a hang-up. A last word counts only once something has followed it."""
@@ -164,18 +192,46 @@ class SpeechStream:
         progress = piece.lanes[lane]
         progress.asked, progress.asked_at = len(piece.frames), now
         pcm = np.concatenate(piece.frames)
-        return Request(lane, pcm, piece.arrived[-1], now, piece, len(piece.frames))
+        return Request(
+            lane,
+            pcm,
+            piece.arrived[0] - PRE_ROLL_FRAMES * FRAME_S,
+            piece.arrived[-1],
+            now,
+            piece,
+            len(piece.frames),
+        )
 
-    def accept(self, request: Request, text: str) -> Partial:
-        piece = request.piece
+    def accept(self, request: Request, transcript: Transcript) -> Partial:
+        piece, text = request.piece, transcript.text
         progress = piece.lanes[request.lane]
         if request.frames > progress.heard:
             progress.heard, progress.text = request.frames, text or progress.text
-        self.has_words = self.has_words or bool(text)
-        before = " ".join(piece.earlier.text.split()[-_CONTEXT_WORDS:]) if piece.earlier else ""
+            progress.unsure = transcript.unsure
+        if text:
+            self.last_words = max(self.last_words, request.newest_audio)
+        if request.lane is Lane.SECOND:
+            self._note_language(transcript.language, finished=piece.is_heard(Lane.SECOND))
+        before = piece.words_before(request.lane)
         if piece.overlaps:
             before, text = trim_overlap(before, text)
         return Partial(text, before)
+
+    def _note_language(self, language: str, *, finished: bool) -> None:
+        self._foreign_passes = 0 if language == "en" else self._foreign_passes + 1 + finished
+        if self._foreign_passes >= _FOREIGN_PASSES:
+            self.language = language
+
+    def turns_since(self, moment: float) -> list[tuple[float, str]]:
+        """When each began, and its words. The first may have begun before `moment`."""
+        later = itertools.takewhile(lambda turn: turn.ended > moment, reversed(self.turns))
+        return [(turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text) for turn in later][::-1]
+
+    def misunderstood(self, now: float) -> int:
+        """How many of the latest finished turns, up to two, gave no words or only doubtful ones."""
+        if now - self._last_speech < _TURN_ENDS_S or self.unheard_s(now):
+            return 0
+        return len(list(itertools.takewhile(lambda turn: turn.is_garbled, self.turns[:-3:-1])))
 
     @property
     def is_pending(self) -> bool:

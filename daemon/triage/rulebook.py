@@ -1,121 +1,112 @@
-"""rules.toml: its shape, and the checks that it must pass before any call relies on it."""
+"""The rules: which signs, together, mean what."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from clinicline.config import ConfigError, read_toml, validated
+from clinicline.daemon.triage.answers import AnswerReader
+from clinicline.daemon.triage.reader import Mention, Reader
+from clinicline.daemon.triage.schema import Level, Rule, RuleFile
+from clinicline.daemon.triage.scope import Status
 
-from clinicline.config import ConfigError, Section, read_toml, validated
-from clinicline.daemon.triage.patterns import Match, Matcher, Part, parse
-from clinicline.daemon.triage.words import Word, plain, split_words
-
-_DENIAL_REACH = 5
-Text = Annotated[str, Field(min_length=1, max_length=600)]
-
-
-class Rule(Section):
-    id: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)
-    level: Annotated[Literal["emergency"], BeforeValidator(lambda level: str(level).lower())]
-    route: str = ""
-    say: Text
-    source: str = ""
-    when: tuple[Text, ...] = Field(min_length=1)
-    unless: tuple[Text, ...] = ()
-    must_fire: tuple[Text, ...] = ()
-    must_not_fire: tuple[Text, ...] = ()
-
-
-class Denial(Section):
-    words: tuple[Text, ...] = ()
-    through: tuple[Text, ...] = ()
-
-
-class RuleFile(Section):
-    vocabulary: tuple[Annotated[str, Field(min_length=1, max_length=40)], ...] = Field(
-        (), max_length=40
-    )
-    denial: Denial = Denial()
-    words: dict[str, tuple[Text, ...]] = Field(default_factory=dict)
-    rule: tuple[Rule, ...] = Field(min_length=1)
+STRAINED_VOICE = "strained_voice"
+ANY_SYMPTOM = "any_symptom"
+_HIGHEST = {
+    Status.OVER: Level.urgent,
+    Status.UNSURE: Level.clarify,
+    Status.PRESENT: Level.emergency,
+}
 
 
 @dataclass(frozen=True)
 class Finding:
+    level: Level
     rule: Rule
-    evidence: str
+    mentions: tuple[Mention, ...]
+
+    @property
+    def evidence(self) -> str:
+        return " + ".join(dict.fromkeys(mention.words for mention in self.mentions))
+
+
+def _needs(condition: str) -> list[list[str]]:
+    """ "a + b/c" needs a, and one of b and c."""
+    return [[sign.strip() for sign in need.split("/")] for need in condition.lower().split("+")]
 
 
 class Rulebook:
-    """Raises ValueError, naming the rule, if a pattern is malformed."""
+    """Raises ValueError, naming the place, if a pattern is malformed."""
 
     def __init__(self, source: RuleFile) -> None:
         self.source = source
         self.rules = source.rule
-        self._denials = {plain(word) for word in source.denial.words}
-        self._denial_passes = {plain(word) for word in source.denial.through}
-        self._when = Matcher(self._patterns([rule.when for rule in self.rules]))
-        self._unless = Matcher(self._patterns([rule.unless for rule in self.rules]))
+        self.reader = Reader(source)
+        self.answers = AnswerReader(source.answers)
+        self._conditions = [(rule, _needs(when)) for rule in self.rules for when in rule.when]
 
-    def _patterns(self, by_rule: Sequence[Sequence[str]]) -> list[tuple[int, tuple[Part, ...]]]:
-        lists = {name.lower(): phrases for name, phrases in self.source.words.items()}
-        parsed = []
-        for rank, patterns in enumerate(by_rule):
-            try:
-                parsed += [(rank, parse(pattern, lists)) for pattern in patterns]
-            except ValueError as error:
-                raise ValueError(f"rule {self.rules[rank].id}: {error}") from None
-        return parsed
+    def say(self, rule: Rule, level: Level) -> str:
+        """A rule's own words are for its own level, unless they must always be heard."""
+        defaults = self.source.defaults
+        own_level = (level is Level.urgent) == (rule.level == "urgent")
+        if rule.say and (own_level or rule.speaks_first):
+            return rule.say
+        return defaults.say_urgent if level is Level.urgent else defaults.say
 
-    def findings(self, text: str, before: str = "") -> list[Finding]:
-        """Each rule that `text` fires, in the file's order. A match may begin in `before`."""
-        whole = f"{before} {text}"
-        words = split_words(whole)
-        excused = {
-            (match.label, index)
-            for match in self._unless.find(words, lambda _: False)
-            for index in range(match.start, match.end)
-        }
-        first: dict[int, Match[int]] = {}
-        for match in self._when.find(words, lambda index: self._is_denied(words, index)):
-            edges = {(match.label, match.start), (match.label, match.end - 1)}
-            if words[match.end - 1].start > len(before) and not edges & excused:
-                first.setdefault(match.label, match)
-        return [
-            Finding(self.rules[rank], whole[words[match.start].start : words[match.end - 1].end])
-            for rank, match in sorted(first.items())
-        ]
+    def question(self, rule: Rule) -> str:
+        return rule.question or self.source.defaults.question
 
-    def assess(self, text: str, before: str = "") -> Finding | None:
-        return next(iter(self.findings(text, before)), None)
+    def strongest(self, mentions: Iterable[Mention]) -> dict[str, Mention]:
+        """For each sign, its most worrying mention, and of those the latest."""
+        signs: dict[str, Mention] = {}
+        for mention in mentions:
+            is_symptom = mention.sign in self.source.sign
+            for name in (mention.sign, ANY_SYMPTOM) if is_symptom else (mention.sign,):
+                if mention.status >= (signs[name].status if name in signs else Status.OVER):
+                    signs[name] = mention
+        return signs
 
-    def _is_denied(self, words: Sequence[Word], index: int) -> bool:
-        """True after "no" or "not having any", within the clause. In doubt, it is not denied."""
-        for at in range(index, max(index - _DENIAL_REACH, 0), -1):
-            if words[at].opens_clause:
-                return False
-            if words[at - 1].text in self._denials:
-                return True
-            if words[at - 1].text not in self._denial_passes:
-                return False
-        return False
+    def findings(self, signs: Mapping[str, Mention]) -> Iterator[Finding]:
+        """In the file's order. A rule is found once for each of its conditions that holds."""
+        for rule, needs in self._conditions:
+            chosen: list[Mention] = []
+            for need in needs:
+                used = {mention.sign for mention in chosen}
+                options = [signs[name] for name in need if name in signs and name not in used]
+                if not options:
+                    break
+                chosen.append(max(options, key=lambda mention: mention.status))
+            else:
+                if any(name in signs for name in rule.unless):
+                    continue
+                status = min(mention.status for mention in chosen)
+                if status is Status.OVER and rule.even_if_over:
+                    status = Status.PRESENT
+                yield Finding(min(Level[rule.level], _HIGHEST[status]), rule, tuple(chosen))
 
 
-def _faults(rulebook: Rulebook) -> list[str]:
-    uses = Counter(rule.id for rule in rulebook.rules)
-    faults = [f"rule {name}: the id is used twice. Rename one" for name in uses if uses[name] > 1]
-    for rule in rulebook.rules:
-        if not re.search(r"\w", rule.say):
-            faults.append(f"rule {rule.id}: say would be silence. Write the words to say")
-        for example in (*rule.must_fire, *rule.must_not_fire):
-            fired = any(finding.rule is rule for finding in rulebook.findings(example))
-            if fired != (example in rule.must_fire):
-                verdict = "fires, and must not" if fired else "must fire, and does not"
-                faults.append(f'rule {rule.id}: "{example}" {verdict}. Change when or unless')
-    return faults
+def _faults(rulebook: Rulebook, rule: Rule) -> Iterator[str]:
+    source = rulebook.source
+    used = {name for when in rule.when for need in _needs(when) for name in need}
+    known = {*source.sign, *source.context, STRAINED_VOICE, ANY_SYMPTOM}
+    for name in sorted(used.union(rule.unless) - known):
+        yield f'"{name}" is neither a [sign] nor under [context]. Add it, or correct it'
+    if not rule.when and not rule.classifier:
+        yield "when is empty, so it can never fire. Name its signs"
+    if STRAINED_VOICE in rule.unless or (STRAINED_VOICE in used and rule.level == "emergency"):
+        yield "the voice may only raise a symptom to clarify. Change the level, or leave it out"
+    if any(text and not re.search(r"\w", text) for text in (rule.say, rule.question)):
+        yield "say or question would be silence. Write the words"
+    if rule.route == "suicide" and "hang up" in rulebook.say(rule, Level.emergency).lower():
+        yield "a suicidal caller is never told to hang up. Give it other words to say"
+    for example in (*rule.must_fire, *rule.must_not_fire):
+        signs = rulebook.strongest(rulebook.reader.read(example).mentions)
+        found = (finding for finding in rulebook.findings(signs) if finding.rule is rule)
+        fired = any(finding.level is Level[rule.level] for finding in found)
+        if fired != (example in rule.must_fire):
+            yield f'"{example}" {"fires, and must not" if fired else "must fire, and does not"}'
 
 
 def load_rulebook(path: Path) -> Rulebook:
@@ -124,6 +115,14 @@ def load_rulebook(path: Path) -> Rulebook:
         rulebook = Rulebook(source)
     except ValueError as error:
         raise ConfigError(f"{path}: {error}.") from None
-    if faults := _faults(rulebook):
+    uses = Counter([*(rule.id for rule in source.rule)])
+    faults = [f"rule {name}: the id is used twice. Rename one" for name in uses if uses[name] > 1]
+    faults += [
+        f"{name} is both a sign and context" for name in source.sign if name in source.context
+    ]
+    faults += [
+        f"rule {rule.id}: {fault}" for rule in source.rule for fault in _faults(rulebook, rule)
+    ]
+    if faults:
         raise ConfigError("\n".join(f"{path}: {fault}." for fault in faults))
     return rulebook

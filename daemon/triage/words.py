@@ -1,13 +1,17 @@
 """Text as a list of plain words, so that a rule need not care how it was spelt or punctuated."""
 
 import re
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, replace
+from enum import IntEnum
 
-_TOKEN = re.compile(r"([^\W_]+(?:['’][^\W_]+)*)|[.,;:!?…—\n]")
+from clinicline.daemon.triage.numbers import read_number
+
+_TOKEN = re.compile(r"(\d+\.\d+|\d+|[^\W\d_]+(?:['’][^\W\d_]+)*)|(\.{2,}|[,;:…—])|[.!?\n]")
 _ENDINGS = {"m": "am", "s": "is", "re": "are", "ve": "have", "ll": "will", "d": "would"}
+_VERBS = ("is", "are", "was", "were", "do", "does", "did", "has", "have", "had")
 _NEGATED = {"ca": "can", "wo": "will", "ai": "is"} | {
-    verb: verb
-    for verb in "is are was were do does did has have had could would should".split()  # noqa: SIM905
+    verb: verb for verb in (*_VERBS, "could", "would", "should")
 }
 _WHOLE = {
     "cannot": ("can", "not"),
@@ -17,7 +21,14 @@ _WHOLE = {
     "ive": ("i", "have"),
     "hes": ("he", "is"),
     "shes": ("she", "is"),
-} | {stem + ending: (verb, "not") for stem, verb in _NEGATED.items() for ending in ("n't", "nt")}
+} | {stem + end: (verb, "not") for stem, verb in _NEGATED.items() for end in ("n't", "nt")}
+_HESITATION = re.compile(r"u+[hm]+|e+r+m+|e+rr+|m{2,}|hm+|ah")
+
+
+class Break(IntEnum):
+    NONE = 0
+    CLAUSE = 1
+    SENTENCE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,26 +36,48 @@ class Word:
     text: str
     start: int
     end: int
-    opens_clause: bool
+    follows: Break
 
 
 def _expanded(token: str) -> tuple[str, ...]:
-    token = token.lower().replace("’", "'")
+    letters = unicodedata.normalize("NFKD", token.lower().replace("’", "'"))
+    token = "".join(letter for letter in letters if not unicodedata.combining(letter))
     stem, _, ending = token.partition("'")
     return _WHOLE.get(token) or ((stem, _ENDINGS[ending]) if ending in _ENDINGS else (token,))
 
 
 def split_words(text: str) -> list[Word]:
+    """Hesitations are dropped with the commas around them, and numbers become digits."""
     words = []
-    opens_clause = True
+    gap, hesitated = Break.SENTENCE, False
     for token in _TOKEN.finditer(text):
         if token[1] is None:
-            opens_clause = True
-            continue
-        for part in _expanded(token[1]):
-            words.append(Word(part, token.start(), token.end(), opens_clause))
-            opens_clause = False
-    return words
+            clause = Break.NONE if hesitated else Break.CLAUSE
+            gap = max(gap, clause if token[2] else Break.SENTENCE)
+        elif _HESITATION.fullmatch(token[1].lower()):
+            hesitated = True
+            # "No, um, chest pain" keeps its comma: it is not a denial.
+            if gap is Break.CLAUSE and words and words[-1].text != "no":
+                gap = Break.NONE
+        else:
+            for part in _expanded(token[1]):
+                words.append(Word(part, token.start(), token.end(), gap))
+                gap, hesitated = Break.NONE, False
+    return _with_digits(words)
+
+
+def _with_digits(words: list[Word]) -> list[Word]:
+    merged, at = [], 0
+    while at < len(words):
+        run = [words[at].text]
+        for word in words[at + 1 : at + 7]:
+            if word.follows:
+                break
+            run.append(word.text)
+        digits, length = read_number(run) or (run[0], 1)
+        merged.append(replace(words[at], text=digits, end=words[at + length - 1].end))
+        at += length
+    return merged
 
 
 def plain(text: str) -> str:

@@ -24,12 +24,16 @@ def edit(path, old, new):
     [
         ("clinicline.toml", "mode =", "mdoe =", "triage.mdoe: unknown key. Did you mean mode?"),
         ("clinicline.toml", '"refer"', '"warm"', "triage.mode: Input should be 'refer' or"),
-        ("clinicline.toml", '"refer"', "refer", "line 13"),
+        ("clinicline.toml", '"refer"', "refer", "line 14"),
         ("clinicline.toml", '"127.0.0.1:5060"', '"5060"', "sip.listen: '5060' is not an IP"),
         ("clinicline.toml", "sip:oncall", "oncall", "triage.emergency_targets[2]: "),
         ("clinicline.toml", "sip:desk@", "sip:desk\\r\\nX: 1@", "desk.staff_target: "),
         ("clinicline.toml", "staff_target", "# staff_target", "desk.staff_target: empty"),
         ("clinicline.toml", "[desk]", 'routes.sucide = ["sip:a@b"]\n[desk]', "Use one of"),
+        ("clinicline.toml", "sip:desk@", "sips:desk@", "only UDP is spoken"),
+        ("clinicline.toml", ":5070", ":99999", "impossible port"),
+        ("clinicline.toml", 'mon = "8-17"', 'mon = "8-5"', "clinic.hours.mon: '8-5' is not"),
+        ("clinicline.toml", "hours =", 'timezone = "Mars"\nhours =', "not a time zone"),
         ("phrases.toml", "calling {clinic}", "calling {name}", "greeting: {name} stands for"),
     ],
 )

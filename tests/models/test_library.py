@@ -30,4 +30,4 @@ def test_a_converted_model_copied_elsewhere_runs_by_its_path(library, tmp_path):
     copy = shutil.copytree(library.whisper(TINY), tmp_path / "ours")
     folder = Library(tmp_path / "empty").whisper(str(copy))
     recognizer = Recognizer(folder, window_s=10, vocabulary=[], device="cpu", threads=1)
-    assert "see the doctor" in recognizer.transcribe(speech("I would like to see the doctor."))
+    assert "see the doctor" in recognizer.transcribe(speech("I would like to see the doctor.")).text

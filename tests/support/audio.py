@@ -65,3 +65,11 @@ def save_wav(path, pcm, rate=RATE, channels=1):
         file.setparams((channels, 2, rate, 0, "NONE", ""))
         file.writeframes(np.repeat(pcm, channels).tobytes())
     return path
+
+
+def baudot():
+    """HELLO on a text telephone: a start bit, five data bits and two stop bits each."""
+    codes = (0x14, 0x01, 0x12, 0x12, 0x18)
+    bits = [bit for code in codes for bit in (0, *(code >> n & 1 for n in range(5)), 1, 1)]
+    hertz = np.repeat(np.where([1] * 7 + bits, 1400, 1800), round(RATE / 45.45))
+    return to_pcm(0.2 * np.sin(2 * np.pi * np.cumsum(hertz) / RATE))

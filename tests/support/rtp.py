@@ -37,7 +37,8 @@ class Media:
     def __init__(self, payload_type=PCMU):
         self.payload_type = payload_type
         self.sends_silence = True
-        self.drops_every = 0
+        self.drops_every = self.echoes = 0
+        self._echoed = 1
         self.keys_received = []
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
@@ -83,6 +84,9 @@ class Media:
                 kind, payload = KEY_EVENT | (0x80 if key_began is None else 0), item
                 stamp = key_began = key_began or self._timestamp
             else:
+                if self.echoes and self._echoed < len(self._received) - 5:
+                    item = item + self.echoes * self._received[self._echoed]
+                    self._echoed += 1
                 kind, payload = self.payload_type, encode(item, self.payload_type)
                 stamp, key_began = self._timestamp, None
             self._sequence += 1

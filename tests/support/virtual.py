@@ -10,6 +10,7 @@ from clinicline.daemon.speech.stream import Lane
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.telephony.leg import Key, Signal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
+from clinicline.models.hypothesis import Transcript
 
 _VOICE = np.full(FRAME, 1000, np.int16)
 _WORD_FRAMES = 15
@@ -47,7 +48,9 @@ class FakeLeg:
             self._audio += [frame] * _WORD_FRAMES
 
     def transcribe(self, pcm):
-        return " ".join(self.words[n] for n in dict.fromkeys(pcm[::FRAME].tolist()) if n)
+        heard = dict.fromkeys(pcm[::FRAME].tolist())
+        text = " ".join(self.words[number] for number in heard if number)
+        return Transcript(text, unsure="mumble" in text)
 
     @property
     def talking(self):
@@ -83,11 +86,15 @@ class FakeLeg:
 
 
 class VirtualClinic:
-    """Every phrase lasts one second."""
+    """Every phrase lasts one second, and the rules work without the classifier."""
 
     def __init__(self, snapshot, **sections):
         routes = {
-            "triage": {"emergency_targets": ["sip:nurse@pbx", "sip:oncall@pbx"], "mode": "refer"},
+            "triage": {
+                "emergency_targets": ["sip:nurse@pbx", "sip:oncall@pbx"],
+                "nurse_target": "sip:triage@pbx",
+                "mode": "refer",
+            },
             "desk": {"staff_target": "sip:desk@pbx"},
             "asr": {"second_model": ""},
         }
@@ -96,9 +103,11 @@ class VirtualClinic:
         self.now = 0.0
         self.workers_alive = self.workers_answer = True
         self.dialled, self.records = [], []
-        audio = dict.fromkeys(snapshot.spoken_texts, silence(1) + 1)
+        audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
         self.board = Switchboard(
-            Context(self.snapshot, audio, self, self.records.append, lambda: self.workers_alive)
+            Context(
+                self.snapshot, audio, None, self, self.records.append, lambda: self.workers_alive
+            )
         )
 
     def dial(self, target, *, showing, call_id):
@@ -120,6 +129,10 @@ class VirtualClinic:
             ):
                 if request := session.stream.request(Lane.FAST, self.now):
                     session.on_words(request, session.caller.leg.transcribe(request.pcm), self.now)
+
+    def press(self, leg, key):
+        leg.key(key)
+        self.wait(0.1)
 
     def hear(self, leg, text):
         leg.say(text)

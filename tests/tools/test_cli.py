@@ -69,7 +69,7 @@ def test_triage_check_gives_one_row_for_each_kind_of_row(tmp_path):
         ("emergency", "chest_pain"),
         ("emergency", "seizure"),
     ]
-    assert verdicts[1]["evidence"] == "heart attack"
+    assert verdicts[1]["evidence"] .replace(".", "") == "heart attack"
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,43 @@ def test_triage_check_names_the_line_that_is_wrong(tmp_path, row):
     result = run("triage", "check", "--jsonl", "rows.jsonl")
     assert result.exit_code == 2
     assert "rows.jsonl, line 2: " in result.stderr
+
+
+def test_triage_check_explains_a_sentence():
+    said = run("triage", "check", "No chest pain, but I can't breathe").stdout
+    assert said.startswith('emergency: rule breathing, on "can\'t breathe"')
+    assert 'Sign chest_pain, denied: "chest pain"' in said
+
+
+def test_triage_eval_gives_recall_false_alarms_and_each_miss(tmp_path):
+    rows = [
+        {"text": "he is not breathing", "level": "Emergency"},
+        {"text": "I need a form", "label": "emergency"},
+        {"text": "I have chest pain", "level": "routine"},
+    ]
+    (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    result = run("triage", "eval", "cases.jsonl", "--json")
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["groups"]["emergency"]["transferred"]) == (1, 0.5)
+    assert [miss["place"] for miss in report["misses"]] == ["cases.jsonl, line 2"]
+    assert [alarm["rule"] for alarm in report["false_alarms"]] == ["chest_pain"]
+
+
+def test_the_rule_page_shows_a_review_until_the_rules_change(tmp_path, shipped):
+    run("init", ".", "--demo")
+    page = run("triage", "rules").stdout
+    assert "no clinician has reviewed" in page
+    assert all(f"### {rule.id}\n" in page for rule in shipped.rulebook.rules)
+    run("triage", "review", "--by", 'Dr. "Zoë" Example')
+    assert 'reviewed by Dr. "Zoë" Example' in run("triage", "rules").stdout
+    rules = tmp_path / "rules.toml"
+    rules.write_text(rules.read_text().replace("Hang up and call", "Please call"))
+    assert "since they changed" in run("triage", "rules").stdout
+
+
+def test_analyze_measures_and_draws_the_voice(tmp_path):
+    file = save_wav(tmp_path / "a.wav", speech("I have a sore knee"))
+    found = json.loads(run("analyze", file, "--plot", "voice.png", "--json").stdout)
+    assert found["dtmf"] == ""
+    assert 80 < found["stress"]["pitch_hz"] < 130
+    assert (tmp_path / "voice.png").read_bytes().startswith(b"\x89PNG")

@@ -6,6 +6,7 @@ from faster_whisper import WhisperModel
 
 from clinicline.daemon.child import parent
 from clinicline.dsp.audio import RATE, resample, to_wave
+from clinicline.models.hypothesis import Transcript
 
 
 def main() -> None:
@@ -15,7 +16,7 @@ def main() -> None:
     line.send("ready")
     while True:
         segments, _ = model.transcribe(resample(to_wave(line.recv()), RATE, 16000), language="en")
-        line.send("".join(segment.text for segment in segments).strip())
+        line.send(Transcript("".join(segment.text for segment in segments).strip()))
 
 
 if __name__ == "__main__":

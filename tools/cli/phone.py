@@ -1,7 +1,9 @@
 """Commands that place a call or listen to a recording."""
 
 import asyncio
+import dataclasses
 import functools
+import json
 import os
 import time
 from collections.abc import Callable
@@ -18,7 +20,6 @@ from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
     config_option,
-    echo_json,
     json_option,
     reporting,
 )
@@ -116,16 +117,32 @@ def call(file: Path | None, say: str | None, wait: float) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--only", type=click.Choice(["dtmf"], case_sensitive=False))
+@click.option("--only", type=click.Choice(["dtmf", "stress"], case_sensitive=False))
+@click.option("--plot", type=click.Path(path_type=Path), metavar="PNG", help="Draw the voice.")
 @json_option
-def analyze(file: Path, only: str | None, as_json: bool) -> None:
-    """Find the keypad tones in a recording."""
-    from clinicline.dsp import dtmf
+def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> None:
+    """Find the keypad tones in a recording, and measure its voice."""
+    from clinicline.dsp import dtmf, stress
     from clinicline.tools.recordings import RecordingError, read_recording
 
     with reporting(RecordingError):
-        keys = dtmf.detect(read_recording(file))
-    if as_json:
-        echo_json({"dtmf": keys})
-    else:
-        click.echo(f"Keypad: {keys or 'nothing'}")
+        pcm = read_recording(file)
+    found: dict[str, object] = {}
+    lines = []
+    if only != "stress":
+        found["dtmf"] = keys = dtmf.detect(pcm)
+        lines.append(f"Keypad: {keys or 'nothing'}")
+    if only != "dtmf" or plot:
+        voice = stress.measure(pcm)
+        found["stress"] = dataclasses.asdict(voice)
+        lines += [f"Voice: {voice.summary}", "These measures are not validated biomarkers."]
+    if plot:
+        try:
+            from clinicline.tools.plot import plot_voice
+
+            plot_voice(pcm, voice, plot)
+        except ImportError:
+            raise BadInput("--plot needs matplotlib. Run: pip install matplotlib") from None
+        except (OSError, ValueError) as error:
+            raise BadInput(f"{plot}: {getattr(error, 'strerror', error)}.") from None
+    click.echo(json.dumps(found) if as_json else "\n".join(lines))

@@ -49,7 +49,7 @@ def run() -> None:
 
     configure_logging()
     with reporting(StartError, EngineError):
-        drained = asyncio.run(serve(snapshot))
+        drained = asyncio.run(serve(config_folder(), snapshot))
     os._exit(0 if drained else 1)
 
 
@@ -80,7 +80,11 @@ def status(as_json: bool) -> None:
 def require_models(settings: Settings, library: Library, *, fetch: bool) -> list[Path]:
     names = filter(None, (settings.asr.model, settings.asr.second_model))
     whispers = [library.whisper(name, fetch=fetch) for name in names]
-    return [*whispers, library.voice(settings.tts.voice, fetch=fetch)]
+    return [
+        *whispers,
+        library.embedder(fetch=fetch),
+        library.voice(settings.tts.voice, fetch=fetch),
+    ]
 
 
 @click.group()

@@ -1,18 +1,37 @@
-"""Trying the triage rules on text and recordings."""
+"""For the clinician: trying, reading, scoring, retraining and signing the triage rules."""
 
-from typing import BinaryIO
+import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from clinicline.daemon.review import Review, save_review
+from clinicline.daemon.settings import load_settings
 from clinicline.daemon.snapshot import load_snapshot
+from clinicline.tools.cases import Case, CaseError, read_cases, read_labelled
 from clinicline.tools.cli.common import (
     BadInput,
+    config_folder,
     config_option,
     echo_json,
+    echo_table,
     json_option,
     optional_folder,
     reporting,
 )
+from clinicline.tools.rule_page import rule_page
+
+if TYPE_CHECKING:
+    from clinicline.tools.checker import Checker
+
+_STATUS = {
+    "denied": "denied",
+    "past": "long past",
+    "over": "over",
+    "unsure": "supposed or talked about",
+    "present": "happening",
+}
 
 
 @click.group()
@@ -21,8 +40,29 @@ def triage() -> None:
     """What counts as an emergency."""
 
 
+def _checker() -> "Checker":
+    from clinicline.tools.checker import Checker
+
+    return Checker(load_snapshot(optional_folder()))
+
+
+def _explain(verdict: dict[str, Any]) -> None:
+    why = f': rule {verdict["rule"]}, on "{verdict["evidence"]}"' if verdict["rule"] else ""
+    when = f", at {verdict['at']} s" if verdict.get("at") else ""
+    click.echo(f"{verdict['level']}{why}{when}")
+    if verdict["says"]:
+        click.echo(f'  The agent says: "{verdict["says"]}"')
+    if "transcript" in verdict:
+        click.echo(f'  Heard: "{verdict["transcript"]}"')
+        click.echo(f"  Voice: {', '.join(verdict['voice']['strain']) or 'no strain'}")
+    for sign in verdict["signs"]:
+        click.echo(f'  Sign {sign["sign"]}, {_STATUS[sign["status"]]}: "{sign["words"]}"')
+    click.echo(f"  The classifier's emergency score: {verdict['classifier']:.2f}")
+
+
 @triage.command()
 @click.argument("text", nargs=-1)
+@click.option("--audio", type=click.Path(path_type=Path), metavar="FILE", help="A recording.")
 @click.option(
     "--jsonl",
     type=click.File("rb"),
@@ -31,23 +71,96 @@ def triage() -> None:
 )
 @config_option
 @json_option
-def check(text: tuple[str, ...], jsonl: BinaryIO | None, as_json: bool) -> None:
-    """Say what triage makes of a caller's words."""
-    if bool(text) == bool(jsonl):
-        raise BadInput("Give either TEXT or --jsonl FILE.")
-
-    from clinicline.tools.cases import Case, CaseError, Checker, read_cases
-
+def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_json: bool) -> None:
+    """Explain what triage makes of a caller's words."""
+    if sum(map(bool, (text, audio, jsonl))) != 1:
+        raise BadInput("Give one of TEXT, --audio FILE and --jsonl FILE.")
+    words = click.format_filename(" ".join(text))
+    if Path(words).suffix.lower() in (".wav", ".mp3", ".flac", ".m4a", ".ogg"):
+        audio = Path(words)
     with reporting(CaseError):
-        checker = Checker(load_snapshot(optional_folder()))
+        checker = _checker()
         if jsonl:
-            for case in read_cases(jsonl):
+            for case in read_cases(jsonl, Case):
                 echo_json(checker.check(case))
             return
-        verdict = checker.check(Case(text=" ".join(text)))
+        verdict = checker.check(Case(audio=audio) if audio else Case(text=words))
+    (echo_json if as_json else _explain)(verdict)
+
+
+@triage.command()
+@config_option
+def rules() -> None:
+    """Print the rules as a Markdown page to review."""
+    with reporting():
+        click.echo(rule_page(load_snapshot(optional_folder())))
+
+
+@triage.command("eval")
+@click.argument("file", type=click.Path(path_type=Path))
+@config_option
+@json_option
+def evaluate_file(file: Path, as_json: bool) -> None:
+    """Score triage on rows like those of `check`, each with a "level". Exits 1 on a miss."""
+    from clinicline.tools.evaluation import evaluate
+
+    with reporting(CaseError):
+        if not (cases := read_labelled(file)):
+            raise BadInput(f"{file}: it has no rows.")
+        checker = _checker()
+        report = evaluate((case, checker.check(case)) for case in cases)
     if as_json:
-        echo_json(verdict)
-    elif verdict["rule"]:
-        click.echo(f'{verdict["level"]}: rule {verdict["rule"]}, on "{verdict["evidence"]}"')
+        echo_json(report)
     else:
-        click.echo(verdict["level"])
+        for kind, title in (("misses", "Missed"), ("false_alarms", "False alarm")):
+            for row in report[kind]:
+                rule = f" by {row['rule']}" if row["rule"] else ""
+                click.echo(f'{title}, {row["place"]}: {row["level"]}{rule}: "{row["words"]}"')
+        click.echo(f"\n{len(report['misses'])} missed, {len(report['false_alarms'])} false alarms.")
+        click.echo("For emergencies these shares are recall; for routine cases, false alarms.\n")
+        echo_table(
+            ("labelled", "cases", "transferred", "or asked", "or urgent"),
+            (
+                [name, group["cases"], *(f"{share:.1%}" for share in list(group.values())[1:])]
+                for name, group in report["groups"].items()
+            ),
+        )
+    raise SystemExit(1 if report["misses"] else 0)
+
+
+@triage.command()
+@config_option
+def train() -> None:
+    """Retrain the classifier, adding the folder's examples.jsonl to the shipped examples.
+
+    Its rows are {"text", "level"}, where the level is routine, urgent or emergency.
+    """
+    from clinicline.models.embedding import Embedder
+    from clinicline.tools.retraining import retrain
+
+    with reporting(CaseError):
+        folder = config_folder()
+        embedder = Embedder(load_settings(folder).library.embedder())
+        click.echo("Training takes about two minutes...", err=True)
+        shipped, own = retrain(folder, embedder)
+    click.echo(f"Trained on {shipped:,} shipped examples and {own:,} of your own.")
+    click.echo("Score it with `clinicline triage eval`, and have it reviewed again.")
+
+
+@triage.command()
+@click.option("--by", required=True, metavar="NAME", help="The clinician who has read the rules.")
+@config_option
+def review(by: str) -> None:
+    """Record that a clinician has reviewed what `clinicline triage rules` prints.
+
+    The daemon warns until this is done, and again whenever the rules or the classifier change.
+    """
+    if not by.strip() or not by.isprintable():
+        raise BadInput("--by needs the name of the clinician who has read the rules.")
+    with reporting():
+        folder = config_folder()
+        digest = load_snapshot(folder).triage_digest
+        today = datetime.datetime.now().astimezone().date()
+        save_review(folder, Review(by=by, date=today, digest=digest))
+    click.echo(f"Recorded {by.strip()}'s review of version {digest}.")
+    click.echo("A running daemon sees it after SIGHUP.")

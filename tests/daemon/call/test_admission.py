@@ -48,3 +48,13 @@ def test_capacity_is_freed_by_a_hang_up(clinic_with):
     first.signal(Signal.CLOSED)
     clinic.wait(0.02)
     assert not clinic.ring(number="2025550199").refused
+
+
+def test_a_referred_emergency_that_comes_back_is_bridged_at_once(clinic):
+    leg = clinic.ring()
+    clinic.hear(leg, "I want to kill myself")
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(20)
+    again = clinic.ring(headers={"Diversion": "<sip:nurse@pbx>"})
+    assert (clinic.targets, again.referred_to) == (["sip:nurse@pbx"], [])
+    assert "988" in clinic.said()[0]

@@ -36,7 +36,7 @@ def test_a_phrase_split_by_a_long_pause_still_fires(clinic):
 def test_a_phrase_fires_and_a_denial_holds_wherever_the_seam_falls(clinic, words_before):
     leg = clinic.ring()
     filler = [f"word{n}" for n in range(words_before + 60)]
-    spoken = [*filler[:words_before], "no chest pain", *filler[words_before:], "a heart attack"]
+    spoken = [*filler[:words_before], "no chest pain", *filler[words_before:], "having a heart attack"]
     clinic.hear(leg, " ".join(spoken[:-1]))
     assert leg.referred_to == []
     clinic.hear(leg, spoken[-1])
@@ -96,16 +96,17 @@ def test_with_no_workers_everyone_is_rung_for_as_long_as_the_caller_stays(bridgi
     bridging.workers_alive = False
     bridging.ring()
     bridging.wait(70)
-    assert bridging.targets == [DESK, NURSE, ONCALL, DESK]
+    assert bridging.targets == [DESK, "sip:triage@pbx", NURSE, ONCALL]
 
 
 @pytest.mark.parametrize(
     ("owner", "method"),
     [
         (Reception, "step"),
-        (Rulebook, "assess"),
+        (Rulebook, "findings"),
         (SpeechStream, "add"),
-        (Party, "listen"),
+        (Party, "frames_and_keys"),
+        (SpeechStream, "unheard_s"),
         (Playback, "tick"),
         (Playback, "stop"),
     ],
@@ -126,6 +127,7 @@ def test_an_exception_anywhere_sends_the_call_to_the_desk_once(
     leg.signal(Signal.CLOSED)
     clinic.wait(3)
     assert not clinic.board.sessions
+    assert clinic.alerts == [("call_back", "unheard")]
 
 
 def test_an_emergency_overtakes_a_transfer_to_the_desk(bridging):
@@ -138,19 +140,81 @@ def test_an_emergency_overtakes_a_transfer_to_the_desk(bridging):
     assert not leg.hung_up
 
 
-@pytest.mark.parametrize(("desk_says", "rung"), [("", [DESK, NURSE]), ("oh dear", [DESK])])
-def test_an_emergency_leaves_a_silent_desk_but_not_a_person(bridging, desk_says, rung):
-    leg = bridging.ring()
+def with_the_desk(clinic):
+    leg = clinic.ring()
     leg.key("0")
+    clinic.wait(3)
+    clinic.dialled[0].signal(Signal.ANSWERED)
+    clinic.wait(1)
+    return leg, clinic.dialled[0]
+
+
+@pytest.mark.parametrize(
+    ("desk_does", "rung"),
+    [
+        (lambda desk: desk.key("1"), [DESK]),
+        (lambda desk: desk.say("your call is important to us"), [DESK, NURSE]),
+        (lambda desk: desk.signal(Signal.CLOSED), [DESK, NURSE]),
+    ],
+    ids=["a person", "a queue", "voicemail"],
+)
+def test_an_emergency_stays_at_the_desk_only_if_someone_presses_1(bridging, desk_does, rung):
+    leg, desk = with_the_desk(bridging)
+    bridging.hear(leg, EMERGENCY)
+    assert not desk.hung_up
+    desk_does(desk)
+    bridging.wait(12)
+    assert (bridging.targets, leg.hung_up) == (rung, False)
+    assert bridging.alerts == [("emergency", "heard")]
+
+
+def test_what_a_caller_tells_the_desk_is_not_kept(bridging):
+    leg, desk = with_the_desk(bridging)
+    bridging.hear(leg, "my card number is")
+    bridging.workers_alive = False
     bridging.wait(3)
+    desk.signal(Signal.CLOSED)
+    assert bridging.said("caller") == []
+    assert (bridging.targets, bridging.call.outcome) == ([DESK], "staff_transfer")
+
+
+def test_a_bridge_carries_audio_even_when_the_analysis_keeps_failing(bridging, monkeypatch):
+    leg = bridging.ring()
+    monkeypatch.setattr(Party, "frames_and_keys", lambda *_: 1 / 0)
+    bridging.wait(1)
     desk = bridging.dialled[0]
     desk.signal(Signal.ANSWERED)
-    bridging.hear(desk, "good morning")
+    bridging.hear(leg, "hello")
+    assert any(pcm.any() for pcm in desk.written)
+
+
+def test_if_the_nurses_phone_dies_the_next_target_is_rung(bridging):
+    leg = bridging.ring()
     bridging.hear(leg, EMERGENCY)
-    bridging.hear(desk, desk_says)
-    bridging.wait(20 if desk_says else 9)
-    assert bridging.targets == rung
-    assert bridging.alerts == [("emergency", "heard")]
+    bridging.dialled[0].signal(Signal.ANSWERED)
+    bridging.dialled[0].sends_audio = False
+    bridging.wait(62)
+    assert (bridging.targets, leg.hung_up) == ([NURSE, ONCALL], False)
+
+
+def test_success_reported_after_two_refers_may_be_the_desks_and_so_is_unknown(clinic):
+    leg = clinic.ring()
+    leg.key("0")
+    clinic.wait(2)
+    clinic.hear(leg, EMERGENCY)
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(3)
+    assert leg.referred_to == [DESK, NURSE]
+    assert ("call_back", "transfer_unknown") in clinic.alerts
+
+
+def test_a_withheld_number_is_asked_for_a_message_before_a_call_back_is_promised(bridging):
+    leg = bridging.ring(number="")
+    bridging.press(leg, "0")
+    bridging.wait(24)
+    bridging.hear(leg, "ring 555 0100")
+    bridging.wait(5)
+    assert "555 0100" in next(r.words for r in bridging.records if r.record == "alert")
 
 
 def test_a_desk_that_does_not_answer_means_a_promised_call_back(bridging):

@@ -1,68 +1,48 @@
-"""The real voice detector and recognisers, on a virtual clock."""
-
 import numpy as np
 import pytest
 
-from clinicline.daemon.speech.recording import Ear
-from clinicline.dsp import dtmf
-from clinicline.dsp.audio import RATE, ringback, silence
-from tests.support.audio import hold_music, mix, noise, recorded_prompts, speech
+from clinicline.daemon.speech.hearing import Hearing
+from clinicline.dsp.audio import FRAME_S, silence
+from tests.support import rtp
+from tests.support.audio import baudot, frames, hold_music, mix, recorded_prompts, speech
+
+QUESTION = "Is there any pain, pressure or tightness in the chest right now?"
 
 
-@pytest.fixture(scope="module")
-def hear(shipped):
-    ear = Ear(shipped.settings, shipped.rulebook.source.vocabulary)
-
-    def partials(pcm):
-        for _, partial in ear.partials(pcm, ear.new_stream()):
-            if partial and partial.text:
-                yield partial
-
-    return partials
+def speech_heard(pcm, played=None):
+    hearing, heard = Hearing(), [silence(0)]
+    if played is not None:
+        hearing.expect_echo(played, 0)
+    for count, frame in enumerate(frames(pcm), 1):
+        heard += hearing.speech_in(frame, count * FRAME_S)
+    return np.concatenate(heard), hearing
 
 
-@pytest.mark.parametrize("gain", [1, 0.05])
-@pytest.mark.parametrize("word", ["yes", "no"])
-def test_one_short_word_is_heard_even_faintly(hear, word, gain):
-    spoken = np.concatenate([silence(2), (speech(word) * gain).astype(np.int16)])
-    *_, last = hear(mix(spoken, noise(4, rms=8)))
-    assert last.text.lower().strip(".!") == word
+def echo_of(pcm, delay_s, gain):
+    coloured = np.convolve(pcm, [0.2, 0.6, 0.3, -0.1])[: len(pcm)] * gain
+    sent = np.concatenate([silence(delay_s), coloured.astype(np.int16)])
+    return rtp.decode(rtp.encode(sent, rtp.PCMU), rtp.PCMU)
 
 
-def test_a_real_voice_is_transcribed(hear):
-    *_, last = hear(recorded_prompts()["pbx-invalid"])
-    assert "not a valid extension" in last.text.lower()
+@pytest.mark.parametrize(("delay_s", "gain"), [(0.03, 1), (0.213, 0.3), (0.7, 0.1)])
+def test_the_agents_echo_is_not_speech(delay_s, gain):
+    played = speech(QUESTION, "slt")
+    echo = echo_of(played, delay_s, gain)
+    assert len(speech_heard(echo)[0]) > 0.8 * len(played)
+    assert len(speech_heard(echo, played)[0]) == 0
 
 
-def test_silence_noise_and_tones_produce_no_words(hear):
-    sounds = [silence(3), noise(4, rms=100), noise(4, rms=5000), ringback(), dtmf.generate("123")]
-    assert list(hear(np.concatenate(sounds))) == []
+@pytest.mark.parametrize("gain", [0, 0.5])
+def test_a_caller_who_talks_over_the_agent_is_still_understood(checker, gain):
+    played = speech(QUESTION, "slt")
+    caller = np.concatenate([silence(0.7), speech("My husband is not breathing")])
+    heard, _ = speech_heard(mix(caller, echo_of(played, 0.15, gain)), played)
+    verdict = checker.check_audio(heard)
+    assert verdict["rule"] == "breathing"
+    assert "chest" not in verdict["transcript"]
 
 
-def test_hold_music_produces_no_words(hear):
-    assert [partial.text for track in hold_music() for partial in hear(track[: 90 * RATE])] == []
-
-
-@pytest.mark.parametrize(
-    ("sentence", "rule"),
-    [
-        ("I think I am having a heart attack", "chest_pain"),
-        ("Please help me, I can't breathe", "breathing"),
-        ("Her speech is slurred", "stroke"),
-        ("My throat is closing up", "anaphylaxis"),
-        ("My husband is unconscious", "unconscious"),
-        ("My son is having a seizure", "seizure"),
-        ("I have been vomiting blood", "bleeding"),
-        ("She took the whole bottle of pills", "overdose"),
-        ("I want to end my life", "suicide"),
-        ("I have some pressure in my ears", None),
-        ("I can't bring my insurance card", None),
-        ("I wanted to ask about the bill", None),
-        ("My heart doctor sent a letter", None),
-        ("I need to move my appointment to Friday", None),
-    ],
-)
-@pytest.mark.parametrize("voice", ["slt", "rms"])
-def test_each_kind_of_emergency_is_caught_from_audio(hear, shipped, sentence, rule, voice):
-    findings = (shipped.rulebook.assess(p.text, p.before) for p in hear(speech(sentence, voice)))
-    assert next((finding.rule.id for finding in findings if finding), None) == rule
+def test_a_text_telephone_is_told_from_speech_and_music():
+    assert speech_heard(baudot())[1].tty
+    for pcm in (recorded_prompts()["demo-congrats"], *(track[:160_000] for track in hold_music())):
+        assert not speech_heard(pcm)[1].tty

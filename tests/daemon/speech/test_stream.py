@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +7,7 @@ from clinicline.daemon.speech.pool import next_listener
 from clinicline.daemon.speech.stitch import stitch
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
+from clinicline.models.hypothesis import Transcript
 
 FAST = Lane.FAST
 
@@ -27,7 +29,7 @@ def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
     stream, passes = SpeechStream(0.25), []
     for now in talk(stream, 0, 30):
         if request := stream.request(FAST, now):
-            stream.accept(request, "words")
+            stream.accept(request, Transcript("words"))
             passes.append(now)
             assert len(request.pcm) <= 5 * RATE
             assert request.newest_audio == now
@@ -44,7 +46,7 @@ def test_a_pass_that_is_never_answered_is_asked_for_again():
     stream = talked(0, 1)
     stream.request(FAST, 1.1)
     assert stream.request(FAST, 1.5) is None
-    stream.accept(stream.request(FAST, 1.9), "yes")
+    stream.accept(stream.request(FAST, 1.9), Transcript("yes"))
     assert (stream.request(FAST, 9), stream.unheard_s(9)) == (None, 0)
 
 
@@ -52,21 +54,21 @@ def test_a_late_result_does_not_replace_a_fuller_one():
     stream = talked(0, 1)
     slow = stream.request(FAST, 1)
     list(talk(stream, 1, 1))
-    stream.accept(stream.request(FAST, 2), "one two")
-    stream.accept(slow, "one")
+    stream.accept(stream.request(FAST, 2), Transcript("one two"))
+    stream.accept(slow, Transcript("one"))
     assert stream.turns[0].text == "one two"
 
 
 def test_the_second_model_has_the_last_word_in_the_transcript():
     stream = talked(0, 1)
-    stream.accept(stream.request(Lane.SECOND, 2), "lisinopril")
-    stream.accept(stream.request(FAST, 2), "listen April")
+    stream.accept(stream.request(Lane.SECOND, 2), Transcript("lisinopril"))
+    stream.accept(stream.request(FAST, 2), Transcript("listen April"))
     assert stream.turns[0].text == "lisinopril"
 
 
 def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
     late, early, yielding = (
-        SimpleNamespace(stream=talked(start, 1), priority=priority)
+        SimpleNamespace(stream=talked(start, 1), priority=priority, guarded=nullcontext)
         for start, priority in ((2, 0), (1, 0), (0, 1))
     )
     for expected in (early, late, yielding):

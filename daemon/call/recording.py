@@ -1,0 +1,50 @@
+"""Hears a recording as a live call would, on a clock that waits for the recogniser."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clinicline.daemon.call.watch import Watch
+from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.speech.hearing import Hearing
+from clinicline.daemon.speech.pool import recognizer_setups
+from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.triage.classifier import Classifier
+from clinicline.daemon.triage.rulebook import Finding
+from clinicline.dsp.audio import FRAME, FRAME_S, Pcm, silence
+from clinicline.models.asr import Recognizer
+
+_SECOND_LANE_EVERY_FRAMES = 100
+
+
+class Ear:
+    def __init__(self, snapshot: Snapshot, classifier: Classifier | None) -> None:
+        self._snapshot = snapshot
+        self._classifier = classifier
+        setups = recognizer_setups(snapshot.settings, snapshot.rulebook.source.hearing.vocabulary)
+        self._recognizers = {
+            lane: Recognizer(folder, **options) for lane, (folder, options) in setups.items()
+        }
+        self.stream: SpeechStream
+        self.watch: Watch
+
+    def findings(self, pcm: Pcm) -> Iterator[tuple[float, Finding]]:
+        """Each time that a call would have acted on something graver, and on what."""
+        pcm, hearing = np.concatenate([pcm, silence(2)]), Hearing()
+        every_s = self._snapshot.settings.asr.partial_every_ms / 1000
+        self.stream = stream = SpeechStream(every_s, self._recognizers)
+        self.watch = watch = Watch(
+            self._snapshot.rulebook, self._classifier, stream, hearing.stress
+        )
+        gravest = -1
+        for count, frame in enumerate(pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME), 1):
+            now = count * FRAME_S
+            stream.add(hearing.speech_in(frame, now), now)
+            # As on a busy machine, the second lane gets its turn at pauses and seldom else.
+            spare = now - hearing.voice.last_voice > 0.4 or count % _SECOND_LANE_EVERY_FRAMES == 0
+            for lane, recognizer in self._recognizers.items():
+                while (lane is Lane.FAST or spare) and (request := stream.request(lane, now)):
+                    watch.on_words(request, recognizer.transcribe(request.pcm), now)
+            if (finding := watch.due(now, hearing.voice.last_voice)) and finding.level > gravest:
+                gravest = finding.level
+                yield now, finding

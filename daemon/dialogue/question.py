@@ -1,0 +1,51 @@
+"""The safety question. Anything but a clear no means a transfer. No I/O."""
+
+import re
+
+from clinicline.daemon.dialogue.reception import Situation
+from clinicline.daemon.triage.answers import Answer, AnswerReader
+
+_FINISHED_S = 0.7
+_SILENCE_S = 5
+_AT_MOST_S = 10
+_KEYS = {"1": Answer.YES, "2": Answer.NO}
+
+
+class Question:
+    def __init__(self, answers: AnswerReader, now: float) -> None:
+        self.asked_at = self._ended_at = now
+        self._answers = answers
+        self._key: Answer | None = None
+
+    def on_key(self, key: str) -> None:
+        self._key = self._key or _KEYS.get(key, Answer.UNCLEAR)
+
+    def step(self, turns: list[tuple[float, str]], seen: Situation, now: float) -> Answer | None:
+        """`turns` is what the caller has said since it was asked, with when each turn began."""
+        if self._key:
+            return self._key
+        if seen.agent_speaking:
+            self._ended_at = now
+        answer = self._latest_answer(turns)
+        # "No... well, yes" needs hearing out. A yes does not.
+        finished = now - seen.last_voice >= _FINISHED_S and seen.caught_up
+        if answer is Answer.YES or (answer and finished):
+            return answer
+        silent = now - max(self._ended_at, seen.last_voice) >= _SILENCE_S
+        if silent or now - self._ended_at >= _AT_MOST_S:
+            return answer or Answer.UNCLEAR
+        return None
+
+    def _latest_answer(self, turns: list[tuple[float, str]]) -> Answer | None:
+        answer = None
+        for began, text in turns:
+            if began < self.asked_at:
+                # The caller was in mid-sentence. Only a new sentence can be a reply.
+                sentences = re.split(r"(?<=[.!?]) ", text)
+                text = sentences[-1] if len(sentences) > 1 else ""
+            read = self._answers.read(text) if text else None
+            # Other words, begun over the question, are the end of their story and not a reply.
+            if read is Answer.UNCLEAR and began < self._ended_at and not answer:
+                continue
+            answer = answer if answer is Answer.YES else read or answer
+        return answer

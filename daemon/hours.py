@@ -1,0 +1,61 @@
+"""When the clinic is open."""
+
+import datetime
+import re
+from typing import Annotated, Literal, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from clinicline.config import Section
+
+Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_TIME = r"(\d{1,2})(?::([0-5]\d))?\s*(am|pm)?"
+
+
+def _minutes(hour: str, minute: str | None, half: str | None) -> int:
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    return 60 * hours + int(minute or 0)
+
+
+def _spans(text: str) -> list[range]:
+    spans = []
+    for part in text.lower().split(",") if text.lower() not in ("", "closed") else ():
+        found = re.fullmatch(rf"{_TIME}\s*(?:-|\u2013|to)\s*{_TIME}", part.strip())
+        span = found and range(_minutes(*found.groups()[:3]), _minutes(*found.groups()[3:]))
+        if not span or span.stop > 24 * 60:
+            raise ValueError(f'{text!r} is not opening hours. Write "8:00-12:00, 13:00-17:00"')
+        spans.append(span)
+    return spans
+
+
+def _checked_hours(text: str) -> str:
+    _spans(text)
+    return text
+
+
+def _checked_zone(name: str) -> str:
+    try:
+        if name:
+            ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'{name!r} is not a time zone. Write it like "America/Chicago"') from None
+    return name
+
+
+class Clinic(Section):
+    name: str = Field(default="the clinic", min_length=1, max_length=100)
+    timezone: Annotated[str, AfterValidator(_checked_zone)] = ""
+    hours: dict[
+        Annotated[Day, BeforeValidator(lambda day: str(day).lower()[:3])],
+        Annotated[str, AfterValidator(_checked_hours)],
+    ] = Field(default_factory=dict)
+    holidays: tuple[datetime.date, ...] = ()
+
+    def is_open(self, moment: datetime.datetime) -> bool:
+        """With no hours at all, it is always open, apart from holidays."""
+        local = moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
+        if local.date() in self.holidays:
+            return False
+        today = _spans(self.hours.get(get_args(Day)[local.weekday()], ""))
+        return not self.hours or any(60 * local.hour + local.minute in span for span in today)

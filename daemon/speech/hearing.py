@@ -1,0 +1,59 @@
+"""Everything that is done to a caller's audio before a recogniser sees it."""
+
+from collections import deque
+
+import numpy as np
+
+from clinicline.daemon.speech.voice import VoiceDetector
+from clinicline.dsp import stress
+from clinicline.dsp.audio import FRAME, RATE, Pcm, Wave, silence, to_wave
+from clinicline.dsp.echo import AHEAD_S, SPAN, EchoCanceller
+from clinicline.dsp.tty import TtyDetector
+
+_REMEMBERED_FRAMES = 300
+_DRIFT_S = 0.06
+
+
+class Hearing:
+    def __init__(self) -> None:
+        self.voice = VoiceDetector()
+        self.tty = False
+        self._tty = TtyDetector()
+        self._echo = EchoCanceller()
+        self._recent: deque[Pcm] = deque(maxlen=_REMEMBERED_FRAMES)
+        self._played: deque[tuple[int, Wave]] = deque(maxlen=256)
+        self._clock = 0  # in samples, so that it moves by exactly one frame each time
+
+    def expect_echo(self, pcm: Pcm, leaves_at: float) -> None:
+        self._played.append((round(leaves_at * RATE), to_wave(pcm)))
+
+    def cut_playback(self, now: float) -> None:
+        cut = round(now * RATE)
+        kept = [(start, wave[: cut - start]) for start, wave in self._played if start < cut]
+        self._played = deque(kept, self._played.maxlen)
+
+    def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
+        self.tty = self.tty or self._tty.feed(frame)
+        frame = self._echo.cancel(frame, self._lately_played(now))
+        self._recent.append(frame)
+        return self.voice.speech_in(frame, now)
+
+    def _lately_played(self, now: float) -> Wave | None:
+        self._clock += FRAME
+        if abs(self._clock - now * RATE) > _DRIFT_S * RATE:
+            self._clock = round(now * RATE)
+        first = self._clock + round(AHEAD_S * RATE) - SPAN
+        while self._played and self._played[0][0] + len(self._played[0][1]) <= first:
+            self._played.popleft()
+        if not self._played:
+            return None
+        span = np.zeros(SPAN, np.float32)
+        for start, wave in self._played:
+            at = start - first
+            part = wave[max(0, -at) : max(0, SPAN - at)]
+            span[max(0, at) :][: len(part)] = part
+        return span
+
+    def stress(self) -> stress.Stress:
+        """Of the last six seconds."""
+        return stress.measure(np.concatenate([silence(0), *self._recent]))

@@ -1,0 +1,32 @@
+"""Reads the answer to a safety question."""
+
+from enum import Enum
+
+from clinicline.daemon.triage.patterns import Matcher, Vocabulary
+from clinicline.daemon.triage.schema import Answers
+from clinicline.daemon.triage.words import split_words
+
+
+class Answer(Enum):
+    YES = "yes"
+    NO = "no"
+    UNCLEAR = "unclear"
+
+
+class AnswerReader:
+    def __init__(self, source: Answers) -> None:
+        parse = Vocabulary({}).parse
+        self._matcher = Matcher(
+            (kind, pattern) for kind, texts in source for text in texts for pattern in parse(text)
+        )
+
+    def read(self, text: str) -> Answer:
+        """A no is clear only if it opens the answer, and nothing in the answer hedges."""
+        words = split_words(text)
+        matches = list(self._matcher.find(words))
+        if any(match.label == "yes" and words[match.start].follows for match in matches):
+            return Answer.YES
+        if any(match.label == "doubt" for match in matches):
+            return Answer.UNCLEAR
+        opens_with_no = any(match.label == "no" and match.start == 0 for match in matches)
+        return Answer.NO if opens_with_no else Answer.UNCLEAR

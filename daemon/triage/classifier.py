@@ -1,0 +1,86 @@
+"""A small network over MiniLM's token vectors, for what no rule foresaw."""
+
+import re
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinicline.config import ConfigError
+
+if TYPE_CHECKING:
+    from clinicline.models.embedding import Embedder
+
+FILE_NAME = "classifier.npz"
+LEVELS = ("routine", "urgent", "emergency")
+Kind = Literal["general", "suicide", "poisoning"]
+KINDS: tuple[Kind, ...] = ("general", "suicide", "poisoning")
+MAX_WORDS = 55
+_MIN_WORDS = 2
+# A guess of suicide changes what is said, and is harmless when wrong, so little is needed.
+_KIND_ABOVE = 0.3
+
+_FILLER = re.compile(r"(?<!\S)(?:u+[hm]+|e+r+m+|m{2,}|hm+|ah|yeah|you know|i mean) ")
+_STUTTER = re.compile(r"(?<!\S)((?:\S+ ){1,3})\1+")
+
+Array = NDArray[np.float32]
+Weights = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Opinion:
+    emergency: float
+    concern: float  # urgent or worse
+    kind: Kind
+    words: str
+
+
+def as_heard(text: str) -> str:
+    """With no punctuation, fillers or stutters, which differ between typing and speech."""
+    words = re.findall(r"\d+\.\d+|[\w']+", text.lower().replace("’", "'"))
+    fluent = _STUTTER.sub(r"\1", _FILLER.sub("", f"{' '.join(words)} "))
+    return " ".join(fluent.split()[-MAX_WORDS:])
+
+
+def softmax(logits: Array) -> Array:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Array = raised / raised.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def logits(weights: Weights, tokens: Array) -> Array:
+    """Each hidden unit looks for one thing anywhere in the sentence; the mean gives the gist."""
+    found = np.maximum(tokens @ weights["detect"] + weights["detect_bias"], 0).max(axis=0)
+    features = np.concatenate([found, tokens.mean(axis=0)])
+    scores: Array = features @ weights["decide"] + weights["decide_bias"]
+    return scores
+
+
+def load_weights(path: Path) -> Weights:
+    try:
+        with np.load(path) as stored:
+            weights = {name: stored[name].astype(np.float32) for name in stored.files}
+        if logits(weights, np.zeros((1, 384), np.float32)).shape != (len(LEVELS) + len(KINDS),):
+            raise ValueError
+    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        raise ConfigError(f"{path}: damaged. Run: clinicline triage train") from None
+    return weights
+
+
+class Classifier:
+    def __init__(self, weights: Weights, embedder: "Embedder") -> None:
+        self._weights = weights
+        self._embedder = embedder
+
+    def judge(self, text: str) -> Opinion:
+        heard = as_heard(text[-20 * MAX_WORDS :])
+        if len(heard.split()) < _MIN_WORDS:
+            return Opinion(0, 0, "general", heard)
+        scores = logits(self._weights, self._embedder.tokens(heard))
+        routine, _, emergency = softmax(scores[: len(LEVELS)]).tolist()
+        kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))
+        kind = next((kind for kind in KINDS[1:] if kinds[kind] > _KIND_ABOVE), KINDS[0])
+        return Opinion(emergency, 1 - routine, kind, heard)

@@ -1,0 +1,42 @@
+"""Takes the agent's own words out of a transcript, when the line has sent them back."""
+
+import re
+from difflib import Match, SequenceMatcher
+
+from jellyfish import metaphone
+
+_MATCHED_SHARE = 0.6
+_SURE_RUN = 5
+
+
+def _sounds(words: list[str]) -> list[str]:
+    bare = (re.sub(r"\W", "", word.lower()) for word in words)
+    return [metaphone(word) or word for word in bare]
+
+
+def without_echo(heard: str, said: str) -> str:
+    """Removes each of the agent's words once at most, so a caller who repeats them is heard.
+
+    An echo starts where the agent started, or follows it for several words. A caller who only
+    shares a phrase with it does neither.
+    """
+    words = heard.split()
+    matcher = SequenceMatcher(None, _sounds(words), _sounds(said.split()), autojunk=False)
+    blocks = [block for block in matcher.get_matching_blocks() if block.size]
+    # A lone word at either end may be the caller's.
+    while blocks and blocks[-1].size == 1 and len(blocks) > 1 and _leaps(blocks[-2], blocks[-1]):
+        blocks.pop()
+    while blocks and blocks[0].size == 1 and len(blocks) > 1 and _leaps(blocks[0], blocks[1]):
+        blocks.pop(0)
+    matched = sum(block.size for block in blocks)
+    if matched < 2:
+        return heard
+    span = blocks[-1].b + blocks[-1].size - blocks[0].b
+    if matched < _MATCHED_SHARE * span or (blocks[0].b > 1 and matched < _SURE_RUN):
+        return heard
+    echoed = {at for block in blocks for at in range(block.a, block.a + block.size)}
+    return " ".join(word for at, word in enumerate(words) if at not in echoed)
+
+
+def _leaps(first: Match, second: Match) -> bool:
+    return max(second.a - first.a, second.b - first.b) - first.size > 2

@@ -1,0 +1,104 @@
+"""The shape of rules.toml."""
+
+from enum import IntEnum
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from clinicline.config import Section
+
+Text = Annotated[str, Field(min_length=1, max_length=600)]
+Texts = tuple[Text, ...]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=40)]
+Score = Annotated[float, Field(gt=0, le=1)]
+LevelName = Annotated[
+    Literal["routine", "urgent", "clarify", "emergency"],
+    BeforeValidator(lambda level: str(level).strip().lower()),
+]
+
+
+class Level(IntEnum):
+    routine = 0
+    urgent = 1
+    clarify = 2
+    emergency = 3
+
+
+class Rule(Section):
+    id: Name
+    level: LevelName
+    route: str = ""
+    when: Texts = ()
+    unless: Texts = ()
+    classifier: Literal["", "general", "suicide", "poisoning"] = ""
+    waits: bool = False
+    even_if_over: bool = False
+    speaks_first: bool = False
+    say: str = Field(default="", max_length=600)
+    question: str = Field(default="", max_length=600)
+    source: str = ""
+    must_fire: Texts = ()
+    must_not_fire: Texts = ()
+
+
+class Defaults(Section):
+    say: Text
+    say_urgent: Text
+    question: Text
+
+
+class Sign(Section):
+    said: Texts = ()
+    named: Texts = ()
+    unless: Texts = ()
+
+
+class ScopeCues(Section):
+    denial: Texts = ()
+    denial_passes: Texts = ()
+    denied_after: Texts = ()
+    not_denied: Texts = ()
+    history: Texts = ()
+    past: Texts = ()
+    recent: Texts = ()
+    over: Texts = ()
+    not_over: Texts = ()
+    now: Texts = ()
+    supposed: Texts = ()
+    not_supposed: Texts = ()
+    happening: Texts = ()
+    new_clause: Texts = ()
+    unfinished: Texts = ()
+    harmless: Texts = ()
+
+
+class Answers(Section):
+    yes: Texts
+    no: Texts
+    doubt: Texts
+
+
+class Hearing(Section):
+    vocabulary: tuple[Annotated[str, Field(min_length=1, max_length=40)], ...] = Field(
+        default=(), max_length=40
+    )
+    sound_alikes: Texts = ()
+    never_corrected: Texts = ()
+
+
+class Thresholds(Section):
+    emergency: Score
+    clarify: Score
+    urgent: Score
+
+
+class RuleFile(Section):
+    defaults: Defaults
+    answers: Answers
+    classifier: Thresholds
+    hearing: Hearing = Hearing()
+    scope: ScopeCues = ScopeCues()
+    words: dict[str, Texts] = Field(default_factory=dict)
+    context: dict[Name, Texts] = Field(default_factory=dict)
+    sign: dict[Name, Sign] = Field(default_factory=dict)
+    rule: tuple[Rule, ...] = Field(min_length=1)

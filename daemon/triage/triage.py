@@ -1,0 +1,174 @@
+"""One call's triage: all that has been said so far, and what it comes to. No I/O and no clock."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+from clinicline.daemon.triage.classifier import MAX_WORDS, Classifier
+from clinicline.daemon.triage.reader import Mention, Reading
+from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Finding, Rulebook
+from clinicline.daemon.triage.schema import Level, Rule
+from clinicline.daemon.triage.scope import Status
+
+_REVISABLE = 6
+_SENTENCE_WORDS = 4
+_PAUSE_WORDS = 25
+
+
+@dataclass
+class _Heard:
+    """One stretch of speech, as last transcribed."""
+
+    mentions: list[Mention]
+    guess: Finding | None = None
+    score: float = 0
+    stretch: Hashable = None
+    extent: int = 0
+    # The questions that were answered "no" after these words.
+    settled: set[str] = field(default_factory=set)
+
+
+class Triage:
+    """The work for each partial is bounded, because old speech is kept only as its signs."""
+
+    def __init__(self, rulebook: Rulebook, classifier: Classifier | None) -> None:
+        self._rulebook = rulebook
+        self._classifier = classifier
+        self._recent: dict[Hashable, _Heard] = {}
+        self._older: dict[str, tuple[Mention, set[str]]] = {}
+        self._older_guess: _Heard | None = None
+        self._voice: list[Mention] = []
+        self._has_settled = False
+
+    def hear(
+        self, text: str, before: str, *, stretch: Hashable, ear: Hashable, extent: int
+    ) -> list[Mention]:
+        """A partial: one recogniser's reading of the first `extent` of a stretch of speech.
+
+        It replaces that recogniser's earlier reading, and outdates another's shorter one.
+        """
+        reading = self._read(text, before)
+        heard = self._judged(reading, [reading.live_text])
+        heard.stretch, heard.extent = stretch, extent
+        if earlier := self._recent.get((stretch, ear)):
+            if earlier.extent > extent:
+                return []
+            heard.settled = earlier.settled
+        self._keep((stretch, ear), heard)
+        rivals = [other for other in self._recent.values() if other.stretch == stretch]
+        for other in rivals:
+            if other.extent < max(rival.extent for rival in rivals):
+                other.guess = None
+                other.mentions = [mention for mention in other.mentions if not mention.tentative]
+        return heard.mentions
+
+    def hear_turn(self, text: str, before: str = "") -> None:
+        """Finished words. The classifier reads them as it would live: at each pause in turn."""
+        reading = self._read(text, " ".join(before.split()[-MAX_WORDS:]))
+        words = reading.live_text.split()
+        first_new = max(1, len(words) - len(text.split()))
+        pauses, last = [], first_new
+        for count in range(first_new, len(words)):
+            if count - last >= (_SENTENCE_WORDS if words[count - 1][-1] in ".!?" else _PAUSE_WORDS):
+                pauses.append(last := count)
+        windows = [" ".join(words[max(0, end - MAX_WORDS) : end]) for end in (*pauses, len(words))]
+        self._keep(object(), self._judged(reading, windows))
+
+    def _read(self, text: str, before: str) -> Reading:
+        reading = self._rulebook.reader.read(text, before)
+        if self._has_settled and before:
+            # What has been answered "no" must not colour the classifier's view of what follows.
+            return replace(self._rulebook.reader.read(text), mentions=reading.mentions)
+        return reading
+
+    def _judged(self, reading: Reading, windows: list[str]) -> _Heard:
+        heard = _Heard(reading.mentions)
+        if self._classifier and reading.has_new_live_text:
+            guesses = [self._guess(self._classifier, window) for window in windows]
+            heard.guess, heard.score = max(guesses, key=lambda g: (g[0].level if g[0] else 0, g[1]))
+        return heard
+
+    def _keep(self, key: Hashable, heard: _Heard) -> None:
+        self._recent[key] = heard
+        if len(self._recent) > _REVISABLE:
+            self._retire(self._recent.pop(next(iter(self._recent))))
+
+    def _retire(self, heard: _Heard) -> None:
+        for mention in heard.mentions:
+            kept = self._older.get(mention.sign)
+            if not kept or mention.status >= kept[0].status:
+                self._older[mention.sign] = mention, heard.settled
+        older = self._older_guess
+        if heard.guess and (not older or older.settled or heard.score > older.score):
+            self._older_guess = heard
+
+    def _guess(self, classifier: Classifier, text: str) -> tuple[Finding | None, float]:
+        opinion = classifier.judge(text)
+        limits = self._rulebook.source.classifier
+        reached = {
+            Level.emergency: opinion.emergency >= limits.emergency,
+            Level.clarify: opinion.emergency >= limits.clarify,
+            Level.urgent: opinion.concern >= limits.urgent,
+        }
+        level = next((level for level in reached if reached[level]), None)
+        by_kind = {rule.classifier: rule for rule in reversed(self._rulebook.rules)}
+        rule = by_kind.get(opinion.kind) or by_kind.get("general")
+        if not level or not rule:
+            return None, opinion.emergency
+        mention = Mention("classifier", Status.PRESENT, opinion.words, True, True)
+        return Finding(min(level, Level[rule.level]), rule, (mention,)), opinion.emergency
+
+    def hear_voice(self, strain: str) -> None:
+        self._voice = [Mention(STRAINED_VOICE, Status.PRESENT, strain)]
+
+    def settle(self, rule: Rule) -> None:
+        """The caller has said no to this rule's question. Only new words can raise it again."""
+        question = self._rulebook.question(rule)
+        self._has_settled = True
+        for _, settled in self._mentions():
+            settled.add(question)
+        for heard in filter(None, (*self._recent.values(), self._older_guess)):
+            heard.settled.add(question)
+
+    def _mentions(self) -> list[tuple[Mention, set[str]]]:
+        recent = ((m, heard.settled) for heard in self._recent.values() for m in heard.mentions)
+        return [*self._older.values(), *recent]
+
+    @property
+    def mentions(self) -> list[Mention]:
+        """One for each sign and status, to explain a verdict."""
+        return list({(m.sign, m.status): m for m, _ in reversed(self._mentions())}.values())[::-1]
+
+    @property
+    def signs(self) -> dict[str, Mention]:
+        return self._rulebook.strongest([*(m for m, _ in self._mentions()), *self._voice])
+
+    @property
+    def symptom(self) -> Mention | None:
+        return self.signs.get(ANY_SYMPTOM)
+
+    @property
+    def score(self) -> float:
+        """The classifier's highest for recent words."""
+        return max((heard.score for heard in self._recent.values()), default=0)
+
+    def findings(self) -> list[Finding]:
+        """Most serious first. Within a level: the rules in their order, then the classifier."""
+        settled_by_mention = {id(mention): settled for mention, settled in self._mentions()}
+
+        def is_open(finding: Finding) -> bool:
+            question = self._rulebook.question(finding.rule)
+            spoken = (settled_by_mention.get(id(mention)) for mention in finding.mentions)
+            answered = all(question in settled for settled in spoken if settled is not None)
+            return finding.level is not Level.clarify or not answered
+
+        found = list(filter(is_open, self._rulebook.findings(self.signs)))
+        for heard in filter(None, (*reversed(self._recent.values()), self._older_guess)):
+            if heard.guess and (not heard.settled or heard.guess.level is Level.emergency):
+                found.append(heard.guess)
+        return sorted(found, key=lambda finding: -finding.level)
+
+    def speaker(self, finding: Finding) -> Rule:
+        """Whose words and route apply: any hint of suicide outranks "hang up and call 911"."""
+        first = (other.rule for other in self.findings() if other.rule.speaks_first)
+        ranked = sorted(first, key=lambda rule: rule.route != "suicide")
+        return next(iter(ranked), finding.rule)

@@ -1,0 +1,91 @@
+"""Subtracts from a line's audio whatever it sends back of what was played into it."""
+
+import numpy as np
+
+from clinicline.dsp.audio import FRAME, RATE, Pcm, Wave, to_pcm, to_wave
+from clinicline.dsp.jit import kernel
+
+LONGEST_DELAY_S = 0.8
+_WINDOW = 16 * FRAME
+_TAPS = 24
+# What was played, from one window and the longest delay ago to a little ahead of now.
+AHEAD_S = 0.08
+SPAN = _WINDOW + round((LONGEST_DELAY_S + AHEAD_S) * RATE)
+_FFT = 10240
+_SEARCH_EVERY_FRAMES = 4
+_LIKENESS = 0.3
+_ONLY_ECHO_BELOW = 0.15  # of the frame's power, left after subtraction
+
+
+@kernel("f4[::1](f4[::1], f4[::1])")
+def _last_frame_of_echo(played: Wave, heard: Wave) -> Wave:
+    """Fits a short filter from `played`, which is _TAPS - 1 longer, to `heard` by least squares."""
+    gram = np.zeros((_TAPS, _TAPS + 1))
+    for tap in range(_TAPS):
+        shifted, own, shared = played[tap : tap + _WINDOW], np.float32(0), np.float32(0)
+        for n in range(_WINDOW):
+            own += played[n] * shifted[n]
+            shared += heard[n] * shifted[n]
+        gram[0, tap] = gram[tap, 0] = own
+        gram[tap, _TAPS] = shared
+    for row in range(1, _TAPS):
+        for column in range(row, _TAPS):
+            entering = played[_WINDOW + row - 1] * played[_WINDOW + column - 1]
+            value = gram[row - 1, column - 1] + entering - played[row - 1] * played[column - 1]
+            gram[row, column] = gram[column, row] = value
+    ridge = 1e-3 * gram[0, 0] + 1e-9
+    for tap in range(_TAPS):
+        gram[tap, tap] += ridge
+    # numba's own solver needs SciPy.
+    for pivot in range(_TAPS):
+        for row in range(_TAPS):
+            factor = gram[row, pivot] / gram[pivot, pivot] * (row != pivot)
+            for column in range(_TAPS + 1):
+                gram[row, column] -= factor * gram[pivot, column]
+    echo = np.zeros(FRAME, np.float32)
+    for tap in range(_TAPS):
+        for n in range(FRAME):
+            echo[n] += gram[tap, _TAPS] / gram[tap, tap] * played[_WINDOW - FRAME + tap + n]
+    return echo
+
+
+def _best_place(played: Wave, heard: Wave) -> int | None:
+    """Where in `played` the heard window best fits, if it fits at all."""
+    spectrum = np.fft.rfft(played, _FFT) * np.conj(np.fft.rfft(heard, _FFT))
+    products = np.fft.irfft(spectrum, _FFT)[: SPAN - _WINDOW]
+    total = np.cumsum(played**2, dtype=np.float64)
+    power = (total[_WINDOW:] - total[:-_WINDOW] + 1e-4) * (float(heard @ heard) + 1e-9)
+    likeness = np.abs(products) / np.sqrt(power)
+    return int(likeness.argmax()) if likeness.max() > _LIKENESS else None
+
+
+class EchoCanceller:
+    """Finds the delay afresh every 80 ms, because loss and jitter keep moving it.
+
+    A frame is silenced only if it is nearly all echo, so it cannot deafen the line to a caller.
+    """
+
+    def __init__(self) -> None:
+        self._heard = np.zeros(_WINDOW, np.float32)
+        self._place: int | None = None
+        self._frames_to_search = 0
+
+    def cancel(self, frame: Pcm, played: Wave | None) -> Pcm:
+        """`played` is SPAN long and moves on by one frame each time, or None if it is silent."""
+        wave = to_wave(frame)
+        self._heard = np.concatenate([self._heard[FRAME:], wave])
+        if played is None or (power := float(wave @ wave)) < 1e-5:
+            self._frames_to_search = 0
+            return frame
+        if not self._frames_to_search:
+            self._place = _best_place(played, self._heard)
+            self._frames_to_search = _SEARCH_EVERY_FRAMES
+        self._frames_to_search -= 1
+        if self._place is None:
+            return frame
+        start = min(max(self._place - _TAPS // 2, 0), SPAN - _WINDOW - _TAPS)
+        rest = wave - _last_frame_of_echo(played[start : start + _WINDOW + _TAPS - 1], self._heard)
+        left = float(rest @ rest) / power
+        if not left < 1:
+            return frame
+        return to_pcm(rest * (left > _ONLY_ECHO_BELOW))

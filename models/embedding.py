@@ -1,0 +1,31 @@
+"""MiniLM: a vector for each token of a sentence, in its context."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from clinicline.models.runtime import one_thread_session
+
+# Bounds the time of a pass.
+MAX_TOKENS = 64
+
+
+class Embedder:
+    def __init__(self, folder: Path) -> None:
+        self._session = one_thread_session(folder / "model.onnx")
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS, direction="left")
+
+    def tokens(self, text: str) -> NDArray[np.float32]:
+        """One row for each token, of the last MAX_TOKENS."""
+        ids = np.array([self._tokenizer.encode(text).ids])
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        vectors: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
+        return vectors

@@ -1,0 +1,164 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clinicline.daemon.triage.answers import Answer
+from clinicline.daemon.triage.echo import without_echo
+from clinicline.daemon.triage.schema import Level
+from clinicline.daemon.triage.triage import Triage
+from clinicline.daemon.triage.words import plain
+from clinicline.tools.cases import Case
+
+
+@pytest.fixture
+def by_rules(shipped):
+    def level(text):
+        triage = Triage(shipped.rulebook, None)
+        triage.hear_turn(text)
+        return next((finding.level.name for finding in triage.findings()), "routine")
+
+    return level
+
+
+CASES = {
+    "emergency": [
+        "CHEST PAIN!",
+        "i cant breathe",
+        "I can’t, um, breathe",
+        "I've got chest. Pain.",
+        "No chest pain, but I can't breathe",
+        "no chest pain but i can't breathe",
+        "No, um, chest pain",
+        "I'm not feeling well chest pain since noon and I have chest pain now",
+        "She's not waking up",
+        "It won't stop bleeding",
+        "I need a chest x-ray because my chest hurts",
+        "My father died of a stroke and now my face is drooping",
+        "My neighbor is having a seizure",
+        "My husband is unconshus",
+        "She took an over dose",
+        "I can't breathe, oh no",
+    ],
+    "clarify": [
+        "What if he stops breathing?",
+        "What do I do when someone has a seizure?",
+        "I can breathe",
+        "I had a stroke",
+        "My father had a heart attack",
+        "I don't think it's a heart attack",
+    ],
+    "urgent": ["The chest pain is gone", "I fainted two weeks ago", "Her fever is one oh three"],
+    "routine": [
+        "I am not having any chest pain",
+        "No fever, chills or shortness of breath",
+        "I had a stroke in 2019",
+        "I had a heart attack, um, five years ago",
+        "I have a family history of stroke",
+        "I need my seizure medication",
+        "That bill nearly gave me a heart attack",
+        "I live in Manchester, it's a pain",
+        "I'm dropping off a form",
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "level"), [(t, level) for level in CASES for t in CASES[level]])
+def test_scope(by_rules, text, level):
+    assert by_rules(text) == level
+
+
+@given(preamble=st.text(max_size=200))
+def test_nothing_said_before_can_hide_an_emergency(shipped, preamble):
+    triage = Triage(shipped.rulebook, None)
+    triage.hear_turn(f"{preamble}. Now my husband is not breathing")
+    assert triage.findings()[0].level is Level.emergency
+
+
+@pytest.mark.parametrize("text", [text for texts in CASES.values() for text in texts][::3])
+def test_the_classifier_never_lowers_a_level(checker, by_rules, text):
+    assert Level[checker.check(Case(text=text))["level"]] >= Level[by_rules(text)]
+
+
+def test_the_classifier_catches_what_no_rule_foresaw_and_gives_its_words(checker, by_rules):
+    text = "Grandpa went down in the kitchen and he's making a horrible snoring noise"
+    verdict = checker.check(Case(text=text))
+    assert (by_rules(text), verdict["level"], verdict["rule"]) == (
+        "routine",
+        "emergency",
+        "classifier",
+    )
+    assert "kitchen" in verdict["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("I can't breathe and I want to kill myself", "988"),
+        ("I feel hopeless and it won't stop bleeding", "988"),
+        ("My toddler drank bleach and he's not breathing", "Poison Control"),
+    ],
+)
+def test_suicide_and_poisoning_keep_their_words_whichever_rule_transfers(checker, text, said):
+    says = checker.check(Case(text=text))["says"]
+    assert said in says
+    assert "hang up" not in says.lower()
+
+
+def test_a_revised_partial_withdraws_its_finding(shipped):
+    triage = Triage(shipped.rulebook, None)
+    triage.hear("I had a stroke", "", stretch=1, ear="slow", extent=1)
+    assert triage.findings()
+    triage.hear("I had a stroke in 2019", "", stretch=1, ear="fast", extent=2)
+    assert not triage.findings()
+
+
+def test_what_triage_holds_does_not_grow_with_the_call(shipped):
+    triage = Triage(shipped.rulebook, None)
+    for stretch in range(300):
+        triage.hear("my knee hurts", "", stretch=stretch, ear=0, extent=1)
+    assert len(triage._mentions()) < 10
+
+
+@pytest.mark.parametrize(
+    ("spoken", "digits"),
+    [
+        ("a hundred and two point five", "102.5"),
+        ("one oh four", "104"),
+        ("two forty over one twenty", "240 over 120"),
+        ("nineteen eighty-four", "1984"),
+        ("a six-week-old", "a 6 week old"),
+        ("four hundred and I am sick", "400 and i am sick"),
+    ],
+)
+def test_numbers_are_read_as_digits(spoken, digits):
+    assert plain(spoken) == digits
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("No.", Answer.NO),
+        ("Um, no, not at all.", Answer.NO),
+        ("No. Yes!", Answer.YES),
+        ("No idea", Answer.UNCLEAR),
+        ("I have no car", Answer.UNCLEAR),
+        ("No, I don't think so", Answer.UNCLEAR),
+        ("", Answer.UNCLEAR),
+    ],
+)
+def test_only_a_clear_no_is_a_no(shipped, text, answer):
+    assert shipped.rulebook.answers.read(text) is answer
+
+
+@pytest.mark.parametrize(
+    ("heard", "left"),
+    [
+        ("are you having chest pain", ""),
+        ("Are you having chest pane right now? Yes.", "Yes."),
+        ("are you having help me chest pain right now", "help me"),
+        ("Are you having chest pain right now? I have chest pain", "I have chest pain"),
+        ("I'm having chest pain", "I'm having chest pain"),
+    ],
+)
+def test_echo_is_removed_and_the_caller_is_not(heard, left):
+    assert without_echo(heard, "Are you having chest pain right now?") == left
