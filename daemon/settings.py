@@ -168,6 +168,11 @@ class Asr(Section):
 
 class Tts(Section):
     voice: str = Field(default="en_US-ljspeech-medium", min_length=1)
+    spanish_voice: str = ""
+
+    @property
+    def voices(self) -> list[str]:
+        return [self.voice, self.spanish_voice] if self.spanish_voice else [self.voice]
 
 
 class Models(Section):
@@ -237,7 +242,7 @@ class Settings(BaseSettings):
                 "state": absolute(self.state, "dir"),
                 "models": absolute(self.models, "dir"),
                 "asr": absolute(self.asr, "model", "second_model"),
-                "tts": absolute(self.tts, "voice"),
+                "tts": absolute(self.tts, "voice", "spanish_voice"),
             }
         )
 

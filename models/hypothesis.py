@@ -12,6 +12,7 @@ _RECITED_TERMS = 3
 _MIN_SUPPORT = -8
 # Given "I can't bri", Whisper writes "I can't breathe". This much of a word tells them apart.
 _ENOUGH_OF_A_WORD_S = 0.16
+_DIGITS = "oh zero one two three four five six seven eight nine".split()  # noqa: SIM905
 _LOOP = re.compile(r"(?<!\S)(\S.*?[^\s.,?!])[.,?!]*(?: \1[.,?!]*(?!\S)){2,}", re.IGNORECASE)
 
 
@@ -69,4 +70,8 @@ class Prompt:
 
 def without_repeats(text: str) -> str:
     """Keeps one of a phrase written three times or more. Repeated digits are real, and stay."""
-    return _LOOP.sub(lambda loop: loop[1] if " " in loop[1] else loop[0], text)
+    return _LOOP.sub(lambda loop: loop[0] if _is_spelt(loop[1]) else loop[1], text)
+
+
+def _is_spelt(phrase: str) -> bool:
+    return " " not in phrase and (len(phrase) == 1 or phrase.isdigit() or phrase.lower() in _DIGITS)

@@ -14,8 +14,8 @@ from clinicline.models.runtime import one_thread_session
 _SENTENCE_PAUSE_S = 0.15
 _VOLUME = 0.6
 _ENGLISH_SOUNDS = str.maketrans(
-    {"a": "ɑː", "e": "eɪ", "i": "iː", "o": "oʊ", "u": "uː", "ɾ": "ɹ", "r": "ɹ"}  # noqa: RUF001
-    | {"β": "v", "ð": "d", "ɣ": "ɡ", "x": "h", "ɲ": "nj", "ʎ": "j", "ʝ": "j"}  # noqa: RUF001
+    {"a": "ʌ", "e": "ɛ", "o": "oʊ", "u": "uː", "ɾ": "ɹ", "r": "ɹ", "ˌ": ""}  # noqa: RUF001
+    | {"β": "b", "ð": "d", "ɣ": "ɡ", "x": "h", "ɲ": "nj", "ʎ": "j", "ʝ": "j"}  # noqa: RUF001
 )
 _DIALLED_NUMBER = re.compile(r"\b(?:911|988|(?:1-)?(?:\d{3}-)?\d{3}-\d{4})\b")
 
@@ -27,17 +27,22 @@ def spell_dialled_numbers(text: str) -> str:
     )
 
 
-class Voice:
-    def __init__(self, model: Path) -> None:
-        config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
-        self._piper = PiperVoice(session=one_thread_session(model), config=config)
+def _load(model: Path) -> PiperVoice:
+    config = PiperConfig.from_dict(json.loads(Path(f"{model}.json").read_bytes()))
+    return PiperVoice(session=one_thread_session(model), config=config)
 
-    def _spanish(self, text: str) -> list[str]:
-        """Its sentences as the nearest English sounds: an accent, but no second model to load."""
+
+class Voice:
+    def __init__(self, model: Path, spanish_model: Path | None = None) -> None:
+        self._piper = _load(model)
+        self._spanish = _load(spanish_model) if spanish_model else None
+
+    def _in_english_sounds(self, text: str) -> list[str]:
+        """Spanish sentences for an English voice. The accent is heavy."""
         config = self._piper.config
         english, config.espeak_voice = config.espeak_voice, "es-419"
         try:
-            sentences = self._piper.phonemize(text.strip("¡!") + ".")
+            sentences = self._piper.phonemize(text)
         finally:
             config.espeak_voice = english
         return [f"[[{''.join(sounds).translate(_ENGLISH_SOUNDS)}]]" for sounds in sentences]
@@ -47,8 +52,12 @@ class Voice:
         parts = [silence(0)]
         synthesis = SynthesisConfig(volume=_VOLUME)
         for piece in filter(str.strip, re.split(r"(¡[^!]*!)", spell_dialled_numbers(text))):
-            sentences = self._spanish(piece) if piece[0] == "¡" else [piece]
-            spoken = (self._piper.synthesize(sentence, synthesis) for sentence in sentences)
+            piper, sentences = self._piper, [piece]
+            if piece[0] == "¡":
+                spanish = piece.strip("¡!") + "."
+                piper = self._spanish or piper
+                sentences = [spanish] if self._spanish else self._in_english_sounds(spanish)
+            spoken = (piper.synthesize(sentence, synthesis) for sentence in sentences)
             for sentence in itertools.chain.from_iterable(spoken):
                 wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
                 parts += [to_pcm(wave), silence(_SENTENCE_PAUSE_S)]

@@ -63,10 +63,10 @@ def recognizer_setups(
 
 
 async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]:
-    voice = settings.library.voice(settings.tts.voice)
+    voices = list(map(settings.library.voice, settings.tts.voices))
     # Beside the models, one rendering serves every config folder. They may be read-only.
     home = settings.models.dir if os.access(settings.models.dir, os.W_OK) else settings.state.dir
-    request = (voice, texts, home / "phrases")
+    request = (voices, texts, home / "phrases")
     audio: dict[str, Pcm] = await ask_once("clinicline.daemon.speech.tts_worker", request)
     return audio
 

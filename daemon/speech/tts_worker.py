@@ -14,16 +14,16 @@ from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
 
 
-def render(model: Path, texts: list[str], cache: Path) -> dict[str, Pcm]:
+def render(models: list[Path], texts: list[str], cache: Path) -> dict[str, Pcm]:
     """The cache only saves time: a full disk or a damaged entry does no harm."""
     voice, audio = None, {}
-    maker = f"{version('clinicline')} {model} {model.stat().st_mtime_ns}"
+    maker = f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
     for text in texts:
         path = cache / f"{hashlib.sha256(f'{maker} {text}'.encode()).hexdigest()[:24]}.npy"
         try:
             audio[text] = np.load(path)
         except (OSError, ValueError, EOFError):
-            voice = voice or Voice(model)
+            voice = voice or Voice(*models)
             audio[text] = voice.speak(text)
             np.save(saved := io.BytesIO(), audio[text])
             with contextlib.suppress(OSError):
@@ -33,11 +33,12 @@ def render(model: Path, texts: list[str], cache: Path) -> dict[str, Pcm]:
 
 def main() -> None:
     line = parent()
-    model, texts, cache = line.recv()
+    models, texts, cache = line.recv()
     try:
-        line.send(render(model, texts, cache))
+        line.send(render(models, texts, cache))
     except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no other common base
-        line.send(StartError(f"Could not speak with {model}: {error}. Check tts.voice."))
+        names = " and ".join(map(str, models))
+        line.send(StartError(f"Could not speak with {names}: {error}. Check [tts]."))
 
 
 if __name__ == "__main__":

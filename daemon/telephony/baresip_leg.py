@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from urllib.parse import unquote
 
-import numpy as np
 from baresip import BaresipError, Call, Event, Runtime, StackEvent, TransferFailed
 from baresip._native import lib
 
 from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.telephony.baresip_audio import BaresipAudio
 from clinicline.daemon.telephony.leg import Key, Signal
-from clinicline.dsp.audio import RATE, Pcm
+from clinicline.dsp.audio import Pcm, silence
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ class BaresipLeg:
         self._runtime = runtime
         self._tasks = tasks
         self._call: Call | None = None
+        self._audio: BaresipAudio | None = None
         self._events: deque[Signal | Key] = deque(maxlen=256)
         self._referring: asyncio.Task[None] | None = None
         self._pressing = asyncio.Lock()
@@ -54,7 +55,7 @@ class BaresipLeg:
         self._hung_up = False
 
     def attach(self, call: Call) -> None:
-        self._call = call
+        self._call, self._audio = call, BaresipAudio(call.audio)
         self.headers = call.headers
         self.number = number_in(call.headers.get(IDENTITY_HEADER, "")) or number_in(call.peer or "")
         call.on(self._on_event)
@@ -76,22 +77,16 @@ class BaresipLeg:
         self._events.clear()
         return events
 
-    # Audio raises before media starts, after it ends, and once after each renegotiation.
     def read(self) -> Pcm:
-        data = b""
-        with contextlib.suppress(BaresipError):
-            data = self._call.audio.read(2 * RATE) if self._call else b""
-        return np.frombuffer(data, np.int16).copy()
+        return self._audio.read() if self._audio else silence(0)
 
     def write(self, pcm: Pcm) -> None:
-        with contextlib.suppress(BaresipError):
-            if self._call:
-                self._call.audio.write(pcm.tobytes())
+        if self._audio:
+            self._audio.write(pcm)
 
     def flush(self) -> None:
-        with contextlib.suppress(BaresipError):
-            if self._call:
-                self._call.audio.flush_tx()
+        if self._audio:
+            self._audio.flush()
 
     def answer(self) -> None:
         async def answer(call: Call) -> None:

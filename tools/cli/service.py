@@ -83,7 +83,7 @@ def require_models(settings: Settings, library: Library, *, fetch: bool) -> list
     return [
         *whispers,
         library.embedder(fetch=fetch),
-        library.voice(settings.tts.voice, fetch=fetch),
+        *(library.voice(name, fetch=fetch) for name in settings.tts.voices),
     ]
 
 

@@ -1,0 +1,53 @@
+"""One baresip call's audio."""
+
+import contextlib
+import time
+
+import numpy as np
+from baresip import BaresipError, CallAudio
+
+from clinicline.dsp.audio import RATE, Pcm, silence
+
+_FLUSH_TAKES_S = 0.025
+_MAX_HELD_BYTES = 2 * RATE
+
+
+class BaresipAudio:
+    """baresip flushes on its next tick, and with it drops whatever was written meanwhile.
+
+    So writes are held until the flush is over, or each phrase would lose its first words. Audio
+    raises before media starts, after it ends, and once after each renegotiation.
+    """
+
+    def __init__(self, audio: CallAudio) -> None:
+        self._audio = audio
+        self._held = b""
+        self._flushed_at: float | None = None
+
+    def read(self) -> Pcm:
+        self._send_held()
+        with contextlib.suppress(BaresipError):
+            return np.frombuffer(self._audio.read(2 * RATE), np.int16).copy()
+        return silence(0)
+
+    def write(self, pcm: Pcm) -> None:
+        self._held = (self._held + pcm.tobytes())[-_MAX_HELD_BYTES:]
+        self._send_held()
+
+    def flush(self) -> None:
+        self._held = b""
+        with contextlib.suppress(BaresipError):
+            if self._audio.info().tx_buffered:
+                self._audio.flush_tx()
+                self._flushed_at = time.monotonic()
+
+    def _send_held(self) -> None:
+        if not self._held:
+            return
+        with contextlib.suppress(BaresipError):
+            if self._flushed_at is not None:
+                too_soon = time.monotonic() - self._flushed_at < _FLUSH_TAKES_S
+                if too_soon or self._audio.info().tx_buffered:
+                    return
+                self._flushed_at = None
+            self._held = self._held[self._audio.write(self._held) :]

@@ -1,0 +1,33 @@
+"""The text cases that triage is measured on."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from clinicline.tools.cases import LabelledCase, read_labelled
+
+_CASES = Path(__file__).parent / "cases"
+
+
+def _rows(path: Path) -> Iterator[dict[str, Any]]:
+    return map(json.loads, path.read_text().splitlines())
+
+
+def own_cases(name: str) -> list[LabelledCase]:
+    return read_labelled(_CASES / f"{name}.jsonl")
+
+
+def public_cases(folder: Path) -> Iterator[LabelledCase]:
+    """Read in place from the public sets that docs/performance.md names."""
+    for row in _rows(folder / "appointment_turns.jsonl"):
+        yield LabelledCase(text=row["text"], level="routine", group="booking")
+    for row in _rows(folder / "consultations.jsonl"):
+        yield LabelledCase(turns=row["turns"], level=row["label"], group="whole consultation")
+        if row["label"] == "routine":
+            for turn in row["turns"]:
+                yield LabelledCase(text=turn, level="routine", group="consultation")
+    for row in _rows(folder / "vignettes.jsonl"):
+        yield LabelledCase(text=row["text"], level=row["label"], group="vignette")
+    for row in _rows(folder / "history_turns.jsonl"):
+        yield LabelledCase(text=row["text"], level="routine", group="unlabelled history")
