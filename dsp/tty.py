@@ -37,4 +37,4 @@ class TtyDetector:
         self._tones.extend(_tone(block) for block in frame.reshape(-1, _BLOCK))
         if len(self._tones) - self._tones.count(0) < _PURE_BLOCKS:
             return False
-        return np.count_nonzero(np.diff([tone for tone in self._tones if tone])) >= _CHANGES
+        return bool(np.count_nonzero(np.diff([tone for tone in self._tones if tone])) >= _CHANGES)

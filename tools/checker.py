@@ -58,7 +58,7 @@ class Checker:
                 break
         return self._verdict(gravest, self.ear.watch.triage) | {
             "at": at and round(at, 2),
-            "transcript": " ".join(turn.text for turn in self.ear.stream.turns).strip(),
+            "transcript": self.ear.words,
             "voice": dataclasses.asdict(stress.measure(pcm)),
         }
 

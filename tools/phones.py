@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+import numpy as np
 from baresip import Account, BaresipError, Call, CallState, Event, Runtime, StackEvent, UserAgent
 
 from clinicline.daemon.tasks import Tasks
@@ -16,6 +17,7 @@ from clinicline.dsp.audio import RATE, Pcm
 _RTP_PORTS = "30000-30999"
 _QUEUED_SAMPLES = RATE
 _POLL_S = 0.01
+_AUDIBLE = 300
 
 
 class CallError(Exception):
@@ -35,6 +37,7 @@ class Caller:
     def __init__(self, call: Call, number: str) -> None:
         self.number = number
         self.handover: Handover | None = None
+        self.spoken_to_at: float | None = None
         self._call = call
         self._onward: Call | None = None
         call.on_transfer_request(lambda request: self.note("REFER", request.target))
@@ -45,6 +48,12 @@ class Caller:
     @property
     def is_up(self) -> bool:
         return self._call.state is not CallState.CLOSED
+
+    def _listen(self) -> None:
+        with contextlib.suppress(BaresipError):
+            heard = np.frombuffer(self._call.audio.read(4 * RATE), np.int16)
+            if heard.max(initial=0) > _AUDIBLE:
+                self.spoken_to_at = self.spoken_to_at or time.monotonic()
 
     async def say(self, pcm: Pcm, mark: int = 0) -> float:
         """Speaks in real time. Returns when sample `mark` left, erring early by up to 10 ms."""
@@ -58,13 +67,14 @@ class Caller:
                 if written >= len(pcm) and queued < RATE * 0.04:
                     break
                 written += audio.write(pcm[written:][: _QUEUED_SAMPLES - queued].tobytes()) // 2
-                audio.read(4 * RATE)
+            self._listen()
             await asyncio.sleep(_POLL_S)
         return marked_at
 
     async def wait_for_handover(self, seconds: float) -> Handover | None:
         deadline = time.monotonic() + seconds
-        while self.is_up and not self.handover and time.monotonic() < deadline:  # noqa: ASYNC110
+        while self.is_up and not self.handover and time.monotonic() < deadline:
+            self._listen()
             await asyncio.sleep(_POLL_S)
         return self.handover
 

@@ -9,7 +9,7 @@ import numpy as np
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.files import write_whole
 from clinicline.daemon.triage.classifier import FILE_NAME, Weights
-from clinicline.daemon.triage.training import Example, fit, prepare
+from clinicline.daemon.triage.training import Example, fit
 from clinicline.models.embedding import Embedder
 from clinicline.tools.cases import CaseError, LabelledCase, read_labelled
 
@@ -45,7 +45,7 @@ def shipped_cases() -> list[LabelledCase]:
 
 
 def train(cases: Iterable[LabelledCase], embedder: Embedder) -> Weights:
-    return fit(*prepare(list(map(_example, cases)), embedder))
+    return fit(list(map(_example, cases)), embedder)
 
 
 def retrain(folder: Path, embedder: Embedder) -> tuple[int, int]:
@@ -54,7 +54,7 @@ def retrain(folder: Path, embedder: Embedder) -> tuple[int, int]:
     shipped = shipped_cases()
     weights = train([*own * _OWN_REPEATS, *shipped], embedder)
     halves = {name: array.astype(np.float16) for name, array in weights.items()}
-    np.savez(saved := io.BytesIO(), allow_pickle=False, **halves)
+    np.savez_compressed(saved := io.BytesIO(), allow_pickle=False, **halves)
     try:
         write_whole(folder / FILE_NAME, saved.getvalue())
     except OSError as error:

@@ -25,4 +25,5 @@ def trimmed(pcm: Pcm) -> Pcm:
 def utterance(speak: Callable[[str], Pcm], deciding: str, talking_on: str) -> Utterance:
     """The two halves are spoken apart, so the boundary is known, and joined in one breath."""
     first = np.concatenate([silence(0.1), trimmed(speak(deciding))])
-    return Utterance(np.concatenate([first, silence(0.04), trimmed(speak(talking_on))]), len(first))
+    second = trimmed(speak(talking_on)) if talking_on else silence(0.1)
+    return Utterance(np.concatenate([first, silence(0.04), second]), len(first))

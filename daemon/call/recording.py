@@ -28,6 +28,16 @@ class Ear:
         self.stream: SpeechStream
         self.watch: Watch
 
+    @property
+    def words(self) -> str:
+        """All that has been heard of the latest recording."""
+        return " ".join(turn.text for turn in self.stream.turns).strip()
+
+    def transcript(self, pcm: Pcm) -> str:
+        for _ in self.findings(pcm):
+            pass
+        return self.words
+
     def findings(self, pcm: Pcm) -> Iterator[tuple[float, Finding]]:
         """Each time that a call would have acted on something graver, and on what."""
         pcm, hearing = np.concatenate([pcm, silence(2)]), Hearing()

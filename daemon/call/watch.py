@@ -97,7 +97,9 @@ class Watch:
         guessed = finding.rule.classifier and finding.level is Level.clarify
         if guessed or finding.level <= Level.urgent:
             # The rest of the sentence may explain it away, or turn it into an emergency.
-            paused = now - last_voice >= _PAUSE_S and not self._stream.unheard_s(now)
+            # A level that is in no hurry also waits for the better recogniser.
+            behind = self._stream.unheard_s(now) if guessed else self._stream.is_pending
+            paused = now - last_voice >= _PAUSE_S and not behind
             return paused or now - seen >= _WAITS_FOR_PAUSE_S
         waits = finding.rule.waits and any(mention.may_go_on for mention in finding.mentions)
         if waits or any(mention.tentative for mention in finding.mentions):

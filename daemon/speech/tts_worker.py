@@ -17,7 +17,9 @@ from clinicline.models.tts import Voice
 def render(models: list[Path], texts: list[str], cache: Path) -> dict[str, Pcm]:
     """The cache only saves time: a full disk or a damaged entry does no harm."""
     voice, audio = None, {}
-    maker = f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
+    maker = (
+        f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
+    )
     for text in texts:
         path = cache / f"{hashlib.sha256(f'{maker} {text}'.encode()).hexdigest()[:24]}.npy"
         try:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clinicline.config import ConfigError
+from clinicline.daemon.triage import wording
+from clinicline.daemon.triage.schema import Level, Thresholds
+from clinicline.daemon.triage.wording import Array, softmax
 
 if TYPE_CHECKING:
     from clinicline.models.embedding import Embedder
@@ -22,11 +24,11 @@ MAX_WORDS = 55
 _MIN_WORDS = 2
 # A guess of suicide changes what is said, and is harmless when wrong, so little is needed.
 _KIND_ABOVE = 0.3
+_WORDING_SHARE = 0.35
 
 _FILLER = re.compile(r"(?<!\S)(?:u+[hm]+|e+r+m+|m{2,}|hm+|ah|yeah|you know|i mean) ")
 _STUTTER = re.compile(r"(?<!\S)((?:\S+ ){1,3})\1+")
 
-Array = NDArray[np.float32]
 Weights = dict[str, Array]
 
 
@@ -37,18 +39,19 @@ class Opinion:
     kind: Kind
     words: str
 
+    def level(self, limits: Thresholds) -> Level:
+        if self.emergency >= limits.emergency:
+            return Level.emergency
+        if self.emergency >= limits.clarify:
+            return Level.clarify
+        return Level.urgent if self.concern >= limits.urgent else Level.routine
+
 
 def as_heard(text: str) -> str:
     """With no punctuation, fillers or stutters, which differ between typing and speech."""
     words = re.findall(r"\d+\.\d+|[\w']+", text.lower().replace("’", "'"))
     fluent = _STUTTER.sub(r"\1", _FILLER.sub("", f"{' '.join(words)} "))
     return " ".join(fluent.split()[-MAX_WORDS:])
-
-
-def softmax(logits: Array) -> Array:
-    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    shares: Array = raised / raised.sum(axis=-1, keepdims=True)
-    return shares
 
 
 def logits(weights: Weights, tokens: Array) -> Array:
@@ -63,9 +66,11 @@ def load_weights(path: Path) -> Weights:
     try:
         with np.load(path) as stored:
             weights = {name: stored[name].astype(np.float32) for name in stored.files}
-        if logits(weights, np.zeros((1, 384), np.float32)).shape != (len(LEVELS) + len(KINDS),):
+        shapes = logits(weights, np.zeros((1, 384), np.float32)).shape, weights["terms"].shape
+        if shapes != ((len(LEVELS) + len(KINDS),), (wording.BUCKETS, len(LEVELS))):
             raise ValueError
-    except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+        wording.logits(weights, "a trial")
+    except (OSError, ValueError, LookupError, EOFError, TypeError, zipfile.BadZipFile):
         raise ConfigError(f"{path}: damaged. Run: clinicline triage train") from None
     return weights
 
@@ -80,7 +85,9 @@ class Classifier:
         if len(heard.split()) < _MIN_WORDS:
             return Opinion(0, 0, "general", heard)
         scores = logits(self._weights, self._embedder.tokens(heard))
-        routine, _, emergency = softmax(scores[: len(LEVELS)]).tolist()
+        by_meaning, by_wording = scores[: len(LEVELS)], wording.logits(self._weights, heard)
+        both = by_meaning + np.float32(_WORDING_SHARE) * (by_wording - by_meaning)
+        routine, _, emergency = softmax(both).tolist()
         kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))
         kind = next((kind for kind in KINDS[1:] if kinds[kind] > _KIND_ABOVE), KINDS[0])
         return Opinion(emergency, 1 - routine, kind, heard)

@@ -104,7 +104,7 @@ class Matcher(Generic[T]):
 
     def __init__(self, patterns: Iterable[tuple[T, Pattern]]) -> None:
         self._starting_with: dict[str, list[tuple[T, Pattern]]] = defaultdict(list)
-        choices = set()
+        choices = set[frozenset[str]]()
         for label, parts in patterns:
             choices.update(part.phrases for part in parts)
             for phrase in parts[0].phrases:

@@ -63,14 +63,14 @@ class Reader:
         whole = f"{before} {text}"
         words = self._sounds.corrected(split_words(whole))
         by_kind: dict[str, list[Match[str]]] = {"cue": [], "said": [], "named": [], "unless": []}
-        for match in self._matcher.find(words):
-            kind, name = match.label
-            by_kind[kind].append(Match(name, match.start, match.end, match.after_gaps))
+        for found in self._matcher.find(words):
+            kind, name = found.label
+            by_kind[kind].append(Match(name, found.start, found.end, found.after_gaps))
         excused = {(m.label, at) for m in by_kind["unless"] for at in range(m.start, m.end)}
         names = {(m.label, m.start, m.end) for m in by_kind["named"]}
         matches = [*by_kind["named"], *by_kind["said"]]
         scope = Scope(words, by_kind["cue"], _own_words(matches))
-        mentions, live, dead = [], set(), set()
+        mentions, live, dead = [], set[int](), set[int]()
         for match in matches:
             edges = {(match.label, match.start), (match.label, match.end - 1)}
             if scope.is_harmless(match):

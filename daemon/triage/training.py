@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from clinicline.daemon.triage.classifier import KINDS, LEVELS, Array, Weights, as_heard, softmax
+from clinicline.daemon.triage import wording
+from clinicline.daemon.triage.classifier import KINDS, LEVELS, Weights, as_heard
+from clinicline.daemon.triage.wording import Array, softmax
 from clinicline.models.embedding import Embedder
 
 _MEMBERS = 3
-_HIDDEN = 96
-_EPOCHS = 6
+_HIDDEN = 128
+_EPOCHS = 7
 _BATCH = 32
-_RATE = 2e-3
-_DECAY = 0.05
-_DROPOUT = 0.2
+_RATE = 3e-3
+_DECAY = 0.2
+_DROPOUT = 0.35
 _SMOOTHING = 0.02
 
 Packed = NDArray[np.float16]
@@ -35,7 +37,7 @@ def _as_misheard(text: str, chance: np.random.Generator, fillers: Sequence[str])
     for word in text.split():
         luck = chance.random()
         if luck > 0.05:
-            words.append(word if luck > 0.1 else fillers[chance.integers(len(fillers))])
+            words.append(word if luck > 0.1 else fillers[int(chance.integers(len(fillers)))])
     return " ".join(words) or text
 
 
@@ -88,7 +90,7 @@ def _fit_one(sentences: Sequence[Packed], wanted: Array, seed: int) -> Weights:
     return weights
 
 
-def fit(sentences: Sequence[Packed], wanted: Array) -> Weights:
+def _fit_network(sentences: Sequence[Packed], wanted: Array) -> Weights:
     """Several networks, averaged into one wider one."""
     members = [_fit_one(sentences, wanted, seed) for seed in range(_MEMBERS)]
     own = [member["decide"][:_HIDDEN] for member in members]
@@ -105,13 +107,13 @@ def _jumble(chance: np.random.Generator, routine: Sequence[str]) -> str:
     """Scraps of harmless sentences. Without these, anything incoherent looks alarming."""
     words: list[str] = []
     for _ in range(chance.integers(1, 7)):
-        sentence = routine[chance.integers(len(routine))].split()
+        sentence = routine[int(chance.integers(len(routine)))].split()
         start = chance.integers(len(sentence))
         words += sentence[start : start + chance.integers(2, 7)]
     return " ".join(words)
 
 
-def prepare(examples: Sequence[Example], embedder: Embedder) -> tuple[list[Packed], Array]:
+def _varied(examples: Sequence[Example]) -> list[Example]:
     """Each example twice: as written, and amid small talk on a bad line."""
     chance = np.random.default_rng(0)
     routine = [as_heard(example.text) for example in examples if example.level == "routine"]
@@ -126,10 +128,16 @@ def prepare(examples: Sequence[Example], embedder: Embedder) -> tuple[list[Packe
     rows += [
         Example(_jumble(chance, asides + routine), "routine") for _ in range(len(examples) // 3)
     ]
+    return rows
+
+
+def fit(examples: Sequence[Example], embedder: Embedder) -> Weights:
+    rows = _varied(examples)
     marks = [
         [*(row.level == level for level in LEVELS), *(row.kind == kind for kind in KINDS)]
         for row in rows
     ]
-    wanted = np.array(marks) * (1 - _SMOOTHING) + _SMOOTHING / len(LEVELS)
-    sentences = [embedder.tokens(as_heard(row.text)).astype(np.float16) for row in rows]
-    return sentences, wanted.astype(np.float32)
+    wanted = (np.array(marks) * (1 - _SMOOTHING) + _SMOOTHING / len(LEVELS)).astype(np.float32)
+    texts = [as_heard(row.text) for row in rows]
+    sentences = [embedder.tokens(text).astype(np.float16) for text in texts]
+    return _fit_network(sentences, wanted) | wording.fit(texts, wanted[:, : len(LEVELS)])

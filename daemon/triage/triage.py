@@ -103,13 +103,7 @@ class Triage:
 
     def _guess(self, classifier: Classifier, text: str) -> tuple[Finding | None, float]:
         opinion = classifier.judge(text)
-        limits = self._rulebook.source.classifier
-        reached = {
-            Level.emergency: opinion.emergency >= limits.emergency,
-            Level.clarify: opinion.emergency >= limits.clarify,
-            Level.urgent: opinion.concern >= limits.urgent,
-        }
-        level = next((level for level in reached if reached[level]), None)
+        level = opinion.level(self._rulebook.source.classifier)
         by_kind = {rule.classifier: rule for rule in reversed(self._rulebook.rules)}
         rule = by_kind.get(opinion.kind) or by_kind.get("general")
         if not level or not rule:

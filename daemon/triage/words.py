@@ -48,7 +48,7 @@ def _expanded(token: str) -> tuple[str, ...]:
 
 def split_words(text: str) -> list[Word]:
     """Hesitations are dropped with the commas around them, and numbers become digits."""
-    words = []
+    words: list[Word] = []
     gap, hesitated = Break.SENTENCE, False
     for token in _TOKEN.finditer(text):
         if token[1] is None:

@@ -5,7 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from clinicline.dsp.audio import silence
+from clinicline.dsp.audio import RATE, silence
 from tests.support import sipp
 from tests.support.audio import baudot, speech
 from tests.support.clinic import CHEST_PAIN, Clinic, alerts, happenings, words
@@ -31,6 +31,16 @@ def answers(caller, clinic, reply):
     clinic.after(caller, "clarify")
     until(lambda: np.abs(caller.media.heard(1)).max() < 50, "the question to end")
     caller.media.say(speech(reply))
+
+
+def test_a_phrase_is_heard_from_its_first_word_even_when_it_cuts_another_short(clinic, checker):
+    caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
+    caller.media.say(np.concatenate([silence(1.5), speech("I am having an allergic reaction.")]))
+    clinic.after(caller, "clarify")
+    until(lambda: np.abs(caller.media.heard(1)).max() < 50, "the question to end")
+    heard = caller.media.heard()
+    assert checker.ear.transcript(heard[: 2 * RATE]).startswith("Thank you for calling")
+    assert "is there any swelling" in checker.ear.transcript(heard[3 * RATE :]).lower()
 
 
 def test_a_yes_to_the_question_transfers_and_the_alert_carries_the_voice(clinic):

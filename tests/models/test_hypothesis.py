@@ -31,6 +31,7 @@ def test_a_word_that_has_barely_begun_is_not_believed():
 
 def test_a_looping_phrase_is_kept_once_and_repeated_digits_are_kept_all():
     assert without_repeats("I need help. I need help. I need help.") == "I need help"
+    assert without_repeats("the pain, pain, pain, pain") == "the pain"
     assert without_repeats("five five five 0 1 0 0") == "five five five 0 1 0 0"
 
 

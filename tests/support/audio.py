@@ -36,8 +36,8 @@ def hold_music():
     return map(read_recording, _packaged("moh", "asterisk-moh-opsound-wav"))
 
 
-def recorded_prompts():
-    files = _packaged("sounds/en", "asterisk-core-sounds-en-wav")
+def recorded_prompts(language="en"):
+    files = _packaged(f"sounds/{language}", f"asterisk-core-sounds-{language}-wav")
     return {file.stem: read_recording(file) for file in files}
 
 

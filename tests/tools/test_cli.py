@@ -69,7 +69,7 @@ def test_triage_check_gives_one_row_for_each_kind_of_row(tmp_path):
         ("emergency", "chest_pain"),
         ("emergency", "seizure"),
     ]
-    assert verdicts[1]["evidence"] .replace(".", "") == "heart attack"
+    assert verdicts[1]["evidence"].replace(".", "") == "heart attack"
 
 
 @pytest.mark.parametrize(

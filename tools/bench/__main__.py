@@ -11,15 +11,15 @@ from pathlib import Path
 import click
 
 from clinicline.daemon.settings import load_settings
-from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.dsp_cost import share_of_a_core
 from clinicline.tools.bench.latency import SETTINGS, Figures, Trial, measure
+from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
 from clinicline.tools.local_daemon import LocalDaemon, free_port
-from clinicline.tools.phones import phones_at
-from clinicline.tools.speaker import trimmed, utterance
+from clinicline.tools.phones import Phones, phones_at
+from clinicline.tools.speaker import utterance
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,27 @@ RUNS = {
 }
 
 
-def _record() -> tuple[list[Trial], list[Pcm]]:
+WAITS = "waits"
+
+
+def _record(sentences: Sequence[tuple[str, str]]) -> list[Trial]:
     library = load_settings(None).library
     voices = {name: Voice(library.voice(name, fetch=True)) for name in script.VOICES}
-    trials = [
-        Trial(f"{name.split('-')[1]}: ...{halves[0][-30:]}", utterance(voice.speak, *halves))
-        for halves in script.EMERGENCIES
+    return [
+        Trial(f"{name.split('-')[1]}: ...{halves[0][-40:]}", utterance(voice.speak, *halves))
+        for halves in sentences
         for name, voice in voices.items()
     ]
-    return trials, [trimmed(v.speak(text)) for text in script.ROUTINE for v in voices.values()]
+
+
+async def _run_waits(phones: Phones, staff: str) -> Figures:
+    real, harmless = _record(script.DOUBTFUL), _record([(s, "") for s in script.EXPLAINED_AWAY])
+    with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
+        with_a_short_greeting(Path(folder))
+        with LocalDaemon(Path(folder), staff, SETTINGS) as daemon:
+            figures = await measure_waits(phones, daemon, real, harmless)
+    _report(WAITS, Run(1, 1), figures)
+    return figures
 
 
 def _report(name: str, run: Run, figures: Figures) -> None:
@@ -59,23 +71,28 @@ def _report(name: str, run: Run, figures: Figures) -> None:
         f"{name:<7}{run.calls:>8}{len(figures.latencies_ms) + len(figures.missed):>7}"
         f"{statistics.median(times):>8.0f}{times[int(0.9 * (len(times) - 1))]:>6.0f}"
         f"{times[-1]:>7.0f}{len(late):>6}{len(figures.missed):>8}"
-        f"{f'{figures.false_transfers}/{figures.routine_sentences}':>8}"
+        f"{f'{len(figures.false_alarms)}/{figures.routine_sentences}':>8}"
         f"{figures.sent_to_desk:>9}{figures.memory_mb:>7.0f}"
     )
     for trial in figures.missed:
         click.echo(f"         missed  {trial}")
+    for alarm in figures.false_alarms:
+        click.echo(f"         {alarm}")
     for trial, ms in late.items() if run.calls <= 4 and not run.plain else ():
         click.echo(f"         {ms:4.0f} ms {trial}")
 
 
 async def _run_all(
-    names: Sequence[str], trials: list[Trial], routine: list[Pcm]
+    names: Sequence[str], trials: list[Trial], routine: list[Trial]
 ) -> dict[str, Figures]:
     results = {}
     staff = f"127.0.0.1:{free_port()}"
     click.echo("run     at once  timed  median   p90  worst  late  missed   false  to desk     MB")
     async with phones_at(staff) as phones:
         for name in names:
+            if name == WAITS:
+                results[name] = await _run_waits(phones, staff)
+                continue
             run = RUNS[name]
             settings = SETTINGS | {"triage.mode": run.mode}
             with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
@@ -93,7 +110,7 @@ async def _run_all(
 
 def _targets(results: dict[str, Figures], dsp_share: float) -> dict[str, bool]:
     targets = {f"DSP under 2% of a core: {dsp_share:.2%}": dsp_share < 0.02}
-    for name in results.keys() & {"1", "4", "bridge"}:
+    for name in results.keys() & {"1", "4", "bridge", WAITS}:
         worst = max(results[name].latencies_ms.values(), default=float("inf"))
         targets[f"Run {name}: all under 800 ms"] = worst < 800
         targets[f"Run {name}: none missed"] = not results[name].missed
@@ -114,15 +131,16 @@ def _targets(results: dict[str, Figures], dsp_share: float) -> dict[str, bool]:
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(RUNS)))
+@click.argument("names", nargs=-1, type=click.Choice([*RUNS, WAITS]))
 def main(names: tuple[str, ...]) -> None:
     """Runs the named benchmarks, or all. Exits 1 if a target is not met."""
     click.echo(f"{len(os.sched_getaffinity(0))} cores. Recording the callers...")
     with reporting():
-        trials, routine = _record()
-    dsp_share = share_of_a_core(routine, talking=0.5)
-    click.echo(f"DSP for a caller who never pauses: {share_of_a_core(routine, talking=1):.2%}\n")
-    targets = _targets(asyncio.run(_run_all(names or list(RUNS), trials, routine)), dsp_share)
+        trials, routine = _record(script.EMERGENCIES), _record([(s, "") for s in script.ROUTINE])
+    speech = [trial.words.pcm for trial in routine]
+    dsp_share = share_of_a_core(speech, talking=0.5)
+    click.echo(f"DSP when neither side ever pauses: {share_of_a_core(speech, talking=1):.2%}\n")
+    targets = _targets(asyncio.run(_run_all(names or [*RUNS, WAITS], trials, routine)), dsp_share)
     click.echo()
     for target in sorted(targets):
         click.echo(f"{'met    ' if targets[target] else 'NOT MET'}  {target}")

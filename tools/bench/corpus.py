@@ -26,7 +26,7 @@ def public_cases(folder: Path) -> Iterator[LabelledCase]:
         yield LabelledCase(turns=row["turns"], level=row["label"], group="whole consultation")
         if row["label"] == "routine":
             for turn in row["turns"]:
-                yield LabelledCase(text=turn, level="routine", group="consultation")
+                yield LabelledCase(text=turn, level="routine", group="consultation turn")
     for row in _rows(folder / "vignettes.jsonl"):
         yield LabelledCase(text=row["text"], level=row["label"], group="vignette")
     for row in _rows(folder / "history_turns.jsonl"):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from clinicline.dsp.audio import RATE, Pcm
+from clinicline.dsp.audio import RATE
 from clinicline.tools.local_daemon import LocalDaemon
 from clinicline.tools.phones import Caller, Phones
 from clinicline.tools.speaker import Utterance
@@ -35,7 +35,7 @@ class Figures:
     latencies_ms: dict[str, float] = field(default_factory=dict)
     missed: list[str] = field(default_factory=list)
     routine_sentences: int = 0
-    false_transfers: int = 0
+    false_alarms: list[str] = field(default_factory=list)
     sent_to_desk: int = 0
     memory_mb: float = 0
 
@@ -49,7 +49,7 @@ def _memory_mb(daemon: LocalDaemon) -> float:
 
 
 async def _chatter(
-    phones: Phones, daemon: LocalDaemon, seat: int, sentences: Sequence[Pcm], figures: Figures
+    phones: Phones, daemon: LocalDaemon, seat: int, sentences: Sequence[Trial], figures: Figures
 ) -> None:
     """Talks half of the time, and rings again if the daemon sends it anywhere."""
     chance = random.Random(seat)
@@ -58,10 +58,12 @@ async def _chatter(
         try:
             await asyncio.sleep(chance.uniform(0, 3))
             while caller.is_up and not caller.handover:
-                await caller.say(sentence := chance.choice(sentences))
+                trial = chance.choice(sentences)
+                await caller.say(sentence := trial.words.pcm)
                 figures.routine_sentences += 1
                 await caller.wait_for_handover(len(sentence) / RATE * chance.uniform(0.5, 1.5))
-            figures.false_transfers += _reached_nurse(caller)
+                if _reached_nurse(caller):
+                    figures.false_alarms.append(f"transferred  {trial.name}")
             figures.sent_to_desk += not _reached_nurse(caller)
         finally:
             await caller.hang_up()
@@ -83,7 +85,11 @@ async def _time_call(caller: Caller, words: Utterance) -> float | None:
 
 
 async def measure(
-    phones: Phones, daemon: LocalDaemon, calls: int, trials: Sequence[Trial], routine: Sequence[Pcm]
+    phones: Phones,
+    daemon: LocalDaemon,
+    calls: int,
+    trials: Sequence[Trial],
+    routine: Sequence[Trial],
 ) -> Figures:
     figures, chance = Figures(), random.Random(calls)
     others = [

@@ -37,3 +37,23 @@ ROUTINE = (
     "My little boy is having a school physical in August.",
     "I wanted to ask about the bill that came in the mail.",
 )
+
+# The first half may yet be explained away, or only earns the question. Some callers stop there.
+DOUBTFUL = (
+    ("Chest pain", ""),
+    ("My husband had a stroke", ""),
+    ("My wife had a seizure", "and I am not sure what I should do."),
+    ("What should I do if I get chest pain", "because I am at home on my own."),
+    ("I am having an allergic reaction", "and it started after lunch."),
+    ("I am afraid I am going to hurt someone", ""),
+)
+
+# Each is an emergency until its last few words.
+EXPLAINED_AWAY = (
+    "I had a stroke in 2019 and I need my yearly visit.",
+    "My chest pain is gone now, so I can come next week.",
+    "My father had a heart attack ten years ago.",
+    "I had a seizure as a child, and the form asks about it.",
+    "I need my seizure medication refilled.",
+    "I passed out in high school once, but never since.",
+)

@@ -25,7 +25,7 @@ class BadInput(click.ClickException):
 @contextlib.contextmanager
 def reporting(*errors: type[Exception]) -> Iterator[None]:
     """Turns errors whose messages are written for users into exit status 2."""
-    expected = (ConfigError, ModelError, *errors)
+    expected: tuple[type[Exception], ...] = (ConfigError, ModelError, *errors)
     try:
         yield
     except expected as error:

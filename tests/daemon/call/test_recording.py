@@ -77,7 +77,16 @@ def test_gasping_raises_a_mild_symptom_to_a_question_and_does_nothing_alone(hear
     assert hear(gasped("hello", "there", "I need", "a form"))["level"] == "routine"
 
 
-def test_spoken_spanish_is_recognised_and_triaged(hear, library, shipped):
-    voice = Voice(library.voice(shipped.settings.tts.voice))
-    said = voice.speak("¡Buenas tardes, por favor, necesito una ambulancia, no puedo respirar!")
-    assert hear(said)["level"] == "emergency"
+def test_a_real_spanish_voice_is_known_and_heard_in_spanish(hear, checker):
+    verdict = hear(recorded_prompts("es")["vm-intro"])
+    assert (verdict["level"], checker.ear.stream.language) == ("routine", "es")
+    assert "mensaje" in verdict["transcript"]
+
+
+def test_a_spanish_voice_when_set_reads_only_the_spanish(library, shipped):
+    model = library.voice(shipped.settings.tts.voice)
+    voice, read = Voice(model, spanish_model=model), []
+    speak = voice._spanish.synthesize
+    voice._spanish.synthesize = lambda text, config: read.append(text) or speak(text, config)
+    assert len(voice.speak("Hello. ¡Oprima nueve! Goodbye.")) > RATE
+    assert read == ["Oprima nueve."]

@@ -36,7 +36,12 @@ def test_a_phrase_split_by_a_long_pause_still_fires(clinic):
 def test_a_phrase_fires_and_a_denial_holds_wherever_the_seam_falls(clinic, words_before):
     leg = clinic.ring()
     filler = [f"word{n}" for n in range(words_before + 60)]
-    spoken = [*filler[:words_before], "no chest pain", *filler[words_before:], "having a heart attack"]
+    spoken = [
+        *filler[:words_before],
+        "no chest pain",
+        *filler[words_before:],
+        "having a heart attack",
+    ]
     clinic.hear(leg, " ".join(spoken[:-1]))
     assert leg.referred_to == []
     clinic.hear(leg, spoken[-1])

@@ -1,0 +1,53 @@
+"""Both errors of waiting for the next word, on live calls: acting late, and acting too soon."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from clinicline.dsp.audio import Pcm
+from clinicline.tools.bench.latency import Figures, Trial
+from clinicline.tools.folders import write_config_folder
+from clinicline.tools.local_daemon import LocalDaemon
+from clinicline.tools.phones import Caller, Phones
+
+_GREETING_S = 1.4
+_LISTENS_S = 1.2
+
+
+def with_a_short_greeting(folder: Path) -> None:
+    """After it, any sound from the daemon is its reaction to the caller."""
+    write_config_folder(folder, demo=True)
+    phrases = folder / "phrases.toml"
+    phrases.write_text(re.sub("(?m)^greeting = .*", 'greeting = "Hello."', phrases.read_text()))
+
+
+async def _say(phones: Phones, daemon: LocalDaemon, pcm: Pcm, mark: int) -> tuple[Caller, float]:
+    caller = await phones.call(daemon.sip, "2025550101")
+    await caller.wait_for_handover(_GREETING_S)
+    caller.spoken_to_at = None
+    marked_at = await caller.say(pcm, mark)
+    await caller.wait_for_handover(_LISTENS_S)
+    await caller.hang_up()
+    await asyncio.sleep(0.2)
+    return caller, marked_at
+
+
+async def measure_waits(
+    phones: Phones, daemon: LocalDaemon, real: Sequence[Trial], harmless: Sequence[Trial]
+) -> Figures:
+    waits = Figures(routine_sentences=len(harmless))
+    for trial in real:
+        caller, decided_at = await _say(phones, daemon, trial.words.pcm, trial.words.decided_at)
+        reactions = [caller.spoken_to_at, caller.handover.at if caller.handover else None]
+        if reacted_at := min(filter(None, reactions), default=None):
+            waits.latencies_ms[trial.name] = (reacted_at - decided_at) * 1000
+        else:
+            waits.missed.append(trial.name)
+    for trial in harmless:
+        caller, _ = await _say(phones, daemon, trial.words.pcm, 0)
+        if caller.handover or caller.spoken_to_at:
+            waits.false_alarms.append(
+                f"{'transferred' if caller.handover else 'asked'}  {trial.name}"
+            )
+    return waits
