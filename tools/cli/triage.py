@@ -141,7 +141,7 @@ def train() -> None:
     with reporting(CaseError):
         folder = config_folder()
         embedder = Embedder(load_settings(folder).library.embedder())
-        click.echo("Training takes about two minutes...", err=True)
+        click.echo("Training takes about three minutes...", err=True)
         shipped, own = retrain(folder, embedder)
     click.echo(f"Trained on {shipped:,} shipped examples and {own:,} of your own.")
     click.echo("Score it with `clinicline triage eval`, and have it reviewed again.")
