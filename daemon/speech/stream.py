@@ -29,6 +29,7 @@ _ASK_AGAIN_S = 0.7
 # Less than this, with its edges, may be a cough.
 _MEANT_AS_SPEECH_FRAMES = 70
 _FOREIGN_PASSES = 2
+_WHOLE_SHARE = 0.4
 
 
 class Lane(Enum):
@@ -62,7 +63,9 @@ class _Piece:
     def text(self) -> str:
         fast, second = self.lanes[Lane.FAST], self.lanes[Lane.SECOND]
         trusted = self.is_heard(Lane.SECOND) or second.heard >= fast.heard
-        return second.text if trusted and second.text else fast.text
+        # Now and then a pass stops after a word or two.
+        whole = len(second.text) > _WHOLE_SHARE * len(fast.text)
+        return second.text if trusted and whole else fast.text
 
     def words_before(self, lane: Lane) -> str:
         words, piece = "", self

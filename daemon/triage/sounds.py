@@ -30,7 +30,7 @@ class SoundAlikes:
             return None
         target, spelt_alike, _ = nearest
         # A long word that begins right has few neighbours, so it may be off by a sound.
-        needed = 80 if len(target) >= _LONG and heard[:_SHORTEST] == target[:_SHORTEST] else 100
+        needed = 75 if len(target) >= _LONG and heard[:_SHORTEST] == target[:_SHORTEST] else 100
         sounds_alike = fuzz.ratio(metaphone(heard), self._sounds[target]) >= needed
         return target if spelt_alike >= _SPELT_ALIKE or sounds_alike else None
 

@@ -49,6 +49,9 @@ class Triage:
         reading = self._read(text, before)
         heard = self._judged(reading, [reading.live_text])
         heard.stretch, heard.extent = stretch, extent
+        if heard.guess and any(mention.tentative for mention in heard.mentions):
+            # "My chest pain" may go on "is gone". The rules are waiting for that word.
+            heard.guess = replace(heard.guess, level=min(heard.guess.level, Level.clarify))
         if earlier := self._recent.get((stretch, ear)):
             if earlier.extent > extent:
                 return []
