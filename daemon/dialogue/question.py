@@ -6,6 +6,8 @@ from clinicline.daemon.dialogue.reception import Situation
 from clinicline.daemon.triage.answers import Answer, AnswerReader
 
 _FINISHED_S = 0.7
+# A word any sooner answers nothing, and may be a scrap of echo.
+_QUESTION_BEGUN_S = 0.6
 _SILENCE_S = 5
 _AT_MOST_S = 10
 _KEYS = {"1": Answer.YES, "2": Answer.NO}
@@ -43,6 +45,8 @@ class Question:
                 # The caller was in mid-sentence. Only a new sentence can be a reply.
                 sentences = re.split(r"(?<=[.!?]) ", text)
                 text = sentences[-1] if len(sentences) > 1 else ""
+            elif began < self.asked_at + _QUESTION_BEGUN_S:
+                continue
             read = self._answers.read(text) if text else None
             # Other words, begun over the question, are the end of their story and not a reply.
             if read is Answer.UNCLEAR and began < self._ended_at and not answer:
