@@ -124,7 +124,7 @@ class Conversation:
         escort = self.escort
         if escort.state is State.REFERRING or escort.purpose in (Purpose.URGENT, Purpose.UNHEARD):
             # The PBX may take the call at any moment, or a nurse is being rung already.
-            if escort.purpose is Purpose.ROUTINE:
+            if escort.purpose is Purpose.ROUTINE or not finding.rule.classifier:
                 self._on_emergency(finding, "not_asked", now, connected=True)
             return
         if escort.handoff:

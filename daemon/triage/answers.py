@@ -28,5 +28,8 @@ class AnswerReader:
             return Answer.YES
         if any(match.label == "doubt" for match in matches):
             return Answer.UNCLEAR
-        opens_with_no = any(match.label == "no" and match.start == 0 for match in matches)
-        return Answer.NO if opens_with_no else Answer.UNCLEAR
+        # "No one cares" and "I am not safe" only begin like a no.
+        ends = {len(words), *(at for at, word in enumerate(words) if word.follows)}
+        ends |= {match.start for match in matches if match.label in ("after_no", "no")}
+        is_no = any(m.label == "no" and m.start == 0 and m.end in ends for m in matches)
+        return Answer.NO if is_no else Answer.UNCLEAR

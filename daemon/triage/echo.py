@@ -7,6 +7,9 @@ from jellyfish import metaphone
 
 _MATCHED_SHARE = 0.6
 _SURE_RUN = 5
+_SHORTEST_ECHO = 3
+# "I'm having trouble breathing right now" answers the question in its own words.
+_PERSONAL = re.compile(r"(?:i|he|she|we|they|it)(?:['’]\w+)?|am|is", re.IGNORECASE)
 
 
 def _sounds(words: list[str]) -> list[str]:
@@ -29,7 +32,9 @@ def without_echo(heard: str, said: str) -> str:
     while blocks and blocks[0].size == 1 and len(blocks) > 1 and _leaps(blocks[0], blocks[1]):
         blocks.pop(0)
     matched = sum(block.size for block in blocks)
-    if matched < 2:
+    if matched < _SHORTEST_ECHO:
+        return heard
+    if blocks[0].a and _PERSONAL.fullmatch(words[blocks[0].a - 1]):
         return heard
     span = blocks[-1].b + blocks[-1].size - blocks[0].b
     if matched < _MATCHED_SHARE * span or (blocks[0].b > 1 and matched < _SURE_RUN):

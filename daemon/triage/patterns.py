@@ -36,7 +36,7 @@ class Match(Generic[T]):
     label: T
     start: int
     end: int
-    after_gaps: tuple[int, ...]  # where each part that followed other words began
+    gaps: tuple[range, ...]  # the other words between its parts
 
 
 def _numbers(low: str, high: str) -> set[str]:
@@ -119,8 +119,8 @@ class Matcher(Generic[T]):
         for start in sorted(found):
             for phrase, end in found[start]:
                 for label, parts in self._starting_with.get(phrase, ()):
-                    for last, after_gaps in _completions(parts[1:], end, found, words).items():
-                        yield Match(label, start, last, after_gaps)
+                    for last, gaps in _completions(parts[1:], end, found, words).items():
+                        yield Match(label, start, last, gaps)
 
     def _phrases_by_start(self, words: Sequence[Word]) -> _Found:
         found: dict[int, list[tuple[str, int]]] = defaultdict(list)
@@ -139,12 +139,12 @@ class Matcher(Generic[T]):
 
 def _completions(
     parts: Pattern, start: int, found: _Found, words: Sequence[Word]
-) -> dict[int, tuple[int, ...]]:
+) -> dict[int, tuple[range, ...]]:
     """Where the parts can end. A pause may put a full stop in a phrase, but not in a long gap."""
-    ends: dict[int, tuple[int, ...]] = {start: ()}
+    ends: dict[int, tuple[range, ...]] = {start: ()}
     for part in parts:
-        reached: dict[int, tuple[int, ...]] = {}
-        for before, after_gaps in ends.items():
+        reached: dict[int, tuple[range, ...]] = {}
+        for before, gaps in ends.items():
             crossed = False
             for at in range(before, min(before + part.gap_before + 1, len(words))):
                 crossed = crossed or words[at].follows is Break.SENTENCE
@@ -152,7 +152,7 @@ def _completions(
                     break
                 for phrase, end in found.get(at, ()):
                     if phrase in part.phrases:
-                        reached.setdefault(end, after_gaps + (at,) * (at > before))
+                        reached.setdefault(end, gaps + (range(before, at),) * (at > before))
         if not (ends := reached):
             break
     return ends

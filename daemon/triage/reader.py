@@ -31,6 +31,7 @@ class Reading:
     mentions: list[Mention]
     live_text: str  # without the clauses that are denied, long past or a figure of speech
     has_new_live_text: bool
+    only_supposed: bool  # every sign in it follows words such as "what if"
 
 
 class Reader:
@@ -65,12 +66,13 @@ class Reader:
         by_kind: dict[str, list[Match[str]]] = {"cue": [], "said": [], "named": [], "unless": []}
         for found in self._matcher.find(words):
             kind, name = found.label
-            by_kind[kind].append(Match(name, found.start, found.end, found.after_gaps))
+            by_kind[kind].append(Match(name, found.start, found.end, found.gaps))
         excused = {(m.label, at) for m in by_kind["unless"] for at in range(m.start, m.end)}
         names = {(m.label, m.start, m.end) for m in by_kind["named"]}
         matches = [*by_kind["named"], *by_kind["said"]]
         scope = Scope(words, by_kind["cue"], _own_words(matches))
         mentions, live, dead = [], set[int](), set[int]()
+        supposed = []
         for match in matches:
             edges = {(match.label, match.start), (match.label, match.end - 1)}
             if scope.is_harmless(match):
@@ -81,6 +83,7 @@ class Reader:
                 status = scope.status(match, named=named, lasting=lasting)
                 if not lasting:
                     (live if status >= Status.OVER else dead).add(match.start)
+                    supposed.append(scope.is_supposed(match))
                 first, last = words[match.start], words[match.end - 1]
                 if last.start > len(before):
                     bare = named and first.follows is Break.SENTENCE
@@ -100,12 +103,10 @@ class Reader:
         ends = [*(word.start for word in words), len(whole)]
         live_text = "".join(whole[ends[clause.start] : ends[clause.stop]] for clause in kept)
         is_new = bool(kept) and words[kept[-1].stop - 1].start > len(before)
-        return Reading(mentions, live_text.strip(), is_new)
+        return Reading(mentions, live_text.strip(), is_new, bool(supposed) and all(supposed))
 
 
 def _own_words(matches: list[Match[str]]) -> Iterator[int]:
     """The "not" of "not breathing" is part of a sign, and so denies nothing after it."""
     for match in matches:
-        yield from (
-            (match.start, match.end - 1) if match.after_gaps else range(match.start, match.end)
-        )
+        yield from ((match.start, match.end - 1) if match.gaps else range(match.start, match.end))

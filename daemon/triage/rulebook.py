@@ -91,9 +91,9 @@ def _faults(rulebook: Rulebook, rule: Rule) -> Iterator[str]:
     source = rulebook.source
     used = {name for when in rule.when for need in _needs(when) for name in need}
     known = {*source.sign, *source.context, STRAINED_VOICE, ANY_SYMPTOM}
-    for name in sorted(used.union(rule.unless) - known):
+    for name in sorted(used.union(rule.unless, rule.speaks_after) - known):
         yield f'"{name}" is neither a [sign] nor under [context]. Add it, or correct it'
-    if not rule.when and not rule.classifier:
+    if not (rule.when or rule.classifier or rule.speaks_after):
         yield "when is empty, so it can never fire. Name its signs"
     if STRAINED_VOICE in rule.unless or (STRAINED_VOICE in used and rule.level == "emergency"):
         yield "the voice may only raise a symptom to clarify. Change the level, or leave it out"

@@ -30,6 +30,7 @@ class Rule(Section):
     route: str = ""
     when: Texts = ()
     unless: Texts = ()
+    speaks_after: Texts = ()
     classifier: Literal["", "general", "suicide", "poisoning"] = ""
     waits: bool = False
     even_if_over: bool = False
@@ -61,6 +62,7 @@ class ScopeCues(Section):
     history: Texts = ()
     past: Texts = ()
     recent: Texts = ()
+    recurring: Texts = ()
     over: Texts = ()
     not_over: Texts = ()
     now: Texts = ()
@@ -76,6 +78,7 @@ class Answers(Section):
     yes: Texts
     no: Texts
     doubt: Texts
+    after_no: Texts = ()
 
 
 class Hearing(Section):

@@ -13,6 +13,7 @@ _LIST_ITEM_WORDS = 4
 _OPENING_WORDS = 5  # "Two years ago," belongs to the clause that follows it
 _CUE_REACH = 14
 _HISTORY_REACH = 8
+_RECURS_REACH = 16
 
 
 class Status(IntEnum):
@@ -67,6 +68,10 @@ class Scope:
     def is_past(self, clause: range) -> bool:
         return self._has("past", clause) and not self._has("now", clause)
 
+    def is_supposed(self, match: Match[str]) -> bool:
+        start = max(self._clause_at[match.start].start, match.start - _CUE_REACH)
+        return self._has("supposed", range(start, match.start))
+
     def may_go_on(self, match: Match[str]) -> bool:
         """True if the next word could still change what it means."""
         rest = range(match.end, len(self._words))
@@ -76,24 +81,26 @@ class Scope:
         clause = self._clause_at[match.start]
         stop = min(self._clause_at[match.end - 1].stop, match.end + _CUE_REACH)
         near = range(max(clause.start, match.start - _CUE_REACH), stop)
-        leading, following = range(near.start, match.start), range(match.end, stop)
-        denied = any(map(self._is_denied, (match.start, *match.after_gaps)))
-        denied = denied or any(
-            word.text == "no" for at in match.after_gaps for word in self._words[at - 2 : at]
+        following = range(match.end, stop)
+        # A "not" among the sign's own words, as in "can't get any air", denies nothing.
+        denied = self._is_denied(match.start) or any(
+            self._is_denied(gap.stop, gap.start)
+            or "no" in [self._words[at].text for at in gap[-2:]]
+            for gap in match.gaps
         )
         if (denied and not self._has("not_denied", following)) or self._denied_after(match):
             return Status.DENIED
-        if lasting or denied:
+        if lasting or denied or self._has("recurring", range(match.end, match.end + _RECURS_REACH)):
             return Status.PRESENT
         history = range(max(near.start, match.start - _HISTORY_REACH), match.start)
         if self.is_past(near) or (
-            self._has("history", history) and not self._has("now", following)
+            self._has("history", history) and not self._has("now", range(match.start, stop))
         ):
             return Status.PAST
         ended = self._has("over", following) and not self._has("not_over", near)
         if ended or (self._has("recent", near) and not self._has("now", near)):
             return Status.OVER
-        if self._has("supposed", leading) or self._is_recalled(match, near):
+        if self.is_supposed(match) or self._is_recalled(match, near):
             return Status.UNSURE
         alone = match.start == clause.start or self._words[match.start].follows
         if named and not alone and match.start not in self._ends["happening"]:
@@ -126,7 +133,7 @@ class Scope:
             return False
         return self._words[at].text != "no" or all(w.follows for w in self._words[at + 1 : at + 2])
 
-    def _is_denied(self, index: int) -> bool:
+    def _is_denied(self, index: int, floor: int = 0) -> bool:
         """Walks back to a "no" through words that carry it, and through a list joined by "or"."""
         words = self._words
         ahead = itertools.takewhile(
@@ -134,7 +141,7 @@ class Scope:
         )
         listed = any(word.text in ("or", "nor") for word in ahead)
         spare = 0
-        for at in range(index, max(index - _DENIAL_REACH, 0), -1):
+        for at in range(index, max(index - _DENIAL_REACH, floor), -1):
             previous, gap = words[at - 1].text, words[at].follows
             if gap is Break.SENTENCE:
                 return False

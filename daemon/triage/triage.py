@@ -26,6 +26,10 @@ class _Heard:
     # The questions that were answered "no" after these words.
     settled: set[str] = field(default_factory=set)
 
+    def only_ask(self) -> None:
+        if self.guess:
+            self.guess = replace(self.guess, level=min(self.guess.level, Level.clarify))
+
 
 class Triage:
     """The work for each partial is bounded, because old speech is kept only as its signs."""
@@ -49,9 +53,9 @@ class Triage:
         reading = self._read(text, before)
         heard = self._judged(reading, [reading.live_text])
         heard.stretch, heard.extent = stretch, extent
-        if heard.guess and any(mention.tentative for mention in heard.mentions):
+        if any(mention.tentative for mention in heard.mentions):
             # "My chest pain" may go on "is gone". The rules are waiting for that word.
-            heard.guess = replace(heard.guess, level=min(heard.guess.level, Level.clarify))
+            heard.only_ask()
         if earlier := self._recent.get((stretch, ear)):
             if earlier.extent > extent:
                 return []
@@ -88,6 +92,8 @@ class Triage:
         if self._classifier and reading.has_new_live_text:
             guesses = [self._guess(self._classifier, window) for window in windows]
             heard.guess, heard.score = max(guesses, key=lambda g: (g[0].level if g[0] else 0, g[1]))
+        if reading.only_supposed:
+            heard.only_ask()
         return heard
 
     def _keep(self, key: Hashable, heard: _Heard) -> None:
@@ -168,4 +174,9 @@ class Triage:
         """Whose words and route apply: any hint of suicide outranks "hang up and call 911"."""
         first = (other.rule for other in self.findings() if other.rule.speaks_first)
         ranked = sorted(first, key=lambda rule: rule.route != "suicide")
+        ever = {mention.sign for mention, _ in self._mentions() if mention.status > Status.DENIED}
+        if finding.level > Level.urgent:
+            ranked += [
+                rule for rule in self._rulebook.rules if ever.intersection(rule.speaks_after)
+            ]
         return next(iter(ranked), finding.rule)

@@ -101,7 +101,10 @@ def rules() -> None:
 @config_option
 @json_option
 def evaluate_file(file: Path, as_json: bool) -> None:
-    """Score triage on rows like those of `check`, each with a "level". Exits 1 on a miss."""
+    """Score triage on rows like those of `check`, each with a "level".
+
+    Exits 1 on a miss: a row left below its level. Asking about an emergency is not a miss.
+    """
     from clinicline.tools.evaluation import evaluate
 
     with reporting(CaseError):

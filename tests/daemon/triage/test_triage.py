@@ -38,6 +38,17 @@ CASES = {
         "My husband is unconshus",
         "She took an over dose",
         "I can't breathe, oh no",
+        "My mother with a history of asthma can't breathe",
+        "He had surgery last month and stopped breathing",
+        "My dad had a bypass last year and just collapsed",
+        "I have a history of depression and want to kill myself",
+        "My mom died and I want to kill myself",
+        "I can't get any air",
+        "I can't feel a pulse",
+        "I had a heart attack two years ago and it's happening again",
+        "I attempted suicide two years ago and I'm thinking about it again",
+        "My son was shot",
+        "My son hung himself",
     ],
     "clarify": [
         "What if he stops breathing?",
@@ -95,6 +106,8 @@ def test_the_classifier_catches_what_no_rule_foresaw_and_gives_its_words(checker
     [
         ("I can't breathe and I want to kill myself", "988"),
         ("I feel hopeless and it won't stop bleeding", "988"),
+        ("I cut myself on purpose and it won't stop bleeding", "988"),
+        ("I was suicidal last year. I cut my arm and it won't stop bleeding", "988"),
         ("My toddler drank bleach and he's not breathing", "Poison Control"),
     ],
 )
@@ -102,6 +115,10 @@ def test_suicide_and_poisoning_keep_their_words_whichever_rule_transfers(checker
     says = checker.check(Case(text=text))["says"]
     assert said in says
     assert "hang up" not in says.lower()
+
+
+def test_a_what_if_gets_the_question_however_the_classifier_scores_it(checker):
+    assert checker.check(Case(text="What if my baby swallowed a battery"))["level"] == "clarify"
 
 
 def test_a_revised_partial_withdraws_its_finding(shipped):
@@ -144,6 +161,14 @@ def test_numbers_are_read_as_digits(spoken, digits):
         ("I have no car", Answer.UNCLEAR),
         ("No, I don't think so", Answer.UNCLEAR),
         ("", Answer.UNCLEAR),
+        ("no I just need a refill", Answer.NO),
+        ("No, but I'd like an appointment", Answer.NO),
+        ("No one cares", Answer.UNCLEAR),
+        ("I am not safe", Answer.UNCLEAR),
+        ("I'm not going to answer that", Answer.UNCLEAR),
+        ("No I can't", Answer.UNCLEAR),
+        ("No, please hurry", Answer.UNCLEAR),
+        ("No, but I have a plan", Answer.UNCLEAR),
     ],
 )
 def test_only_a_clear_no_is_a_no(shipped, text, answer):
@@ -158,6 +183,7 @@ def test_only_a_clear_no_is_a_no(shipped, text, answer):
         ("are you having help me chest pain right now", "help me"),
         ("Are you having chest pain right now? I have chest pain", "I have chest pain"),
         ("I'm having chest pain", "I'm having chest pain"),
+        ("I'm having chest pain right now", "I'm having chest pain right now"),
     ],
 )
 def test_echo_is_removed_and_the_caller_is_not(heard, left):
