@@ -38,6 +38,7 @@ def _rule(snapshot: Snapshot, rule: Rule) -> Iterator[str]:
     said_at = Level.emergency if level is Level.clarify else level
     facts = {
         "Fires on": rule.classifier and f"the classifier's score, for the kind {rule.classifier}",
+        "Fires nothing, but its words are said after": ", ".join(rule.speaks_after),
         "Unless": ", ".join(rule.unless),
         "Even if it has stopped": "yes" * rule.even_if_over,
         "Asks, when in doubt": _quoted([rulebook.question(rule)] * (level >= Level.clarify)),

@@ -146,7 +146,8 @@ class Scope:
             if gap is Break.SENTENCE:
                 return False
             if at in self._ends["denial"] and at - 1 not in self._mentioned:
-                return not gap
+                dismay = at > 1 and words[at - 2].text == "oh" and not words[at - 1].follows
+                return not (gap or dismay)
             if previous in ("or", "nor") or (gap and listed):
                 listed, spare = True, _LIST_ITEM_WORDS
             elif gap:

@@ -48,6 +48,7 @@ CASES = {
         "I had a heart attack two years ago and it's happening again",
         "I attempted suicide two years ago and I'm thinking about it again",
         "My son was shot",
+        "Oh no chest pain again",
         "My son hung himself",
     ],
     "clarify": [
