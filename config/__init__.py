@@ -13,6 +13,7 @@ SHIPPED = Path(__file__).parent
 MAX_FILE_BYTES = 1_000_000
 
 T = TypeVar("T")
+S = TypeVar("S", bound=BaseModel)
 
 
 class ConfigError(Exception):
@@ -25,17 +26,22 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ConfigError(f"{path}: larger than {MAX_FILE_BYTES:,} bytes.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise ConfigError(f"{path}: no such file. `clinicline init DIR` writes one.") from None
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
@@ -54,6 +60,10 @@ def validated(model: type[BaseModel], build: Callable[[], T], origin: Callable[[
             key = "".join(parts).lstrip(".")
             lines.append(f"{origin(key)}: {key}{': ' if key else ''}{_advice(model, problem)}")
         raise ConfigError("\n".join(lines)) from None
+
+
+def load_section(model: type[S], path: Path) -> S:
+    return validated(model, lambda: model(**read_toml(path)), lambda _: path)
 
 
 def _advice(model: type[BaseModel], problem: Mapping[str, Any]) -> str:

@@ -43,19 +43,33 @@ def _checked_zone(name: str) -> str:
     return name
 
 
+Week = dict[
+    Annotated[Day, BeforeValidator(lambda day: str(day).lower()[:3])],
+    Annotated[str, AfterValidator(_checked_hours)],
+]
+
+
+def spans_on(week: Week, day: datetime.date) -> list[range]:
+    """In minutes from midnight."""
+    return _spans(week.get(get_args(Day)[day.weekday()], ""))
+
+
 class Clinic(Section):
     name: str = Field(default="the clinic", min_length=1, max_length=100)
     timezone: Annotated[str, AfterValidator(_checked_zone)] = ""
-    hours: dict[
-        Annotated[Day, BeforeValidator(lambda day: str(day).lower()[:3])],
-        Annotated[str, AfterValidator(_checked_hours)],
-    ] = Field(default_factory=dict)
+    hours: Week = Field(default_factory=dict)
     holidays: tuple[datetime.date, ...] = ()
+
+    def local_time(self, moment: datetime.datetime | None = None) -> datetime.datetime:
+        """What the clinic's clock shows. A moment with no zone is taken as that already."""
+        moment = moment or datetime.datetime.now(datetime.UTC)
+        zone = ZoneInfo(self.timezone) if self.timezone else None
+        return moment.astimezone(zone).replace(tzinfo=None) if moment.tzinfo else moment
 
     def is_open(self, moment: datetime.datetime) -> bool:
         """With no hours at all, it is always open, apart from holidays."""
-        local = moment.astimezone(ZoneInfo(self.timezone) if self.timezone else None)
+        local = self.local_time(moment)
         if local.date() in self.holidays:
             return False
-        today = _spans(self.hours.get(get_args(Day)[local.weekday()], ""))
+        today = spans_on(self.hours, local.date())
         return not self.hours or any(60 * local.hour + local.minute in span for span in today)

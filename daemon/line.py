@@ -17,14 +17,17 @@ from typing import Any
 from prometheus_client import generate_latest
 
 from clinicline.daemon import control, metrics
-from clinicline.daemon.call.context import Context
+from clinicline.daemon.call.context import Context, DeskServices
+from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.child import StartError, ask_once
+from clinicline.daemon.dialogue.understanding import Understanding
+from clinicline.daemon.office_link import OfficeLink
 from clinicline.daemon.settings import check_can_listen
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.speech.pool import Pool, render_phrases
 from clinicline.daemon.speech.voice import VoiceDetector
+from clinicline.daemon.speech.voicebox import Voicebox
 from clinicline.daemon.spool import SpoolWriter
-from clinicline.daemon.supervisor import Supervisor
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.baresip_engine import BaresipEngine
@@ -34,8 +37,6 @@ from clinicline.models.embedding import Embedder
 from clinicline.models.library import ModelError
 
 log = logging.getLogger(__name__)
-
-_OFFICE_SILENT_S = 30
 
 
 class Line:
@@ -53,14 +54,10 @@ class Line:
         )
         self._reloading = asyncio.Lock()
         self._reload_failed = False
-        self._office = Supervisor(
-            "office",
-            "clinicline.daemon.office",
-            (settings, self._started_at),
-            self._on_office_report,
-            stop_grace_s=5,
-        )
-        self._office_report = time.monotonic(), ""
+        self._link = OfficeLink(settings, self._started_at, snapshot.script)
+        self._office = self._link.supervisor
+        self._voicebox = Voicebox(settings)
+        self._audio_writer = AudioWriter(settings.state.dir) if settings.calls.record else None
         self._listening = self._stop_now = self._engine_died = False
 
     @property
@@ -72,8 +69,18 @@ class Line:
         audio = await render_phrases(self._settings, snapshot.spoken_texts)
         classifier = Classifier(snapshot.weights, self._embedder)
         classifier.judge("warming up")
+        language = Understanding(snapshot.script, self._embedder, snapshot.rulebook.reader)
+        if self._settings.flows.any:
+            await asyncio.to_thread(lambda: language.intents)
+        if snapshot.script is not self._snapshot.script:
+            self._link.use(snapshot.script)
         self._switchboard.context = replace(
-            self._switchboard.context, snapshot=snapshot, audio=audio, classifier=classifier
+            self._switchboard.context,
+            snapshot=snapshot,
+            audio=audio,
+            classifier=classifier,
+            services=DeskServices(language, self._link.ask, self._voicebox.speak),
+            audio_writer=self._audio_writer,
         )
         if warning := snapshot.review_warning:
             log.warning("%s. See: clinicline triage review --help", warning.capitalize())
@@ -111,11 +118,16 @@ class Line:
             self._switchboard.abandon(time.monotonic())
             await self._engine.close()
             self._spool.close()
+            if self._audio_writer:
+                self._audio_writer.close()
             await tasks.close()
         return not self._engine_died
 
     async def _start(self, tasks: Tasks) -> None:
-        supervisors = [worker.supervisor for worker in self._pool.workers]
+        supervisors = [
+            *(worker.supervisor for worker in self._pool.workers),
+            self._voicebox.supervisor,
+        ]
         for supervisor in (*supervisors, self._office):
             tasks.start(supervisor.run())
         async with self._reloading:
@@ -143,10 +155,8 @@ class Line:
             now = time.monotonic()
             switchboard.tick(now)
             self._pool.dispatch(now)
-            if not self._office.ready:
-                self._office_report = now, ""
-            elif now - self._office_report[0] > _OFFICE_SILENT_S:
-                self._office.replace()
+            self._link.tick(now)
+            self._voicebox.tick(now)
             await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
 
     def _on_signal(self, number: int, starting: asyncio.Task[None]) -> None:
@@ -162,9 +172,6 @@ class Line:
         log.critical("The SIP engine has died.")
         self._stop_now = self._engine_died = True
 
-    def _on_office_report(self, problem: str) -> None:
-        self._office_report = time.monotonic(), problem
-
     def _status(self) -> dict[str, Any]:
         obstacles = {
             "starting": not self._listening,
@@ -177,7 +184,8 @@ class Line:
             "the spool cannot be written": self._spool.failing,
             "the last reload was refused": self._reload_failed,
             self._snapshot.review_warning: bool(self._snapshot.review_warning),
-            self._office_report[1]: bool(self._office_report[1]),
+            self._link.problem: bool(self._link.problem),
+            "the live voice is down": not self._voicebox.supervisor.ready,
         }
         workers = [w.supervisor.status() | {"lane": w.lane.value} for w in self._pool.workers]
         return {
@@ -192,7 +200,7 @@ class Line:
                 "active": self._switchboard.active,
                 "capacity": self._settings.calls.capacity,
             },
-            "workers": [*workers, self._office.status()],
+            "workers": [*workers, self._voicebox.supervisor.status(), self._office.status()],
         }
 
     def _metrics(self) -> str:
@@ -205,7 +213,7 @@ class Line:
         lags = (session.stream.unheard_s(now) for session in self._switchboard.sessions)
         metrics.ASR_LAG.set(max(lags, default=0))
         ready = Counter(worker["kind"] for worker in status["workers"] if worker["ready"])
-        for kind in ("asr", "office"):
+        for kind in ("asr", "tts", "office"):
             metrics.WORKERS.labels(kind).set(ready[kind])
         return generate_latest(metrics.REGISTRY).decode()
 

@@ -1,5 +1,7 @@
 """The line's Prometheus metrics. No label holds anything that a caller sent."""
 
+from typing import Any
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 REGISTRY = CollectorRegistry()
@@ -20,6 +22,10 @@ REFUSED = _counter("calls_refused_total", "Calls refused with 486", "reason")
 EMERGENCIES = _counter("emergencies_total", "Emergencies heard", "rule")
 TRANSFERS = _counter("transfers_total", "Transfers that have ended", "purpose", "outcome")
 QUESTIONS = _counter("questions_total", "Safety questions that were asked", "answer")
+DESK_EVENTS = _counter("desk_events_total", "What the front desk has done", "event")
+CUT_OFF = _counter("turns_cut_off_total", "Replies withdrawn because the caller had only paused")
+CLOUD_TOKENS = _counter("cloud_tokens_total", "Tokens used by the cloud model", "direction")
+CLOUD_COST = _counter("cloud_cost_total", "Their cost, at the configured prices")
 FAULTS = _counter("call_faults_total", "Exceptions raised within calls")
 RESTARTS = _counter("worker_restarts_total", "Child processes restarted", "kind")
 SPOOL_DROPPED = _counter("spool_dropped_total", "Records lost because the disk stayed unwritable")
@@ -34,8 +40,26 @@ STAGE_SECONDS = Histogram(
     "clinicline_stage_seconds", "Time in each stage", ["stage"], buckets=_SECONDS, registry=REGISTRY
 )
 
+JOB_SECONDS = Histogram(
+    "clinicline_job_seconds",
+    "The office's time for a job",
+    ["job"],
+    buckets=_SECONDS,
+    registry=REGISTRY,
+)
+
+
+def count_desk_event(event: dict[str, Any]) -> None:
+    DESK_EVENTS.labels(event["type"]).inc()
+    if event["type"] == "cloud":
+        CLOUD_TOKENS.labels("input").inc(max(0, event["input_tokens"]))
+        CLOUD_TOKENS.labels("output").inc(max(0, event["output_tokens"]))
+        CLOUD_COST.inc(max(0, event["cost"]))
+
+
 # A series that exists from the start lets rate() see its first event.
 for _outcome in (
+    "completed",
     "emergency_transfer",
     "nurse_transfer",
     "staff_transfer",

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import datetime
+from multiprocessing.connection import Connection
 
 import uvicorn
 from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, generate_latest
@@ -14,9 +15,13 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.daemon.child import StartError, parent
 from clinicline.daemon.console.app import create_app
+from clinicline.daemon.dialogue.script import Script
+from clinicline.daemon.links import Links
+from clinicline.daemon.office_jobs import Jobs
+from clinicline.daemon.practice.clerk import Clerk
 from clinicline.daemon.settings import Settings, split_address
 from clinicline.daemon.store.database import StoreError
-from clinicline.daemon.store.store import Store
+from clinicline.daemon.store.store import Row, Store
 
 log = logging.getLogger("clinicline.daemon.office")
 
@@ -26,6 +31,7 @@ _REGISTRY = CollectorRegistry()
 ProcessCollector(namespace="clinicline_office", registry=_REGISTRY)
 _STORE_UP = Gauge("clinicline_store_up", "1 if records reach the database", registry=_REGISTRY)
 _OPEN = Gauge("clinicline_alerts_open", "Alerts not acknowledged", ["kind"], registry=_REGISTRY)
+_REQUESTS = Gauge("clinicline_requests_open", "Requests not yet done", registry=_REGISTRY)
 _UNDELIVERED = Gauge(
     "clinicline_alerts_undelivered",
     "Open alerts that the webhook has not taken",
@@ -34,8 +40,11 @@ _UNDELIVERED = Gauge(
 
 
 class Office:
-    def __init__(self, settings: Settings, line_started_at: datetime) -> None:
+    def __init__(self, settings: Settings, line_started_at: datetime, script: Script) -> None:
         self.problem = ""
+        self.script = script
+        self.clerk: Clerk | None = None
+        self._clerks_script: Script | None = None
         self._settings = settings
         self._line_started_at = line_started_at
         self._store: Store | None = None
@@ -52,8 +61,11 @@ class Office:
             self.problem = "the database cannot be written"
         _STORE_UP.set(not self.problem)
 
+    def find_call(self, call_id: str) -> Row | None:
+        return self._store.call(call_id) if self._store else None
+
     def _open_store(self) -> Store:
-        store = Store(self._settings.state.dir)
+        store = Store(self._settings.state.dir, Links(self._settings))
         store.take_in_spool()
         store.close_interrupted(self._line_started_at)
         self._store = store
@@ -61,6 +73,11 @@ class Office:
 
     def _work(self, store: Store) -> None:
         store.take_in_spool()
+        if self._clerks_script is not (script := self.script) and self._settings.flows.any:
+            clerk = Clerk(store.engine, script, self._settings)
+            clerk.warm_up()
+            self.clerk, self._clerks_script = clerk, script
+        _REQUESTS.set(store.open_request_count())
         counts = store.open_alert_counts()
         for kind in ("emergency", "urgent", "call_back"):
             _OPEN.labels(kind).set(counts.get(kind, 0))
@@ -76,9 +93,9 @@ class Office:
         _UNDELIVERED.set(len(store.undelivered_alert_ids()))
 
 
-def _serve_http(settings: Settings) -> bool:
+def _serve_http(settings: Settings, office: Office) -> bool:
     host, port = split_address(settings.http.listen)
-    app = create_app(settings.state.dir, lambda: generate_latest(_REGISTRY))
+    app = create_app(settings, lambda: generate_latest(_REGISTRY), office.find_call)
     config = uvicorn.Config(app, host, port, log_config=None, limit_concurrency=100)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, daemon=True)
@@ -88,20 +105,36 @@ def _serve_http(settings: Settings) -> bool:
     return server.started
 
 
+def _take_jobs(line: Connection, office: Office, jobs: Jobs, gone: threading.Event) -> None:
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            kind, number, value = line.recv()
+            if kind == "script":
+                office.script = value
+            else:
+                jobs.handle(kind, number, value)
+    gone.set()
+
+
 def main() -> None:
-    line = parent()
-    settings, line_started_at = line.recv()
+    line, sending, gone = parent(), threading.Lock(), threading.Event()
+
+    def send(*message: object) -> None:
+        with sending, contextlib.suppress(ConnectionError):
+            line.send(message)
+
+    settings, line_started_at, script = line.recv()
     os.nice(5)
-    office = Office(settings, line_started_at)
+    office = Office(settings, line_started_at, script)
     office.work()
-    if not _serve_http(settings):
+    if not _serve_http(settings, office):
         line.send(StartError(f"http.listen: the office cannot listen on {settings.http.listen}."))
         return
-    # The line writes nothing more, so the socket turns readable only when it closes.
-    with contextlib.suppress(ConnectionError):
-        while not line.poll(_RETRY_S if office.problem else _POLL_S):
-            office.work()
-            line.send(office.problem)
+    jobs = Jobs(lambda: office.clerk, send)
+    threading.Thread(target=_take_jobs, args=(line, office, jobs, gone), daemon=True).start()
+    while not gone.wait(_RETRY_S if office.problem else _POLL_S):
+        office.work()
+        send("report", 0, office.problem)
     office.work()
 
 

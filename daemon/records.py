@@ -1,8 +1,8 @@
 """What the line hands to the office. These shapes are on disk in the spool: only add to them."""
 
 import secrets
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -32,6 +32,7 @@ class CallRecord(BaseModel):
     config_digest: str
     events: list[dict[str, Any]]
     transcript: list[TranscriptLine]
+    state: dict[str, Any] | None = None
 
 
 class AlertRecord(BaseModel):
@@ -47,5 +48,28 @@ class AlertRecord(BaseModel):
     details: dict[str, Any] = Field(default_factory=dict)
 
 
-Record = CallRecord | AlertRecord
+class HandoffRecord(BaseModel):
+    """A transfer's summary, or a request. A corrected request has a higher revision."""
+
+    record: Literal["handoff"] = "handoff"
+    id: str
+    revision: int
+    call_id: str
+    kind: Literal["handoff", "request"]
+    raised_at: datetime
+    summary: dict[str, Any]
+
+    @classmethod
+    def of(cls, call_id: str, summary: dict[str, Any], task: int = 0, revision: int = 1) -> Self:
+        return cls(
+            id=f"{call_id}-{task}" if task else new_id(),
+            revision=revision,
+            call_id=call_id,
+            kind="request" if task else "handoff",
+            raised_at=datetime.now(UTC),
+            summary=summary,
+        )
+
+
+Record = CallRecord | AlertRecord | HandoffRecord
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])

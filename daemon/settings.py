@@ -23,7 +23,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from clinicline.config import ConfigError, Section, read_toml, validated
+from clinicline.config import SHIPPED, ConfigError, Section, read_toml, validated
 from clinicline.daemon.hours import Clinic
 from clinicline.models import library
 
@@ -90,6 +90,7 @@ OptionalTarget = Annotated[
     _Reachable,
 ]
 Target = Annotated[OptionalTarget, Field(min_length=1)]
+OptionalUrl = Annotated[HttpUrl | None, BeforeValidator(lambda url: url or None)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 
 
@@ -126,12 +127,15 @@ class Sip(Section):
 
 class Http(Section):
     listen: Address = "127.0.0.1:8080"
+    public_url: OptionalUrl = None
+    link_days: int = Field(default=7, ge=1, le=365)
 
 
 class Triage(Section):
     emergency_targets: tuple[Target, ...] = ()
     nurse_target: OptionalTarget = ""
     after_hours_target: OptionalTarget = ""
+    on_call_targets: tuple[Target, ...] = ()
     routes: dict[str, tuple[Target, ...]] = Field(default_factory=dict)
     mode: Annotated[Literal["refer", "bridge"], _Lowercase] = "bridge"
     press_to_accept: bool = False
@@ -144,12 +148,52 @@ class Triage(Section):
 
 class Desk(Section):
     staff_target: OptionalTarget = ""
+    after_hours_target: OptionalTarget = ""
+    answers_after_hours: bool = False
     pause_s: Seconds = 2
     listen_s: Seconds = 45
     loop_window_s: float = Field(default=60, ge=0, le=3600)
 
 
+class Flows(Section):
+    book: bool = False
+    reschedule: bool = False
+    cancel: bool = False
+    next_visit: bool = False
+    refill: bool = False
+    message: bool = False
+    new_patient: bool = False
+    intake: bool = False
+    questions: bool = False
+
+    @property
+    def any(self) -> bool:
+        return any(vars(self).values())
+
+
+class Practice(Section):
+    schedule_is_real: bool = False
+    private_ages: tuple[int, int] = (12, 17)
+    demo_patients: bool = False
+
+
+class Cloud(Section):
+    base_url: OptionalUrl = None
+    model: str = ""
+    api_key: SecretStr = SecretStr("")
+    timeout_s: float = Field(default=2.5, gt=0, le=30)
+    input_price: float = Field(default=0, ge=0)
+    output_price: float = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if self.base_url and not self.model:
+            raise ValueError("base_url is set, so name the model too")
+        return self
+
+
 class Calls(Section):
+    record: bool = False
     capacity: int = Field(default=4, ge=1, le=200)
     hold_s: Seconds = 600
     drain_s: Seconds = 60
@@ -163,6 +207,7 @@ class Asr(Section):
     second_window_s: int = Field(default=8, ge=6, le=30)
     device: Annotated[Literal["cpu", "cuda"], _Lowercase] = "cpu"
     threads: int = Field(default=1, ge=1, le=64)
+    vocabulary: tuple[Annotated[str, Field(max_length=40)], ...] = Field(default=(), max_length=20)
     partial_every_ms: int = Field(default=250, ge=50, le=1000)
 
 
@@ -184,7 +229,7 @@ class State(Section):
 
 
 class Alerts(Section):
-    webhook_url: Annotated[HttpUrl | None, BeforeValidator(lambda url: url or None)] = None
+    webhook_url: OptionalUrl = None
     webhook_secret: SecretStr = SecretStr("")
 
 
@@ -198,6 +243,9 @@ class Settings(BaseSettings):
     http: Http = Http()
     triage: Triage = Triage()
     desk: Desk = Desk()
+    flows: Flows = Flows()
+    practice: Practice = Practice()
+    cloud: Cloud = Cloud()
     calls: Calls = Calls()
     asr: Asr = Asr()
     tts: Tts = Tts()
@@ -247,10 +295,10 @@ class Settings(BaseSettings):
         )
 
 
-def load_settings(folder: Path | None) -> Settings:
-    """Reads the folder's settings. With no folder, the defaults and the environment apply."""
+def load_settings(folder: Path | None, *, demo: bool = False) -> Settings:
+    """With no folder, the defaults or the demo's settings apply, and the environment."""
     path = (folder or Path()) / FILE_NAME
-    values = read_toml(path) if folder else {}
+    values = read_toml(path) if folder else read_toml(SHIPPED / "demo" / FILE_NAME) if demo else {}
     # BaseSettings would take a key like _env_file as an instruction.
     if private := [key for key in values if key.startswith("_")]:
         raise ConfigError(f"{path}: {private[0]}: unknown key. Remove it.")

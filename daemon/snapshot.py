@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.dialogue.phrases import Phrases, load_phrases
+from clinicline.daemon.dialogue.script import Script, load_script
 from clinicline.daemon.review import Review, load_review
 from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
 from clinicline.daemon.triage import classifier
@@ -25,6 +26,7 @@ class Snapshot:
     rulebook: Rulebook
     weights: classifier.Weights
     phrases: Phrases
+    script: Script
     digest: str
     triage_digest: str
     review: Review | None
@@ -41,7 +43,13 @@ class Snapshot:
         rulebook = self.rulebook
         words = (rulebook.say(rule, level) for rule in rulebook.rules for level in Level if level)
         questions = map(self.question, rulebook.rules)
-        return list(dict.fromkeys([*self.phrases.model_dump().values(), *words, *questions]))
+        say = self.script.flows.say
+        desk = [
+            *self.script.fixed_sentences,
+            say["to_nurse"],
+            say["to_on_call"],
+        ] * self.settings.flows.any
+        return list(dict.fromkeys([*self.phrases.model_dump().values(), *words, *questions, *desk]))
 
     def question(self, rule: Rule) -> str:
         return f"{self.rulebook.question(rule)} {self.phrases.answer_by_key}"
@@ -53,12 +61,13 @@ class Snapshot:
         return sorted(target for target in targets if re.match(r"sips?:9?(911|988)@", target))
 
 
-def load_snapshot(folder: Path | None) -> Snapshot:
+def load_snapshot(folder: Path | None, *, demo: bool = False) -> Snapshot:
     """With no folder, the shipped rules and phrases are used."""
-    settings = load_settings(folder)
+    settings = load_settings(folder, demo=demo)
     rules_file, phrases_file = ((folder or SHIPPED) / name for name in CONTENT_FILES)
     rulebook = load_rulebook(rules_file)
-    phrases = load_phrases(phrases_file, settings.clinic.name)
+    phrases = load_phrases(phrases_file, settings.clinic.name, records=settings.calls.record)
+    script = load_script(folder)
     own_weights = (folder or SHIPPED) / classifier.FILE_NAME
     weights = classifier.load_weights(
         own_weights if own_weights.exists() else SHIPPED / classifier.FILE_NAME
@@ -67,9 +76,9 @@ def load_snapshot(folder: Path | None) -> Snapshot:
         rulebook.source.model_dump_json(exclude_defaults=True).encode(),
         *(array.tobytes() for array in weights.values()),
     )
-    digest = _digest(triage_digest.encode(), phrases.model_dump_json().encode())
+    digest = _digest(triage_digest.encode(), phrases.model_dump_json().encode(), script.digest)
     review = load_review(folder) if folder else None
-    return Snapshot(settings, rulebook, weights, phrases, digest, triage_digest, review)
+    return Snapshot(settings, rulebook, weights, phrases, script, digest, triage_digest, review)
 
 
 def _digest(*parts: bytes) -> str:

@@ -38,7 +38,8 @@ class SpoolWriter:
         with self._changed:
             self._waiting[f"{record.record}-{record.id}"] = record
             if len(self._waiting) > _MAX_WAITING:
-                del self._waiting[max(self._waiting)]
+                calls = [key for key in self._waiting if key.startswith("call")]
+                del self._waiting[max(calls or self._waiting)]
                 metrics.SPOOL_DROPPED.inc()
             self._changed.notify()
 

@@ -30,7 +30,7 @@ class Supervisor:
         self.ready = False
         self.restarts = 0
         self._module = module
-        self._setup = setup
+        self.setup = setup
         self._on_message = on_message
         self._stop_grace_s = stop_grace_s
         self._first_start = asyncio.get_running_loop().create_future()
@@ -65,7 +65,7 @@ class Supervisor:
 
     async def _serve(self) -> None:
         self.child = child = await Child.spawn(self._module)
-        child.send(self._setup)
+        child.send(self.setup)
         await asyncio.wait_for(child.receive(), _START_S)
         self.ready = True
         if not self._first_start.done():

@@ -1,5 +1,7 @@
 """One quick Whisper pass over a few seconds of telephone audio."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,17 +13,20 @@ from faster_whisper.tokenizer import Tokenizer
 from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
 from clinicline.models.hypothesis import (
     Prompt,
+    Steer,
     Transcript,
     Word,
     finished,
     text_of,
     without_repeats,
+    without_restart,
 )
 
 _MODEL_RATE = 16000
 # Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
 _TOKENS_PER_SECOND = 6
 _SPARE_TOKENS = 5
+_PROMPT_TOKENS = 120
 _ENCODER_STEP_S = 0.02
 _GUESS_PADDING_S = 0.5
 _TELLS_LANGUAGE_S = 1.4
@@ -65,17 +70,23 @@ class Recognizer:
             *self._tokenizer.encode(" " + self._prompt.text),
             *self._plain_start,
         ]
+        tokens = self._whisper.hf_tokenizer.get_vocab(with_added_tokens=False).items()
+        self._numerals = [
+            number for text, number in tokens if re.fullmatch(r"\W*Ġ?\d+", text, re.A)
+        ]
         # Warms the model up, and fails now if it cannot align.
         encoded = self._whisper.encode(self._features(np.zeros(_MODEL_RATE, np.float32)))
         self._decode(encoded, self._prompted_start, 1)
         self._align(encoded, self._tokenizer.encode(" hello"), 1)
 
-    def transcribe(self, pcm: Pcm) -> Transcript:
+    def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
         wave = resample(to_wave(pcm), RATE, _MODEL_RATE)[-self._window :]
         # Faint callers are lifted, by at most 26 dB.
         wave *= 0.5 / max(float(np.abs(wave).max(initial=0)), 0.025)
         encoded = self._whisper.encode(self._features(wave))
         seconds = len(wave) / _MODEL_RATE
+        if steer:
+            return self._steered(encoded, steer, seconds)
         if (language := self._language(encoded, seconds)) != "en":
             return self._in_other_language(encoded, language, seconds)
         decoding = self._decode(encoded, self._prompted_start, seconds)
@@ -83,8 +94,21 @@ class Recognizer:
         if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
             decoding = self._decode(encoded, self._plain_start, seconds)
             words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
-        text = without_repeats(text_of(words)) if decoding.is_speech else ""
+        text = without_restart(without_repeats(text_of(words))) if decoding.is_speech else ""
         return Transcript(text, unsure=decoding.log_probability < -1)
+
+    def _steered(
+        self, encoded: ctranslate2.StorageView, steer: Steer, seconds: float
+    ) -> Transcript:
+        prompt = self._tokenizer.encode(" " + steer.prompt)[-_PROMPT_TOKENS:]
+        start = [self._tokenizer.sot_prev, *prompt, *self._plain_start]
+        # Spelling takes two tokens a letter.
+        decoding = self._decode(
+            encoded, start, 1.5 * seconds, self._numerals * steer.numbers_as_words
+        )
+        text = without_restart(without_repeats(self._tokenizer.decode(decoding.tokens).strip()))
+        recited = len(text.split()) > 2 and text.rstrip(".") in steer.prompt
+        return Transcript(text if decoding.is_speech and not recited else "")
 
     def _language(self, encoded: ctranslate2.StorageView, seconds: float) -> str:
         """English, unless a multilingual model has heard enough to be sure that it is not."""
@@ -116,7 +140,11 @@ class Recognizer:
         return np.pad(features, ((0, 0), (0, frames)), mode="edge")[:, :frames]
 
     def _decode(
-        self, encoded: ctranslate2.StorageView, start: list[int], seconds: float
+        self,
+        encoded: ctranslate2.StorageView,
+        start: list[int],
+        seconds: float,
+        suppressed: Sequence[int] = (),
     ) -> _Decoding:
         tokens = int(seconds * _TOKENS_PER_SECOND) + _SPARE_TOKENS
         # CTranslate2 writes min(max_length / 2, max_length - prompt) tokens.
@@ -124,6 +152,7 @@ class Recognizer:
             encoded,
             [start],
             beam_size=1,
+            suppress_tokens=[-1, *suppressed],
             max_length=max(2 * tokens, len(start) + tokens),
             return_scores=True,
             return_no_speech_prob=True,

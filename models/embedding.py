@@ -29,3 +29,9 @@ class Embedder:
         }
         vectors: NDArray[np.float32] = self._session.run(None, inputs)[0][0]
         return vectors
+
+    def sentence(self, text: str) -> NDArray[np.float32]:
+        """Of length 1."""
+        mean = self.tokens(text).mean(axis=0)
+        unit: NDArray[np.float32] = mean / np.linalg.norm(mean)
+        return unit

@@ -30,6 +30,14 @@ class Transcript:
     language: str = "en"
 
 
+@dataclass(frozen=True)
+class Steer:
+    """What an extra pass is to expect."""
+
+    prompt: str
+    numbers_as_words: bool = False
+
+
 def text_of(words: Sequence[Word]) -> str:
     return "".join(word.text for word in words).strip()
 
@@ -71,6 +79,13 @@ class Prompt:
 def without_repeats(text: str) -> str:
     """Keeps one of a phrase written three times or more. Repeated digits are real, and stay."""
     return _LOOP.sub(lambda loop: loop[0] if _is_spelt(loop[1]) else loop[1], text)
+
+
+def without_restart(text: str) -> str:
+    """Drops a second sentence that only begins the first again."""
+    first, stop, rest = text.partition(". ")
+    again = len(rest.split()) > 1 and _spaced(first).startswith(_spaced(rest))
+    return first + stop.strip() if again else text
 
 
 def _is_spelt(phrase: str) -> bool:

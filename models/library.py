@@ -9,6 +9,7 @@ from pathlib import Path
 
 _VOICES_REPOSITORY = "rhasspy/piper-voices"
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 PINNED_REVISIONS = {
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
@@ -16,6 +17,7 @@ PINNED_REVISIONS = {
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
+    RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     _VOICES_REPOSITORY: "787e2bde51f316fdd6727dbe37b765f37c766413",
 }
 
@@ -61,6 +63,11 @@ class Library:
         """The folder of MiniLM."""
         folder = self.folder / EMBEDDER.replace("/", "--")
         self._require(EMBEDDER, folder / "model.onnx", _download_embedder if fetch else None)
+        return folder
+
+    def reranker(self, *, fetch: bool = False) -> Path:
+        folder = self.folder / RERANKER.replace("/", "--")
+        self._require(RERANKER, folder / "model.safetensors", _download_reranker if fetch else None)
         return folder
 
     def _require(self, name: str, file: Path, download: Callable[[str, Path], None] | None) -> None:
@@ -113,6 +120,11 @@ def _download_embedder(name: str, folder: Path) -> None:
     files = {"onnx/model_quantized.onnx": "model.onnx", "tokenizer.json": "tokenizer.json"}
     for remote, local in files.items():
         _download(name, remote, folder.parent / "source").rename(folder / local)
+
+
+def _download_reranker(name: str, folder: Path) -> None:
+    for file in ("model.safetensors", "tokenizer.json"):
+        _download(name, file, folder.parent / "source").rename(folder / file)
 
 
 def _download_voice(name: str, folder: Path) -> None:

@@ -13,6 +13,10 @@ from clinicline.models.runtime import one_thread_session
 
 _SENTENCE_PAUSE_S = 0.15
 _VOLUME = 0.6
+_SLOW = 1.35
+_AUDIBLE = 0.004
+_LEAD_IN = RATE // 100
+_YEAR = re.compile(r"(?<=, )(19)([1-9]\d)\b")
 _ENGLISH_SOUNDS = str.maketrans(
     {"a": "ʌ", "e": "ɛ", "o": "oʊ", "u": "uː", "ɾ": "ɹ", "r": "ɹ", "ˌ": ""}  # noqa: RUF001
     | {"β": "b", "ð": "d", "ɣ": "ɡ", "x": "h", "ɲ": "nj", "ʎ": "j", "ʝ": "j"}  # noqa: RUF001
@@ -47,10 +51,11 @@ class Voice:
             config.espeak_voice = english
         return [f"[[{''.join(sounds).translate(_ENGLISH_SOUNDS)}]]" for sounds in sentences]
 
-    def speak(self, text: str) -> Pcm:
+    def speak(self, text: str, *, slow: bool = False) -> Pcm:
         """Words between ¡ and ! are spoken as Spanish."""
         parts = [silence(0)]
-        synthesis = SynthesisConfig(volume=_VOLUME)
+        synthesis = SynthesisConfig(volume=_VOLUME, length_scale=_SLOW if slow else None)
+        text = _YEAR.sub(r"\1 \2", text).replace("Dr. ", "Doctor ").replace("Ms. ", "Miz ")
         for piece in filter(str.strip, re.split(r"(¡[^!]*!)", spell_dialled_numbers(text))):
             piper, sentences = self._piper, [piece]
             if piece[0] == "¡":
@@ -60,5 +65,6 @@ class Voice:
             spoken = (piper.synthesize(sentence, synthesis) for sentence in sentences)
             for sentence in itertools.chain.from_iterable(spoken):
                 wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
-                parts += [to_pcm(wave), silence(_SENTENCE_PAUSE_S)]
+                begins = max(0, int(np.argmax(np.abs(wave) > _AUDIBLE)) - _LEAD_IN)
+                parts += [to_pcm(wave[begins:]), silence(_SENTENCE_PAUSE_S)]
         return np.concatenate(parts)

@@ -1,4 +1,4 @@
-"""Starts the real daemon, and rings it twice over SIP and RTP."""
+"""Starts the real daemon, and rings it over SIP and RTP: a booking, and then an emergency."""
 
 import asyncio
 import functools
@@ -10,13 +10,22 @@ from pathlib import Path
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
+from clinicline.tools.booking_caller import Record, book
 from clinicline.tools.local_daemon import LocalDaemon, free_port
 from clinicline.tools.phones import Phones, phones_at
-from clinicline.tools.speaker import Utterance, utterance
+from clinicline.tools.speaker import Utterance, trimmed, utterance
 from clinicline.tools.timeline import latest_call, once_ended, timeline
 
-_GREETING_S = 8
-_ROUTINE = ("Hello, I would like to book a check-up", "some time next week, please.")
+_BOOKING = {
+    "opening": "Hello, I would like to book a check-up, please.",
+    "name": "My name is Ruth Alvarez.",
+    "birth_date": "March fourteenth, nineteen forty eight.",
+    "reason": "It is for my yearly check-up.",
+    "date": "Next Tuesday morning, please.",
+    "confirm": "Yes, that is right.",
+    "slot": "Yes, please book that.",
+    "anything_else": "No, that is all, thank you.",
+}
 _EMERGENCY = (
     "I have had this heavy pressure in my chest",
     "since this morning, and I was wondering if I could get an appointment next week.",
@@ -45,16 +54,35 @@ async def _ring(
     return (handover.target, handover.at - decided_at) if handover else None
 
 
+def _answer(record: Record) -> str:
+    asking: str = record["state"]["asking"]
+    return asking if asking in _BOOKING else "opening"
+
+
+async def _book(
+    phones: Phones, daemon: LocalDaemon, voice: Voice, show: Callable[[str], None]
+) -> bool:
+    lines = {name: trimmed(voice.speak(text)) for name, text in _BOOKING.items()}
+    find = functools.partial(latest_call, Store(daemon.state), "2025550101", datetime.now(UTC))
+    booking = await book(await phones.call(daemon.sip, "2025550101"), lines, _answer, find)
+    if not (call := await asyncio.to_thread(once_ended, find)):
+        return False
+    show(timeline(call))
+    waits = ", ".join(f"{turn.reply_ms:.0f}" for turn in booking.exchanges if turn.reply_ms)
+    show(f"\nFrom the caller's last sound to each reply's first, in ms: {waits}.")
+    return any(event["type"] == "booked" for event in call["events"])
+
+
 async def _calls(
     daemon: LocalDaemon, staff: str, voice: Voice, show: Callable[[str], None]
 ) -> bool:
-    routine, emergency = (utterance(voice.speak, *halves) for halves in (_ROUTINE, _EMERGENCY))
+    emergency = utterance(voice.speak, *_EMERGENCY)
     async with phones_at(staff) as phones:
-        show(f'\nA routine caller waits for the greeting, then says:\n"{" ".join(_ROUTINE)}"\n')
-        to_desk = await _ring(phones, daemon, "2025550101", routine, _GREETING_S, show)
-        show(f'\nThe next caller talks over the greeting:\n"{" ".join(_EMERGENCY)}"\n')
+        show("\nA patient books a visit, which takes about a minute...\n")
+        booked = await _book(phones, daemon, voice, show)
+        show(f'\nThe next caller says:\n"{" ".join(_EMERGENCY)}"\n')
         to_nurse = await _ring(phones, daemon, "2025550102", emergency, 1, show)
-    if not (to_desk and "desk@" in to_desk[0] and to_nurse and "nurse@" in to_nurse[0]):
+    if not (booked and to_nurse and "nurse@" in to_nurse[0]):
         return False
     target, delay_s = to_nurse
     unsaid_s = (len(emergency.pcm) - emergency.decided_at) / RATE - delay_s
@@ -66,7 +94,7 @@ async def _calls(
 
 
 def run_demo(voice: Voice, show: Callable[[str], None]) -> bool:
-    """True if each caller was sent to the right person."""
+    """True if the visit was booked, and the emergency reached the nurse."""
     staff = f"127.0.0.1:{free_port()}"
     show("Starting the daemon for a fictional clinic, on this machine only...")
     with (
@@ -75,5 +103,5 @@ def run_demo(voice: Voice, show: Callable[[str], None]) -> bool:
     ):
         passed = asyncio.run(_calls(daemon, staff, voice, show))
         if not passed:
-            show(f"\nA call went to the wrong place. The daemon's log:\n{daemon.log.read_text()}")
+            show(f"\nA call went wrong. The daemon's log:\n{daemon.log.read_text()}")
     return passed

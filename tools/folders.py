@@ -4,17 +4,22 @@ import shutil
 from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
+from clinicline.daemon.dialogue import script
+from clinicline.daemon.practice import pages
 from clinicline.daemon.settings import FILE_NAME
 from clinicline.daemon.snapshot import CONTENT_FILES
 
 
 def write_config_folder(folder: Path, *, demo: bool) -> None:
-    sources = {FILE_NAME: "demo.toml" if demo else FILE_NAME} | {n: n for n in CONTENT_FILES}
+    sources = {name: SHIPPED / name for name in (FILE_NAME, *CONTENT_FILES, *script.FILES)}
+    if demo:
+        own = (path for path in (SHIPPED / "demo").rglob("*") if path.suffix in (".toml", ".md"))
+        sources |= {str(path.relative_to(SHIPPED / "demo")): path for path in own}
     try:
         if present := [name for name in sources if (folder / name).exists()]:
             raise ConfigError(f"{folder / present[0]} exists. Name another folder, or remove it.")
-        folder.mkdir(parents=True, exist_ok=True)
+        (folder / pages.FOLDER).mkdir(parents=True, exist_ok=True)
         for name, source in sources.items():
-            shutil.copyfile(SHIPPED / source, folder / name)
+            shutil.copyfile(source, folder / name)
     except OSError as error:
         raise ConfigError(f"{folder}: {error.strerror}.") from None

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -14,9 +15,10 @@ from typing import Any, Self
 
 from clinicline.daemon import control
 from clinicline.daemon.child import StartError
-from clinicline.daemon.settings import FILE_NAME
+from clinicline.daemon.settings import FILE_NAME, Flows
 from clinicline.tools.folders import write_config_folder
 
+NO_FLOWS = {f"flows.{name}": False for name in Flows.model_fields}
 _START_S = 240
 _INHERITED = ("CLINICLINE_MODELS__", "CLINICLINE_ASR__", "CLINICLINE_TTS__")
 
@@ -45,7 +47,7 @@ class LocalDaemon:
             "sip.listen": self.sip,
             "http.listen": self.http,
             "triage.emergency_targets": [f"sip:nurse@{staff}", f"sip:oncall@{staff}"],
-            "triage.nurse_target": f"sip:nurse@{staff}",
+            "triage.nurse_target": f"sip:triage@{staff}",
             "desk.staff_target": f"sip:desk@{staff}",
             **settings,
         }
@@ -97,3 +99,19 @@ class LocalDaemon:
 
     def status(self) -> Any:
         return control.ask(self.state, "status")
+
+    def memory_mb(self) -> float:
+        """Peak resident memory, summed over the processes, so shared pages count more than once."""
+        status = self.status()
+        pids = [status["pid"], *(worker["pid"] for worker in status["workers"])]
+        reports = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
+        return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", reports))) * 1024 / 1e6
+
+    def stage_ms(self) -> dict[str, int]:
+        """The mean time of each stage and job so far."""
+        text = control.ask(self.state, "metrics")
+        sums, counts = (
+            dict(re.findall(rf'_seconds_{part}{{\w+="(\w+)"}} (\S+)', text))
+            for part in ("sum", "count")
+        )
+        return {n: round(1000 * float(sums[n]) / float(c)) for n, c in counts.items() if float(c)}

@@ -38,6 +38,7 @@ class Caller:
         self.number = number
         self.handover: Handover | None = None
         self.spoken_to_at: float | None = None
+        self.last_sound_at = 0.0
         self._call = call
         self._onward: Call | None = None
         call.on_transfer_request(lambda request: self.note("REFER", request.target))
@@ -53,7 +54,8 @@ class Caller:
         with contextlib.suppress(BaresipError):
             heard = np.frombuffer(self._call.audio.read(4 * RATE), np.int16)
             if heard.max(initial=0) > _AUDIBLE:
-                self.spoken_to_at = self.spoken_to_at or time.monotonic()
+                self.last_sound_at = time.monotonic()
+                self.spoken_to_at = self.spoken_to_at or self.last_sound_at
 
     async def say(self, pcm: Pcm, mark: int = 0) -> float:
         """Speaks in real time. Returns when sample `mark` left, erring early by up to 10 ms."""

@@ -1,9 +1,10 @@
-"""Posts each alert to the clinic's webhook until it is accepted, across restarts."""
+"""Posts each alert and hand-off to the clinic's webhook until it is accepted, across restarts."""
 
 import hashlib
 import hmac
 import json
 import logging
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -19,12 +20,19 @@ log = logging.getLogger(__name__)
 _WORKFLOWS_VERSION = "1"
 _TIMEOUT_S = 10
 _LONGEST_WAIT_S = 30
+_LONGEST_HANDOFF_WAIT_S = 300
 _NOT_POSTED = ("delivered_at", "acknowledged_at", "acknowledged_by")
+
+
+def _stale_before() -> datetime:
+    """Every call has a hand-off, so a dead webhook must not collect them for ever."""
+    return datetime.now(UTC) - timedelta(days=1)
 
 
 def post(settings: Alerts, alert: dict[str, object]) -> bool:
     body = json.dumps({k: v for k, v in alert.items() if k not in _NOT_POSTED}).encode()
-    headers = {"Content-Type": "application/json", "Idempotency-Key": str(alert["id"])}
+    key = "-".join(str(alert[part]) for part in ("id", "revision") if part in alert)
+    headers = {"Content-Type": "application/json", "Idempotency-Key": key}
     if secret := settings.webhook_secret.get_secret_value():
         digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
         headers["X-Clinicline-Signature"] = f"sha256={digest}"
@@ -74,6 +82,30 @@ class Webhook:
                 DBOS.sleep(wait_s)
                 wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
 
+        @DBOS.step(name="post_handoff")
+        def post_handoff(handoff_id: str, revision: int) -> bool:
+            try:
+                handoff = store.handoff(handoff_id)
+                if not handoff or handoff["revision"] != revision or handoff["acknowledged_at"]:
+                    return True
+                if datetime.fromisoformat(handoff["raised_at"]) < _stale_before():
+                    return True
+                if not post(settings, handoff):
+                    return False
+                store.mark_handoff_delivered(handoff_id, revision)
+            except SQLAlchemyError:
+                return False
+            return True
+
+        @DBOS.workflow(name="deliver_handoff", max_recovery_attempts=None)
+        def deliver_handoff(handoff_id: str, revision: int) -> None:
+            wait_s = 1
+            while not post_handoff(handoff_id, revision):
+                DBOS.sleep(wait_s)
+                wait_s = min(2 * wait_s, _LONGEST_HANDOFF_WAIT_S)
+
+        self._deliver_handoff = deliver_handoff
+        self._handoffs_started: set[tuple[str, int]] = set()
         self._store = store
         self._deliver_alert = deliver_alert
         self._started: set[str] = set()
@@ -87,3 +119,8 @@ class Webhook:
                 with SetWorkflowID(f"alert-{alert_id}"):
                     DBOS.start_workflow(self._deliver_alert, alert_id)
                 self._started.add(alert_id)
+        handoffs = set(self._store.undelivered_handoffs(_stale_before()))
+        for handoff_id, revision in handoffs - self._handoffs_started:
+            with SetWorkflowID(f"handoff-{handoff_id}-{revision}"):
+                DBOS.start_workflow(self._deliver_handoff, handoff_id, revision)
+        self._handoffs_started = handoffs

@@ -4,11 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from clinicline.daemon.call.party import Party
+from clinicline.daemon.call.recorder import AudioWriter
+from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.dialogue.understanding import Understanding
 from clinicline.daemon.records import Record
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Engine
+from clinicline.daemon.ticket import Ticket
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import Pcm
+
+
+@dataclass(frozen=True)
+class DeskServices:
+    language: Understanding
+    ask: Callable[[Job], Ticket]
+    speak: Callable[[str, bool, int], Ticket]
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,8 @@ class Context:
     engine: Engine
     spool: Callable[[Record], None]
     can_hear: Callable[[], bool]
+    services: DeskServices | None = None
+    audio_writer: AudioWriter | None = None
 
     def has_vanished(self, party: Party, now: float) -> bool:
         settings = self.snapshot.settings

@@ -8,11 +8,14 @@ from clinicline.daemon.call.admission import Arrival
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.escort import Escort
 from clinicline.daemon.call.journal import Journal
+from clinicline.daemon.call.live_desk import LiveDesk
 from clinicline.daemon.call.party import Party
+from clinicline.daemon.call.speaker import Speaker
 from clinicline.daemon.call.transfer import Purpose, Result, State
 from clinicline.daemon.call.watch import Watch
 from clinicline.daemon.dialogue.question import Question
 from clinicline.daemon.dialogue.reception import Ending, Reception, Say, Situation
+from clinicline.daemon.dialogue.turn import Reply
 from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.triage.answers import Answer
@@ -46,19 +49,33 @@ class Conversation:
         self._after_speaking: Callable[[float], None] | None = None
         self._urgent = False
         opening = self._phrases.leave_message if self._taking_message else self._phrases.greeting
-        self._reception: Reception | None = self._receive(opening, now)
+        self.desk: LiveDesk | None = None
+        self._interrupted = ""
+        self._reception: Reception | LiveDesk | None = self._receive(opening, now)
+        if (
+            (services := context.services)
+            and snapshot.settings.flows.any
+            and not self._taking_message
+        ):
+            speaker = Speaker(caller.playback, self.watch, context, services)
+            self._reception = self.desk = LiveDesk(
+                speaker, stream, self.watch, journal, context, services
+            )
+            self.escort.unanswered_words = self.desk.unanswered_words
 
     def _receive(self, opening: str, now: float) -> Reception:
         return Reception(opening, self._phrases, self._snapshot.settings.desk, now)
 
-    def _end_dialogue(self) -> None:
+    def end_dialogue(self, now: float) -> None:
+        if self.desk:
+            self.desk.suspend(now)
         self._reception = self._after_speaking = self.asking = None
 
     def on_key(self, key: str, now: float) -> None:
         # Keys pressed for staff, such as a card number, are not ours to keep.
         if listener := self.asking[0] if self.asking else self._reception:
             self._journal.note("key", now, key=key)
-            listener.on_key(key)
+            listener.on_key(key, now) if isinstance(listener, LiveDesk) else listener.on_key(key)
 
     def heed_triage(self, now: float, *, connected: bool) -> None:
         finding = self.watch.due(now, self._hearing.voice.last_voice)
@@ -82,7 +99,7 @@ class Conversation:
         if self.escort.emergency:
             self._change_words_if_needed(finding, now, connected=connected)
             return
-        self._end_dialogue()
+        self.end_dialogue(now)
         self._note(finding, Level.emergency, now)
         self.escort.emergency = speaker = self.watch.triage.speaker(finding)
         try:
@@ -132,6 +149,9 @@ class Conversation:
             escort.handoff = None
         rulebook = self._snapshot.rulebook
         self._after_speaking = None
+        if self.desk:
+            self._interrupted = self.desk.unanswered_words()
+            self.desk.suspend(now)
         self.asking = Question(rulebook.answers, now), finding
         self._note(finding, Level.clarify, now)
         self.escort.say(self._snapshot.question(finding.rule), now)
@@ -145,16 +165,23 @@ class Conversation:
             return
         self.watch.triage.settle(finding.rule)
         self.watch.review()
-        self._reception = self._receive(self._phrases.after_no, now)
+        if self.desk and not self._taking_message:
+            self._reception = self.desk
+            self._caller.playback.stop(now)
+            self.desk.after_a_no(self._interrupted, now)
+        else:
+            self._reception = self._receive(self._phrases.after_no, now)
 
     def _on_urgent(self, finding: Finding, now: float) -> None:
         if self._urgent or self.escort.purpose is Purpose.UNHEARD:
             return
         self._urgent = True
-        self._end_dialogue()
+        self.end_dialogue(now)
         self._note(finding, Level.urgent, now)
         words = self._snapshot.rulebook.say(self.watch.triage.speaker(finding), Level.urgent)
-        self.escort.transfer(self.escort.routes.urgent(self._journal.wall_time(now)), words, now)
+        self.escort.transfer(
+            self.escort.routes.urgent(self._journal.wall_time(now)), words, now, "urgent"
+        )
 
     def step(self, now: float) -> None:
         caller, stream = self._caller, self._stream
@@ -163,6 +190,7 @@ class Conversation:
             last_words=stream.last_words,
             caught_up=not stream.unheard_s(now),
             last_voice=self._hearing.voice.last_voice,
+            voiced_s=self._hearing.voice.voiced_s,
             last_audio=caller.last_audio,
             misunderstood=stream.misunderstood(now),
             language=stream.language,
@@ -183,21 +211,37 @@ class Conversation:
         elif self._reception:
             self._follow(self._reception.step(seen, now), seen, now)
 
-    def _follow(self, step: Say | Ending | None, seen: Situation, now: float) -> None:
+    def _follow(self, step: Say | Ending | Reply | None, seen: Situation, now: float) -> None:
         if isinstance(step, Say):
             self.escort.say(step.text, now)
-        elif step is Ending.NO_AUDIO:
+        elif isinstance(step, Reply):
+            self._leave_the_desk(step, now)
+        elif step in (Ending.NO_AUDIO, Ending.NO_VOICE):
             self.cannot_hear(step.value, now)
         elif step is Ending.OTHER_LANGUAGE:
             self.pass_to_staff(step.value, now, "spanish" if seen.language == "es" else "language")
         elif step:
             self.pass_to_staff(step.value, now, _ROUTE_BY_ENDING.get(step, ""))
 
+    def _leave_the_desk(self, reply: Reply, now: float) -> None:
+        self.end_dialogue(now)
+        if not reply.transfer:
+            self.is_over = True
+            return
+        (route, reason), routes = reply.transfer, self.escort.routes
+        moment = self._journal.wall_time(now)
+        self._journal.note(f"to_{route}", now, reason=reason)
+        if route == "staff":
+            self.escort.transfer(routes.routine(moment), "", now, reason)
+        else:
+            plan = routes.urgent(moment) if route == "nurse" else routes.critical_result()
+            self.escort.transfer(plan, self._snapshot.script.flows.say[f"to_{route}"], now, reason)
+
     def pass_to_staff(self, reason: str, now: float, route: str = "") -> None:
         """Ends the dialogue, unless it is over already or a safety question is open."""
         if not self._reception or self.asking:
             return
-        self._end_dialogue()
+        self.end_dialogue(now)
         self._journal.note("to_staff", now, reason=reason)
         self.is_slow_caller = route == "relay"
         if self._taking_message and not route:
@@ -205,12 +249,22 @@ class Conversation:
             return
         spanish = route == "spanish"
         self.escort.say(self._phrases.to_staff_spanish if spanish else self._phrases.to_staff, now)
-        plan = self.escort.routes.routine(route)
-        self._after_speaking = lambda now: self.escort.transfer(plan, "", now)
+        plan = self.escort.routes.routine(self._journal.wall_time(now), route)
+        self._after_speaking = lambda now: self.escort.transfer(plan, "", now, reason)
 
     def _on_no_answer(self, now: float) -> None:
         urgent, self.escort.handoff = self.escort.purpose is Purpose.URGENT, None
-        if self._caller.leg.number or self._taking_message:
+        if (
+            self.desk
+            and self._snapshot.settings.flows.message
+            and not (self._urgent or self.took_message)
+        ):
+            # The alert comes first, because the caller may not stay to leave the message.
+            self.took_message, self._reception = True, self.desk
+            self._journal.alert("call_back", "no_answer", now)
+            self._caller.playback.stop(now)
+            self.desk.nobody_answered(now)
+        elif self._caller.leg.number or self._taking_message:
             words = self._phrases.nurse_will_call_back if urgent else self._phrases.will_call_back
             self._say_goodbye("no_answer", words, now)
         else:
@@ -235,13 +289,13 @@ class Conversation:
         if self.asking:
             self._on_answer(self.asking[1], Answer.UNCLEAR, now)
         elif not escort.handoff or escort.result:
-            self._end_dialogue()
+            self.end_dialogue(now)
             self._journal.note("to_staff", now, reason=reason)
-            escort.transfer(escort.routes.unheard(), self._phrases.to_staff_unheard, now)
+            escort.transfer(escort.routes.unheard(), self._phrases.to_staff_unheard, now, reason)
 
     def resume_emergency(self, rule_id: str, now: float) -> None:
         """The PBX has sent a referred emergency back, so this time it is bridged."""
-        self._end_dialogue()
+        self.end_dialogue(now)
         self._journal.rule = rule_id
         rules = self._snapshot.rulebook.rules
         rule = next((rule for rule in rules if rule.id == rule_id), rules[0])

@@ -1,6 +1,8 @@
 """Sees one caller to a person, through as many transfers as it takes."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,11 +14,13 @@ from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.routes import Routes
 from clinicline.daemon.call.transfer import Plan, Purpose, Result, State
 from clinicline.daemon.call.watch import Watch
+from clinicline.daemon.dialogue.summary import briefing, summary
 from clinicline.daemon.triage.schema import Level, Rule
 from clinicline.dsp.audio import RATE, ringback, silence
 
 _RINGBACK = np.tile(ringback(), 2)
 _DESK_DECIDES_S = 10
+_AFTER_EVERY_REPLY = 2
 
 
 class Escort:
@@ -31,6 +35,7 @@ class Escort:
         self._journal = journal
         self._watch = watch
         self._words = ""
+        self.unanswered_words: Callable[[], str] = journal.latest_words
         self._desk_decides_by: float | None = None
         self._two_refers = self._was_joined = False
 
@@ -62,15 +67,27 @@ class Escort:
         self._watch.agent_says(text, now, math.inf if repeating else now + len(pcm) / RATE)
         self._journal.said(text, now)
 
-    def transfer(self, plan: Plan, words: str, now: float) -> None:
+    def transfer(self, plan: Plan, words: str, now: float, reason: str) -> None:
         """The transfer starts before anything that could fail."""
         earlier, self._words = self.handoff, words
         self._two_refers = self._two_refers or self.state is State.REFERRING
+        plan = replace(plan, briefs=bool(self._context.services))
         self.handoff = Handoff(plan, self._caller, self._context, self._journal)
         self.handoff.start(now)
         if earlier:
             earlier.finish(Result.SUPERSEDED, now)
         self._keep_company(now)
+        self._hand_off(self.handoff, reason)
+
+    def _hand_off(self, handoff: Handoff, reason: str) -> None:
+        note = summary(self._journal.state, reason)
+        if (words := self.unanswered_words()) and words not in note["wants"]:
+            note["wants"].append(words)
+        self._journal.hand_off(note)
+        if services := self._context.services:
+            emergency = self.emergency.id if self.emergency else ""
+            line = briefing(note, emergency, self._context.snapshot.script)
+            handoff.briefing = services.speak(line, False, _AFTER_EVERY_REPLY)
 
     def _keep_company(self, now: float) -> None:
         if self._words:
@@ -90,7 +107,7 @@ class Escort:
                 self._desk_decides_by = now + _DESK_DECIDES_S
                 self.handoff.ask_to_keep(now)
         else:
-            self.transfer(self.routes.emergency(rule.route, refer=refer), words, now)
+            self.transfer(self.routes.emergency(rule.route, refer=refer), words, now, "emergency")
 
     def tick(self, now: float) -> None:
         if not (handoff := self.handoff):

@@ -10,8 +10,10 @@ from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.transfer import Do, Event, Plan, Result, State, Transfer
 from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.ticket import Ticket
 from clinicline.dsp.audio import silence
 
+_WAITS_FOR_BRIEFING_S = 0.8
 _FROM_CALLER = {
     Signal.REFER_FAILED: Event.REFER_FAILED,
     Signal.REFER_SUCCEEDED: Event.REFER_SUCCEEDED,
@@ -24,6 +26,8 @@ class Handoff:
     def __init__(self, plan: Plan, caller: Party, context: Context, journal: Journal) -> None:
         self.transfer = Transfer(plan)
         self.staff: Party | None = None
+        self.briefing = Ticket(failed=True)
+        self._greets_by: float | None = None
         self._caller = caller
         self._context = context
         self._journal = journal
@@ -58,7 +62,24 @@ class Handoff:
                 self._run(self.transfer.handle(event, now), now)
         self._run(self.transfer.tick(now), now)
         if self.staff:
+            self._greet(self.staff, now)
             self._carry_audio(self.staff, now)
+
+    def _greet(self, staff: Party, now: float) -> None:
+        """The summary, and then the request to press 1. A late summary is done without."""
+        state, briefing = self.transfer.state, self.briefing
+        if self._greets_by is None:
+            if state is State.BRIEFING and not staff.playback.is_playing(now):
+                self._run(self.transfer.handle(Event.BRIEFED, now), now)
+        elif briefing.done or briefing.failed or now >= self._greets_by:
+            self._greets_by = None
+            words = [silence(0.3), briefing.value] if briefing.done else [silence(0)]
+            if state is State.CONFIRMING:
+                prompt = self._context.audio[self._context.snapshot.phrases.press_to_accept]
+                prompt = np.concatenate([silence(0.3), prompt, silence(1)])
+                staff.playback.play(np.concatenate([*words, prompt]), now, then_repeat=prompt)
+            elif state is State.BRIEFING:
+                staff.playback.play(np.concatenate(words), now)
 
     def _carry_audio(self, staff: Party, now: float) -> None:
         staff.playback.tick(now)
@@ -96,12 +117,11 @@ class Handoff:
             number, call_id = self._caller.leg.number, self._journal.id
             self.staff = Party(context.engine.dial(target, showing=number, call_id=call_id), now)
             self._journal.note("dial", now, target=target)
-        elif command is Do.ASK_TO_ACCEPT and staff:
-            prompt = context.audio[context.snapshot.phrases.press_to_accept]
-            prompt = np.concatenate([silence(0.3), prompt, silence(1)])
-            staff.playback.play(prompt, now, then_repeat=prompt)
-            self._wants_1 = True
+        elif command is Do.ASK_TO_ACCEPT:
+            self._wants_1, self._greets_by = True, now + _WAITS_FOR_BRIEFING_S
             self._journal.note("asked_to_accept", now, target=target)
+        elif command is Do.BRIEF:
+            self._greets_by = now + _WAITS_FOR_BRIEFING_S
         elif command is Do.JOIN and staff:
             staff.playback.stop(now)
             self._caller.playback.stop(now)

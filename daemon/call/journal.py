@@ -5,7 +5,15 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from clinicline.daemon.records import AlertRecord, CallRecord, Record, TranscriptLine, new_id
+from clinicline.daemon.dialogue.state import CallState, view
+from clinicline.daemon.records import (
+    AlertRecord,
+    CallRecord,
+    HandoffRecord,
+    Record,
+    TranscriptLine,
+    new_id,
+)
 from clinicline.daemon.speech.stream import SpeechStream
 
 _MAX_EVENTS = 2000
@@ -24,6 +32,7 @@ class Journal:
     ) -> None:
         self.id = new_id()
         self.rule: str | None = None
+        self.state = CallState(self.id, caller)
         self._caller = caller
         self._config_digest = config_digest
         self._stream = stream
@@ -59,6 +68,10 @@ class Journal:
         self._said.append(TranscriptLine(at=self.at(now), speaker="agent", text=text))
         self._changed = True
 
+    def latest_words(self) -> str:
+        words = " ".join(turn.text for turn in self._stream.turns[-5:]).split()
+        return " ".join(words[-_ALERT_WORDS:])
+
     def alert(
         self,
         kind: Literal["emergency", "urgent", "call_back"],
@@ -67,7 +80,6 @@ class Journal:
         words: str = "",
         **details: object,
     ) -> None:
-        latest = " ".join(turn.text for turn in self._stream.turns[-5:]).split()[-_ALERT_WORDS:]
         alert = AlertRecord(
             call_id=self.id,
             kind=kind,
@@ -75,11 +87,17 @@ class Journal:
             raised_at=self.wall_time(now),
             caller=self._caller,
             rule=self.rule,
-            words=words or " ".join(latest),
+            words=words or self.latest_words(),
             details=details,
         )
         self._spool(alert)
         self.note("alert", now, id=alert.id, kind=kind, reason=reason)
+
+    def hand_off(self, summary: dict[str, Any], task: int = 0) -> None:
+        """For a transfer, or with its task's number for a request."""
+        self._revision += 1
+        self._spool(HandoffRecord.of(self.id, summary, task, self._revision))
+        self._changed = True
 
     def save_if_due(self, now: float) -> None:
         """So that a crash leaves most of the call on record."""
@@ -108,5 +126,6 @@ class Journal:
                 config_digest=self._config_digest,
                 events=self._events,
                 transcript=sorted([*self._said, *heard], key=lambda line: line.at),
+                state=view(self.state),
             )
         )

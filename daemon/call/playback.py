@@ -27,6 +27,11 @@ class Playback:
         self._repeating = silence(0) if then_repeat is None else then_repeat
         self.tick(now)
 
+    def follow_with(self, pcm: Pcm, now: float) -> None:
+        """Once the last audio has been sent, so there is nothing to cut."""
+        self._unsent = pcm
+        self.tick(now)
+
     def stop(self, now: float) -> None:
         self._leg.flush()
         self._unsent = self._repeating = silence(0)

@@ -13,6 +13,7 @@ from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.dsp.audio import FRAME, FRAME_S, Pcm, silence
 from clinicline.models.asr import Recognizer
+from clinicline.models.hypothesis import Steer
 
 _SECOND_LANE_EVERY_FRAMES = 100
 
@@ -33,12 +34,18 @@ class Ear:
         """All that has been heard of the latest recording."""
         return " ".join(turn.text for turn in self.stream.turns).strip()
 
+    def readings(self, pcm: Pcm, steer: Steer) -> tuple[str, ...]:
+        """As the front desk would get them."""
+        for _ in self.findings(pcm, steer):
+            pass
+        return tuple(filter(None, self.stream.readings(self.stream.turns).values()))
+
     def transcript(self, pcm: Pcm) -> str:
         for _ in self.findings(pcm):
             pass
         return self.words
 
-    def findings(self, pcm: Pcm) -> Iterator[tuple[float, Finding]]:
+    def findings(self, pcm: Pcm, steer: Steer | None = None) -> Iterator[tuple[float, Finding]]:
         """Each time that a call would have acted on something graver, and on what."""
         pcm, hearing = np.concatenate([pcm, silence(2)]), Hearing()
         every_s = self._snapshot.settings.asr.partial_every_ms / 1000
@@ -46,15 +53,16 @@ class Ear:
         self.watch = watch = Watch(
             self._snapshot.rulebook, self._classifier, stream, hearing.stress
         )
-        gravest = -1
+        gravest, stream.steer = -1, steer
+        lanes = self._recognizers | {Lane.STEERED: self._recognizers[Lane.FAST]}
         for count, frame in enumerate(pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME), 1):
             now = count * FRAME_S
-            stream.add(hearing.speech_in(frame, now), now)
+            stream.add(hearing.speech_in(frame, now), now, voiced=bool(hearing.voice.voiced_s))
             # As on a busy machine, the second lane gets its turn at pauses and seldom else.
             spare = now - hearing.voice.last_voice > 0.4 or count % _SECOND_LANE_EVERY_FRAMES == 0
-            for lane, recognizer in self._recognizers.items():
-                while (lane is Lane.FAST or spare) and (request := stream.request(lane, now)):
-                    watch.on_words(request, recognizer.transcribe(request.pcm), now)
+            for lane, recognizer in lanes.items():
+                while (lane is not Lane.SECOND or spare) and (request := stream.request(lane, now)):
+                    watch.on_words(request, recognizer.transcribe(request.pcm, request.steer), now)
             if (finding := watch.due(now, hearing.voice.last_voice)) and finding.level > gravest:
                 gravest = finding.level
                 yield now, finding

@@ -1,6 +1,7 @@
 """Who is rung, and how, for each kind of call."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from clinicline.daemon.call.transfer import Plan, Purpose
@@ -35,12 +36,20 @@ class Routes:
         target = service or triage.nurse_target
         return self._plan(Purpose.URGENT, [target] if target else triage.targets(""), endless=False)
 
+    def critical_result(self) -> Plan:
+        """Only a person can take it, so it is never referred, and never given up on."""
+        targets = (*self._triage.on_call_targets, *self._triage.emergency_targets)
+        plan = self._plan(Purpose.URGENT, targets, endless=True, refer=False)
+        return replace(plan, press_to_accept=True)
+
     def unheard(self) -> Plan:
         """Such a call may be an emergency, so it is never given up on."""
         staff = (self._settings.desk.staff_target, self._triage.nurse_target)
         return self._plan(Purpose.UNHEARD, (*staff, *self._triage.emergency_targets), endless=True)
 
-    def routine(self, route: str = "") -> Plan:
+    def routine(self, moment: datetime, route: str = "") -> Plan:
         """A caller with a route cannot follow an offer to ring back, so the ringing goes on."""
-        targets = (*self._triage.routes.get(route, ()), self._settings.desk.staff_target)
+        desk = self._settings.desk
+        service = "" if self._settings.clinic.is_open(moment) else desk.after_hours_target
+        targets = (*self._triage.routes.get(route, ()), service or desk.staff_target)
         return self._plan(Purpose.ROUTINE, targets, endless=bool(route))

@@ -11,9 +11,10 @@ from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.party import Party
+from clinicline.daemon.call.recorder import Recorder
 from clinicline.daemon.call.transfer import Purpose, Result, State
 from clinicline.daemon.speech.hearing import Hearing
-from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import TRIAGE_LANES, Lane, Request, SpeechStream
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Leg, Signal
 from clinicline.models.hypothesis import Transcript
@@ -28,7 +29,7 @@ class Session:
         snapshot, asr = context.snapshot, context.snapshot.settings.asr
         self._hearing = Hearing()
         self.caller = Party(leg, now, self._hearing)
-        lanes = tuple(Lane) if asr.second_model else (Lane.FAST,)
+        lanes = TRIAGE_LANES if asr.second_model else (Lane.FAST,)
         self.stream = SpeechStream(asr.partial_every_ms / 1000, lanes)
         self.journal = Journal(leg.number, snapshot.digest, self.stream, context.spool, now)
         self._talk = Conversation(
@@ -41,6 +42,8 @@ class Session:
         self._began = self._could_hear_at = now
         self._ended_at = math.inf
         self._faulted = False
+        writer = context.audio_writer
+        self._recorder = Recorder(self.journal.id, writer) if writer else None
         self.journal.note("incoming", now, arrival=admitted.arrival.value)
         leg.answer()
 
@@ -134,7 +137,10 @@ class Session:
         for key in keys:
             self._talk.on_key(key, now)
         for frame in frames:
-            self.stream.add(self._hearing.speech_in(frame, now), now)
+            speech = self._hearing.speech_in(frame, now)
+            self.stream.add(speech, now, voiced=bool(self._hearing.voice.voiced_s))
+            if self._recorder and self.escort.state is not State.JOINED:
+                self._recorder.add(frame, self._hearing.agent_frame)
         metrics.STAGE_SECONDS.labels("dsp").observe(time.perf_counter() - started)
 
     def _converse(self, now: float) -> None:
@@ -152,6 +158,10 @@ class Session:
             self._ended_at = now
             self.caller.leg.hang_up()
             self.stream.finish(now)
+            if self._recorder:
+                self._recorder.close()
+            if self._talk.desk:
+                self._talk.desk.suspend(now)
 
     def abandon(self, now: float) -> None:
         """Ends the call at once, because the daemon is stopping."""
@@ -173,6 +183,14 @@ class Session:
         else:
             self._close(now)
 
+    @property
+    def _was_served(self) -> bool:
+        """The front desk finished all that was asked of it, and triage holds nothing more."""
+        state, talk = self.journal.state, self._talk
+        if self.escort.handoff or talk.asking or talk.watch.is_deciding:
+            return False
+        return talk.is_over or (state.is_served and not state.outcome)
+
     def _close(self, now: float) -> None:
         escort, outcome = self.escort, "caller_hung_up"
         if escort.purpose is Purpose.EMERGENCY:
@@ -181,6 +199,8 @@ class Session:
             outcome = "nurse_transfer" if escort.purpose is Purpose.URGENT else "staff_transfer"
         elif self._talk.took_message:
             outcome = "message_taken"
+        elif self._was_served:
+            outcome = self.journal.state.outcome_so_far
         # The call ends even if what follows fails.
         self.outcome = outcome
         reason: str | None = "unheard"
@@ -214,6 +234,6 @@ class Session:
         waiting = result is Result.CALLER_HUNG_UP or self._admitted.arrival is Arrival.RETURNED
         if waiting or escort.emergency:
             return "caller_hung_up"
-        if talk.watch.heard_a_symptom:
+        if talk.watch.heard_a_symptom and not (self._was_served and self.journal.state.finished):
             return "hung_up_after_symptom"
         return "unheard" if self.stream.unheard_s(now) or self._faulted else None

@@ -24,12 +24,14 @@ class Plan:
     ring_s: float
     press_to_accept: bool = False
     endless: bool = True
+    briefs: bool = False  # staff hear a summary before they are joined
 
 
 class State(Enum):
     REFERRING = auto()
     RINGING = auto()
     CONFIRMING = auto()
+    BRIEFING = auto()
     RESTING = auto()
     JOINED = auto()
     DONE = auto()
@@ -41,6 +43,7 @@ class Event(Enum):
     REFER_SUCCEEDED = auto()
     STAFF_ANSWERED = auto()
     STAFF_PRESSED_1 = auto()
+    BRIEFED = auto()
     STAFF_LEFT = auto()
     STAFF_VANISHED = auto()
     CALLER_LEFT = auto()
@@ -60,6 +63,7 @@ class Do(Enum):
     REFER = auto()
     DIAL = auto()
     ASK_TO_ACCEPT = auto()
+    BRIEF = auto()
     JOIN = auto()
     DROP_STAFF = auto()
 
@@ -75,13 +79,16 @@ _NEXT: dict[tuple[State, Event], State | Result] = {
     (State.CONFIRMING, Event.STAFF_PRESSED_1): State.JOINED,
     (State.CONFIRMING, Event.STAFF_LEFT): State.RESTING,
     (State.CONFIRMING, Event.TIMEOUT): State.RESTING,
+    (State.BRIEFING, Event.BRIEFED): State.JOINED,
+    (State.BRIEFING, Event.TIMEOUT): State.JOINED,
+    (State.BRIEFING, Event.STAFF_LEFT): State.RESTING,
     (State.RESTING, Event.TIMEOUT): State.RINGING,
     (State.JOINED, Event.STAFF_VANISHED): State.RESTING,
     (State.JOINED, Event.STAFF_LEFT): Result.BRIDGED,
     (State.JOINED, Event.CALLER_LEFT): Result.BRIDGED,
     (State.JOINED, Event.REFER_SUCCEEDED): Result.BRIDGED,
 }
-for _waiting in (State.RINGING, State.CONFIRMING, State.RESTING):
+for _waiting in (State.RINGING, State.CONFIRMING, State.BRIEFING, State.RESTING):
     _NEXT[_waiting, Event.CALLER_LEFT] = Result.CALLER_HUNG_UP
     _NEXT[_waiting, Event.REFER_SUCCEEDED] = Result.REFERRED  # the PBX's report came late
 
@@ -115,7 +122,7 @@ class Transfer:
         plan = self.plan
         round_is_over = self._dialled % len(plan.targets) == 0
         if state is State.CONFIRMING and not plan.press_to_accept:
-            state = State.JOINED
+            state = State.BRIEFING if plan.briefs else State.JOINED
         if state is State.RESTING and round_is_over and not plan.endless:
             return self.finish(Result.NO_ANSWER)
         if state is State.RINGING:
@@ -125,6 +132,7 @@ class Transfer:
             State.REFERRING: (Do.REFER, REFER_SILENT_S),
             State.RINGING: (Do.DIAL, plan.ring_s),
             State.CONFIRMING: (Do.ASK_TO_ACCEPT, _CONFIRM_S),
+            State.BRIEFING: (Do.BRIEF, _CONFIRM_S),
             State.RESTING: (Do.DROP_STAFF, _REST_S if round_is_over else 0),
             State.JOINED: (Do.JOIN, math.inf),
         }[state]

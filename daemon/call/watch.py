@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from clinicline.daemon.speech.stream import Partial, Request, SpeechStream
+from clinicline.daemon.speech.stream import Lane, Partial, Request, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.echo import without_echo
 from clinicline.daemon.triage.rulebook import Finding, Rulebook
@@ -52,15 +52,20 @@ class Watch:
             if began < request.newest_audio and request.oldest_audio < ended + LONGEST_DELAY_S:
                 text = without_echo(text, said)
         self.latest = partial = self._stream.accept(request, replace(transcript, text=text))
-        self._newest_audio = max(self._newest_audio, request.newest_audio)
+        if request.lane is not Lane.STEERED:
+            self._newest_audio = max(self._newest_audio, request.newest_audio)
         if not text:
             return
+        extent = request.frames
+        if request.lane is Lane.STEERED:
+            # Triage reads it too, but it outdates nothing that triage's own passes heard.
+            extent = min(extent, request.piece.lanes[Lane.FAST].heard)
         mentions = self.triage.hear(
             partial.text,
             partial.before,
             stretch=request.piece,
             ear=request.lane,
-            extent=request.frames,
+            extent=extent,
         )
         self.review()
         signs = self._rulebook.source.sign
@@ -83,6 +88,11 @@ class Watch:
     @property
     def heard_a_symptom(self) -> bool:
         return bool(self.triage.symptom or (self._findings and self._findings[0].level))
+
+    @property
+    def is_deciding(self) -> bool:
+        """True while a finding waits to be acted on. The dialogue holds its reply."""
+        return bool(self._findings)
 
     def is_waiting(self, now: float) -> bool:
         return any(now - seen < _ONE_MORE_WORD_S for seen in self._seen_in_audio.values())

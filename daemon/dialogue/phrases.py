@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from clinicline.config import Section, read_toml, validated
+from clinicline.config import SHIPPED, ConfigError, Section, read_toml, validated
 
 
 def _speakable(text: str) -> str:
     if unknown := re.search(r"\{[^}]*\}?", text):
-        raise ValueError(f"{unknown[0]} stands for nothing. Only {{clinic}} is filled in")
+        raise ValueError(f"{unknown[0]} stands for nothing. Only {{clinic}} and {{recording}} do")
     if not re.search(r"\w", text):
         raise ValueError("this would be silence. Write the words to say")
     return text
@@ -22,7 +22,10 @@ Phrase = Annotated[str, Field(max_length=600), AfterValidator(_speakable)]
 
 class Phrases(Section):
     greeting: Phrase
+    recorded: Phrase
+    not_recorded: Phrase
     no_speech: Phrase
+    still_there: Phrase
     no_audio: Phrase
     to_staff: Phrase
     to_staff_unheard: Phrase
@@ -37,9 +40,16 @@ class Phrases(Section):
     nurse_will_call_back: Phrase
 
 
-def load_phrases(path: Path, clinic: str) -> Phrases:
+def load_phrases(path: Path, clinic: str, *, records: bool) -> Phrases:
+    """A phrase that the file lacks has its shipped words."""
+    phrases = read_toml(SHIPPED / path.name) | read_toml(path)
+    notice = str(phrases["recorded" if records else "not_recorded"])
+    if records and "{recording}" not in str(phrases["greeting"]):
+        raise ConfigError(f"{path}: greeting: calls.record is on. Put {{recording}} in it.")
     filled = {
-        key: text.replace("{clinic}", clinic) if isinstance(text, str) else text
-        for key, text in read_toml(path).items()
+        key: text.replace("{recording}", notice).replace("{clinic}", clinic)
+        if isinstance(text, str)
+        else text
+        for key, text in phrases.items()
     }
     return validated(Phrases, lambda: Phrases(**filled), lambda _: path)

@@ -17,6 +17,7 @@ class Situation:
     caught_up: bool  # triage has heard all that the caller said
     last_words: float
     last_voice: float
+    voiced_s: float
     last_audio: float
     misunderstood: int  # how many of the latest turns, in a row, made no sense
     language: str
@@ -35,6 +36,7 @@ class Ending(Enum):
     NOT_UNDERSTOOD = "not_understood"
     NO_SPEECH = "no_speech"
     NO_AUDIO = "no_audio"
+    NO_VOICE = "no_voice"  # the agent's own
 
 
 _KEYS = {"0": Ending.ASKED_FOR_PERSON, "9": Ending.ASKED_FOR_SPANISH}

@@ -19,7 +19,7 @@ def main() -> None:
         return
     line.send("ready")
     while True:
-        line.send(recognizer.transcribe(line.recv()))
+        line.send(recognizer.transcribe(*line.recv()))
 
 
 if __name__ == "__main__":

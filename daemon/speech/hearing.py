@@ -6,7 +6,7 @@ import numpy as np
 
 from clinicline.daemon.speech.voice import VoiceDetector
 from clinicline.dsp import stress
-from clinicline.dsp.audio import FRAME, RATE, Pcm, Wave, silence, to_wave
+from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, Wave, silence, to_pcm, to_wave
 from clinicline.dsp.echo import AHEAD_S, SPAN, EchoCanceller
 from clinicline.dsp.tty import TtyDetector
 
@@ -22,6 +22,7 @@ class Hearing:
         self._echo = EchoCanceller()
         self._recent: deque[Pcm] = deque(maxlen=_REMEMBERED_FRAMES)
         self._played: deque[tuple[int, Wave]] = deque(maxlen=256)
+        self._span: Wave | None = None
         self._clock = 0  # in samples, so that it moves by exactly one frame each time
 
     def expect_echo(self, pcm: Pcm, leaves_at: float) -> None:
@@ -34,7 +35,8 @@ class Hearing:
 
     def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
         self.tty = self.tty or self._tty.feed(frame)
-        frame = self._echo.cancel(frame, self._lately_played(now))
+        self._span = self._lately_played(now)
+        frame = self._echo.cancel(frame, self._span)
         self._recent.append(frame)
         return self.voice.speech_in(frame, now)
 
@@ -53,6 +55,12 @@ class Hearing:
             part = wave[max(0, -at) : max(0, SPAN - at)]
             span[max(0, at) :][: len(part)] = part
         return span
+
+    @property
+    def agent_frame(self) -> Pcm:
+        """What was being played as the latest frame came in."""
+        end = SPAN - round(AHEAD_S * RATE)
+        return silence(FRAME_S) if self._span is None else to_pcm(self._span[end - FRAME : end])
 
     def stress(self) -> stress.Stress:
         """Of the last six seconds."""

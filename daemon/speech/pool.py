@@ -85,17 +85,17 @@ class Worker:
             self.supervisor.replace()
         return self.supervisor.ready and not self._job
 
-    def start(self, listener: Listener, now: float) -> None:
+    def start(self, listener: Listener, lane: Lane, now: float) -> None:
         child = self.supervisor.child
-        if child and (request := listener.stream.request(self.lane, now)):
+        if child and (request := listener.stream.request(lane, now)):
             self._job = listener, request, child
-            child.send(request.pcm)
+            child.send((request.pcm, request.steer))
 
     def _on_text(self, transcript: Transcript) -> None:
         if self._job:
             (listener, request, _), self._job = self._job, None
             now = time.monotonic()
-            stage = "asr" if self.lane is Lane.FAST else "second_asr"
+            stage = "asr" if request.lane is Lane.FAST else f"{request.lane.value}_asr"
             metrics.STAGE_SECONDS.labels(stage).observe(now - request.asked_at)
             listener.on_words(request, transcript, now)
         self._on_free()
@@ -122,8 +122,10 @@ class Pool:
     def dispatch(self, now: float) -> None:
         """Nothing is queued: a free worker takes the neediest call's newest audio."""
         for worker in self.workers:
-            if worker.is_free(now) and (
-                listener := next_listener(self._listeners(), worker.lane, now)
-            ):
-                with listener.guarded(now):
-                    worker.start(listener, now)
+            # A steered pass takes a fast worker only when triage has no use for it.
+            for lane in (worker.lane, Lane.STEERED) if worker.lane is Lane.FAST else (worker.lane,):
+                if worker.is_free(now) and (
+                    listener := next_listener(self._listeners(), lane, now)
+                ):
+                    with listener.guarded(now):
+                        worker.start(listener, lane, now)

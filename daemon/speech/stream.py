@@ -14,7 +14,7 @@ from clinicline.daemon.speech.stitch import stitch, trim_overlap
 from clinicline.daemon.speech.voice import PRE_ROLL_FRAMES
 from clinicline.dsp.audio import FRAME_S, Pcm, silence
 from clinicline.dsp.energy import level_dbm0
-from clinicline.models.hypothesis import Transcript
+from clinicline.models.hypothesis import Steer, Transcript
 
 # Whisper loops unless about half of its window is padding.
 _PIECE_FRAMES = 250
@@ -29,12 +29,18 @@ _ASK_AGAIN_S = 0.7
 # Less than this, with its edges, may be a cough.
 _MEANT_AS_SPEECH_FRAMES = 70
 _FOREIGN_PASSES = 2
+# With this much after it, a last word is not taken for a guess.
+_TAIL_FRAMES = 4
 _WHOLE_SHARE = 0.4
 
 
 class Lane(Enum):
     FAST = "fast"
     SECOND = "second"  # a larger model, on spare CPU
+    STEERED = "steered"  # the fast model again, at a pause, told what the dialogue expects
+
+
+TRIAGE_LANES = (Lane.FAST, Lane.SECOND)
 
 
 @dataclass
@@ -54,10 +60,14 @@ class _Piece:
     overlaps: bool
     # Once the next piece has begun: how much of this one must be heard for the two to join.
     enough: int | None = None
+    spoken: int = 0  # how much of it holds all of its voice so far
     lanes: dict[Lane, _Progress] = field(default_factory=lambda: {n: _Progress() for n in Lane})
 
     def is_heard(self, lane: Lane) -> bool:
         return self.lanes[lane].heard >= (self.enough or len(self.arrived))
+
+    def has_all_words(self, lane: Lane) -> bool:
+        return self.lanes[lane].heard >= (self.enough or self.spoken)
 
     @property
     def text(self) -> str:
@@ -88,7 +98,7 @@ class Turn:
 
     @property
     def is_garbled(self) -> bool:
-        readings = (progress for piece in self.pieces for progress in piece.lanes.values())
+        readings = (piece.lanes[lane] for piece in self.pieces for lane in TRIAGE_LANES)
         long_enough = self.ended - self.began >= _MEANT_AS_SPEECH_FRAMES * FRAME_S
         return long_enough and not any(p.text and not p.unsure for p in readings)
 
@@ -106,6 +116,7 @@ class Request:
     asked_at: float
     piece: _Piece
     frames: int
+    steer: Steer | None = None
 
 
 @dataclass(frozen=True)
@@ -117,21 +128,29 @@ class Partial:
 
 
 class SpeechStream:
-    def __init__(self, partial_every_s: float, lanes: Collection[Lane] = tuple(Lane)) -> None:
+    def __init__(self, partial_every_s: float, lanes: Collection[Lane] = TRIAGE_LANES) -> None:
         self._lanes = lanes
         self.turns: list[Turn] = []
-        self.last_words = -math.inf
+        self.last_words = self.last_voice = -math.inf
+        # Set while a dialogue listens. Each pause then gets a pass at once, and a steered one.
+        self.steer: Steer | None = None
+        self._turn_is_over = False
         self.language = "en"
         self._foreign_passes = 0
         self._step = int(partial_every_s / FRAME_S)
         self._held: deque[_Piece] = deque()
         self._last_speech = -math.inf
 
-    def add(self, frames: list[Pcm], now: float) -> None:
+    def add(self, frames: list[Pcm], now: float, *, voiced: bool = True) -> None:
         if not frames:
             return
         last = self._held[-1] if self._held else None
-        if last is None or now - self._last_speech > _TURN_ENDS_S:
+        if (
+            last is None
+            or now - self._last_speech > _TURN_ENDS_S
+            or (voiced and self._turn_is_over)
+        ):
+            self._turn_is_over = False
             recent = now - self._last_speech < _CONTEXT_LASTS_S
             self.turns.append(Turn(now - len(frames) * FRAME_S, []))
             self._begin(_Piece([], [], last if recent else None, overlaps=False))
@@ -139,6 +158,7 @@ class SpeechStream:
             cut = self._quiet_point(last.frames)
             last.enough = cut + _ENOUGH_TO_STITCH_FRAMES
             piece = _Piece(last.frames[cut:], last.arrived[cut:], last, overlaps=True)
+            piece.spoken = max(0, last.spoken - cut)
             for lane, progress in last.lanes.items():
                 piece.lanes[lane].asked = max(0, progress.asked - cut)
                 piece.lanes[lane].asked_at = progress.asked_at
@@ -146,11 +166,17 @@ class SpeechStream:
         self._held[-1].frames += frames
         self._held[-1].arrived += [now] * len(frames)
         self._last_speech = self.turns[-1].ended = now
+        if voiced:
+            self._held[-1].spoken, self.last_voice = len(self._held[-1].frames) + _TAIL_FRAMES, now
+
+    def end_turn(self) -> None:
+        """The next words begin a new one, however soon they come."""
+        self._turn_is_over = True
 
     def finish(self, now: float) -> None:
         """At a hang-up. A last word counts only once something has followed it."""
         if now - self._last_speech < _TURN_ENDS_S:
-            self.add([silence(FRAME_S)] * PRE_ROLL_FRAMES, now)
+            self.add([silence(FRAME_S)] * PRE_ROLL_FRAMES, now, voiced=False)
 
     def _begin(self, piece: _Piece) -> None:
         self.turns[-1].pieces.append(piece)
@@ -168,7 +194,10 @@ class SpeechStream:
     def _due(self, lane: Lane, now: float) -> tuple[float, _Piece] | None:
         for piece in self._held:
             progress, length = piece.lanes[lane], len(piece.frames)
-            if piece.is_heard(lane):
+            paused = progress.asked < (piece.enough or piece.spoken) <= length
+            if self.steer and paused and lane is not Lane.SECOND and piece in self.turns[-1].pieces:
+                return piece.arrived[progress.asked], piece
+            if piece.is_heard(lane) or lane is Lane.STEERED:
                 continue
             growing = piece is self._held[-1] and now - self._last_speech < _PAUSE_S
             if growing:
@@ -203,6 +232,7 @@ class SpeechStream:
             now,
             piece,
             len(piece.frames),
+            self.steer if lane is Lane.STEERED else None,
         )
 
     def accept(self, request: Request, transcript: Transcript) -> Partial:
@@ -225,6 +255,20 @@ class SpeechStream:
         if self._foreign_passes >= _FOREIGN_PASSES:
             self.language = language
 
+    @staticmethod
+    def readings(turns: list[Turn], *, even_if_partial: bool = False) -> dict[Lane, str]:
+        """By each lane that has heard all of their words, the best first."""
+        pieces = [piece for turn in turns for piece in turn.pieces]
+        return {
+            lane: " ".join(
+                functools.reduce(stitch, (piece.lanes[lane].text for piece in turn.pieces))
+                for turn in turns
+            ).strip()
+            for lane in (Lane.STEERED, Lane.SECOND, Lane.FAST)
+            if all(piece.has_all_words(lane) or not piece.frames for piece in pieces)
+            or (even_if_partial and lane is Lane.FAST)
+        }
+
     def turns_since(self, moment: float) -> list[tuple[float, str]]:
         """When each began, and its words. The first may have begun before `moment`."""
         later = itertools.takewhile(lambda turn: turn.ended > moment, reversed(self.turns))
@@ -245,10 +289,10 @@ class SpeechStream:
         """The age of the oldest speech that no model has transcribed."""
         heard_until = -math.inf
         for piece in self._held:
-            heard = max(progress.heard for progress in piece.lanes.values())
+            heard = max(piece.lanes[lane].heard for lane in TRIAGE_LANES)
             if heard:
                 heard_until = max(heard_until, piece.arrived[heard - 1])
-            if any(map(piece.is_heard, Lane)):
+            if any(map(piece.is_heard, TRIAGE_LANES)):
                 continue
             waiting = (at for at in piece.arrived[heard:] if at >= heard_until)
             return now - next(waiting, now)

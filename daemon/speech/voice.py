@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from clinicline.dsp.audio import Pcm
+from clinicline.dsp.audio import FRAME_S, Pcm
 from clinicline.dsp.energy import EnergyGate
 from clinicline.models.vad import SileroStream
 
@@ -18,6 +18,7 @@ class VoiceDetector:
 
     def __init__(self) -> None:
         self.last_voice = -math.inf
+        self.voiced_s = 0.0  # without a break
         self._gate = EnergyGate()
         self._model = SileroStream()
         self._pre_roll: deque[Pcm] = deque(maxlen=PRE_ROLL_FRAMES)
@@ -27,7 +28,9 @@ class VoiceDetector:
         """The frames that are now known to be speech or its edges: none, this one, or several."""
         probability = self._model.speech_probability(frame) if self._gate.passes(frame) else 0
         self._pre_roll.append(frame)
-        if probability > (_LASTS_ABOVE if self._hangover else _BEGINS_ABOVE):
+        voiced = probability > (_LASTS_ABOVE if self._hangover else _BEGINS_ABOVE)
+        self.voiced_s = self.voiced_s + FRAME_S if voiced else 0
+        if voiced:
             self._hangover = _HANGOVER_FRAMES
             self.last_voice = now
         elif self._hangover:

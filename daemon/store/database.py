@@ -1,12 +1,13 @@
 """Opens the database, and brings its schema up to date."""
 
+import contextlib
 import sqlite3
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 FILE_NAME = "clinicline.db"
@@ -18,10 +19,26 @@ class StoreError(Exception):
 
 def open_database(state: Path) -> Engine:
     path = state / FILE_NAME
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)), hide_parameters=True, connect_args={"timeout": 5}
-    )
+    url = URL.create("sqlite", database=str(path))
+    return _migrated(create_engine(url, hide_parameters=True, connect_args={"timeout": 5}), path)
 
+
+def scratch_copy(state: Path | None) -> Engine:
+    """The database as it is now, in memory. Nothing that is written to it is kept."""
+    memory, path = (
+        sqlite3.connect(":memory:", check_same_thread=False),
+        (state or Path()) / FILE_NAME,
+    )
+    try:
+        if state and path.exists():
+            with contextlib.closing(sqlite3.connect(path)) as stored:
+                stored.backup(memory)
+    except (sqlite3.Error, OSError) as error:
+        raise StoreError(f"{path}: {error}.") from None
+    return _migrated(create_engine("sqlite://", creator=lambda: memory, poolclass=StaticPool), path)
+
+
+def _migrated(engine: Engine, path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None

@@ -4,14 +4,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Executable, func, insert, select, update
+from sqlalchemy import ColumnElement, Executable, func, insert, select, update
 
-from clinicline.daemon.records import AlertRecord, CallRecord, Record
+from clinicline.daemon.links import Links
+from clinicline.daemon.records import AlertRecord, Record
 from clinicline.daemon.spool import spooled
 from clinicline.daemon.store.database import open_database
-from clinicline.daemon.store.tables import ALERTS, CALLS
+from clinicline.daemon.store.tables import ALERTS, CALLS, HANDOFFS
 
 Row = dict[str, Any]
+_HANDLED = ("delivered_at", "acknowledged_at", "acknowledged_by")
 _IS_OPEN = ALERTS.c.acknowledged_at.is_(None)
 
 
@@ -22,15 +24,16 @@ def _plain(value: object) -> object:
 
 
 class Store:
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, links: Links | None = None) -> None:
+        self._links = links
         self._state = state
-        self._engine = open_database(state)
+        self.engine = open_database(state)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
 
     def _rows(self, statement: Executable) -> list[Row]:
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             rows = connection.execute(statement).mappings()
             return [{key: _plain(value) for key, value in row.items()} for row in rows]
 
@@ -40,14 +43,18 @@ class Store:
 
     def save(self, record: Record) -> None:
         """Saving a record again, or an older revision of it, changes nothing."""
-        table = CALLS if isinstance(record, CallRecord) else ALERTS
+        table = {"call": CALLS, "alert": ALERTS, "handoff": HANDOFFS}[record.record]
         values = record.model_dump(exclude={"record"})
-        with self._engine.begin() as connection:
+        if table is HANDOFFS and self._links:
+            values["summary"]["links"] = self._links.of(values["call_id"])
+        with self.engine.begin() as connection:
             if not connection.scalar(select(table.c.id).where(table.c.id == record.id)):
                 connection.execute(insert(table).values(values))
-            elif isinstance(record, CallRecord):
-                older = (CALLS.c.id == record.id) & (CALLS.c.revision < record.revision)
-                connection.execute(update(CALLS).where(older).values(values))
+            elif not isinstance(record, AlertRecord):
+                older = (table.c.id == record.id) & (table.c.revision < record.revision)
+                # A corrected request is posted again, and is open again.
+                values |= dict.fromkeys(_HANDLED if table is HANDOFFS else ())
+                connection.execute(update(table).where(older).values(values))
 
     def close_interrupted(self, started_before: datetime) -> None:
         """Calls that were up when an earlier daemon died. Someone must ring them back."""
@@ -66,12 +73,12 @@ class Store:
                     words=" ".join(words),
                 )
             )
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             ended = {"ended_at": started_before, "outcome": "interrupted"}
             connection.execute(update(CALLS).where(cut_off).values(ended))
 
     def calls(self, limit: int | None) -> list[Row]:
-        hidden = ("revision", "events", "transcript")
+        hidden = ("revision", "events", "transcript", "state")
         summary = (column for column in CALLS.c if column.name not in hidden)
         return self._rows(select(*summary).order_by(CALLS.c.started_at.desc()).limit(limit))
 
@@ -79,8 +86,42 @@ class Store:
         shown = (column for column in CALLS.c if column.name != "revision")
         for call in self._rows(select(*shown).where(CALLS.c.id == call_id)):
             alerts = select(ALERTS).where(ALERTS.c.call_id == call_id).order_by(ALERTS.c.raised_at)
-            return call | {"alerts": self._rows(alerts)}
+            handoffs = self._handoffs(HANDOFFS.c.call_id == call_id)[::-1]
+            return call | {"alerts": self._rows(alerts), "handoffs": handoffs}
         return None
+
+    def _handoffs(self, condition: ColumnElement[bool]) -> list[Row]:
+        rows = self._rows(select(HANDOFFS).where(condition).order_by(HANDOFFS.c.raised_at.desc()))
+        return [{k: v for k, v in row.items() if k != "summary"} | row["summary"] for row in rows]
+
+    def requests(self, *, closed_too: bool = False) -> list[Row]:
+        is_request, is_open = HANDOFFS.c.kind == "request", HANDOFFS.c.acknowledged_at.is_(None)
+        return self._handoffs(is_request if closed_too else is_request & is_open)
+
+    def open_request_count(self) -> int:
+        is_open = (HANDOFFS.c.kind == "request") & HANDOFFS.c.acknowledged_at.is_(None)
+        count: int = self._rows(select(func.count().label("open")).where(is_open))[0]["open"]
+        return count
+
+    def handoff(self, handoff_id: str) -> Row | None:
+        return next(iter(self._handoffs(HANDOFFS.c.id == handoff_id)), None)
+
+    def undelivered_handoffs(self, since: datetime) -> list[tuple[str, int]]:
+        """Each with its revision."""
+        waiting = HANDOFFS.c.delivered_at.is_(None) & (HANDOFFS.c.raised_at > since)
+        rows = self._rows(select(HANDOFFS.c.id, HANDOFFS.c.revision).where(waiting))
+        return [(row["id"], row["revision"]) for row in rows]
+
+    def mark_handoff_delivered(self, handoff_id: str, revision: int) -> None:
+        this = (HANDOFFS.c.id == handoff_id) & (HANDOFFS.c.revision == revision)
+        with self.engine.begin() as connection:
+            connection.execute(update(HANDOFFS).where(this).values(delivered_at=datetime.now(UTC)))
+
+    def close_request(self, request_id: str, by: str) -> None:
+        this = (HANDOFFS.c.id == request_id) & HANDOFFS.c.acknowledged_at.is_(None)
+        closed = {"acknowledged_at": datetime.now(UTC), "acknowledged_by": by}
+        with self.engine.begin() as connection:
+            connection.execute(update(HANDOFFS).where(this).values(closed))
 
     def alerts(self, *, closed_too: bool = False) -> list[Row]:
         newest_first = select(ALERTS).order_by(ALERTS.c.raised_at.desc())
@@ -99,11 +140,11 @@ class Store:
 
     def mark_delivered(self, alert_id: str) -> None:
         this = update(ALERTS).where(ALERTS.c.id == alert_id)
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             connection.execute(this.values(delivered_at=datetime.now(UTC)))
 
     def acknowledge(self, alert_id: str, by: str) -> None:
         """The only way that an alert closes. The first person to do so stays on record."""
         this = update(ALERTS).where((ALERTS.c.id == alert_id) & _IS_OPEN)
-        with self._engine.begin() as connection:
+        with self.engine.begin() as connection:
             connection.execute(this.values(acknowledged_at=datetime.now(UTC), acknowledged_by=by))

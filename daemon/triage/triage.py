@@ -9,7 +9,7 @@ from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Findi
 from clinicline.daemon.triage.schema import Level, Rule
 from clinicline.daemon.triage.scope import Status
 
-_REVISABLE = 6
+_REVISABLE = 9
 _SENTENCE_WORDS = 4
 _PAUSE_WORDS = 25
 

@@ -8,7 +8,7 @@ import sys
 import httpx
 
 from clinicline.daemon.store.store import Store
-from clinicline.tools.local_daemon import LocalDaemon, free_port
+from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon, free_port
 from tests.support.audio import needs
 from tests.support.rtp import PCMU, Media
 from tests.support.sipp import Sipp, until
@@ -18,7 +18,7 @@ ROUTINE = "I would like to book a check up for next week."
 
 
 class Clinic(LocalDaemon):
-    def __init__(self, folder, settings=None):
+    def __init__(self, folder, settings=None, flows=False):
         needs("sipp")
         self.ports = {name: free_port() for name in ("nurse", "oncall", "desk")}
         targets = {name: f"sip:{name}@127.0.0.1:{port}" for name, port in self.ports.items()}
@@ -27,7 +27,7 @@ class Clinic(LocalDaemon):
             "triage.nurse_target": targets["nurse"],
             "desk.staff_target": targets["desk"],
             "calls.capacity": 8,
-        }
+        } | ({} if flows else NO_FLOWS)
         super().__init__(folder, "127.0.0.1:9", routes | (settings or {}))
         self._numbers = (f"20255501{last:02}" for last in range(99, 0, -1))
         self._phones = []

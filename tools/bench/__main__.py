@@ -17,7 +17,7 @@ from clinicline.tools.bench.dsp_cost import share_of_a_core
 from clinicline.tools.bench.latency import SETTINGS, Figures, Trial, measure
 from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
-from clinicline.tools.local_daemon import LocalDaemon, free_port
+from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon, free_port
 from clinicline.tools.phones import Phones, phones_at
 from clinicline.tools.speaker import utterance
 
@@ -58,7 +58,7 @@ async def _run_waits(phones: Phones, staff: str) -> Figures:
     real, harmless = _record(script.DOUBTFUL), _record([(s, "") for s in script.EXPLAINED_AWAY])
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         with_a_short_greeting(Path(folder))
-        with LocalDaemon(Path(folder), staff, SETTINGS) as daemon:
+        with LocalDaemon(Path(folder), staff, SETTINGS | NO_FLOWS) as daemon:
             figures = await measure_waits(phones, daemon, real, harmless)
     _report(WAITS, Run(1, 1), figures)
     return figures
@@ -97,7 +97,9 @@ async def _run_all(
             settings = SETTINGS | {"triage.mode": run.mode}
             with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
                 if run.plain:
-                    daemon = LocalDaemon(Path(folder), staff, settings | {"asr.second_model": ""})
+                    daemon = LocalDaemon(
+                        Path(folder), staff, settings | NO_FLOWS | {"asr.second_model": ""}
+                    )
                     daemon.module = "clinicline.tools.bench.plain_daemon"
                 else:
                     daemon = LocalDaemon(Path(folder), staff, settings)

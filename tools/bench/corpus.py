@@ -14,6 +14,10 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
     return map(json.loads, path.read_text().splitlines())
 
 
+def rows(name: str) -> Iterator[dict[str, Any]]:
+    return _rows(_CASES / f"{name}.jsonl")
+
+
 def own_cases(name: str) -> list[LabelledCase]:
     return read_labelled(_CASES / f"{name}.jsonl")
 

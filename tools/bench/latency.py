@@ -4,10 +4,8 @@ import asyncio
 import contextlib
 import itertools
 import random
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from clinicline.dsp.audio import RATE
 from clinicline.tools.local_daemon import LocalDaemon
@@ -38,14 +36,6 @@ class Figures:
     false_alarms: list[str] = field(default_factory=list)
     sent_to_desk: int = 0
     memory_mb: float = 0
-
-
-def _memory_mb(daemon: LocalDaemon) -> float:
-    """Peak resident memory, summed over the processes, so shared pages count more than once."""
-    status = daemon.status()
-    pids = [status["pid"], *(worker["pid"] for worker in status["workers"])]
-    reports = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
-    return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", reports))) * 1024 / 1e6
 
 
 async def _chatter(
@@ -106,7 +96,7 @@ async def measure(
                 figures.latencies_ms[trial.name] = latency_ms
             else:
                 figures.missed.append(trial.name)
-        figures.memory_mb = _memory_mb(daemon)
+        figures.memory_mb = daemon.memory_mb()
     finally:
         for other in others:
             other.cancel()

@@ -15,7 +15,9 @@ def main() -> None:
     model = WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=options["threads"])
     line.send("ready")
     while True:
-        segments, _ = model.transcribe(resample(to_wave(line.recv()), RATE, 16000), language="en")
+        segments, _ = model.transcribe(
+            resample(to_wave(line.recv()[0]), RATE, 16000), language="en"
+        )
         line.send(Transcript("".join(segment.text for segment in segments).strip()))
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from clinicline.tools.cli import phone, records, service, triage
+from clinicline.tools.cli import desk, phone, records, service, triage
 from clinicline.tools.cli.common import config_option
 
 
@@ -22,7 +22,11 @@ for _command in (
     phone.call,
     phone.analyze,
     triage.triage,
+    desk.chat,
+    desk.understand,
+    desk.import_files,
     records.calls,
+    records.requests,
     records.alerts,
 ):
     main.add_command(_command)

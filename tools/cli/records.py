@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clinicline.daemon import control
+from clinicline.daemon.links import Links
 from clinicline.daemon.settings import load_settings
 from clinicline.tools.cli.common import (
     BadInput,
@@ -32,9 +33,10 @@ def opened_store() -> Iterator["Store"]:
 
     os.umask(0o077)
     with reporting(StoreError, DBAPIError, PermissionError, NotADirectoryError, FileExistsError):
-        state = load_settings(config_folder()).state.dir
+        settings = load_settings(config_folder())
+        state = settings.state.dir
         state.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(Store(state)) as store:
+        with contextlib.closing(Store(state, Links(settings))) as store:
             # With the office down, its records would otherwise be out of sight.
             status = control.ask(state, "status")
             if not status or not status["workers"][-1]["ready"]:
@@ -126,3 +128,55 @@ def ack(alert_id: str, by: str) -> None:
     if alert is None:
         raise BadInput(f"No alert has the id {alert_id}. See: clinicline alerts list")
     click.echo(f"Alert {alert['id']} was acknowledged by {alert['acknowledged_by']}.")
+
+
+@click.group()
+@config_option
+def requests() -> None:
+    """Refills, messages and bookings that the front desk has left for a person."""
+
+
+@requests.command("list")
+@config_option
+@json_option
+@click.option("--all", "closed_too", is_flag=True, help="Those that are done too.")
+def list_requests(as_json: bool, closed_too: bool) -> None:
+    """List open requests, newest first."""
+    from clinicline.tools.timeline import local_time
+
+    with opened_store() as store:
+        rows = store.requests(closed_too=closed_too)
+    if as_json:
+        echo_json(rows)
+        return
+    echo_table(
+        ("id", "raised", "for", "reason", "who", "verified", "fields"),
+        (
+            [
+                row["id"],
+                local_time(row["raised_at"]),
+                row["to"],
+                row["reason"],
+                row["who"]["patient"] or row["who"]["caller"] or row["who"]["number"],
+                "yes" if row["who"]["verified"] else "no",
+                "; ".join(f"{name}: {value}" for name, value in row["fields"].items()),
+            ]
+            for row in rows
+        ),
+    )
+
+
+@requests.command()
+@click.argument("request_id", metavar="ID")
+@click.option("--by", required=True, metavar="NAME", help="Who has dealt with it.")
+@config_option
+def done(request_id: str, by: str) -> None:
+    """Close a request."""
+    if not by.strip():
+        raise BadInput("--by needs the name of the person who has dealt with it.")
+    with opened_store() as store:
+        store.close_request(request_id.lower(), by.strip())
+        request = store.handoff(request_id.lower())
+    if request is None:
+        raise BadInput(f"No request has the id {request_id}. See: clinicline requests list")
+    click.echo(f"Request {request['id']} was closed by {request['acknowledged_by']}.")

@@ -83,6 +83,7 @@ def require_models(settings: Settings, library: Library, *, fetch: bool) -> list
     return [
         *whispers,
         library.embedder(fetch=fetch),
+        library.reranker(fetch=fetch),
         *(library.voice(name, fetch=fetch) for name in settings.tts.voices),
     ]
 

@@ -1,0 +1,50 @@
+"""A turn in progress. It may begin on a partial, and is dropped if the caller goes on."""
+
+from collections.abc import Callable
+
+from clinicline.daemon.call.speaker import Piece
+from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
+from clinicline.daemon.ticket import Ticket
+
+
+class Draft:
+    def __init__(self, turn: Turn, steps: Steps[None], ask: Callable[[Job], Ticket]) -> None:
+        self.turn = turn
+        self.is_final = self.is_ready = self.had_effects = False
+        self.pieces: list[Piece] = []
+        self.job: Job | None = None
+        self.ticket: Ticket | None = None
+        self._steps, self._ask = steps, ask
+        self._resume(lambda: next(steps))
+
+    def _resume(self, step: Callable[[], Job]) -> None:
+        self.ticket = None
+        try:
+            self.job = step()
+        except StopIteration:
+            self.job, self.is_ready = None, True
+
+    def advance(self) -> None:
+        """Until it is final, it only reads."""
+        while self.job and (self.is_final or not self.job.is_final):
+            self.had_effects = self.had_effects or self.job.is_final
+            ticket = self.ticket = self.ticket or self._ask(self.job)
+            if ticket.failed:
+                self._resume(lambda: self._steps.throw(JobFailed()))
+            elif ticket.done:
+                self._resume(lambda: self._steps.send(ticket.value))  # noqa: B023
+            else:
+                return
+
+    @property
+    def sentences(self) -> list[str]:
+        """Those that are settled, with any that a model is still adding to."""
+        return [*self.turn.reply.sentences, *(self.ticket.parts if self.ticket else ())]
+
+    @property
+    def is_writing(self) -> bool:
+        return bool(self.ticket and self.job and self.job.name in ("book", "cancel"))
+
+    def drop(self) -> None:
+        for ticket in filter(None, (self.ticket, *(piece.audio for piece in self.pieces))):
+            ticket.cancel()

@@ -1,0 +1,110 @@
+"""Speaks a reply piece by piece, as the audio comes, and knows how much of it was heard."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clinicline.daemon.call.context import Context, DeskServices
+from clinicline.daemon.call.playback import Playback
+from clinicline.daemon.call.watch import Watch
+from clinicline.daemon.ticket import Ticket
+from clinicline.dsp.audio import RATE
+
+_STALLED_S = 4
+_REPEATS_S = 0.6
+_SHORT_ENOUGH_WORDS = 6
+_CLAUSE_END = re.compile(r"(?<=[a-z],) (?=\D)")
+
+
+@dataclass
+class Piece:
+    sentence: int
+    text: str
+    audio: Ticket
+
+
+class Speaker:
+    def __init__(
+        self, playback: Playback, watch: Watch, context: Context, services: DeskServices
+    ) -> None:
+        self._playback, self._watch = playback, watch
+        self._rendered, self._services = context.audio, services
+        self._pieces: list[Piece] = []
+        self._next = 0
+        self._began = self._skips_s = self._wanted_since = 0.0
+        self.paused = False
+
+    def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[Piece]:
+        """A long first sentence is cut at a comma, so that its start is ready sooner."""
+        pieces: list[Piece] = []
+        for number, sentence in enumerate(sentences, first):
+            ready = None if slow else self._rendered.get(sentence)
+            cut = ready is None and not number and len(sentence.split()) > _SHORT_ENOUGH_WORDS
+            for text in _CLAUSE_END.split(sentence, 1) if cut else [sentence]:
+                if ready is None:
+                    audio = self._services.speak(text, slow, len(pieces) + first)
+                else:
+                    audio = Ticket(done=True, value=ready)
+                pieces.append(Piece(number, text, audio))
+        return pieces
+
+    def say(self, pieces: list[Piece], now: float) -> None:
+        self.stop(now)
+        self.add(pieces, now)
+
+    def add(self, pieces: list[Piece], now: float) -> None:
+        self._pieces += pieces
+        self._wanted_since = now
+        self.tick(now)
+
+    def stop(self, now: float, *, cut: bool = True) -> None:
+        for piece in self._pieces:
+            piece.audio.cancel()
+        if cut and self._playback.is_playing(now):
+            self._playback.stop(now)
+        self._pieces, self._next, self._skips_s, self.paused = [], 0, 0, False
+
+    def is_speaking(self, now: float) -> bool:
+        more = self._next < len(self._pieces)
+        return not self.paused and (more or self._playback.is_playing(now))
+
+    def has_stalled(self, now: float) -> bool:
+        if self.paused or self._next >= len(self._pieces):
+            return False
+        return self._pieces[self._next].audio.failed or now - self._wanted_since > _STALLED_S
+
+    @property
+    def sentences_heard(self) -> int | None:
+        """Those heard to their end, or None if all of them were."""
+        return self._pieces[self._next].sentence if self._next < len(self._pieces) else None
+
+    @property
+    def is_at_the_question(self) -> bool:
+        heard = self.sentences_heard
+        return heard is None or heard == self._pieces[-1].sentence
+
+    def pause(self, now: float) -> None:
+        if self._playback.is_playing(now) and self._next:
+            played_s = now - self._began
+            # What is left may be only the silence at its end.
+            if len(self._pieces[self._next - 1].audio.value) / RATE - played_s > _REPEATS_S / 2:
+                self._next -= 1
+                self._skips_s = played_s - _REPEATS_S if played_s > 3 * _REPEATS_S else 0
+        self._playback.stop(now)
+        self.paused = self._next < len(self._pieces)
+
+    def resume(self, now: float) -> None:
+        self.paused, self._wanted_since = False, now
+
+    def tick(self, now: float) -> None:
+        if self.paused or self._next >= len(self._pieces):
+            return
+        piece = self._pieces[self._next]
+        if self._playback.is_playing(now):
+            self._wanted_since = now
+        elif piece.audio.done:
+            pcm = piece.audio.value[round(self._skips_s * RATE) :]
+            self._playback.follow_with(pcm, now)
+            self._watch.agent_says(piece.text, now, now + len(pcm) / RATE)
+            self._began, self._skips_s, self._wanted_since = now - self._skips_s, 0, now
+            self._next += 1

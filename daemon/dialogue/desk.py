@@ -1,0 +1,252 @@
+"""The front desk: what it makes of one turn, and what it says next. No I/O.
+
+A turn is a generator. It yields jobs for the office, and is sent their answers, so that the
+phone and the keyboard drive the same code.
+"""
+
+import re
+
+from clinicline.daemon.dialogue import advice, forms, identity, requests, visits
+from clinicline.daemon.dialogue.state import OPENING, Task
+from clinicline.daemon.dialogue.turn import Heard, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.understanding import VISIT_FLOWS, Utterance
+
+_ASIDE_WORDS = 10
+_TRIES = 3
+_MAX_STEPS = 40
+_IDENTITY = ("name", "birth_date", "caller_name", "identity")
+_OPEN_QUESTIONS = ("intent", "anything_else", "wants_staff")
+
+
+def hear(turn: Turn, heard: Heard) -> Steps[None]:
+    state = turn.state
+    state.lines += 1
+    state.recent.append(("caller", heard.readings[0]))
+    turn.typed = heard.typed
+    turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
+    unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
+    try:
+        if not _about_the_conversation(turn):
+            # A booking that was talked over is told again.
+            turn.reply.sentences += unheard if state.asking.subject == "anything_else" else []
+            if (yield from _understood(turn)) or (yield from advice.consult(turn)):
+                state.misses = 0
+            else:
+                _clarify(turn)
+            yield from _advance(turn)
+    except JobFailed:
+        turn.to_staff("schedule_unavailable")
+        yield from _advance(turn)
+    _close(turn)
+
+
+def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
+    """With nothing new from the caller: after the safety question, or a transfer that failed."""
+    if nobody_answered:
+        turn.state.outcome, turn.state.staff_unreachable = None, True
+        turn.to_staff("no_answer")
+    try:
+        yield from _advance(turn)
+    except JobFailed:
+        turn.to_staff("schedule_unavailable")
+        yield from _advance(turn)
+    _close(turn)
+
+
+def _close(turn: Turn) -> None:
+    state = turn.state
+    if turn.reply.sentences != [turn.phrase("take_your_time")]:
+        state.last_reply = tuple(turn.reply.sentences)
+        state.sentences_heard = len(state.last_reply)
+    state.recent.append(("agent", " ".join(turn.reply.sentences)))
+
+
+def _about_the_conversation(turn: Turn) -> bool:
+    state, said = turn.state, turn.said
+    just_what = said.text.lower().strip(" .?!") in ("what", "sorry", "huh", "excuse me")
+    if said.word_count > _ASIDE_WORDS or said.cues & {"refill", "book"}:
+        return False
+    if said.cues & {"slower", "repeat"} or just_what:
+        state.slow = state.slow or "slower" in said.cues
+        turn.reply.sentences += state.last_reply or [turn.phrase("what_else")]
+    elif "wait" in said.cues and not (said.digits[1:] or said.day_mentions() or said.agrees):
+        turn.say("take_your_time")
+    else:
+        return False
+    turn.reply.asked = True
+    return True
+
+
+def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
+    asking, said = turn.state.asking, turn.said
+    if any("surely_critical" in reading.cues for reading in turn.readings):
+        return [("critical_result", said)]
+    found = said.requests(expected=asking.subject in _OPEN_QUESTIONS)
+    if asking.kind == "text":
+        # A reason or a message may be about anything.
+        heeded = ("clinical",) if asking.subject == "reason" else ()
+        found = [(n, words) for n, words in found if n in heeded or "another" in words.cues]
+    elif not found and asking.subject not in _OPEN_QUESTIONS and said.word_count > 3:
+        name, confidence = said.intent
+        found = [(name, said)] * (name in ("question", "clinical") and confidence > 0.6)
+    brief = said.word_count <= _ASIDE_WORDS or asking.kind != "text"
+    if "surely_person" in said.cues and brief and not {"book", "clinical"} & dict(found).keys():
+        found.append(("person", said))
+    return found
+
+
+def _understood(turn: Turn) -> Steps[bool]:
+    state, said, task = turn.state, turn.said, turn.state.task
+    subject, wanted = state.asking.subject, _requests(turn)
+    intents = [name for name, _ in wanted]
+    if requests.pass_on(turn, intents):
+        return True
+    if task and "never_mind" in said.cues and said.word_count <= _ASIDE_WORDS:
+        state.open.remove(task)
+        turn.say("dropped")
+        task, subject = None, "dropped"
+    elif subject not in _IDENTITY and requests.second_thoughts(turn, intents):
+        return True
+    understood = subject == "dropped"
+    for name, words in wanted:
+        if name == "question":
+            yield from requests.answer_question(turn, words)
+        elif name == "goodbye" or (task and requests.change_course(turn, task, name, words)):
+            continue
+        else:
+            requests.start(turn, name, words)
+        understood = True
+        if state.outcome:
+            return True
+    if subject in _OPEN_QUESTIONS or not task or task not in state.open:
+        details = identity.take_details(turn)
+        return (
+            understood
+            or task not in (None, *state.open)
+            or _after_open_question(turn, intents, details)
+        )
+    answered = _take_answer(turn, task, aside="question" in intents)
+    if not (answered or understood) and "goodbye" in intents:
+        state.open.clear()
+        return _say_goodbye(turn)
+    return answered or understood
+
+
+def _say_goodbye(turn: Turn) -> bool:
+    turn.say("goodbye")
+    turn.state.outcome = turn.state.outcome_so_far
+    return True
+
+
+def _after_open_question(turn: Turn, intents: list[str], details: bool) -> bool:
+    """No request was made."""
+    state, said, subject = turn.state, turn.said, turn.state.asking.subject
+    finished = "goodbye" in intents or ("that_is_all" in said.cues and "doubt" not in said.cues)
+    if subject == "wants_staff" and said.agrees and not (finished and said.word_count > 3):
+        turn.to_staff("question_not_answered")
+        return True
+    if (
+        subject == "wants_staff"
+        and said.agrees is False
+        and (state.open or "goodbye" not in intents)
+    ):
+        return True
+    declines = said.agrees is False or (finished and not said.text.lower().startswith("yes"))
+    if not state.open and ("goodbye" in intents or (subject != "intent" and declines)):
+        return _say_goodbye(turn)
+    wishes = visits.wishes_in(turn, None)
+    state.early |= wishes
+    if "for_someone" in said.cues and not state.identity.verified:
+        identity.note_who_it_is_for(turn)
+        details = identity.take_details(turn) or True
+    if not state.open and (details or wishes or (subject == "anything_else" and said.agrees)):
+        turn.ask("intent", "intent", "intent", turn.phrase("what_else"))
+        return True
+    return False
+
+
+def _take_answer(turn: Turn, task: Task, *, aside: bool) -> bool:
+    """The answer to what was asked, and whatever else came with it."""
+    state, said, asking = turn.state, turn.said, turn.state.asking
+    if asking.subject == "offer" and task.offer:
+        return not aside and visits.on_offer(turn, task, task.offer[1])
+    if asking.name == "confirm" and asking.subject in task.fields:
+        return not aside and forms.on_read_back(turn, task, asking.subject)
+    answered = False
+    if asking.subject in _IDENTITY and turn.flow(task).verify:
+        if asking.subject == "name" and not state.identity.relation:
+            identity.note_who_it_is_for(turn)
+        answered = not aside and identity.take_details(turn)
+        if asking.subject == "identity" and (answered or said.agrees is not None):
+            identity.on_read_back(turn, agreed=bool(said.agrees), corrected=answered)
+            answered = True
+        if asking.subject != "identity" and not said.cues & {*VISIT_FLOWS}:
+            return answered
+    elif asking.subject in turn.flow(task).fields and not aside:
+        answered = forms.take_answer(turn, task, asking.subject)
+        answered = identity.take_details(turn) or answered if turn.flow(task).verify else answered
+    if turn.flow(task).then == "offer" and not aside and (wishes := visits.wishes_in(turn, task)):
+        if asking.subject == "identity" and answered and not said.agrees:
+            wishes.pop("date", None)
+        visits.take_wishes(task, wishes)
+        answered = True
+    if asking.kind != "text" and (changes := forms.corrections(turn, task, said)):
+        task.fields |= changes
+        answered = True
+    return answered
+
+
+def _clarify(turn: Turn) -> None:
+    state = turn.state
+    state.misses += 1
+    turn.event("not_understood", asking=state.asking.name)
+    asking = state.asking
+    # An open question that fails twice is not going to work the third time.
+    if state.misses >= (turn.flow(state.task).tries if state.task else _TRIES - 1):
+        state.wants.append(turn.said.text)
+        turn.to_staff("not_understood")
+        return
+    turn.say("not_understood")
+    if asking.kind == "yes_no" and asking.subject != "anything_else":
+        turn.say("yes_or_no")
+        turn.ask(asking.name, asking.kind, asking.subject, asking.text)
+    elif not state.task:
+        turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
+
+
+def _advance(turn: Turn) -> Steps[None]:
+    """Works from the state alone, until there is something to ask."""
+    state = turn.state
+    for _ in range(_MAX_STEPS):
+        if turn.has_replied:
+            return
+        if not (task := state.task):
+            if state.wants:
+                turn.ask("anything_else", "yes_no", "anything_else", turn.phrase("anything_else"))
+            else:
+                turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("what_else"))
+            return
+        flow = turn.flow(task)
+        if flow.verify and not state.identity.verified:
+            yield from identity.identify(turn)
+            continue
+        if flow.verify and task.patient_id != state.identity.patient.id:
+            if task.patient_id:
+                task.fields.pop("appointment", None)
+                task.offer, task.accepted = None, False
+            task.patient_id = state.identity.patient.id
+        if not (yield from forms.fill_fields(turn, task)):
+            continue
+        if flow.then == "request":
+            forms.request(turn, task)
+        else:
+            yield from {"offer": visits.offer, "cancel": visits.cancel, "tell": visits.tell}[
+                flow.then
+            ](turn, task)
+    turn.transfer("staff", "fault")
+
+
+def around_a_no(interrupted: str, answer: str) -> str:
+    """The turn that the safety question cut into, and whatever followed the "no"."""
+    rest = re.sub(r"(?i)^(?:\W*\b(?:no|nope|nah|not at all|oh|well|2)\b)+\W*", "", answer)
+    return f"{interrupted} {rest if len(rest.split()) > 3 else ''}".strip()

@@ -1,0 +1,1 @@
+"""Typed values, read from a caller's words."""

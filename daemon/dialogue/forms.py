@@ -1,0 +1,156 @@
+"""Filling a flow's fields: reading an answer, and asking for the next."""
+
+import re
+from typing import Any
+
+from clinicline.daemon.dialogue import visits, wording
+from clinicline.daemon.dialogue.fields.spoken import phone_number
+from clinicline.daemon.dialogue.fields.terms import Terms
+from clinicline.daemon.dialogue.script import FieldSpec, fill
+from clinicline.daemon.dialogue.state import Task, Value
+from clinicline.daemon.dialogue.turn import Steps, Turn
+from clinicline.daemon.dialogue.understanding import Utterance
+
+_ON_THEIR_LIST = 68
+_LONGEST_UNKNOWN_DRUG_WORDS = 6
+_MAX_REJECTIONS = 4
+
+
+def medications(turn: Turn, said: Utterance) -> str | None:
+    """The patient's own list is short, so a rougher likeness to it will do."""
+    language, who = turn.language, turn.state.identity
+    found = language.drugs.find(said.spelt_out)
+    if who.verified and not any(confidence == 1 for _, confidence in found):
+        own = {drug.name: drug.name for drug in who.patient.medications}
+        brands = {brand: name for brand, name in language.drug_names.items() if name in own}
+        found = Terms(own | brands).find(said.spelt_out, _ON_THEIR_LIST) or found
+    return " and ".join(name for name, _ in found) or None
+
+
+def parse(turn: Turn, kind: str, said: Utterance, earlier: Any = None) -> object:
+    """A value of that kind, from an answer to its question."""
+    words = " ".join(said.text.split())
+    match kind:
+        case "yes_no":
+            return said.agrees
+        case "digits":
+            return said.digits
+        case "phone":
+            return phone_number(said.digits)
+        case "name":
+            return name if len(name := said.name(earlier or ())) > 1 else None
+        case "birth_date":
+            return said.birth_date(expected=True)
+        case "medication":
+            return medications(turn, said)
+        case "text":
+            return words if re.search(r"\w", words) else None
+    return None
+
+
+def take_answer(turn: Turn, task: Task, name: str) -> bool:
+    spec, said = turn.script.flows.field[name], turn.said
+    value: Value[Any] | None = turn.read(lambda each: parse(turn, spec.kind, each))
+    unknown_drug = spec.kind == "medication" and said.word_count <= _LONGEST_UNKNOWN_DRUG_WORDS
+    if not value and unknown_drug and turn.state.misses and not said.cues & {"yes", "no", "doubt"}:
+        value = Value(re.sub(r"[^\w' -]", "", said.text).strip(), 0.3, turn.state.lines)
+    if value:
+        task.fields[name] = value
+        task.visit_type = task.visit_type or (said.visit_type if name == "reason" else None)
+    return bool(value)
+
+
+def corrections(turn: Turn, task: Task, said: Utterance) -> dict[str, Value[Any]]:
+    """Fields whose values cannot be mistaken for anything else, though nobody asked for them."""
+    found = {}
+    for name in turn.flow(task).fields:
+        kind = turn.script.flows.field[name].kind
+        if kind in ("phone", "medication"):
+            value = parse(turn, kind, said)
+        else:
+            value = said.birth_date(expected=False) if kind == "birth_date" else None
+        if value and value != task.get(name):
+            found[name] = Value(value, 1.0 if turn.typed else 0.7, turn.state.lines)
+    return found
+
+
+def on_read_back(turn: Turn, task: Task, name: str) -> bool:
+    """False if the caller neither agreed, nor disagreed, nor gave another value."""
+    spec, said, held = turn.script.flows.field[name], turn.said, task.fields[name]
+    other: Value[Any] | None = None
+    if spec.kind == "date":
+        if wishes := {
+            n: v for n, v in visits.wishes_in(turn, task).items() if v.value != task.get(n)
+        }:
+            visits.take_wishes(task, wishes)
+            return True
+    elif spec.kind not in ("text", "yes_no") and not (said.agrees and spec.kind == "name"):
+        other = turn.read(lambda each: parse(turn, spec.kind, each, held.value))
+    if other and other.value != held.value:
+        more = (
+            spec.kind == "medication" and said.agrees is not False and "correction" not in said.cues
+        )
+        joined = " and ".join(dict.fromkeys(f"{held.value} and {other.value}".split(" and ")))
+        task.fields[name] = Value(joined, other.confidence, other.line) if more else other
+    elif said.agrees:
+        task.fields[name] = held.as_confirmed()
+        return True
+    elif said.agrees is False:
+        del task.fields[name]
+        task.passed_over += (held.value.id if spec.kind == "appointment" else name,)
+    else:
+        return False
+    task.rejections += 1
+    if task.rejections > _MAX_REJECTIONS:
+        turn.to_staff("not_understood")
+    return True
+
+
+def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[Any] | None:
+    """Nothing is asked twice. Caller ID is only a hint, so it is read back."""
+    state, who = turn.state, turn.state.identity
+    if spec.kind == "medication":
+        drugs = medications(turn, Utterance(task.words, turn.now.date(), turn.language))
+        return Value(drugs, 0.7, state.lines) if drugs else None
+    earlier = [done.fields[name] for done in state.finished if name in done.fields]
+    if earlier and (spec.kind == "phone" or name == "caller_name"):
+        return earlier[-1]
+    if spec.kind == "phone" and (number := phone_number(state.caller_id.lstrip("+"))):
+        return Value(number, 0.5, 0)
+    own = who.caller_name or (None if who.relation else who.name)
+    if name == "caller_name" and own and len(own.value) > 1:
+        return own
+    if not who.verified and not turn.flow(task).verify and name != "caller_name":
+        known = {"name": who.name, "birth_date": who.birth_date}.get(spec.kind)
+        return known if known and len(wording.spoken(known.value).split()) > 1 else None
+    return None
+
+
+def fill_fields(turn: Turn, task: Task) -> Steps[bool]:
+    """One step. True once every field is filled, and agreed to."""
+    for name in turn.flow(task).fields:
+        spec = turn.script.flows.field[name]
+        if spec.kind == "appointment" and name not in task.fields:
+            yield from visits.choose_appointment(turn, task)
+            return False
+        fresh = name not in task.fields and name not in task.passed_over
+        if fresh and (known := _already_known(turn, task, name, spec)):
+            task.fields[name] = known
+        if not (held := task.fields.get(name)):
+            again = turn.state.misses or (name in task.passed_over and spec.kind != "phone")
+            turn.ask(spec.asking or name, spec.kind, name, (again and spec.again) or spec.ask)
+        elif held.confirmed:
+            continue
+        elif spec.kind == "appointment":
+            visits.read_back_appointment(turn, task)
+        elif spec.read_back:
+            turn.confirm(name, fill(spec.read_back, value=wording.spoken(held.value)))
+        else:
+            continue
+        return False
+    return True
+
+
+def request(turn: Turn, task: Task) -> None:
+    turn.speak(turn.flow(task).filed)
+    turn.file(task, task.flow)

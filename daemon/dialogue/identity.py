@@ -1,0 +1,150 @@
+"""Finding out who the patient is, and whether this caller may speak for them."""
+
+from dataclasses import replace
+
+from clinicline.daemon.dialogue import wording
+from clinicline.daemon.dialogue.fields.names import ALIKE, Name, likeness
+from clinicline.daemon.dialogue.state import Identity, Value
+from clinicline.daemon.dialogue.turn import Job, Steps, Turn
+from clinicline.daemon.practice.interface import Patient
+
+_MAX_FAILED_CHECKS = 2
+_MAX_REJECTIONS = 2
+_SPELT_EXACTLY = 100
+
+
+def note_who_it_is_for(turn: Turn) -> None:
+    """A request for someone else needs that person verified, even after the caller was."""
+    state, said = turn.state, turn.said
+    who, relatives = state.identity, turn.script.intents.words.get("relative", ())
+    if "for_someone" in said.cues:
+        words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
+        relation = next((word for word in words if word in relatives), "someone else")
+        if not who.relation or (who.verified and relation != who.relation):
+            state.identity = Identity(caller_name=who.caller_name or who.name, relation=relation)
+    elif "for_myself" in said.cues and who.relation and who.verified:
+        state.identity = Identity(name=who.caller_name)
+
+
+def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
+    who = turn.state.identity
+    who.name, who.other_hearings, who.match = name, others, None
+
+
+def take_details(turn: Turn) -> bool:
+    """A name or a birth date, asked for or not. True if there was one."""
+    who, subject = turn.state.identity, turn.state.asking.subject
+    before = who.name, who.birth_date, who.caller_name
+    correcting = subject == "identity" and not turn.said.agrees
+    born = turn.read(lambda said: said.birth_date(expected=correcting or subject == "birth_date"))
+    if who.verified:
+        if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
+            return False
+        who.verified = False
+    earlier = who.name.value if who.name else ()
+    own = turn.read(lambda said: said.own_name)
+    theirs = turn.read(lambda said: said.relatives_name) if who.relation else own
+    if subject == "caller_name":
+        earlier = who.caller_name.value if who.caller_name else ()
+        who.caller_name = turn.read(lambda said: said.name(earlier)) or who.caller_name
+    elif subject == "name" and (name := theirs or turn.read(lambda said: said.name(earlier))):
+        _set_name(turn, name, tuple(said.name(earlier) for said in turn.readings))
+    elif theirs and (not who.name or correcting):
+        _set_name(turn, theirs, ())
+    elif correcting and not born and len(spelt := turn.said.name(earlier)) > 1:
+        _set_name(turn, Value(spelt, 0.7, turn.state.lines), ())
+    if who.relation and own and not who.caller_name and subject != "name":
+        who.caller_name = own
+    if born and (not who.birth_date or born.value != who.birth_date.value):
+        who.birth_date, who.match = born, None
+    return before != (who.name, who.birth_date, who.caller_name)
+
+
+def _start_over(who: Identity) -> None:
+    who.name = who.birth_date = who.match = None
+    who.other_hearings, who.spelling = (), True
+
+
+def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
+    who = turn.state.identity
+    if agreed and not corrected and who.name and who.birth_date:
+        who.name, who.birth_date = who.name.as_confirmed(), who.birth_date.as_confirmed()
+        return
+    who.rejections += 1
+    if who.rejections > _MAX_REJECTIONS:
+        turn.to_staff("not_verified")
+    elif not corrected:
+        _start_over(who)
+
+
+def _matching(who: Identity, heard: Name, born_that_day: list[Patient]) -> list[Patient]:
+    """More than one if they sound alike, unless the caller has spelt one of them."""
+    scores = []
+    for patient in born_that_day:
+        given = [name for name in (patient.given_name, patient.preferred_name) if name]
+        hearings = {heard, *who.other_hearings}
+        if (score := max(likeness(n, given, patient.family_name) for n in hearings)) >= ALIKE:
+            scores.append((score, likeness(heard, [heard[0]], patient.family_name), patient))
+    spelt = [patient for _, family, patient in scores if family == _SPELT_EXACTLY]
+    return spelt if who.spelling and len(spelt) == 1 else [patient for *_, patient in scores]
+
+
+def _ask_for_what_is_missing(turn: Turn) -> None:
+    who, again = turn.state.identity, bool(turn.state.misses)
+    whose = "patient_" * bool(who.relation)
+    if not who.name:
+        phrase = "spell_name" if who.spelling or again else f"{whose}name"
+        turn.ask("name", "name", "name", turn.phrase(phrase))
+    elif len(who.name.value) < 2:
+        turn.ask("name", "last_name", "name", turn.phrase("spell_name" if again else "last_name"))
+    elif not who.birth_date:
+        phrase = "birth_date_again" if again or who.spelling else f"{whose}birth_date"
+        turn.ask("birth_date", "birth_date", "birth_date", turn.phrase(phrase))
+
+
+def _fail(turn: Turn) -> None:
+    turn.state.failed_checks += 1
+    turn.event("not_verified")
+    turn.say("not_verified")
+    _start_over(turn.state.identity)
+    if turn.state.failed_checks >= _MAX_FAILED_CHECKS:
+        turn.to_staff("not_verified")
+
+
+def _admit(turn: Turn, patient: Patient) -> None:
+    who, rules = turn.state.identity, turn.settings.practice
+    age, (youngest, oldest) = patient.age(turn.now.date()), rules.private_ages
+    if patient.confidential or youngest <= age <= oldest:
+        turn.to_staff("confidential" if patient.confidential else "adolescent")
+        return
+    if who.relation or age < youngest:
+        if not who.caller_name or len(who.caller_name.value) < 2:
+            turn.ask("caller_name", "name", "caller_name", turn.phrase("caller_name"))
+            return
+        caller = who.caller_name.value
+        if all(likeness(caller, [c.given_name], c.family_name) < ALIKE for c in patient.contacts):
+            turn.to_staff("caller_not_on_file")
+            return
+    who.verified = True
+    turn.event("verified", patient_id=patient.id)
+
+
+def identify(turn: Turn) -> Steps[None]:
+    """One step towards verification. A stranger and a patient hear the same words until then."""
+    who = turn.state.identity
+    _ask_for_what_is_missing(turn)
+    if turn.has_replied or not (who.name and who.birth_date):
+        return
+    if who.name.confirmed and who.birth_date.confirmed:
+        _admit(turn, who.match) if who.match else _fail(turn)
+        return
+    found = _matching(who, who.name.value, (yield Job("patients_born", (who.birth_date.value,))))
+    if len(found) > 1 and not who.spelling:
+        who.spelling = True
+        turn.ask("name", "name", "name", turn.phrase("spell_name"))
+        return
+    who.match = found[0] if len(found) == 1 else None
+    who.name = replace(who.name, confirmed=False)
+    name = who.match.name if who.match else wording.spoken(who.name.value)
+    born = wording.spoken(who.birth_date.value)
+    turn.confirm("identity", turn.phrase("read_back_identity", name=name, born=born))

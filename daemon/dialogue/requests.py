@@ -1,0 +1,134 @@
+"""What a caller asks for: new tasks, second thoughts about finished ones, and questions."""
+
+from clinicline.daemon.dialogue import forms, identity, visits
+from clinicline.daemon.dialogue.state import MAX_TASKS, Task, Value
+from clinicline.daemon.dialogue.turn import Job, Route, Steps, Turn
+from clinicline.daemon.dialogue.understanding import VISIT_FLOWS, Utterance
+
+# In order of precedence.
+_FOR_PEOPLE: dict[str, tuple[Route, str]] = {
+    "critical_result": ("on_call", "critical_result"),
+    "professional": ("staff", "professional_caller"),
+    "clinical": ("nurse", "clinical_question"),
+    "person": ("staff", "asked_for_person"),
+    "billing": ("staff", "billing"),
+}
+_LONGEST_WORDS = 400
+
+
+def pass_on(turn: Turn, intents: list[str]) -> bool:
+    """True if one of them is for a person."""
+    for intent, (route, reason) in _FOR_PEOPLE.items():
+        if intent in intents:
+            turn.state.wants.append(turn.said.text[:_LONGEST_WORDS])
+            turn.to_staff(reason) if route == "staff" else turn.transfer(route, reason)
+            return True
+    return False
+
+
+def _last_visit(turn: Turn) -> Task | None:
+    """The finished task whose visit "it" would mean."""
+    who = turn.state.identity
+    for task in reversed(turn.state.finished):
+        if task.flow in VISIT_FLOWS:
+            theirs = task.result and who.verified and task.result.patient_id == who.patient.id
+            return task if theirs else None
+    return None
+
+
+def start(turn: Turn, flow: str, said: Utterance) -> None:
+    state, words = turn.state, " ".join(said.text.split())[:_LONGEST_WORDS]
+    state.wants.append(words)
+    if not getattr(turn.settings.flows, flow) or len(state.open) >= MAX_TASKS:
+        turn.to_staff(flow)
+        return
+    if not state.open:
+        identity.note_who_it_is_for(turn)
+    last, task = _last_visit(turn), turn.begin(flow, words)
+    turn.event("intent", intent=flow, confidence=said.intent[1])
+    old_day = [m for m in said.day_mentions() if not m.is_destination]
+    if last and last.result and flow in ("reschedule", "cancel"):
+        day = last.result.slot.start.date()
+        if flow == "reschedule" and "reschedule" not in said.cues:
+            old_day = []
+        if not old_day or day in old_day[0].days:
+            task.fields["appointment"] = Value(last.result, 1, 0, confirmed=flow == "reschedule")
+            task.last_offered = last.result.slot
+    if flow in ("book", "reschedule", "cancel"):
+        wishes = state.early | visits.wishes_in(turn, task, None if said is turn.said else said)
+        visits.take_wishes(task, {} if flow == "cancel" else wishes)
+        state.early = {}
+    if "reason" in turn.flow(task).fields and turn.said.gives_a_reason:
+        whole = " ".join(turn.said.text.split())[:_LONGEST_WORDS]
+        task.fields["reason"], task.visit_type = Value(whole, 1, state.lines), turn.said.visit_type
+    task.fields |= {
+        n: v for n, v in forms.corrections(turn, task, said).items() if n != "medication"
+    }
+
+
+def second_thoughts(turn: Turn, intents: list[str]) -> bool:
+    """ "Actually, make that Thursday", however long ago the task was finished."""
+    state, said = turn.state, turn.said
+    if "another" in said.cues or set(intents) - {
+        "book",
+        "reschedule",
+        "refill",
+        "goodbye",
+        "question",
+    }:
+        return False
+    corrects = "correction" in said.cues
+    if (last := _last_visit(turn)) and not state.open and "refill" not in intents:
+        wishes = visits.wishes_in(turn, Task(0, "book", "", result=last.result))
+        if wishes and (corrects or not intents) and last.flow != "next_visit":
+            start(turn, "reschedule", said)
+            return True
+    for task in reversed(state.finished) if corrects else ():
+        changes = forms.corrections(turn, task, said)
+        if turn.flow(task).then == "offer" and not task.result and not state.open:
+            changes |= visits.wishes_in(turn, task)
+        same_patient = state.identity.verified and task.patient_id == state.identity.patient.id
+        if changes and (same_patient or not turn.flow(task).verify):
+            # It keeps its number, so its request replaces the earlier one.
+            state.finished.remove(task)
+            state.open.insert(0, task)
+            task.fields |= changes
+            return True
+    return False
+
+
+def change_course(turn: Turn, task: Task, intent: str, said: Utterance) -> bool:
+    """True if a new intent is really about the visit under discussion."""
+    if task.flow not in VISIT_FLOWS or intent not in VISIT_FLOWS or "another" in said.cues:
+        return intent == task.flow
+    if intent == task.flow or (intent == "book" and task.flow == "reschedule"):
+        return True
+    if task.flow == "book" and task.last_offered and intent != "next_visit":
+        if intent == "cancel":
+            turn.state.open.remove(task)
+            turn.say("dropped")
+        return True
+    if "correction" in said.cues or {task.flow, intent} == {"cancel", "reschedule"}:
+        turn.state.open.remove(task)
+    return False
+
+
+def answer_question(turn: Turn, said: Utterance) -> Steps[None]:
+    """Only ever in the clinic's own words."""
+    state = turn.state
+    state.wants.append(said.text[:_LONGEST_WORDS])
+    if not turn.settings.flows.questions:
+        turn.to_staff("question")
+        return
+    if not (found := (yield Job("passage", (said.text,)))):
+        turn.event("unanswered")
+        turn.confirm("wants_staff", turn.phrase("no_passage"))
+        return
+    passage = found.passage
+    turn.event("answered", **vars(passage), score=found.score, sure=found.is_sure)
+    state.done.append(f"read out {passage.file}: {passage.heading}")
+    if not found.is_sure:
+        turn.say("closest_passage")
+    turn.speak(passage.text)
+    if not found.is_sure:
+        turn.confirm("wants_staff", turn.phrase("did_that_help"))

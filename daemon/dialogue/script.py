@@ -1,0 +1,172 @@
+"""flows.toml, intents.toml and drugs.toml: all that the front desk is told, checked as a whole."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from clinicline.config import SHIPPED, ConfigError, Section, load_section, read_toml
+from clinicline.daemon.practice.pages import Passage, load_pages
+from clinicline.daemon.practice.schedule import Schedule
+from clinicline.daemon.triage.patterns import Matcher, Vocabulary
+from clinicline.daemon.triage.schema import Name, Text, Texts
+
+FILES = ("flows.toml", "intents.toml", "drugs.toml", "schedule.toml")
+Kind = Literal[
+    "text", "yes_no", "digits", "phone", "name", "birth_date", "medication", "date", "appointment"
+]
+FlowName = Literal[
+    "book", "reschedule", "cancel", "next_visit", "refill", "message", "new_patient", "intake"
+]
+Intent = Literal[
+    FlowName,
+    "question",
+    "clinical",
+    "person",
+    "professional",
+    "critical_result",
+    "billing",
+    "goodbye",
+    "other",
+]
+_PLACEHOLDER = re.compile(r"\{[^}]*\}?")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[DM][rs]\.)(?<!\bMrs\.)\s+")
+_NEEDS = {"offer": {"date"}, "cancel": {"appointment"}}
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text.strip())
+
+
+def fill(phrase: str, **values: str) -> str:
+    """In one pass, so that braces in a value stay as they are."""
+    return _PLACEHOLDER.sub(lambda found: values[found[0][1:-1]], phrase)
+
+
+def _check_words(place: str, text: str, allowed: set[str]) -> None:
+    for unknown in set(_PLACEHOLDER.findall(text)) - allowed:
+        raise ValueError(f"{place}: {unknown} stands for nothing here. Remove it")
+    if text and not all(re.search(r"\w", sentence) for sentence in sentences(text)):
+        raise ValueError(f"{place}: a sentence would be silence. Write the words to say")
+
+
+class FieldSpec(Section):
+    kind: Kind
+    ask: Text
+    again: str = ""
+    read_back: str = ""
+    asking: str = ""
+
+
+class Flow(Section):
+    about: Text
+    verify: bool = False
+    fields: tuple[Name, ...] = ()
+    tries: int = Field(default=3, ge=1, le=10)
+    then: Literal["offer", "cancel", "tell", "request"]
+    to: Literal["staff", "nurse"] = "staff"
+    filed: str = ""
+
+
+class FlowFile(Section):
+    flow: dict[FlowName, Flow]
+    field: dict[Name, FieldSpec]
+    say: dict[Name, Text]
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        shipped = read_toml(SHIPPED / FILES[0])
+        for name in shipped["flow"].keys() - self.flow.keys():
+            raise ValueError(f"flow.{name}: missing. Switch a flow off in clinicline.toml instead")
+        # A phrase that a later version adds has its shipped words.
+        self.say.update(shipped["say"] | self.say)
+        for name, text in self.say.items():
+            if name not in shipped["say"]:
+                raise ValueError(f"say.{name}: unknown phrase. Remove it")
+            _check_words(f"say.{name}", text, set(_PLACEHOLDER.findall(shipped["say"][name])))
+        for name, spec in self.field.items():
+            _check_words(f"field.{name}", f"{spec.ask} {spec.again}", set())
+            _check_words(f"field.{name}.read_back", spec.read_back, {"{value}"})
+            if spec.kind in ("date", "appointment") and name != spec.kind:
+                raise ValueError(f"field.{name}: only field.{spec.kind} has that kind. Use text")
+        for name, flow in self.flow.items():
+            self._check_flow(name, flow)
+        return self
+
+    def _check_flow(self, name: str, flow: Flow) -> None:
+        _check_words(
+            f"flow.{name}.filed", flow.filed, {"{when}"} if flow.then == "offer" else set()
+        )
+        for missing in set(flow.fields) - self.field.keys():
+            raise ValueError(f"flow.{name}: there is no [field.{missing}]. Add it")
+        needs = _NEEDS.get(flow.then, set()) | ({"appointment"} if name == "reschedule" else set())
+        for missing in needs - set(flow.fields):
+            raise ValueError(f'flow.{name}: it needs the field "{missing}". Add it')
+        if not flow.verify and (flow.then != "request" or "appointment" in flow.fields):
+            raise ValueError(f"flow.{name}: it reads a patient's record. Set verify = true")
+        if flow.then != "tell" and not flow.filed:
+            raise ValueError(f"flow.{name}.filed: missing. Write what the caller is told")
+
+
+class IntentSpec(Section):
+    keywords: Texts = ()
+    examples: Annotated[Texts, Field(min_length=1, max_length=300)]
+
+
+class IntentFile(Section):
+    not_names: Texts
+    words: dict[str, Texts] = Field(default_factory=dict)
+    cues: dict[Name, Texts]
+    intent: Annotated[dict[Intent, IntentSpec], Field(min_length=2)]
+
+
+class Drug(Section):
+    brands: Texts = ()
+
+
+class DrugFile(Section):
+    drug: dict[Text, Drug]
+
+
+@dataclass(frozen=True)
+class Script:
+    flows: FlowFile
+    intents: IntentFile
+    drugs: DrugFile
+    schedule: Schedule
+    pages: tuple[Passage, ...]
+    cues: Matcher[str]  # each cue, intent keyword and visit type's word
+
+    @property
+    def digest(self) -> bytes:
+        parts = (self.flows, self.intents, self.drugs, self.schedule)
+        text = "".join(part.model_dump_json() for part in parts) + repr(self.pages)
+        return hashlib.sha256(text.encode()).digest()
+
+    @property
+    def fixed_sentences(self) -> list[str]:
+        """Those that can be rendered ahead of time."""
+        texts = [*self.flows.say.values(), *(flow.filed for flow in self.flows.flow.values())]
+        texts += [text for f in self.flows.field.values() for text in (f.ask, f.again, f.read_back)]
+        return [s for text in texts if text for s in sentences(text) if "{" not in s]
+
+
+def load_script(folder: Path | None) -> Script:
+    """A file that the folder lacks is the shipped one. With no folder, it is the demo clinic's."""
+    home = folder or SHIPPED / "demo"
+    paths = [home / name if (home / name).exists() else SHIPPED / name for name in FILES]
+    intents, schedule = load_section(IntentFile, paths[1]), load_section(Schedule, paths[3])
+    groups = [(paths[1], name, texts) for name, texts in intents.cues.items()]
+    groups += [(paths[1], name, spec.keywords) for name, spec in intents.intent.items()]
+    groups += [(paths[3], f"visit.{name}", visit.words) for name, visit in schedule.visit.items()]
+    parse, patterns = Vocabulary(intents.words).parse, []
+    for path, name, texts in groups:
+        try:
+            patterns += [(name, pattern) for text in texts for pattern in parse(text)]
+        except ValueError as error:
+            raise ConfigError(f"{path}: {name}: {error}.") from None
+    flows, drugs = load_section(FlowFile, paths[0]), load_section(DrugFile, paths[2])
+    return Script(flows, intents, drugs, schedule, load_pages(home), Matcher(patterns))

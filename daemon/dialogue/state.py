@@ -1,0 +1,190 @@
+"""One call's state. Every fact that the agent acts on or speaks is a field here."""
+
+import dataclasses
+from collections import deque
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from typing import Any, Generic, TypeVar
+
+from clinicline.daemon.dialogue.fields.dates import Days
+from clinicline.daemon.dialogue.fields.names import Name
+from clinicline.daemon.dialogue.fields.times import Hours
+from clinicline.daemon.practice.interface import Appointment, Patient, Search, Slot
+
+MAX_TASKS = 6
+_RECENT_LINES = 6
+_REMEMBERED = 20
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Value(Generic[T]):
+    value: T
+    confidence: float
+    line: int  # the caller's line that gave it, from 1. 0 for caller ID and the record
+    confirmed: bool = False
+
+    def as_confirmed(self) -> "Value[T]":
+        return dataclasses.replace(self, confirmed=True)
+
+
+@dataclass
+class Identity:
+    """The patient that the call is about, and the caller, who may be someone else."""
+
+    name: Value[Name] | None = None
+    birth_date: Value[date] | None = None
+    caller_name: Value[Name] | None = None
+    other_hearings: tuple[Name, ...] = ()
+    relation: str = ""  # what the caller calls the patient, if they are not the patient
+    match: Patient | None = None
+    verified: bool = False
+    spelling: bool = False
+    rejections: int = 0
+
+    @property
+    def patient(self) -> Patient:
+        """Raises unless verified, so that nothing can be disclosed by mistake."""
+        if not (self.verified and self.match):
+            raise PermissionError("the caller is not verified")
+        return self.match
+
+    @property
+    def status(self) -> str:
+        return "verified" if self.verified else "asserted" if self.name else "unknown"
+
+
+@dataclass
+class Task:
+    number: int
+    flow: str
+    words: str
+    fields: dict[str, Value[Any]] = field(default_factory=dict)
+    patient_id: str = ""
+    visit_type: str | None = None
+    visit_day: Days | None = None  # of the visit to move or cancel
+    passed_over: tuple[str, ...] = ()
+    offer: tuple[Search, Slot] | None = None
+    last_offered: Slot | None = None
+    refused: tuple[datetime, ...] = ()
+    accepted: bool = False
+    rejections: int = 0
+    writes: int = 0
+    result: Appointment | None = None
+
+    def get(self, name: str) -> Any:
+        return self.fields[name].value if name in self.fields else None
+
+
+@dataclass(frozen=True)
+class Asking:
+    name: str  # as `chat --jsonl` shows it
+    kind: str  # how its answer is read
+    subject: str  # what the answer fills or settles
+    text: str
+
+
+OPENING = Asking("intent", "intent", "intent", "")
+
+
+@dataclass
+class Usage:
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0
+
+
+@dataclass
+class CallState:
+    """Each part is bounded, so a turn costs the same at any point in a call."""
+
+    call_id: str
+    caller_id: str
+    identity: Identity = field(default_factory=Identity)
+    failed_checks: int = 0
+    asking: Asking = OPENING
+    misses: int = 0
+    lines: int = 0
+    tasks_begun: int = 0
+    open: list[Task] = field(default_factory=list)
+    finished: deque[Task] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    done: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    promised: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    wants: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    # Said before it was clear which request they belong to.
+    early: dict[str, Value[Any]] = field(default_factory=dict)
+    recent: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_RECENT_LINES))
+    last_reply: tuple[str, ...] = ()
+    sentences_heard: int = 0
+    slow: bool = False
+    staff_unreachable: bool = False
+    usage: Usage = field(default_factory=Usage)
+    outcome: str | None = None
+
+    @property
+    def task(self) -> Task | None:
+        return self.open[0] if self.open else None
+
+    @property
+    def is_served(self) -> bool:
+        return bool(self.done or self.finished) and not self.open
+
+    @property
+    def outcome_so_far(self) -> str:
+        only_messages = self.finished and all(task.flow == "message" for task in self.finished)
+        return "message_taken" if only_messages else "completed"
+
+
+def plain_value(value: object) -> object:
+    """As JSON shows it."""
+    match value:
+        case datetime():
+            return value.isoformat()
+        case time():
+            return value.isoformat("minutes")
+        case date():
+            return value.isoformat()
+        case Days(first, last):
+            return first.isoformat() if first == last else f"{first}/{last}"
+        case Hours(start, end, at):
+            return plain_value(at) if at else f"{start:%H:%M}/{end:%H:%M}"
+        case Appointment(slot=slot):
+            return plain_value(slot.start)
+        case tuple():
+            return " ".join(value)
+    return value
+
+
+def _fields(values: dict[str, Value[Any] | None]) -> dict[str, dict[str, object]]:
+    return {
+        name: vars(held) | {"value": plain_value(held.value)}
+        for name, held in values.items()
+        if held
+    }
+
+
+def _task(task: Task) -> dict[str, object]:
+    return {"flow": task.flow, "words": task.words, "fields": _fields({**task.fields})}
+
+
+def view(state: CallState) -> dict[str, Any]:
+    """The state as JSON. It shows nothing from a patient's record before verification."""
+    who = state.identity
+    said = {"name": who.name, "birth_date": who.birth_date, "caller_name": who.caller_name}
+    return {
+        "identity": {
+            "status": who.status,
+            "patient_id": who.patient.id if who.verified else None,
+            "patient_is_callers": who.relation or None,
+            "caller_id": state.caller_id,
+            "fields": _fields({**said}),
+        },
+        "asking": state.asking.name,
+        "open": list(map(_task, state.open)),
+        "finished": list(map(_task, state.finished)),
+        "done": list(state.done),
+        "promised": list(state.promised),
+        "last_reply": {"sentences": len(state.last_reply), "heard": state.sentences_heard},
+        "cloud": vars(state.usage).copy(),
+    }

@@ -1,0 +1,150 @@
+"""One turn's workbench: the state that it changes, and the reply that it builds. No I/O."""
+
+import copy
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from clinicline.daemon.dialogue.script import Flow, fill, sentences
+from clinicline.daemon.dialogue.state import Asking, CallState, Task, Value
+from clinicline.daemon.dialogue.summary import summary
+from clinicline.daemon.dialogue.understanding import Understanding, Utterance
+from clinicline.daemon.settings import Settings
+
+T = TypeVar("T")
+Route = Literal["staff", "nurse", "on_call"]
+_TYPED, _SPOKEN = 1.0, 0.7
+
+
+@dataclass(frozen=True)
+class Job:
+    """A question for the office. The answer is sent back in, or JobFailed is thrown in."""
+
+    name: str
+    arguments: tuple[object, ...]
+
+    @property
+    def is_final(self) -> bool:
+        """It costs money or changes something, so it waits until the caller has surely finished."""
+        return self.name in ("book", "cancel", "advise")
+
+
+class JobFailed(Exception):
+    """The office did not answer in time, or could not do it."""
+
+
+Steps = Generator[Job, Any, T]
+
+
+@dataclass(frozen=True)
+class Heard:
+    readings: tuple[str, ...]  # the same speech by each recogniser, the best first
+    typed: bool = False
+
+
+@dataclass
+class Reply:
+    sentences: list[str] = field(default_factory=list)
+    events: list[dict[str, object]] = field(default_factory=list)
+    requests: dict[int, dict[str, Any]] = field(default_factory=dict)  # by task number
+    transfer: tuple[Route, str] | None = None  # and why
+    asked: bool = False
+
+
+class Turn:
+    """It works on a copy, so a turn that was begun on a partial can simply be dropped."""
+
+    def __init__(
+        self, state: CallState, language: Understanding, settings: Settings, now: datetime
+    ) -> None:
+        self.state = copy.deepcopy(state)
+        self.language, self.script, self.settings = language, language.script, settings
+        self.now = now
+        self.reply = Reply()
+        self.readings: list[Utterance] = []
+        self.typed = False
+
+    @property
+    def said(self) -> Utterance:
+        return self.readings[0]
+
+    @property
+    def has_replied(self) -> bool:
+        return self.reply.asked or bool(self.state.outcome)
+
+    def flow(self, task: Task) -> Flow:
+        return next(flow for name, flow in self.script.flows.flow.items() if name == task.flow)
+
+    def read(self, parse: Callable[[Utterance], T | None]) -> Value[T] | None:
+        """From the best reading that gives one. Confidence rises as the others agree."""
+        values = [parse(reading) for reading in self.readings]
+        for value in values:
+            if value not in (None, "", ()):
+                assert value is not None
+                agreeing = values.count(value) / max(2, len(values))
+                confidence = _TYPED if self.typed else round(_SPOKEN + 0.5 * (agreeing - 0.5), 2)
+                return Value(value, confidence, self.state.lines)
+        return None
+
+    def phrase(self, key: str, /, **values: str) -> str:
+        return fill(self.script.flows.say[key], **values)
+
+    def speak(self, text: str) -> None:
+        self.reply.sentences += sentences(text)
+
+    def say(self, key: str, /, **values: str) -> None:
+        self.speak(self.phrase(key, **values))
+
+    def ask(self, name: str, kind: str, subject: str, text: str) -> None:
+        self.state.asking = Asking(name, kind, subject, text)
+        self.reply.asked = True
+        self.speak(text)
+
+    def confirm(self, subject: str, text: str) -> None:
+        self.ask("confirm", "yes_no", subject, text)
+
+    def event(self, kind: str, **details: object) -> None:
+        self.reply.events.append({"type": kind, **details})
+
+    def begin(self, flow: str, words: str) -> Task:
+        self.state.tasks_begun += 1
+        self.state.open.append(task := Task(self.state.tasks_begun, flow, words))
+        return task
+
+    def finish(self, task: Task) -> None:
+        self.state.open.remove(task)
+        self.state.finished.append(task)
+
+    def file(self, task: Task, reason: str) -> None:
+        """Leaves the task for a person to do."""
+        flow = self.flow(task)
+        self.state.promised.append(f"asked the {flow.to} to follow up: {flow.about}")
+        self.reply.requests[task.number] = summary(self.state, reason, task) | {"to": flow.to}
+        self.event("request", flow=task.flow, to=flow.to, reason=reason)
+        self.finish(task)
+
+    def transfer(self, route: Route, reason: str) -> None:
+        self.say(f"to_{route}")
+        self.reply.transfer = route, reason
+        self.state.outcome = "staff_transfer" if route == "staff" else "nurse_transfer"
+
+    def to_staff(self, reason: str) -> None:
+        """Or, if they cannot be reached, a message for them."""
+        state, settings = self.state, self.settings
+        covered = settings.desk.after_hours_target or settings.desk.answers_after_hours
+        closed = not (covered or settings.clinic.is_open(self.now))
+        if not (state.staff_unreachable or (closed and settings.flows.message)):
+            self.transfer("staff", reason)
+            return
+        stuck = state.task is not None and state.task.flow == "message"
+        for task in list(state.open):
+            self.file(task, reason)
+        if stuck:
+            self.say("will_call_back")
+            self.say("goodbye")
+            state.outcome = "message_taken"
+        else:
+            self.say("nobody_answered" if state.staff_unreachable else "closed")
+            self.begin("message", state.wants[-1] if state.wants else "")
+            state.misses = 0

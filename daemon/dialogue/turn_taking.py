@@ -1,0 +1,81 @@
+"""How long a silence ends a turn, by what was asked and what has been said. No I/O."""
+
+import re
+
+from clinicline.daemon.dialogue.fields.dates import wanted_days
+from clinicline.daemon.dialogue.fields.spoken import phone_number, plain, with_digits
+from clinicline.daemon.dialogue.state import Asking
+from clinicline.daemon.dialogue.understanding import Utterance
+
+AT_ONCE_S = 0.12
+_COMPLETE_S = 0.25
+# Just longer than a hesitation in mid-sentence.
+_MAY_GO_ON_S = 0.76
+_UNFINISHED_S = 1.5
+_MID_NUMBER_S = 2.5
+_SHORT_ANSWER_WORDS = 6
+
+_DANGLING = re.compile(
+    r"(?:\b(?:u+[hm]+|e+r+m*|a|an|and|the|my|her|his|our|your|to|of|at|on|with|or|but|because|if"
+    r"|is|it's|i'm|i'd|i|dr|doctor|next|about|need|want|like|have|well|actually|maybe)"
+    r"\W*|\.\.\.|[,…-])$",
+    re.IGNORECASE,
+)
+_COMPLETE_ANYWAY = re.compile(r"\b(?:it is|there is|(?:a|the|my) doctor|i'd like that)\W*$", re.I)
+_NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
+_LISTENING = re.compile(r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|[.,]) ?)+")
+
+
+def _is_complete(asking: Asking, said: Utterance) -> bool | None:
+    """None if there is no telling."""
+    match asking.kind:
+        case "birth_date":
+            cut_short = re.search(r"\b(?:19|20)\W*$", with_digits(said.text))
+            found = said.birth_date(expected=True)
+            whole = found and (not cut_short or str(found.year) in said.digits)
+            return True if whole else False if said.digits else None
+        case "phone":
+            return bool(phone_number(said.digits)) if said.digits else None
+        case "digits":
+            return False
+        case "name":
+            spelling = re.search(r"\b[a-z]\W*$", plain(said.text))
+            return False if spelling else len(said.name()) > 1 or None
+        case "last_name":
+            return None
+        case "date":
+            days = wanted_days(said.day_mentions())
+            # "Wednesday" may go on "the tenth", and "the twelfth" may go on "of April".
+            open_ended = re.search(r"(?:day|th)\W*$", with_digits(said.text))
+            return (days is not None and not open_ended) or None
+        case "medication":
+            return bool(said.language.drugs.find(said.text)) or None
+        case "yes_no" if said.word_count <= _SHORT_ANSWER_WORDS:
+            return said.agrees is not None or "that_is_all" in said.cues or None
+    return None
+
+
+def patience(asking: Asking, said: Utterance) -> float:
+    complete = _is_complete(asking, said)
+    if complete is False:
+        return _UNFINISHED_S if asking.kind == "name" else _MID_NUMBER_S
+    dangles = _DANGLING.search(said.text) and not _COMPLETE_ANYWAY.search(said.text)
+    if dangles and not (complete and said.text.endswith(",")):
+        return _UNFINISHED_S
+    if not complete:
+        return _UNFINISHED_S if asking.subject == "message" else _MAY_GO_ON_S
+    if asking.kind != "yes_no":
+        return _COMPLETE_S
+    # To "anything else?", a yes is the start of something.
+    opens = asking.subject == "anything_else" and said.agrees and "that_is_all" not in said.cues
+    return _MAY_GO_ON_S if opens else AT_ONCE_S
+
+
+def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:
+    """For words said over the agent. Nobody agrees to what they have not yet heard."""
+    text = plain(said.text)
+    if _NOISE.fullmatch(text):
+        return True
+    if asking.kind == "yes_no" and heard_the_question:
+        return False
+    return bool(_LISTENING.fullmatch(text) or (said.agrees and said.word_count <= 4))

@@ -1,0 +1,203 @@
+"""Everything that can be read locally from one thing that a caller said."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from clinicline.daemon.dialogue.fields import birth, dates, names, spoken, times
+from clinicline.daemon.dialogue.fields.terms import Terms
+from clinicline.daemon.dialogue.intents import IntentModel
+from clinicline.daemon.dialogue.script import Script
+from clinicline.daemon.triage.patterns import Match
+from clinicline.daemon.triage.reader import Reader
+from clinicline.daemon.triage.scope import Status
+from clinicline.daemon.triage.words import split_words
+from clinicline.models.embedding import Embedder
+
+SURE = 0.24
+VISIT_FLOWS = ("book", "reschedule", "cancel", "next_visit")
+_MAX_CHARACTERS = 1500
+_MAX_CLAUSES = 6
+_CLAUSE_END = re.compile(
+    r"(?<!\b[DdMm][rs])[.?!;]\s+|,? \b(?:and|but|plus)\b(?= (?:also|i|can|could|then|do|what|is|a"
+    r"|to|get|book|cancel|refill|leave|make|schedule|while|my|when|where|how)\b)|,? (?=also\b)",
+    re.IGNORECASE,
+)
+_TITLE = r"\b(?:dr|doctor|ms|miss|mrs|mr|nurse|with|see)"
+_DOCTOR = re.compile(r"\b(?:[Dd]r|[Dd]octor|Ms)\.? [A-Z]\w+")
+_PROVIDER_TITLE = re.compile(r"^(?:dr|doctor|ms|miss|mrs|mr|nurse) ")
+
+
+class Understanding:
+    def __init__(self, script: Script, embedder: Embedder, signs: Reader) -> None:
+        self.script = script
+        self.signs = signs
+        self._embedder = embedder
+        self.not_names = frozenset(word.lower() for word in script.intents.not_names)
+        drugs = script.drugs.drug
+        self.drug_names = {said: name for name in drugs for said in (name, *drugs[name].brands)}
+        self.drugs = Terms(self.drug_names)
+        self.providers = Terms(
+            {
+                _PROVIDER_TITLE.sub("", spoken.plain(said)): key
+                for key, provider in script.schedule.provider.items()
+                for said in (provider.name, provider.name.split()[-1], *provider.also_called)
+            }
+        )
+
+    @cached_property
+    def intents(self) -> IntentModel:
+        return IntentModel(self.script.intents, self._embedder)
+
+
+@dataclass
+class Utterance:
+    """Each reading is made when it is first wanted."""
+
+    text: str
+    today: date
+    language: Understanding
+
+    def __post_init__(self) -> None:
+        self.text = self.text[-_MAX_CHARACTERS:]
+
+    @cached_property
+    def _matches(self) -> list[Match[str]]:
+        return list(self.language.script.cues.find(split_words(self.text)))
+
+    @cached_property
+    def cues(self) -> frozenset[str]:
+        return frozenset(match.label for match in self._matches)
+
+    @cached_property
+    def word_count(self) -> int:
+        return len(split_words(self.text))
+
+    @cached_property
+    def agrees(self) -> bool | None:
+        """Yes, no, or neither. The longer phrase wins: "not right", and "no problem"."""
+        if re.fullmatch(r"(?i)\W*(?:m+\W?hm+|uh\W?huh)\W*", self.text):
+            return True
+        answers = [m for m in self._matches if m.label in ("yes", "no", "doubt")]
+        said = {
+            match.label
+            for match in answers
+            if not any(
+                other.start <= match.start
+                and match.end <= other.end
+                and other.end - other.start > match.end - match.start
+                for other in answers
+            )
+        }
+        if "no" in said:
+            opens = any(match.label == "no" and match.start == 0 for match in answers)
+            return False if opens or "yes" not in said else None
+        return True if said == {"yes"} else None
+
+    def birth_date(self, *, expected: bool) -> date | None:
+        return birth.find_birth_date(self.text, self.today, expected=expected)[0]
+
+    @cached_property
+    def _without_birth_date(self) -> str:
+        return birth.find_birth_date(self.text, self.today, expected=False)[1]
+
+    def day_mentions(self, near: date | None = None) -> list[dates.DayMention]:
+        return dates.day_mentions(self._without_birth_date, self.today, near)
+
+    def hours(self, *, expected: bool) -> times.Hours | None:
+        rest = dates.without(self._without_birth_date, self.day_mentions())
+        return times.wanted_hours(rest, expected=expected)
+
+    @cached_property
+    def digits(self) -> str:
+        return spoken.digits_in(self.text)
+
+    def name(self, earlier: names.Name = ()) -> names.Name:
+        return names.answered_name(self.text, self.language.not_names, earlier)
+
+    @cached_property
+    def own_name(self) -> names.Name:
+        return names.own_name(self.text, self.language.not_names)
+
+    @cached_property
+    def relatives_name(self) -> names.Name:
+        relatives = "|".join(map(re.escape, self.language.script.intents.words.get("relative", ())))
+        cue = rf"\b(?:(?:my|our) (?:{relatives})(?:'s name is)?|on behalf of|(?:her|his) name is)"
+        return names.name_after(cue, self.text, self.language.not_names, surely=False)
+
+    @cached_property
+    def provider(self) -> str | None:
+        """After a title a rough likeness will do, because few names can follow one."""
+        providers = self.language.providers
+        titled = re.finditer(rf"(?<!not ){_TITLE}(?= ((?:\S+ ?){{1,3}}))", spoken.plain(self.text))
+        found = [hit for after in titled for hit in providers.find(after[1], at_least=70)]
+        if self.word_count <= 3:
+            found += providers.find(self.text)
+        return max(reversed(found), key=lambda hit: hit[1])[0] if found else None
+
+    @cached_property
+    def spelt_out(self) -> str:
+        rest, runs = spoken.spelt_runs(self.text)
+        return f"{rest} , {' , '.join(runs)}"
+
+    @cached_property
+    def visit_type(self) -> str | None:
+        types = self.language.script.schedule.visit
+        return next((name for name in types if f"visit.{name}" in self.cues), None)
+
+    @cached_property
+    def gives_a_reason(self) -> bool:
+        mentions = self.language.signs.read(self.text).mentions
+        unwell = any(mention.status >= Status.OVER for mention in mentions)
+        return unwell or bool(self.visit_type) or "reason" in self.cues
+
+    @cached_property
+    def intent(self) -> tuple[str, float]:
+        if "surely_critical" in self.cues:
+            return "critical_result", 1
+        text = _DOCTOR.sub("the doctor", self.text)
+        for word in self.own_name:
+            text = re.sub(
+                rf"(?i)(?:\b(?:this is|it's|i'm|my name is) )?\b{re.escape(word)}\b", "", text
+            )
+        return self.language.intents.likeliest(text, self.cues)
+
+    @cached_property
+    def clauses(self) -> list["Utterance"]:
+        texts = [text for text in _CLAUSE_END.split(self.text) if re.search(r"\w", text)]
+        if len(texts) < 2:
+            return [self]
+        return [Utterance(text, self.today, self.language) for text in texts[-_MAX_CLAUSES:]]
+
+    def requests(self, *, expected: bool) -> list[tuple[str, "Utterance"]]:
+        """Each intent, with the words for it. Unless one is expected, it needs its keyword."""
+        intents = self.language.script.intents.intent
+        found: dict[str, Utterance] = {}
+        for clause in self.clauses:
+            if clause.cues & intents.keys():
+                name, confidence = clause.intent
+                if name in clause.cues and confidence >= SURE:
+                    found.setdefault(name, clause)
+        if expected:
+            name, confidence = self.intent
+            if name == "other" or confidence < SURE:
+                # A name and a birth date can drown out the one clause that asks for something.
+                rivals = (c.intent for c in self.clauses if c.intent[0] not in ("other", "goodbye"))
+                name, confidence = max(rivals, key=lambda rival: rival[1], default=(name, 0))
+            if confidence >= SURE and (not found or name not in ("question", "goodbye", "book")):
+                found.setdefault(name, self)
+        if "cancel" in found and "instead" in self.text.lower() and len(self.day_mentions()) > 1:
+            found["reschedule"] = self
+        if "reschedule" in found and "no_new_time" in self.cues:
+            found["cancel"] = found.pop("reschedule")
+        if "reschedule" in found:
+            found = {n: u for n, u in found.items() if n == "reschedule" or n not in VISIT_FLOWS}
+        if "cancel" in found:
+            found.pop("next_visit", None)
+        if "new_patient" in found:
+            found.pop("book", None)
+        if len(found) > 1:
+            found.pop("goodbye", None)
+        # One request has all of the words.
+        return [(name, self if len(found) == 1 else words) for name, words in found.items()]

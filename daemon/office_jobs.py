@@ -1,0 +1,43 @@
+"""The office's end of the calls' jobs."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from clinicline.daemon.dialogue.turn import Job, JobFailed
+from clinicline.daemon.practice.clerk import Clerk
+from clinicline.daemon.tasks import log_fault
+
+log = logging.getLogger(__name__)
+
+
+class Jobs:
+    """A slow model has threads of its own, so that it cannot hold up a booking."""
+
+    def __init__(self, clerk: Callable[[], Clerk | None], send: Callable[..., None]) -> None:
+        self._clerk, self._send = clerk, send
+        self._local, self._cloud = ThreadPoolExecutor(2), ThreadPoolExecutor(8)
+        self._cancelled: dict[int, threading.Event] = {}
+
+    def handle(self, kind: str, number: int, job: Any) -> None:
+        if kind == "job":
+            self._cancelled[number] = threading.Event()
+            (self._cloud if job.name == "advise" else self._local).submit(self._do, number, job)
+        elif cancelled := self._cancelled.get(number):
+            cancelled.set()
+
+    def _do(self, number: int, job: Job) -> None:
+        cancelled = self._cancelled[number]
+        result: tuple[str, object] = "failed", None
+        try:
+            if (clerk := self._clerk()) and not cancelled.is_set():
+                on_sentence = lambda sentence: self._send("part", number, sentence)  # noqa: E731
+                result = "done", clerk.do(job, on_sentence, cancelled)
+        except JobFailed as error:
+            log.warning("The job %s failed: %s", job.name, error)
+        except Exception as error:  # noqa: BLE001 - the call is told, and goes to a person
+            log_fault(f"doing the job {job.name}", error)
+        del self._cancelled[number]
+        self._send(result[0], number, result[1])

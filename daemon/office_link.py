@@ -1,0 +1,77 @@
+"""The line's end of the office: its health, and the jobs that calls have sent it."""
+
+import itertools
+import time
+from datetime import datetime
+from typing import Any
+
+from clinicline.daemon import metrics
+from clinicline.daemon.dialogue.script import Script
+from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.settings import Settings
+from clinicline.daemon.supervisor import Supervisor
+from clinicline.daemon.ticket import Ticket
+
+_SILENT_S = 30
+_JOB_S = 3
+_MAX_JOBS = 200
+
+
+class OfficeLink:
+    def __init__(self, settings: Settings, started_at: datetime, script: Script) -> None:
+        self.problem = ""
+        self._setup = settings, started_at
+        self._cloud_s = settings.cloud.timeout_s
+        self.supervisor = Supervisor(
+            "office",
+            "clinicline.daemon.office",
+            (*self._setup, script),
+            self._on_message,
+            stop_grace_s=5,
+        )
+        self._heard_at = time.monotonic()
+        self._numbers = itertools.count()
+        self._jobs: dict[int, tuple[Ticket, str, float]] = {}
+
+    def _send(self, *message: object) -> bool:
+        child = self.supervisor.child if self.supervisor.ready else None
+        if child:
+            child.send(message)
+        return bool(child)
+
+    def use(self, script: Script) -> None:
+        self.supervisor.setup = (*self._setup, script)
+        self._send("script", 0, script)
+
+    def ask(self, job: Job) -> Ticket:
+        number = next(self._numbers)
+        if len(self._jobs) >= _MAX_JOBS or not self._send("job", number, job):
+            return Ticket(failed=True)
+        ticket = Ticket(on_cancel=lambda: self._give_up(number))
+        self._jobs[number] = ticket, job.name, time.monotonic()
+        return ticket
+
+    def _give_up(self, number: int) -> None:
+        self._jobs.pop(number)[0].failed = True
+        self._send("cancel", number, None)
+
+    def _on_message(self, message: tuple[str, int, Any]) -> None:
+        kind, number, value = message
+        if kind == "report":
+            self._heard_at, self.problem = time.monotonic(), value
+        elif number in self._jobs and kind == "part":
+            self._jobs[number][0].parts.append(value)
+        elif number in self._jobs:
+            ticket, name, asked_at = self._jobs.pop(number)
+            ticket.done, ticket.failed, ticket.value = kind == "done", kind != "done", value
+            metrics.JOB_SECONDS.labels(name).observe(time.monotonic() - asked_at)
+
+    def tick(self, now: float) -> None:
+        ready = self.supervisor.ready
+        for number, (_, name, asked_at) in list(self._jobs.items()):
+            if not ready or now - asked_at > (self._cloud_s + 0.3 if name == "advise" else _JOB_S):
+                self._give_up(number)
+        if not ready:
+            self._heard_at, self.problem = now, ""
+        elif now - self._heard_at > _SILENT_S:
+            self.supervisor.replace()

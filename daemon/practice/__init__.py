@@ -1,0 +1,1 @@
+"""The practice that the front desk works for: its patients, schedule and pages."""

@@ -1,0 +1,106 @@
+"""The practice as kept in Clinicline's own database."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Row, insert, select, update
+
+from clinicline.daemon.hours import Clinic
+from clinicline.daemon.practice.interface import (
+    Appointment,
+    Contact,
+    Medication,
+    Patient,
+    Search,
+    Slot,
+    Write,
+)
+from clinicline.daemon.practice.schedule import Schedule, best
+from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
+
+_STANDS = APPOINTMENTS.c.cancelled_by.is_(None)
+
+
+def _slot(row: Row[Any]) -> Slot:
+    return Slot(row.provider, row.starts_at, row.ends_at, row.visit_type)
+
+
+class BuiltinPractice:
+    """Each transaction takes the write lock first, so two callers cannot both find a slot free."""
+
+    def __init__(self, engine: Engine, schedule: Schedule, clinic: Clinic) -> None:
+        self._engine = engine
+        self._schedule = schedule
+        self._clinic = clinic
+
+    def patients_born(self, day: date) -> list[Patient]:
+        with self._engine.begin() as connection:
+            rows = connection.execute(select(PATIENTS).where(PATIENTS.c.birth_date == day)).all()
+            return [self._patient(connection, row) for row in rows]
+
+    @staticmethod
+    def _patient(connection: Connection, row: Row[Any]) -> Patient:
+        contacts, medications = (
+            connection.execute(select(table).where(table.c.patient_id == row.id)).all()
+            for table in (CONTACTS, MEDICATIONS)
+        )
+        return Patient(
+            **row._asdict(),
+            contacts=tuple(Contact(c.given_name, c.family_name, c.relation) for c in contacts),
+            medications=tuple(Medication(m.name, m.strength, m.directions) for m in medications),
+        )
+
+    def appointments(self, patient_id: str, after: datetime) -> list[Appointment]:
+        theirs = (APPOINTMENTS.c.patient_id == patient_id) & (APPOINTMENTS.c.starts_at > after)
+        query = select(APPOINTMENTS).where(theirs & _STANDS).order_by(APPOINTMENTS.c.starts_at)
+        with self._engine.begin() as connection:
+            return [
+                Appointment(row.id, patient_id, _slot(row)) for row in connection.execute(query)
+            ]
+
+    def _free(self, connection: Connection, search: Search, day: date) -> list[Slot]:
+        midnight = datetime.combine(day, time.min)
+        near = APPOINTMENTS.c.starts_at.between(midnight - timedelta(1), midnight + timedelta(1))
+        others = select(APPOINTMENTS).where(near & _STANDS & (APPOINTMENTS.c.id != search.replaces))
+        busy = [(row.patient_id, _slot(row)) for row in connection.execute(others)]
+        return list(self._schedule.free_slots(search, day, busy, self._clinic))
+
+    def opening(self, search: Search) -> Slot | None:
+        with self._engine.begin() as connection:
+            for day in self._schedule.days(search):
+                if slot := best(iter(self._free(connection, search, day)), search):
+                    return slot
+        return None
+
+    def book(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
+        with self._engine.begin() as connection:
+            if connection.scalar(select(APPOINTMENTS.c.id).where(APPOINTMENTS.c.id == key)):
+                return Write.DONE
+            if slot not in self._free(connection, search, slot.start.date()):
+                return Write.TAKEN
+            if search.replaces and self._cancel(connection, key, search.replaces) is not Write.DONE:
+                return Write.FAILED
+            connection.execute(
+                insert(APPOINTMENTS).values(
+                    id=key,
+                    patient_id=search.patient_id,
+                    provider=slot.provider,
+                    starts_at=slot.start,
+                    ends_at=slot.end,
+                    visit_type=slot.visit_type,
+                    reason=reason,
+                )
+            )
+        return Write.DONE
+
+    def cancel(self, key: str, appointment_id: str) -> Write:
+        with self._engine.begin() as connection:
+            return self._cancel(connection, key, appointment_id)
+
+    @staticmethod
+    def _cancel(connection: Connection, key: str, appointment_id: str) -> Write:
+        ours = (APPOINTMENTS.c.id == appointment_id) & (
+            _STANDS | (APPOINTMENTS.c.cancelled_by == key)
+        )
+        changed = connection.execute(update(APPOINTMENTS).where(ours).values(cancelled_by=key))
+        return Write.DONE if changed.rowcount else Write.FAILED

@@ -1,0 +1,75 @@
+"""Does the front desk's jobs. In the daemon it runs in the office; in `chat`, beside the desk."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+from sqlalchemy import Engine, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from clinicline.config import SHIPPED
+from clinicline.daemon.dialogue.advice import Question
+from clinicline.daemon.dialogue.script import Script
+from clinicline.daemon.dialogue.turn import Job, JobFailed
+from clinicline.daemon.practice.adviser import Adviser
+from clinicline.daemon.practice.builtin import BuiltinPractice
+from clinicline.daemon.practice.importer import import_sheets
+from clinicline.daemon.practice.interface import Practice
+from clinicline.daemon.practice.knowledge import Knowledge
+from clinicline.daemon.practice.sheets import read_sheet
+from clinicline.daemon.settings import Settings
+from clinicline.daemon.store.tables import PATIENTS
+from clinicline.models.cloud import CloudError
+from clinicline.models.embedding import Embedder
+from clinicline.models.reranker import Reranker
+
+
+def seed_demo(engine: Engine, script: Script, settings: Settings) -> None:
+    if settings.practice.demo_patients:
+        with engine.begin() as connection:
+            if connection.scalar(select(PATIENTS.c.id).where(PATIENTS.c.id == "demo-ruth")):
+                return
+        sheets = [read_sheet(path, None, "utf-8") for path in (SHIPPED / "demo").glob("*.csv")]
+        import_sheets(engine, sheets, script.schedule, settings.clinic, save=True)
+
+
+class Clerk:
+    def __init__(self, engine: Engine, script: Script, settings: Settings) -> None:
+        seed_demo(engine, script, settings)
+        self.practice: Practice = BuiltinPractice(engine, script.schedule, settings.clinic)
+        self._script, self._settings = script, settings
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        library = self._settings.library
+        models = Embedder(library.embedder()), Reranker(library.reranker())
+        return Knowledge(self._script.pages, *models)
+
+    @cached_property
+    def adviser(self) -> Adviser:
+        return Adviser(self._settings.cloud)
+
+    def warm_up(self) -> None:
+        if self._settings.flows.questions and self._script.pages:
+            self.knowledge.search("When are you open?")
+        if self._settings.cloud.base_url:
+            _ = self.adviser
+
+    def do(
+        self,
+        job: Job,
+        on_sentence: Callable[[str], None] = lambda _: None,
+        cancelled: threading.Event | None = None,
+    ) -> object:
+        try:
+            match job:
+                case Job("passage", (str(question),)):
+                    return self.knowledge.search(question) if self._script.pages else None
+                case Job("advise", (Question() as question,)):
+                    return self.adviser.advise(
+                        question, on_sentence, cancelled or threading.Event()
+                    )
+            return getattr(self.practice, job.name)(*job.arguments)
+        except (SQLAlchemyError, CloudError) as error:
+            cause = str(error) if isinstance(error, CloudError) else type(error).__name__
+            raise JobFailed(cause) from None

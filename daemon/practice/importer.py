@@ -1,0 +1,228 @@
+"""Loads sheets of patients, caregivers, medications and appointments into the database."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, Engine, Table, delete, insert, select, update
+
+from clinicline.daemon.hours import Clinic
+from clinicline.daemon.practice.schedule import Schedule
+from clinicline.daemon.practice.sheets import Sheet, SheetError
+from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
+
+_KINDS = ("patients", "contacts", "medications", "appointments")
+_YES = {"y", "yes", "true", "t", "1", "x"}
+_NO = {"", "n", "no", "false", "f", "0"}
+_TITLES = r"\b(?:dr|doctor|md|do|np|pa|rn|mr|mrs|ms|miss|jr|sr|ii|iii)\b\.?"
+_STOPPED = re.compile(r"cancel|no.?show|resched|delet|inactive|discont|stop", re.IGNORECASE)
+_LONGEST_CELL = 500
+
+Cells = dict[str, str]
+
+
+@dataclass
+class Report:
+    rows: Counter[str] = field(default_factory=Counter)
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    saved: bool = False
+
+
+def _kind(sheet: Sheet) -> str:
+    has = sheet.columns.issuperset
+    if not has(["patient_id"]):
+        raise SheetError(f"{sheet.path}: no Patient ID column. Add one, or MRN or Chart Number.")
+    for kind, needs in (
+        ("medications", ["medication"]),
+        ("appointments", ["date", "provider"]),
+        ("patients", ["birth_date"]),
+        ("contacts", ["contact"]),
+    ):
+        if has(needs):
+            return kind
+    advice = "It needs Birth Date; or Medication; or Caregiver; or Date and Provider"
+    raise SheetError(f"{sheet.path}: cannot tell what it lists. {advice}.")
+
+
+def _needed(cells: Cells, column: str) -> str:
+    if column not in cells:
+        raise ValueError(f"the {column.replace('_', ' ')} is missing")
+    return cells[column]
+
+
+def _flag(cells: Cells, column: str) -> bool:
+    if (word := cells.get(column, "").lower()) not in _YES | _NO:
+        raise ValueError(f"{cells[column]!r} is neither yes nor no")
+    return word in _YES
+
+
+def _cased(name: str) -> str:
+    return name.title() if name.isupper() or name.islower() else name
+
+
+def _split_name(name: str) -> tuple[str, str]:
+    """From "Ruth Alvarez" or "Alvarez, Ruth M"."""
+    name = re.sub(r"(?i),? \b(?:jr|sr|ii|iii)\b\.?", "", name)
+    family, comma, given = name.partition(",")
+    words = given.split() if comma else name.split()
+    if len(words) < (1 if comma else 2) or not family.strip():
+        raise ValueError(f"{name!r} is not a first and a last name")
+    return _cased(words[0]), _cased(family.strip() if comma else words[-1])
+
+
+class _Loader:
+    def __init__(self, connection: Connection, schedule: Schedule, clinic: Clinic) -> None:
+        self._connection, self._schedule, self._clinic = connection, schedule, clinic
+        self._today = clinic.local_time().date()
+        self._ids: dict[str, str] = {
+            name.lower(): name for name in connection.scalars(select(PATIENTS.c.id))
+        }
+        self._seen: dict[str, Cells] = {}
+        self._cleared: set[tuple[str, str]] = set()
+
+    def _patient_id(self, cells: Cells) -> str:
+        if (given := _needed(cells, "patient_id")).lower() not in self._ids:
+            raise ValueError(f"no patient has the id {given!r}. Import the patients too")
+        return self._ids[given.lower()]
+
+    def _provider(self, text: str) -> str | None:
+        def words(name: str) -> set[str]:
+            return set(re.findall(r"[\w-]+", re.sub(_TITLES, "", name.lower())))
+
+        found = [
+            key
+            for key, provider in self._schedule.provider.items()
+            if any(words(name) <= words(text) for name in (key, provider.name) if words(name))
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def _put(self, table: Table, key: str, values: dict[str, object]) -> None:
+        changed = self._connection.execute(update(table).where(table.c.id == key).values(values))
+        if not changed.rowcount:
+            self._connection.execute(insert(table).values(id=key, **values))
+
+    def _replace_list(self, table: Table, patient: str) -> None:
+        """An import holds the whole of a patient's list, so that a stopped drug goes."""
+        if (table.name, patient) not in self._cleared:
+            self._cleared.add((table.name, patient))
+            self._connection.execute(delete(table).where(table.c.patient_id == patient))
+
+    def patients(self, sheet: Sheet, cells: Cells) -> None:
+        key = _needed(cells, "patient_id")
+        if "name" in cells and "family_name" not in cells:
+            given, family = _split_name(cells["name"])
+        else:
+            given, family = (_cased(_needed(cells, c)) for c in ("given_name", "family_name"))
+        born = sheet.moment(written := _needed(cells, "birth_date")).date()
+        if born > self._today and not re.search(r"\d{4}", written):
+            born = born.replace(year=born.year - 100)
+        if not self._today.year - 125 < born.year or born > self._today:
+            raise ValueError(f"nobody living was born on {born}")
+        same = {"name": f"{given} {family}", "born": str(born)}
+        if self._seen.setdefault(key.lower(), same) != same:
+            raise ValueError(f"an earlier row gives the id {key!r} to someone else")
+        optional = {
+            "preferred_name": cells.get("preferred_name", ""),
+            "phone": re.sub(r"\D", "", cells.get("phone", "")),
+            "provider": self._provider(cells.get("provider", "")) or "",
+            "is_new": _flag(cells, "is_new"),
+            "confidential": _flag(cells, "confidential"),
+        }
+        # An export without the Confidential column must not clear the mark.
+        values = {column: value for column, value in optional.items() if column in sheet.columns}
+        names = {"given_name": given, "family_name": family, "birth_date": born}
+        self._put(PATIENTS, self._ids.setdefault(key.lower(), key), {**values, **names})
+        if "contact" in sheet.columns:
+            self.contacts(sheet, cells)
+
+    def contacts(self, _: Sheet, cells: Cells) -> None:
+        self._replace_list(CONTACTS, patient := self._patient_id(cells))
+        for name in filter(str.strip, cells.get("contact", "").split(";")):
+            given, family = _split_name(name.strip())
+            values = {"given_name": given, "family_name": family}
+            values["relation"] = cells.get("relation", "").lower()
+            self._connection.execute(insert(CONTACTS).values(patient_id=patient, **values))
+
+    def medications(self, _: Sheet, cells: Cells) -> None:
+        self._replace_list(MEDICATIONS, patient := self._patient_id(cells))
+        name = _needed(cells, "medication").lower()
+        values = {column: cells.get(column, "") for column in ("strength", "directions")}
+        if not _STOPPED.search(cells.get("status", "")):
+            self._connection.execute(
+                insert(MEDICATIONS).values(patient_id=patient, name=name, **values)
+            )
+
+    def _start(self, sheet: Sheet, cells: Cells) -> datetime:
+        day, clock = _needed(cells, "date"), cells.get("time", "")
+        start = sheet.moment(day)
+        if clock:
+            clock = re.sub(r"^(\d{1,2})[.h]?(\d\d)\b(?!:)", r"\1:\2", clock)
+            try:
+                start = sheet.moment(f"{start.date()} {clock}")
+            except ValueError:
+                raise ValueError(f"{clock!r} is not a time. Write it like 14:30") from None
+        if not (start.hour or start.minute):
+            raise ValueError("the time is missing")
+        return self._clinic.local_time(start) if start.tzinfo else start
+
+    def appointments(self, sheet: Sheet, cells: Cells) -> None:
+        patient, start, schedule = (
+            self._patient_id(cells),
+            self._start(sheet, cells),
+            self._schedule,
+        )
+        if not (provider := self._provider(_needed(cells, "provider"))):
+            raise ValueError(
+                f"{cells['provider']!r} is not one provider of schedule.toml. Add them"
+            )
+        written = re.sub(r"\W+", "_", cells.get("visit_type", "").lower())
+        visit_type = written if written in schedule.visit else schedule.usual_visit
+        length = cells.get("minutes", str(schedule.visit[visit_type].minutes))
+        if not (minutes := re.fullmatch(r"(?i)([1-9]\d{0,2})(?:[.,]0+)? ?(?:m|min\w*)?", length)):
+            raise ValueError(f"{length!r} is not a number of minutes")
+        name = cells.get("appointment_id") or f"{patient} {provider} {start}"
+        self._put(
+            APPOINTMENTS,
+            f"import-{hashlib.sha256(name.encode()).hexdigest()[:24]}",
+            {
+                "patient_id": patient,
+                "provider": provider,
+                "starts_at": start,
+                "ends_at": start + timedelta(minutes=int(minutes[1])),
+                "visit_type": visit_type,
+                "reason": cells.get("reason", ""),
+            }
+            # A visit that a caller has cancelled stays so, though an older export still lists it.
+            | ({"cancelled_by": "import"} if _STOPPED.search(cells.get("status", "")) else {}),
+        )
+
+
+def import_sheets(
+    engine: Engine, sheets: Sequence[Sheet], schedule: Schedule, clinic: Clinic, *, save: bool
+) -> Report:
+    """All or nothing: one bad row, and nothing is saved."""
+    report = Report()
+    with engine.connect() as connection, connection.begin() as transaction:
+        loader = _Loader(connection, schedule, clinic)
+        for sheet in sorted(sheets, key=lambda sheet: _KINDS.index(_kind(sheet))):
+            if sheet.ignored:
+                report.notes.append(f"{sheet.path}: not read: {', '.join(sheet.ignored)}.")
+            report.rows[kind := _kind(sheet)] += 0
+            for line, cells in sheet.rows:
+                try:
+                    if "overflow" in cells:
+                        raise ValueError("it has more cells than the header. Quote any separator")
+                    if max(map(len, cells.values()), default=0) > _LONGEST_CELL:
+                        raise ValueError(f"a cell has more than {_LONGEST_CELL} characters")
+                    getattr(loader, kind)(sheet, cells)
+                    report.rows[kind] += 1
+                except ValueError as error:
+                    report.errors.append(f"{sheet.path}, line {line}: {error}.")
+        report.saved = save and not report.errors
+        if not report.saved:
+            transaction.rollback()
+    return report

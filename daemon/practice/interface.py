@@ -1,0 +1,103 @@
+"""All that the front desk asks of a practice. Times are the clinic's own, with no zone."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from enum import StrEnum, auto
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A parent or caregiver, who may call for the patient."""
+
+    given_name: str
+    family_name: str
+    relation: str
+
+
+@dataclass(frozen=True)
+class Medication:
+    name: str
+    strength: str = ""
+    directions: str = ""
+
+
+@dataclass(frozen=True)
+class Patient:
+    id: str
+    given_name: str
+    family_name: str
+    birth_date: date
+    preferred_name: str = ""
+    phone: str = ""
+    provider: str = ""
+    is_new: bool = False
+    confidential: bool = False
+    contacts: tuple[Contact, ...] = ()
+    medications: tuple[Medication, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.given_name} {self.family_name}"
+
+    def age(self, today: date) -> int:
+        born = self.birth_date
+        return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+
+
+@dataclass(frozen=True)
+class Slot:
+    provider: str
+    start: datetime
+    end: datetime
+    visit_type: str
+
+
+@dataclass(frozen=True)
+class Appointment:
+    id: str
+    patient_id: str
+    slot: Slot
+
+
+@dataclass(frozen=True)
+class Search:
+    patient_id: str
+    providers: tuple[str, ...]  # the preferred first
+    visit_type: str
+    now: datetime
+    first_day: date
+    last_day: date
+    earliest: time = time.min
+    latest: time = time.max
+    near: time | None = None
+    refused: tuple[datetime, ...] = ()
+    replaces: str = ""  # an appointment whose time counts as free
+
+
+class Write(StrEnum):
+    DONE = auto()
+    TAKEN = auto()  # someone else has the slot
+    PENDING = auto()
+    FAILED = auto()
+    UNKNOWN = auto()
+
+
+class Practice(Protocol):
+    """It runs in the office. The line sends it jobs, and never waits for one.
+
+    A write that is repeated with the same key changes nothing, and gives the same answer.
+    """
+
+    def patients_born(self, day: date) -> list[Patient]: ...
+
+    def appointments(self, patient_id: str, after: datetime) -> list[Appointment]:
+        """Soonest first."""
+
+    def opening(self, search: Search) -> Slot | None:
+        """On the first day that has one: the earliest, or the closest to `near`."""
+
+    def book(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
+        """Cancels `search.replaces` in the same step."""
+
+    def cancel(self, key: str, appointment_id: str) -> Write: ...

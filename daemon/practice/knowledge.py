@@ -1,0 +1,71 @@
+"""Finds the passage that answers a question: BM25 and embeddings, rank-fused, then reranked."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clinicline.daemon.practice.pages import Passage
+from clinicline.models.embedding import Embedder
+from clinicline.models.reranker import Reranker
+
+_K1, _B, _FUSION_K = 1.2, 0.75, 10
+_RERANKED = 5
+_CLOSENESS_WEIGHT = 20
+_SURE_ABOVE = 8.0
+_LIKELY_ABOVE = -5.0
+
+
+@dataclass(frozen=True)
+class Found:
+    passage: Passage
+    score: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.score >= _SURE_ABOVE
+
+
+def _stems(text: str) -> list[str]:
+    return [re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", w) for w in re.findall(r"\w+", text.lower())]
+
+
+class Knowledge:
+    def __init__(self, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker) -> None:
+        self._passages, self._embedder, self._reranker = passages, embedder, reranker
+        self._texts = [f"{passage.heading}. {passage.text}" for passage in passages]
+        self._counts = [Counter(_stems(text)) for text in self._texts]
+        self._uses = Counter(stem for counts in self._counts for stem in counts)
+        self._vectors = np.array([embedder.sentence(text) for text in self._texts])
+        self._headings = np.array([embedder.sentence(passage.heading) for passage in passages])
+
+    def _bm25(self, question: str) -> NDArray[np.float64]:
+        lengths = np.array([counts.total() for counts in self._counts])
+        damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+        scores = np.zeros(len(lengths))
+        for stem in self._uses.keys() & _stems(question):
+            rarity = math.log(
+                1 + (len(lengths) - self._uses[stem] + 0.5) / (self._uses[stem] + 0.5)
+            )
+            found = np.array([counts[stem] for counts in self._counts])
+            scores += rarity * found * (_K1 + 1) / (found + damping)
+        return scores
+
+    def search(self, question: str) -> Found | None:
+        if not self._passages:
+            return None
+        asked = self._embedder.sentence(question)
+        closeness = (2 * self._vectors @ asked + self._headings @ asked) / 3
+        fused = sum(
+            weight / (_FUSION_K + np.argsort(np.argsort(-scores)))
+            for weight, scores in ((0.5, self._bm25(question)), (1, closeness))
+        )
+        nearest = np.argsort(-fused)[:_RERANKED]
+        scores = self._reranker.scores(question, [self._texts[at] for at in nearest])
+        scores += _CLOSENESS_WEIGHT * closeness[nearest]
+        found = Found(self._passages[nearest[scores.argmax()]], round(float(scores.max()), 2))
+        return found if found.score >= _LIKELY_ABOVE else None

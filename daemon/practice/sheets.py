@@ -1,0 +1,134 @@
+"""CSV files as offices export them: any usual separator, a title on top, columns in any order."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Literal
+
+from dateutil import parser
+
+MAX_BYTES = 100_000_000
+_HEADER_WITHIN_ROWS = 20
+_EMPTY = ("", "n/a", "na", "none", "null", "-")
+_NUMERIC_DATE = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
+_COLUMNS = {
+    "patient_id": "patient id, id, mrn, chart, chart number, chart no, account, account number, "
+    "patient number, patient no, medical record number, record number",
+    "given_name": "first name, first, given name, forename, patient first name",
+    "family_name": "last name, last, surname, family name, patient last name",
+    "name": "name, patient, patient name, full name",
+    "preferred_name": "preferred name, nickname, goes by",
+    "birth_date": "birth date, date of birth, dob, born, birthday, patient dob",
+    "phone": "phone, phone number, telephone, home phone, mobile, mobile phone, cell, cell phone",
+    "provider": "provider, doctor, physician, pcp, primary provider, provider name, clinician",
+    "is_new": "new, new patient",
+    "confidential": "confidential, sensitive, restricted",
+    "contact": "contact, contact name, caregiver, caregiver name, guardian, guardian name, parent",
+    "relation": "relation, relationship",
+    "medication": "medication, medication name, drug, drug name, medicine",
+    "strength": "strength, dose, dosage",
+    "directions": "directions, sig, instructions, frequency",
+    "appointment_id": "appointment id, appt id, visit id",
+    "date": "date, appointment date, appt date, visit date, start, start date, date time, starts",
+    "time": "time, appointment time, appt time, start time",
+    "minutes": "minutes, duration, length, duration min, duration minutes",
+    "visit_type": "type, visit type, appointment type, appt type",
+    "reason": "reason, reason for visit",
+    "status": "status, appointment status, appt status",
+}
+
+DateOrder = Literal["mdy", "dmy"]
+
+
+class SheetError(Exception):
+    """A whole file cannot be read. The message names it, and the cause."""
+
+
+def _bare(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+_COLUMN_BY_HEADING = {
+    _bare(heading): column for column, known in _COLUMNS.items() for heading in known.split(",")
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    columns: frozenset[str]
+    ignored: list[str]
+    rows: list[tuple[int, dict[str, str]]]  # with its line number
+    order: DateOrder | None
+
+    def moment(self, text: str) -> datetime:
+        """Raises ValueError, with the cause, if it is not a whole date or could be two."""
+        numeric = _NUMERIC_DATE.match(text)
+        if numeric and not self.order and int(numeric[1]) != int(numeric[2]):
+            raise ValueError(f"{text!r} could be month or day first. Give --date-order mdy or dmy")
+        try:
+            if numeric and int(numeric[1 + (self.order == "dmy")]) > 12:
+                raise ValueError
+            day_first = bool(numeric) and self.order == "dmy"
+            # A part that is missing would come from the default, so two defaults show it up.
+            one, other = (
+                parser.parse(text, default=datetime.combine(day, time.min), dayfirst=day_first)
+                for day in (date(1904, 1, 1), date(1908, 3, 3))
+            )
+            if one != other:
+                raise ValueError
+        except (ValueError, OverflowError):
+            raise ValueError(f"{text!r} is not a date. Write it like 2027-03-14") from None
+        return one
+
+
+def _table(text: str, path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The header is the first row that names two known columns, with any separator."""
+    for separator in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
+        )
+        for _, cells in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
+            if sum(_bare(cell) in _COLUMN_BY_HEADING for cell in cells) >= 2:
+                return cells, ((reader.line_num, row) for row in reader)
+    raise SheetError(f"{path}: no header row. It needs columns such as Patient ID and Last Name.")
+
+
+def _date_order(rows: list[tuple[int, dict[str, str]]]) -> DateOrder | None:
+    cells = (row.get(column, "") for _, row in rows for column in ("birth_date", "date"))
+    pairs = [(int(n[1]), int(n[2])) for cell in cells if (n := _NUMERIC_DATE.match(cell))]
+    day_first, month_first = (any(pair[at] > 12 for pair in pairs) for at in (0, 1))
+    return None if day_first == month_first else "dmy" if day_first else "mdy"
+
+
+def read_sheet(path: Path, order: DateOrder | None, encoding: str) -> Sheet:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise SheetError(f"{path}: larger than {MAX_BYTES:,} bytes. Split it.")
+        headings, lines = _table(path.read_text(encoding=encoding), path)
+        columns = [_COLUMN_BY_HEADING.get(_bare(heading), "") for heading in headings]
+        if "patient_id" in columns[1:] and _bare(headings[0]) == "id":
+            columns[0] = "appointment_id"
+        rows = []
+        for number, cells in lines:
+            if not any(map(str.strip, cells)) or cells == headings:
+                continue
+            row = {"overflow": "yes"} if any(map(str.strip, cells[len(columns) :])) else {}
+            for column, cell in zip(columns, cells, strict=False):
+                # "Na" is a name.
+                if column and (cell := " ".join(cell.split())) and column not in row:
+                    row |= {column: cell} if "name" in column or cell.lower() not in _EMPTY else {}
+            rows.append((number, row))
+    except OSError as error:
+        raise SheetError(f"{path}: {error.strerror}.") from None
+    except UnicodeError:
+        advice = "Save it as CSV UTF-8, or name its encoding, like --encoding cp1252"
+        raise SheetError(f"{path}: not {encoding.removesuffix('-sig')} text. {advice}.") from None
+    except (csv.Error, LookupError) as error:
+        raise SheetError(f"{path}: {error}.") from None
+    ignored = [name for name, column in zip(headings, columns, strict=True) if name and not column]
+    return Sheet(path, frozenset(columns) - {""}, ignored, rows, order or _date_order(rows))

@@ -1,0 +1,25 @@
+"""The process that speaks the sentences which could not be rendered ahead of time."""
+
+import contextlib
+import os
+import re
+
+from clinicline.daemon.child import parent
+from clinicline.models.tts import Voice
+
+
+def main() -> None:
+    line = parent()
+    voice = Voice(line.recv())
+    os.nice(3)
+    voice.speak("Warming up.")
+    line.send("ready")
+    while True:
+        text, slow = line.recv()
+        # A caller's own words may be in it, and these marks would switch to phonemes or Spanish.
+        line.send(voice.speak(re.sub(r"[\[\]¡]", " ", text), slow=slow))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        main()

@@ -1,0 +1,75 @@
+"""A language model behind any OpenAI-compatible endpoint, streamed."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+_MAX_TOKENS = 80
+_MAX_CHARACTERS = 4000
+
+
+class CloudError(Exception):
+    """A time-out, a refusal such as 429, or an answer that makes no sense."""
+
+
+@dataclass
+class Completion:
+    tool: str = ""
+    arguments: dict[str, object] = field(default_factory=dict)
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class CloudModel:
+    def __init__(self, base_url: str, model: str, api_key: str, timeout_s: float) -> None:
+        import openai
+
+        # Patient data goes to the named address only, never through a proxy from the environment.
+        http = openai.DefaultHttpxClient(trust_env=False, follow_redirects=False)
+        self._client = openai.OpenAI(
+            base_url=base_url,
+            api_key=api_key or "none",
+            timeout=timeout_s,
+            max_retries=0,
+            http_client=http,
+        )
+        self._model, self._timeout_s = model, timeout_s
+
+    def complete(
+        self, messages: list[Any], tools: list[Any], on_text: Callable[[str], bool]
+    ) -> Completion:
+        """`on_text` gets each piece of text, even an empty one, and returns False to stop."""
+        deadline = time.monotonic() + self._timeout_s
+        # A stream that is cut short reports no usage, so there is an estimate to begin with.
+        result, arguments = Completion(input_tokens=len(json.dumps([messages, tools])) // 4), ""
+        try:
+            with self._client.chat.completions.create(
+                model=self._model,
+                messages=messages,
+                tools=tools,
+                max_tokens=_MAX_TOKENS,
+                temperature=0,
+                stream=True,
+                stream_options={"include_usage": True},
+            ) as stream:
+                for chunk in stream:
+                    result.output_tokens += 1
+                    if chunk.usage:
+                        result.input_tokens = int(chunk.usage.prompt_tokens)
+                        result.output_tokens = int(chunk.usage.completion_tokens)
+                    delta = chunk.choices[0].delta if chunk.choices else None
+                    for call in (delta and delta.tool_calls) or ():
+                        if call.function and not call.index:
+                            result.tool += call.function.name or ""
+                            arguments += call.function.arguments or ""
+                    if time.monotonic() > deadline or len(arguments) > _MAX_CHARACTERS:
+                        raise TimeoutError
+                    if not on_text((delta and delta.content) or ""):
+                        return Completion("", {}, result.input_tokens, result.output_tokens)
+            result.arguments = dict(json.loads(arguments or "{}"))
+        # The SDK passes its transport's errors through, and does not validate a stream's chunks.
+        except Exception as error:  # noqa: BLE001
+            raise CloudError(type(error).__name__) from None
+        return result

@@ -1,0 +1,150 @@
+"""Spoken bookings on a real daemon: how many complete, and how soon each reply comes."""
+
+import asyncio
+import functools
+import json
+import re
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from clinicline.config import SHIPPED
+from clinicline.daemon.dialogue import wording
+from clinicline.daemon.practice.sheets import read_sheet
+from clinicline.daemon.settings import load_settings
+from clinicline.daemon.store.store import Store
+from clinicline.dsp.audio import Pcm
+from clinicline.models.tts import Voice
+from clinicline.tools.bench.corpus import rows
+from clinicline.tools.booking_caller import Booking, Record, book, hesitant
+from clinicline.tools.local_daemon import LocalDaemon, free_port
+from clinicline.tools.phones import Phones, phones_at
+from clinicline.tools.recordings import read_recording
+from clinicline.tools.timeline import latest_call, once_ended, timeline
+
+_PIPER = ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high")
+_SCOTTISH = "awb"
+_LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
+_HESITATIONS_S = (0.3, 0.5, 0.7)
+
+Case = dict[str, Any]
+
+
+def _flite(text: str) -> Pcm:
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        subprocess.run(["flite", "-voice", _SCOTTISH, "-t", text, "-o", file.name], check=True)
+        return read_recording(Path(file.name))
+
+
+def _recorded(cases: list[Case]) -> list[dict[str, Pcm]]:
+    library = load_settings(None).library
+    voices: list[Callable[[str], Pcm]] = [Voice(library.voice(n, fetch=True)).speak for n in _PIPER]
+    voices = [functools.cache(speak) for speak in (*voices, _flite)]
+    recordings = []
+    for number, case in enumerate(cases):
+        spelt = ", ".join(letter for letter in case["family_name"].upper() if letter.isalpha())
+        texts = {name: case[name] for name in _LINES}
+        texts |= {"no": "No.", "spelt": f"{case['given_name']}. {spelt}."}
+        speak, pause_s = voices[number % len(voices)], _HESITATIONS_S[number % len(_HESITATIONS_S)]
+        recordings.append({name: hesitant(speak, text, pause_s) for name, text in texts.items()})
+    return recordings
+
+
+def _suits(case: Case, day: str, is_morning: bool) -> bool:
+    return day == case["wants"] and case["half"] in (None, "morning" if is_morning else "afternoon")
+
+
+def _choose(case: Case, record: Record) -> str:
+    """As a patient would, it says no to a read-back or an offer that is wrong."""
+    asking, heard = record["state"]["asking"], record["transcript"][-1]["text"]
+    booked = any(event["type"] == "booked" for event in record["events"])
+    if asking == "confirm":
+        right = f"{case['given_name']} {case['family_name']}. Born {case['born']}." in heard
+        return "yes" if right else "no"
+    if asking == "slot":
+        day = wording.month_and_day(date.fromisoformat(case["wants"]))
+        suits = f"{day}," in heard and _suits(case, case["wants"], bool(re.search(r"\d AM", heard)))
+        return "yes" if suits else "no"
+    if asking in ("intent", "anything_else", "triage"):
+        return "no" if asking == "triage" else "no_more" if booked else "opening"
+    return (
+        "spelt" if asking == "name" and "spell" in heard else asking if asking in _LINES else "no"
+    )
+
+
+async def _seat(
+    phones: Phones, daemon: LocalDaemon, work: Iterator[tuple[int, Any]], done: dict[int, Booking]
+) -> None:
+    store = Store(daemon.state)
+    for index, (case, lines) in work:
+        number = f"20255501{index:02}"
+        find = functools.partial(latest_call, store, number, datetime.now(UTC) - timedelta(1))
+        caller = await phones.call(daemon.sip, number)
+        done[index] = await book(caller, lines, functools.partial(_choose, case), find)
+        done[index].record = await asyncio.to_thread(once_ended, find)
+
+
+async def _run(cases: list[Case], at_once: int) -> dict[int, Booking]:
+    work, done = enumerate(zip(cases, _recorded(cases), strict=True)), dict[int, Booking]()
+    staff = f"127.0.0.1:{free_port()}"
+    settings = {"calls.capacity": 16, "desk.loop_window_s": 0}
+    with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
+        daemon = LocalDaemon(Path(folder), staff, settings)
+        daemon.module = "clinicline.tools.bench.fixed_day_daemon"
+        with daemon:
+            async with phones_at(staff) as phones:
+                await asyncio.gather(*(_seat(phones, daemon, work, done) for _ in range(at_once)))
+            click.echo(f"{daemon.memory_mb():.0f} MB. Mean ms: {json.dumps(daemon.stage_ms())}")
+    return done
+
+
+def _verdict(case: Case, booking: Booking) -> str:
+    booked = [e for e in (booking.record or {}).get("events", ()) if e["type"] == "booked"]
+    if not booked:
+        return "incomplete"
+    start, patient = booked[0]["start"], booked[0]["patient_id"]
+    right = len(booked) == 1 and patient == case["patient"]
+    return "booked" if right and _suits(case, start[:10], start[11:] < "12") else "WRONG"
+
+
+def _spread(name: str, times: list[float]) -> None:
+    if times:
+        median, high = statistics.median(times), np.percentile(times, 95)
+        click.echo(f"{name:<28}{len(times):>5}  median {median:4.0f} ms  p95 {high:4.0f} ms")
+
+
+@click.command()
+@click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
+@click.option("--at-once", default=1, help="Calls at the same time.")
+@click.option("--every", default=1, help="Take one case in this many.")
+@click.option("--show", is_flag=True, help="Print each call that did not book.")
+def main(name: str, at_once: int, every: int, show: bool) -> None:
+    """Needs flite, for its Scottish voice."""
+    sheet = read_sheet(SHIPPED / "demo" / "patients.csv", None, "utf-8")
+    patients = {row["patient_id"]: row for _, row in sheet.rows}
+    cases = [patients[case["patient"]] | case for case in rows(f"bookings_{name}")][::every]
+    for case in cases:
+        case["born"] = wording.spoken(date.fromisoformat(patients[case["patient"]]["birth_date"]))
+    done = asyncio.run(_run(cases, at_once))
+    verdicts = [_verdict(cases[index], booking) for index, booking in done.items()]
+    for booking, verdict in zip(done.values(), verdicts, strict=True):
+        if show and booking.record and verdict != "booked":
+            click.echo(timeline(booking.record))
+    turns = [exchange for booking in done.values() for exchange in booking.exchanges]
+    click.echo(", ".join(f"{verdicts.count(v)} {v}" for v in ("booked", "incomplete", "WRONG")))
+    click.echo(f"Cut off: {sum(turn.cut_off for turn in turns)} of {len(turns)} turns")
+    _spread("Every reply", [turn.reply_ms for turn in turns if turn.reply_ms])
+    for line in (*_LINES, "no", "spelt"):
+        _spread(f"  after {line}", [t.reply_ms for t in turns if t.reply_ms and t.line == line])
+    _spread("Greeting paused", [b.pause_ms for b in done.values() if b.pause_ms is not None])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+"""Trying the front desk from the keyboard, and loading its patients."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from clinicline.daemon.snapshot import load_snapshot
+from clinicline.tools.cases import MAX_ROW_BYTES, Case, CaseError, read_cases
+from clinicline.tools.cli.common import (
+    BadInput,
+    config_folder,
+    config_option,
+    echo_json,
+    json_option,
+    optional_folder,
+    reporting,
+)
+from clinicline.tools.cli.records import opened_store
+from clinicline.tools.field_reader import FIELDS
+
+if TYPE_CHECKING:
+    from clinicline.daemon.practice.sheets import DateOrder
+
+_ERRORS_SHOWN = 50
+
+
+def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text) if text else None
+    except ValueError:
+        raise click.BadParameter("write it like 2027-03-01T09:00") from None
+    if moment and not 1970 < moment.year < 2200:
+        raise click.BadParameter("give a year between 1971 and 2199")
+    return moment
+
+
+now_option = click.option("--now", callback=_moment, metavar="ISO", help="The clinic's local time.")
+
+
+def _lines(*, jsonl: bool) -> Iterator[str]:
+    if jsonl:
+        for case in read_cases(sys.stdin.buffer, Case):
+            if case.text is None:
+                raise CaseError(f'{case.place}: a row of a chat has "text".')
+            yield case.text
+        return
+    while True:
+        click.echo("> ", nl=False)
+        if not (line := sys.stdin.buffer.readline(MAX_ROW_BYTES)):
+            return
+        yield line.decode(errors="replace").strip()
+
+
+def _show(line: dict[str, Any]) -> None:
+    click.echo(line["say"])
+    for event in line["events"]:
+        details = (f"{key}={value}" for key, value in event.items() if key not in ("type", "text"))
+        click.secho(f"  [{event['type']}] {' '.join(details)}", dim=True)
+    if line["outcome"]:
+        click.secho(f"  [{line['outcome']}]", dim=True)
+
+
+@click.command()
+@now_option
+@click.option("--save", is_flag=True, help="Keep the call, and what it books or files.")
+@click.option("--jsonl", is_flag=True, help='Read rows of {"text"}, and print one row for each.')
+@config_option
+def chat(now: datetime | None, save: bool, jsonl: bool) -> None:
+    """One call, typed. With no config folder, it is to the demo clinic."""
+    from clinicline.daemon.store.database import StoreError, scratch_copy
+    from clinicline.tools.typed import Typist
+
+    with reporting(CaseError, StoreError), contextlib.ExitStack() as stack:
+        folder = config_folder() if save else optional_folder()
+        snapshot = load_snapshot(folder, demo=not folder)
+        store = stack.enter_context(opened_store()) if save else None
+        engine = store.engine if store else scratch_copy(folder and snapshot.settings.state.dir)
+        call, show = Typist(snapshot).call(engine, now), echo_json if jsonl else _show
+
+        def settle() -> None:
+            while store and call.records:
+                store.save(call.records.pop(0))
+
+        try:
+            show(call.greet())
+            for text in _lines(jsonl=jsonl):
+                line = call.hear(text)
+                settle()
+                show(line)
+                if line["outcome"]:
+                    break
+        finally:
+            call.hang_up()
+            settle()
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@click.option("--field", required=True, type=click.Choice(FIELDS, case_sensitive=False))
+@now_option
+@click.option(
+    "--jsonl",
+    type=click.File("rb"),
+    metavar="FILE|-",
+    help='Rows of {"text"} or {"audio": path}. One {"value"} out for each.',
+)
+@config_option
+def understand(
+    text: tuple[str, ...], field: str, now: datetime | None, jsonl: BinaryIO | None
+) -> None:
+    """Show the value that the front desk would take from an answer."""
+    from clinicline.tools.field_reader import FieldReader
+    from clinicline.tools.recordings import RecordingError
+
+    if bool(text) == bool(jsonl):
+        raise BadInput("Give either TEXT or --jsonl FILE.")
+    with reporting(CaseError):
+        folder = optional_folder()
+        reader = FieldReader(load_snapshot(folder, demo=not folder), field, now)
+        typed = Case(text=click.format_filename(" ".join(text)))
+        for case in read_cases(jsonl, Case) if jsonl else [typed]:
+            try:
+                echo_json(reader.read(case))
+            except RecordingError as error:
+                raise CaseError(f"{case.place}: {error}") from None
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--dry-run", is_flag=True, help="Check every row, and save nothing.")
+@click.option(
+    "--date-order",
+    type=click.Choice(["mdy", "dmy"], case_sensitive=False),
+    help="For a file in which every date could be read either way.",
+)
+@click.option("--encoding", default="utf-8-sig", help="Default: UTF-8.")
+@config_option
+@json_option
+def import_files(
+    files: tuple[Path, ...],
+    dry_run: bool,
+    date_order: "DateOrder | None",
+    encoding: str,
+    as_json: bool,
+) -> None:
+    """Load patients, caregivers, medications and appointments from CSV files.
+
+    One bad row, and nothing is saved.
+    """
+    from clinicline.daemon.practice.clerk import seed_demo
+    from clinicline.daemon.practice.importer import import_sheets
+    from clinicline.daemon.practice.sheets import SheetError, read_sheet
+
+    with reporting(SheetError), opened_store() as store:
+        snapshot = load_snapshot(config_folder())
+        script, settings = snapshot.script, snapshot.settings
+        sheets = [read_sheet(path, date_order, encoding) for path in files]
+        seed_demo(store.engine, script, settings)
+        report = import_sheets(
+            store.engine, sheets, script.schedule, settings.clinic, save=not dry_run
+        )
+    if as_json:
+        echo_json(vars(report))
+    else:
+        for line in (*report.notes, *report.errors[:_ERRORS_SHOWN]):
+            click.echo(line, err=True)
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in report.rows.items())
+        bad = f" Rows with errors: {len(report.errors):,}." if report.errors else ""
+        click.echo(
+            f"Imported {counts}." if report.saved else f"Read {counts}.{bad} Nothing was saved."
+        )
+    if report.errors:
+        raise SystemExit(2)
