@@ -124,7 +124,7 @@ class LiveDesk:
         """A reply is returned only if it ends the dialogue."""
         speaker = self._speaker
         if not self._begun:
-            self._begun = True
+            self._begun, self._quiet_since = True, now
             self._adopt(self.state)
             self._say([self._snapshot.phrases.greeting], now)
         if speaker.has_stalled(now):

@@ -125,7 +125,8 @@ def answer_question(turn: Turn, said: Utterance) -> Steps[None]:
         turn.confirm("wants_staff", turn.phrase("no_passage"))
         return
     passage = found.passage
-    turn.event("answered", **vars(passage), score=found.score, sure=found.is_sure)
+    source = {"file": passage.file, "heading": passage.heading, "text": passage.text}
+    turn.event("answered", **source, score=found.score, sure=found.is_sure)
     state.done.append(f"read out {passage.file}: {passage.heading}")
     if not found.is_sure:
         turn.say("closest_passage")

@@ -38,10 +38,16 @@ class Knowledge:
     def __init__(self, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker) -> None:
         self._passages, self._embedder, self._reranker = passages, embedder, reranker
         self._texts = [f"{passage.heading}. {passage.text}" for passage in passages]
-        self._counts = [Counter(_stems(text)) for text in self._texts]
+        self._counts = [
+            Counter(_stems(" ".join((text, *passage.questions))))
+            for text, passage in zip(self._texts, passages, strict=True)
+        ]
         self._uses = Counter(stem for counts in self._counts for stem in counts)
         self._vectors = np.array([embedder.sentence(text) for text in self._texts])
-        self._headings = np.array([embedder.sentence(passage.heading) for passage in passages])
+        self._asked_as = [
+            np.array([embedder.sentence(text) for text in (passage.heading, *passage.questions)])
+            for passage in passages
+        ]
 
     def _bm25(self, question: str) -> NDArray[np.float64]:
         lengths = np.array([counts.total() for counts in self._counts])
@@ -59,7 +65,8 @@ class Knowledge:
         if not self._passages:
             return None
         asked = self._embedder.sentence(question)
-        closeness = (2 * self._vectors @ asked + self._headings @ asked) / 3
+        by_question = np.array([(vectors @ asked).max() for vectors in self._asked_as])
+        closeness = (self._vectors @ asked + by_question) / 2
         fused = sum(
             weight / (_FUSION_K + np.argsort(np.argsort(-scores)))
             for weight, scores in ((0.5, self._bm25(question)), (1, closeness))

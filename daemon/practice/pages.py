@@ -10,7 +10,9 @@ from clinicline.config import ConfigError, read_text
 FOLDER = "practice"
 MAX_PASSAGES = 2000
 _MAX_WORDS = 70
+_MAX_QUESTIONS = 10
 _HEADING = re.compile(r" {0,3}#{1,6}\s*(.*?)[\s#]*|\*\*([^*]+)\*\*:?\s*")
+_QUESTION = re.compile(r"\s*[-*+•]\s+(.*\?)\s*")
 _UNDERLINED = re.compile(r"(?m)^(\S.*)\n[=-]{3,}[ \t]*$")
 _MARKUP = [
     (re.compile(pattern), replacement)
@@ -30,6 +32,7 @@ class Passage:
     file: str
     heading: str
     text: str
+    questions: tuple[str, ...] = ()  # ways that callers ask for it; never read aloud
 
 
 def _spoken(line: str) -> str:
@@ -50,15 +53,18 @@ def _in_short_pieces(text: str) -> Iterator[str]:
 
 
 def _passages(path: Path) -> Iterator[Passage]:
-    sections: list[tuple[str, list[str]]] = [(path.stem, [])]
+    sections: list[tuple[str, list[str], list[str]]] = [(path.stem, [], [])]
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A---\n.*?\n---\n", "", read_text(path))
     for line in _UNDERLINED.sub(r"# \1", text).splitlines():
         if heading := _HEADING.fullmatch(line.strip()[:300]):
-            sections.append((_spoken(heading[1] or heading[2] or ""), []))
+            sections.append((_spoken(heading[1] or heading[2] or ""), [], []))
+        elif question := _QUESTION.fullmatch(line):
+            sections[-1][2].append(_spoken(question[1]))
         else:
             sections[-1][1].append(_spoken(line.strip()))
-    for title, lines in sections:
-        yield from (Passage(path.name, title, piece) for piece in _in_short_pieces(" ".join(lines)))
+    for title, lines, questions in sections:
+        for piece in _in_short_pieces(" ".join(lines)):
+            yield Passage(path.name, title, piece, tuple(questions[:_MAX_QUESTIONS]))
 
 
 def load_pages(folder: Path) -> tuple[Passage, ...]:
