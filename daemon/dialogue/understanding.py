@@ -24,6 +24,7 @@ _CLAUSE_END = re.compile(
     r"|to|get|book|cancel|refill|leave|make|schedule|while|my|when|where|how)\b)|,? (?=also\b)",
     re.IGNORECASE,
 )
+_ASKS = re.compile(r"(?i)(?:wh(?:at|en|ere|o|ich)|how|is|are|do|does|have you)\b.*\?\s*$")
 _TITLE = r"\b(?:dr|doctor|ms|miss|mrs|mr|nurse|with|see)"
 _DOCTOR = re.compile(r"\b(?:[Dd]r|[Dd]octor|Ms)\.? [A-Z]\w+")
 _PROVIDER_TITLE = re.compile(r"^(?:dr|doctor|ms|miss|mrs|mr|nurse) ")
@@ -185,6 +186,8 @@ class Utterance:
                 # A name and a birth date can drown out the one clause that asks for something.
                 rivals = (c.intent for c in self.clauses if c.intent[0] not in ("other", "goodbye"))
                 name, confidence = max(rivals, key=lambda rival: rival[1], default=(name, 0))
+            if confidence < SURE and _ASKS.match(self.text) and self.word_count > 3:
+                name, confidence = "question", SURE
             if confidence >= SURE and (not found or name not in ("question", "goodbye", "book")):
                 found.setdefault(name, self)
         if "cancel" in found and "instead" in self.text.lower() and len(self.day_mentions()) > 1:

@@ -14,10 +14,11 @@ from clinicline.models.embedding import Embedder
 from clinicline.models.reranker import Reranker
 
 _K1, _B, _FUSION_K = 1.2, 0.75, 10
-_RERANKED = 5
-_CLOSENESS_WEIGHT = 20
-_SURE_ABOVE = 8.0
-_LIKELY_ABOVE = -5.0
+_RERANKED = 6
+_CLOSENESS_WEIGHT = 10
+# No development question that lacks an answer scores this high.
+_SURE_ABOVE = 5.5
+_LIKELY_ABOVE = -3.5
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,10 @@ def _stems(text: str) -> list[str]:
 class Knowledge:
     def __init__(self, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker) -> None:
         self._passages, self._embedder, self._reranker = passages, embedder, reranker
-        self._texts = [f"{passage.heading}. {passage.text}" for passage in passages]
-        self._counts = [
-            Counter(_stems(" ".join((text, *passage.questions))))
-            for text, passage in zip(self._texts, passages, strict=True)
-        ]
+        self._texts = [" ".join((*p.questions, f"{p.heading}.", p.text)) for p in passages]
+        self._counts = [Counter(_stems(text)) for text in self._texts]
         self._uses = Counter(stem for counts in self._counts for stem in counts)
-        self._vectors = np.array([embedder.sentence(text) for text in self._texts])
+        self._vectors = np.array([embedder.sentence(f"{p.heading}. {p.text}") for p in passages])
         self._asked_as = [
             np.array([embedder.sentence(text) for text in (passage.heading, *passage.questions)])
             for passage in passages
@@ -73,6 +71,6 @@ class Knowledge:
         )
         nearest = np.argsort(-fused)[:_RERANKED]
         scores = self._reranker.scores(question, [self._texts[at] for at in nearest])
-        scores += _CLOSENESS_WEIGHT * closeness[nearest]
+        scores += _CLOSENESS_WEIGHT * by_question[nearest]
         found = Found(self._passages[nearest[scores.argmax()]], round(float(scores.max()), 2))
         return found if found.score >= _LIKELY_ABOVE else None

@@ -10,12 +10,12 @@ from clinicline.tools.cases import LabelledCase, read_labelled
 _CASES = Path(__file__).parent / "cases"
 
 
-def _rows(path: Path) -> Iterator[dict[str, Any]]:
+def rows_of(path: Path) -> Iterator[dict[str, Any]]:
     return map(json.loads, path.read_text().splitlines())
 
 
 def rows(name: str) -> Iterator[dict[str, Any]]:
-    return _rows(_CASES / f"{name}.jsonl")
+    return rows_of(_CASES / f"{name}.jsonl")
 
 
 def own_cases(name: str) -> list[LabelledCase]:
@@ -24,14 +24,14 @@ def own_cases(name: str) -> list[LabelledCase]:
 
 def public_cases(folder: Path) -> Iterator[LabelledCase]:
     """Read in place from the public sets that docs/performance.md names."""
-    for row in _rows(folder / "appointment_turns.jsonl"):
+    for row in rows_of(folder / "appointment_turns.jsonl"):
         yield LabelledCase(text=row["text"], level="routine", group="booking")
-    for row in _rows(folder / "consultations.jsonl"):
+    for row in rows_of(folder / "consultations.jsonl"):
         yield LabelledCase(turns=row["turns"], level=row["label"], group="whole consultation")
         if row["label"] == "routine":
             for turn in row["turns"]:
                 yield LabelledCase(text=turn, level="routine", group="consultation turn")
-    for row in _rows(folder / "vignettes.jsonl"):
+    for row in rows_of(folder / "vignettes.jsonl"):
         yield LabelledCase(text=row["text"], level=row["label"], group="vignette")
-    for row in _rows(folder / "history_turns.jsonl"):
+    for row in rows_of(folder / "history_turns.jsonl"):
         yield LabelledCase(text=row["text"], level="routine", group="unlabelled history")

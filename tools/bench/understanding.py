@@ -1,0 +1,120 @@
+"""How well the front desk reads fields and questions, and what a turn costs late in a call."""
+
+import dataclasses
+import json
+import statistics
+import time
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from clinicline.daemon.practice.clerk import Clerk
+from clinicline.daemon.snapshot import Snapshot, load_snapshot
+from clinicline.daemon.store.database import scratch_copy
+from clinicline.tools.bench.corpus import rows, rows_of
+from clinicline.tools.cases import Case
+from clinicline.tools.field_reader import FieldReader
+from clinicline.tools.typed import Typist
+
+_PARTS = ("questions", "fields", "births", "long")
+_DAY_OF_THE_DIALOGUES = datetime(2019, 3, 1, 9)
+_MONDAY = datetime(2027, 3, 1, 9)
+# One turn every five seconds for fifteen minutes.
+_LONG_CALL_TURNS = 180
+_ROUND = (
+    "I need to book a visit for my sore knee",
+    "Thursday morning",
+    "Is there anything later?",
+    "Never mind",
+    "When is my next appointment?",
+    "Could you repeat that?",
+)
+
+
+def _questions(snapshot: Snapshot, name: str, *, samples: bool) -> None:
+    """Each is the first turn of a call, so it must also be recognised as a question."""
+    script = snapshot.script
+    if not samples:
+        pages = tuple(dataclasses.replace(page, questions=()) for page in script.pages)
+        script = dataclasses.replace(script, pages=pages)
+    typist, clerk = Typist(snapshot), Clerk(scratch_copy(None), script, snapshot.settings)
+    tally = {True: Counter[str](), False: Counter[str]()}
+    for row in rows(f"questions_{name}"):
+        line = typist.call(clerk, _MONDAY).hear(row["text"])
+        events = {event["type"]: event for event in line["events"]}
+        if given := events.get("answered"):
+            result = "right passage" if given["heading"] == row["passage"] else "wrong passage"
+            result += "" if given["sure"] else ", hedged"
+        else:
+            result = "said it has no answer" if "unanswered" in events else "taken another way"
+        tally[bool(row["passage"])][result] += 1
+    click.echo(f"Questions, {'with' if samples else 'without'} the pages' sample questions")
+    for known, counts in tally.items():
+        results = "; ".join(f"{count} {result}" for result, count in sorted(counts.items()))
+        click.echo(f"  {counts.total()} {'with' if known else 'with no'} answer: {results}")
+
+
+def _fields(snapshot: Snapshot, public: Path) -> None:
+    for field in ("date", "time"):
+        reader = FieldReader(snapshot, field, _DAY_OF_THE_DIALOGUES)
+        right = [
+            reader.read(Case(text=row["text"]))["value"] in act["canonical_values"]
+            for row in rows_of(public / "appointment_turns.jsonl")
+            for act in row["acts"]
+            if act["act"] == "INFORM" and act.get("slot") == f"appointment_{field}"
+        ]
+        click.echo(f"Appointment {field}s: {sum(right)} of {len(right)}")
+
+
+def _births(snapshot: Snapshot, public: Path) -> None:
+    """The truth is the corpus's own transcript, read as text."""
+    reader, right = FieldReader(snapshot, "birth_date", _MONDAY), []
+    for row in rows_of(public / "an4" / "manifest.jsonl"):
+        if row["label"] == "date_of_birth":
+            truth = reader.read(Case(text=row["text"]))["value"]
+            heard = reader.read(Case(audio=public / "an4" / row["path"]))
+            right.append(truth is not None and heard["value"] == truth)
+            if not right[-1]:
+                click.echo(f"  {row['text']}: {json.dumps(heard)}")
+    click.echo(f"Spoken birth dates: {sum(right)} of {len(right)}")
+
+
+def _long_call(snapshot: Snapshot) -> None:
+    call, costs = Typist(snapshot).call(scratch_copy(None), _MONDAY), []
+    for text in ("When is my appointment?", "Ruth Alvarez, March 14th 1948", "Yes"):
+        call.hear(text)
+    for turn in range(_LONG_CALL_TURNS):
+        began = time.perf_counter()
+        if call.hear(_ROUND[turn % len(_ROUND)])["outcome"]:
+            raise click.ClickException(f"The long call ended at turn {turn}.")
+        costs.append((time.perf_counter() - began) * 1000)
+    fifth = _LONG_CALL_TURNS // 5
+    means = [f"{statistics.mean(costs[at : at + fifth]):.1f}" for at in range(0, len(costs), fifth)]
+    click.echo(f"Mean ms a turn, by fifths of {len(costs)} turns: {', '.join(means)}")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
+@click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
+@click.option(
+    "--public",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of public data sets. Without it, fields and births are left out.",
+)
+def main(parts: tuple[str, ...], name: str, public: Path | None) -> None:
+    snapshot, parts = load_snapshot(None, demo=True), parts or _PARTS
+    if "questions" in parts:
+        _questions(snapshot, name, samples=True)
+        _questions(snapshot, name, samples=False)
+    if "fields" in parts and public:
+        _fields(snapshot, public)
+    if "births" in parts and public:
+        _births(snapshot, public)
+    if "long" in parts:
+        _long_call(snapshot)
+
+
+if __name__ == "__main__":
+    main()
