@@ -1,12 +1,17 @@
+import functools
 import os
 
 import pytest
 from hypothesis import settings
 
+from clinicline.daemon.practice.clerk import Clerk
 from clinicline.daemon.settings import load_settings
 from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.store.database import scratch_copy
 from clinicline.tools.checker import Checker
 from clinicline.tools.cli.service import require_models
+from clinicline.tools.typed import Typist
+from tests.support.chat import Practice
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -32,6 +37,23 @@ def shipped(library):
 @pytest.fixture(scope="session")
 def checker(shipped):
     return Checker(shipped)
+
+
+@pytest.fixture(scope="session")
+def typist(library):
+    return Typist(load_snapshot(None, demo=True))
+
+
+@pytest.fixture(scope="session")
+def practice_with(typist):
+    snapshot = typist.snapshot
+    knowledge = Clerk(scratch_copy(None), snapshot.script, snapshot.settings).knowledge
+    return functools.partial(Practice, typist, knowledge)
+
+
+@pytest.fixture
+def practice(practice_with):
+    return practice_with()
 
 
 def pytest_sessionfinish(session):

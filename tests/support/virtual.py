@@ -104,11 +104,10 @@ class VirtualClinic:
         self.workers_alive = self.workers_answer = True
         self.dialled, self.records = [], []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
-        self.board = Switchboard(
-            Context(
-                self.snapshot, audio, None, self, self.records.append, lambda: self.workers_alive
-            )
+        self.context = Context(
+            self.snapshot, audio, None, self, self.records.append, lambda: self.workers_alive
         )
+        self.board = Switchboard(self.context)
 
     def dial(self, target, *, showing, call_id):
         self.dialled.append(FakeLeg(showing, target=target))
@@ -127,8 +126,10 @@ class VirtualClinic:
             for session in (
                 self.board.sessions if self.workers_alive and self.workers_answer else ()
             ):
-                if request := session.stream.request(Lane.FAST, self.now):
-                    session.on_words(request, session.caller.leg.transcribe(request.pcm), self.now)
+                for lane in (Lane.FAST, Lane.STEERED):
+                    if request := session.stream.request(lane, self.now):
+                        heard = session.caller.leg.transcribe(request.pcm)
+                        session.on_words(request, heard, self.now)
 
     def press(self, leg, key):
         leg.key(key)

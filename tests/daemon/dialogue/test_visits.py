@@ -1,0 +1,146 @@
+"""Bookings, graded on the calendar that they leave."""
+
+from datetime import datetime
+
+import pytest
+
+from clinicline.daemon.dialogue.turn import JobFailed
+from tests.support.chat import JAMES, RUTH
+
+BOOK = "I'd like to book a visit"
+
+
+def test_a_booking_asks_each_thing_once_and_says_booked_only_when_it_is(practice):
+    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am")
+    assert chat.questions == ["name", "birth_date", "confirm", "reason", "date", "slot"]
+    assert (practice.visits(), "booked" in chat.everything) == ([], False)
+    chat.say("Yes please")
+    assert chat.event("booked")["start"] == "2027-03-04T10:00:00"
+    assert "You are booked" in chat.reply and "Thursday, March 4th" in chat.reply
+    assert practice.visits() == ["Thu 04 10:00"]
+    assert chat.say("No, that's all").outcome == "completed"
+
+
+def test_everything_may_be_said_in_the_first_breath(practice):
+    chat = practice.call(
+        "This is Ruth Alvarez, born March 14th 1948, I need a physical with Dr. Chen "
+        "next Wednesday at 2",
+        "Yes",
+        "Yes",
+    )
+    assert chat.questions == ["confirm", "slot", "anything_else"]
+    booked = chat.event("booked")
+    assert (booked["provider"], booked["visit_type"]) == ("chen", "physical")
+    assert booked["start"].endswith("T14:00:00")
+
+
+@pytest.mark.parametrize(
+    ("answer", "visit"),
+    [
+        ("No, Friday please", "Fri 05 10:00"),
+        ("Yes, but make it 3 pm", "Thu 04 15:00"),
+        ("Anything later?", "Thu 04 10:45"),
+    ],
+)
+def test_an_answer_that_changes_the_offer_books_nothing_until_the_new_one_is_taken(
+    practice, answer, visit
+):
+    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am", answer)
+    assert (chat.asking, practice.visits()) == ("slot", [])
+    chat.say("Yes")
+    assert practice.visits() == [visit]
+
+
+@pytest.mark.parametrize("answer", ["No", "I'm not sure", "Hmm", "That doesn't work"])
+def test_nothing_but_a_yes_books(practice, answer):
+    practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am", answer)
+    assert practice.visits() == []
+
+
+def test_a_late_correction_moves_the_visit_without_verifying_again(practice):
+    chat = practice.booked().say("I also need my metformin refilled", "Yes", "Where do I park?")
+    chat.say("Actually, make that visit Friday at 9 am", "Yes")
+    assert practice.visits() == ["Fri 05 09:00"]
+    assert chat.questions.count("birth_date") == 1
+
+
+def test_a_visit_is_told_moved_and_cancelled_on_later_calls(practice):
+    practice.booked()
+    assert "Thursday, March 4th" in practice.call("When is my appointment?", *RUTH).reply
+    practice.call("I need to move my appointment", *RUTH, "Tuesday at 3 pm", "Yes")
+    assert practice.visits() == ["Tue 02 15:00"]
+    chat = practice.call("Cancel my appointment please", *RUTH)
+    assert practice.visits() == ["Tue 02 15:00"]
+    assert "cancelled" in chat.say("Yes").reply
+    assert practice.visits() == []
+
+
+def test_a_no_to_cancelling_keeps_the_visit(practice):
+    practice.booked()
+    practice.call("Cancel my appointment please", *RUTH, "No")
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
+def test_two_callers_offered_one_slot_do_not_both_get_it(practice):
+    first, second = (
+        practice.call(BOOK, *who, "My knee", "Thursday at 10 am with Dr. Miller")
+        for who in (RUTH, JAMES)
+    )
+    first.say("Yes")
+    assert "just been taken" in second.say("Yes").reply
+    assert (practice.visits(), practice.visits("james")) == (["Thu 04 10:00"], [])
+
+
+def test_a_write_whose_answer_was_lost_is_retried_and_books_once(practice, monkeypatch):
+    book, keys = practice.clerk.practice.book, []
+
+    def loses_the_first_answer(key, *details):
+        result = book(key, *details)
+        keys.append(key)
+        if len(keys) == 1:
+            raise JobFailed
+        return result
+
+    monkeypatch.setattr(practice.clerk.practice, "book", loses_the_first_answer)
+    practice.booked()
+    assert (len(keys), practice.visits()) == (2, ["Thu 04 10:00"])
+
+
+def fails(*_):
+    raise JobFailed
+
+
+def test_a_write_that_never_answers_is_not_called_booked(practice, monkeypatch):
+    monkeypatch.setattr(practice.clerk.practice, "book", fails)
+    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am", "Yes")
+    assert "booked" not in chat.everything
+    assert chat.event("request")["reason"] == "write_unknown"
+
+
+def test_a_schedule_that_cannot_be_read_goes_to_staff(practice, monkeypatch):
+    monkeypatch.setattr(practice.clerk.practice, "patients_born", fails)
+    assert practice.call(BOOK, *RUTH[:2]).transfer == ("staff_transfer", "schedule_unavailable")
+
+
+def test_a_copy_of_a_schedule_takes_a_request_and_never_says_booked(practice_with):
+    practice = practice_with(practice={"schedule_is_real": False})
+    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday morning", "Yes")
+    assert "booked" not in chat.everything and "You do not have a time yet" in chat.reply
+    assert (practice.visits(), chat.event("request")["flow"]) == ([], "book")
+
+
+def test_a_new_patient_gets_the_long_visit_with_someone_who_takes_them(practice):
+    chat = practice.call(BOOK, "Noah Bennett", "July 19 1999", "Yes", "My knee")
+    booked = chat.say("Thursday with Dr. Chen", "Yes").event("booked")
+    assert booked["visit_type"] == "new_patient" and booked["provider"] != "chen"
+
+
+@pytest.mark.parametrize(("day", "held"), [("today", False), ("tomorrow", True)])
+def test_a_same_day_hold_opens_only_on_its_day(practice, day, held):
+    chat = practice.call(BOOK, *RUTH, "A cold", f"{day} at 11 am with Dr. Okafor")
+    assert ("at 11 AM" not in chat.reply) == held
+
+
+def test_nothing_is_offered_on_a_holiday_or_a_weekend(practice_with):
+    practice = practice_with(clinic={"holidays": [datetime(2027, 3, 5).date()]})
+    assert "Monday, March 8th" in practice.call(BOOK, *RUTH, "My knee", "March 5th").reply

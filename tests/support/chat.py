@@ -1,0 +1,75 @@
+"""Typed calls to the demo clinic, on a Monday morning."""
+
+import copy
+import dataclasses
+from datetime import datetime
+
+from clinicline.daemon.practice.clerk import Clerk
+from clinicline.daemon.store.database import scratch_copy
+
+MONDAY = datetime(2027, 3, 1, 9)
+RUTH = ("Ruth Alvarez", "March 14th, 1948", "Yes")
+JAMES = ("James Carter", "July 2nd, 1961", "Yes")
+
+
+def with_settings(snapshot, sections):
+    settings = snapshot.settings
+    changed = {name: getattr(settings, name).model_copy(update=v) for name, v in sections.items()}
+    return dataclasses.replace(snapshot, settings=settings.model_copy(update=changed))
+
+
+class Practice:
+    """One database, which every call of a test shares."""
+
+    def __init__(self, typist, knowledge, **sections):
+        self.typist = copy.copy(typist)
+        snapshot = self.typist.snapshot = with_settings(typist.snapshot, sections)
+        self.clerk = Clerk(scratch_copy(None), snapshot.script, snapshot.settings)
+        self.clerk.knowledge = knowledge
+
+    def call(self, *lines, now=MONDAY):
+        return Chat(self.typist.call(self.clerk, now)).say(*lines)
+
+    def booked(self, when="Thursday at 10 am", who=RUTH):
+        chat = self.call("I'd like to book a visit", *who, "My knee", when, "Yes")
+        assert chat.event("booked")
+        return chat
+
+    def visits(self, patient="ruth"):
+        found = self.clerk.practice.appointments(f"demo-{patient}", MONDAY)
+        return [f"{visit.slot.start:%a %d %H:%M}" for visit in found]
+
+
+class Chat:
+    def __init__(self, call):
+        self.call, self.lines = call, [call.greet()]
+
+    def say(self, *texts):
+        for text in texts:
+            assert not self.outcome, f"The call ended before {text!r}: {self.everything}"
+            self.lines.append(self.call.hear(text))
+        return self
+
+    def __getattr__(self, name):
+        return self.lines[-1]["say" if name == "reply" else name]
+
+    @property
+    def everything(self):
+        return " ".join(line["say"] for line in self.lines)
+
+    @property
+    def questions(self):
+        return [line["asking"] for line in self.lines[1:]]
+
+    def event(self, kind):
+        """The latest of that kind."""
+        found = [event for line in self.lines for event in line["events"] if event["type"] == kind]
+        return found[-1] if found else None
+
+    @property
+    def transfer(self):
+        return self.outcome, (self.event("handoff") or {}).get("reason")
+
+    @property
+    def notes(self):
+        return [record for record in self.call.records if record.record == "handoff"]

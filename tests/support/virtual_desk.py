@@ -1,0 +1,86 @@
+"""The demo clinic's front desk on the virtual clock, with its real understanding and schedule."""
+
+import dataclasses
+
+from clinicline.daemon.call.context import DeskServices
+from clinicline.daemon.switchboard import Switchboard
+from clinicline.daemon.ticket import Ticket
+from clinicline.dsp.audio import FRAME_S, silence
+from tests.support.virtual import VirtualClinic
+
+WORD_S = 0.2
+
+
+class VirtualDesk(VirtualClinic):
+    """A job that is named in `unanswered` stays open."""
+
+    def __init__(self, practice):
+        snapshot = practice.typist.snapshot
+        self.practice, self.jobs, self.unanswered, self.voiced = practice, [], set(), []
+        self.voice_works = True
+        super().__init__(snapshot)
+        asr = snapshot.settings.asr.model_copy(update={"second_model": ""})
+        settings = snapshot.settings.model_copy(update={"asr": asr})
+        self.snapshot = dataclasses.replace(snapshot, settings=settings)
+        services = DeskServices(practice.typist.language, self._ask, self._speak)
+        self.board = Switchboard(
+            dataclasses.replace(self.context, snapshot=self.snapshot, services=services)
+        )
+        self.leg = self.ring()
+
+    def _ask(self, job):
+        if job.name in self.unanswered:
+            ticket = Ticket()
+        else:
+            ticket = Ticket(done=True, value=self.practice.clerk.do(job))
+        self.jobs.append((job.name, ticket))
+        return ticket
+
+    def _speak(self, text, slow, _priority):
+        self.voiced.append((text, slow))
+        return Ticket(done=self.voice_works, value=silence(WORD_S * len(text.split())))
+
+    @property
+    def session(self):
+        return next(iter(self.board.sessions))
+
+    @property
+    def state(self):
+        return self.session.conversation.desk.state
+
+    @property
+    def is_speaking(self):
+        return any(s.caller.playback.is_playing(self.now) for s in self.board.sessions)
+
+    def talk(self, text):
+        self.leg.say(text)
+        while self.leg.talking:
+            self.wait(FRAME_S)
+
+    def listen(self):
+        """Until the agent has been quiet for two seconds."""
+        quiet_since = self.now
+        while self.now - quiet_since < 2:
+            self.wait(FRAME_S)
+            quiet_since = self.now if self.is_speaking else quiet_since
+
+    def converse(self, *lines):
+        self.listen()
+        for line in lines:
+            self.talk(line)
+            self.listen()
+        return self
+
+    def keys(self, keys):
+        for key in keys:
+            self.press(self.leg, key)
+        self.listen()
+
+    @property
+    def happenings(self):
+        self.wait(1.1)
+        return [event["type"] for event in self.call.events]
+
+    @property
+    def notes(self):
+        return [record.summary for record in self.records if record.record == "handoff"]
