@@ -51,6 +51,8 @@ class LiveDesk:
         self._next_turn = 0
         self._answered_until = self._quiet_since = -math.inf
         self._undo: tuple[CallState, int] | None = None
+        self._events: list[dict[str, object]] = []
+        self._retracted: list[dict[str, object]] = []  # already in the journal
         self._closing: Reply | None = None
         self._begun = self._prompted = False
         self._sentences_sent = self._false_starts = 0
@@ -163,6 +165,7 @@ class LiveDesk:
             # The caller had only paused. The whole sentence is heard afresh.
             (earlier, self._next_turn), self._undo = self._undo, None
             self._adopt(earlier)
+            self._retracted = self._events
             speaker.stop(now)
             self._journal.note("cut_in_too_soon", now)
             metrics.CUT_OFF.inc()
@@ -235,8 +238,8 @@ class LiveDesk:
         if draft.is_ready or streaming:
             slow = draft.turn.state.slow
             draft.pieces += self._speaker.render(draft.sentences[known:], slow=slow, first=known)
-        if draft.is_final and draft.had_effects and not draft.is_ready:
-            self._stream.end_turn()
+        if draft.is_final and draft.had_effects:
+            self._end_turn_if_quiet()
         if draft.is_final:
             self._speaker.add(draft.pieces[self._sentences_sent :], now)
             self._sentences_sent = len(draft.pieces)
@@ -248,7 +251,9 @@ class LiveDesk:
         self._draft, self._readings, self._sentences_sent = None, (), 0
         self._adopt(state)
         self._journal.said(" ".join(reply.sentences), now)
-        for event in reply.events:
+        repeated, self._events = self._retracted, reply.events
+        self._retracted = []
+        for event in (event for event in reply.events if event not in repeated):
             details = dict(event)
             self._journal.note(str(details.pop("type")), now, **details)
             metrics.count_desk_event(event)
@@ -256,9 +261,12 @@ class LiveDesk:
             self._journal.hand_off(note, number)
         if draft.had_effects or reply.requests or state.outcome or not self._undo:
             self._undo = None
-            if self._stream.last_voice <= self._answered_until:
-                self._stream.end_turn()
+            self._end_turn_if_quiet()
         self._closing = reply if state.outcome else None
+
+    def _end_turn_if_quiet(self) -> None:
+        if self._stream.last_voice <= self._answered_until:
+            self._stream.end_turn()
 
     def _on_silence(self, seen: Situation, now: float) -> Ending | None:
         state, phrases = self.state, self._snapshot.phrases

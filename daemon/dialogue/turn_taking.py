@@ -7,8 +7,9 @@ from clinicline.daemon.dialogue.fields.spoken import phone_number, plain, with_d
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.dialogue.understanding import Utterance
 
-AT_ONCE_S = 0.12
-_COMPLETE_S = 0.25
+# Longer than the pause at a comma: "Yes, but not on Friday".
+AT_ONCE_S = 0.3
+_COMPLETE_S = 0.32
 # Just longer than a hesitation in mid-sentence.
 _MAY_GO_ON_S = 0.76
 _UNFINISHED_S = 1.5

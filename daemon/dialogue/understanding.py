@@ -131,10 +131,11 @@ class Utterance:
     def provider(self) -> str | None:
         """After a title a rough likeness will do, because few names can follow one."""
         providers = self.language.providers
-        titled = re.finditer(rf"(?<!not ){_TITLE}(?= ((?:\S+ ?){{1,3}}))", spoken.plain(self.text))
+        text = re.sub(rf"\bnot(?: {_TITLE})+(?: \.)? \S+", ",", spoken.plain(self.text))
+        titled = re.finditer(rf"{_TITLE}(?= ((?:\S+ ?){{1,3}}))", text)
         found = [hit for after in titled for hit in providers.find(after[1], at_least=70)]
         if self.word_count <= 3:
-            found += providers.find(self.text)
+            found += providers.find(text)
         return max(reversed(found), key=lambda hit: hit[1])[0] if found else None
 
     @cached_property

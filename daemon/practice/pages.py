@@ -57,7 +57,7 @@ def _passages(path: Path) -> Iterator[Passage]:
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A---\n.*?\n---\n", "", read_text(path))
     for line in _UNDERLINED.sub(r"# \1", text).splitlines():
         if heading := _HEADING.fullmatch(line.strip()[:300]):
-            sections.append((_spoken(heading[1] or heading[2] or ""), [], []))
+            sections.append((_spoken(heading[1] or heading[2] or "").rstrip(":"), [], []))
         elif question := _QUESTION.fullmatch(line):
             sections[-1][2].append(_spoken(question[1]))
         else:

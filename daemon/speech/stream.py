@@ -145,11 +145,9 @@ class SpeechStream:
         if not frames:
             return
         last = self._held[-1] if self._held else None
-        if (
-            last is None
-            or now - self._last_speech > _TURN_ENDS_S
-            or (voiced and self._turn_is_over)
-        ):
+        # Only at a pause, so that no dialogue can cut up what triage hears.
+        answered = self._turn_is_over and voiced and now - self.last_voice > _PAUSE_S
+        if last is None or now - self._last_speech > _TURN_ENDS_S or answered:
             self._turn_is_over = False
             recent = now - self._last_speech < _CONTEXT_LASTS_S
             self.turns.append(Turn(now - len(frames) * FRAME_S, []))
@@ -170,7 +168,7 @@ class SpeechStream:
             self._held[-1].spoken, self.last_voice = len(self._held[-1].frames) + _TAIL_FRAMES, now
 
     def end_turn(self) -> None:
-        """The next words begin a new one, however soon they come."""
+        """The words after the next pause begin a new one, however short that pause is."""
         self._turn_is_over = True
 
     def finish(self, now: float) -> None:

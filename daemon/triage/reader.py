@@ -31,7 +31,7 @@ class Reading:
     mentions: list[Mention]
     live_text: str  # without the clauses that are denied, long past or a figure of speech
     has_new_live_text: bool
-    only_supposed: bool  # every sign in it follows words such as "what if"
+    only_doubtful: bool  # every sign follows "what if", or its one clause says that they are over
 
 
 class Reader:
@@ -72,7 +72,7 @@ class Reader:
         matches = [*by_kind["named"], *by_kind["said"]]
         scope = Scope(words, by_kind["cue"], _own_words(matches))
         mentions, live, dead = [], set[int](), set[int]()
-        supposed = []
+        supposed, statuses = [], []
         for match in matches:
             edges = {(match.label, match.start), (match.label, match.end - 1)}
             if scope.is_harmless(match):
@@ -84,6 +84,7 @@ class Reader:
                 if not lasting:
                     (live if status >= Status.OVER else dead).add(match.start)
                     supposed.append(scope.is_supposed(match))
+                    statuses.append(status)
                 first, last = words[match.start], words[match.end - 1]
                 if last.start > len(before):
                     bare = named and first.follows is Break.SENTENCE
@@ -103,7 +104,9 @@ class Reader:
         ends = [*(word.start for word in words), len(whole)]
         live_text = "".join(whole[ends[clause.start] : ends[clause.stop]] for clause in kept)
         is_new = bool(kept) and words[kept[-1].stop - 1].start > len(before)
-        return Reading(mentions, live_text.strip(), is_new, bool(supposed) and all(supposed))
+        over = len(kept) == 1 and set(statuses) == {Status.OVER}
+        doubtful = over or (bool(supposed) and all(supposed))
+        return Reading(mentions, live_text.strip(), is_new, doubtful)
 
 
 def _own_words(matches: list[Match[str]]) -> Iterator[int]:

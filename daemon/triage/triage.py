@@ -92,7 +92,7 @@ class Triage:
         if self._classifier and reading.has_new_live_text:
             guesses = [self._guess(self._classifier, window) for window in windows]
             heard.guess, heard.score = max(guesses, key=lambda g: (g[0].level if g[0] else 0, g[1]))
-        if reading.only_supposed:
+        if reading.only_doubtful:
             heard.only_ask()
         return heard
 

@@ -41,28 +41,32 @@ class VirtualDesk(VirtualClinic):
         return Ticket(done=self.voice_works, value=silence(WORD_S * len(text.split())))
 
     @property
-    def session(self):
-        return next(iter(self.board.sessions))
-
-    @property
     def state(self):
-        return self.session.conversation.desk.state
+        return next(iter(self.board.sessions)).journal.state
 
     @property
     def is_speaking(self):
         return any(s.caller.playback.is_playing(self.now) for s in self.board.sessions)
 
+    def until(self, has_happened):
+        deadline = self.now + 120
+        while not has_happened():
+            assert self.now < deadline
+            self.wait(FRAME_S)
+
     def talk(self, text):
         self.leg.say(text)
-        while self.leg.talking:
-            self.wait(FRAME_S)
+        self.until(lambda: not self.leg.talking)
 
     def listen(self):
         """Until the agent has been quiet for two seconds."""
-        quiet_since = self.now
-        while self.now - quiet_since < 2:
-            self.wait(FRAME_S)
-            quiet_since = self.now if self.is_speaking else quiet_since
+        sounds = [self.now]
+
+        def is_quiet():
+            sounds[0] = self.now if self.is_speaking else sounds[0]
+            return self.now - sounds[0] >= 2
+
+        self.until(is_quiet)
 
     def converse(self, *lines):
         self.listen()

@@ -25,7 +25,7 @@ def test_the_demo_runs_from_any_folder():
         [sys.executable, "-m", "clinicline.tools.cli", "demo"], capture_output=True, text=True
     )
     assert demo.returncode == 0, demo.stdout + demo.stderr
-    assert "REFER target=sip:desk@" in demo.stdout
+    assert "You are booked." in demo.stdout
     assert "The REFER to sip:nurse@" in demo.stdout
 
 

@@ -57,7 +57,7 @@ def test_a_corrected_request_replaces_the_first_and_can_be_marked_done():
     chat(*lines, options=["--save"])
     (request,) = json.loads(run("requests", "list", "--json").stdout)
     assert request["fields"] == {"medication": "lisinopril"}
-    assert run("requests", "done", request["id"]).exit_code == 0
+    assert run("requests", "done", request["id"], "--by", "Ann").exit_code == 0
     assert run("requests", "list", "--json").stdout == "[]\n"
 
 

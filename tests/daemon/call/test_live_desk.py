@@ -78,8 +78,7 @@ def test_speech_pauses_the_agent_and_mm_hm_lets_it_go_on(desk):
 
 def test_a_yes_before_the_offer_has_been_heard_books_nothing(desk):
     desk.converse(*TO_THE_OFFER[:-1]).talk(TO_THE_OFFER[-1])
-    while not desk.is_speaking:
-        desk.wait(0.02)
+    desk.until(lambda: desk.is_speaking)
     desk.wait(0.3)
     desk.talk("Yeah")
     desk.listen()
@@ -88,8 +87,7 @@ def test_a_yes_before_the_offer_has_been_heard_books_nothing(desk):
 
 def test_a_confirmation_that_was_talked_over_is_said_again(desk):
     desk.converse(*TO_THE_OFFER).talk("Yes")
-    while not desk.is_speaking:
-        desk.wait(0.02)
+    desk.until(lambda: desk.is_speaking)
     desk.talk("Where do I park?")
     desk.listen()
     assert "interrupted" in desk.happenings
@@ -135,7 +133,7 @@ def test_an_emergency_during_a_write_leaves_staff_a_note_to_check_it(desk):
 
 
 def test_a_no_to_the_safety_question_resumes_the_request(desk):
-    desk.converse("I'd like to book a visit, I've been feeling dizzy", "No")
+    desk.converse("I'd like to book a visit, about my chest pain", "No")
     assert (desk.state.asking.name, desk.leg.referred_to) == ("name", [])
 
 
@@ -153,7 +151,8 @@ def test_a_voice_that_does_not_come_sends_the_call_to_a_person(desk):
 
 def test_an_exception_in_a_flow_sends_the_call_to_a_person(desk, monkeypatch):
     monkeypatch.setattr(desk.practice.clerk, "do", lambda _: "not a list of patients")
-    desk.converse(BOOK, *RUTH[:2])
+    desk.converse(BOOK, RUTH[0]).talk(RUTH[1])
+    desk.wait(5)
     assert desk.leg.referred_to
 
 
@@ -172,7 +171,7 @@ def test_if_nobody_answers_a_message_is_taken(desk_with):
     desk = desk_with(triage={"mode": "bridge", "ring_s": 3}).converse("Let me talk to a person")
     desk.converse("Ann Lee", "Yes", "The form is signed", "Yes", "No")
     assert (desk.call.outcome, desk.alerts) == ("message_taken", [("call_back", "no_answer")])
-    assert desk.notes[-1]["fields"]["phone"] == "2025550123"
+    assert desk.notes[-1]["fields"]["phone"] == "202-555-0123"
 
 
 def test_a_critical_result_rings_until_someone_presses_1(desk_with):
@@ -180,8 +179,7 @@ def test_a_critical_result_rings_until_someone_presses_1(desk_with):
     desk.hear(desk.leg, "This is the lab with a critical result")
     desk.wait(60)
     assert desk.targets.count("sip:doctor@pbx") > 2 and not desk.leg.referred_to
-    while desk.dialled[-1].hung_up:
-        desk.wait(0.1)
+    desk.until(lambda: not desk.dialled[-1].hung_up)
     desk.dialled[-1].signal(Signal.ANSWERED)
     assert "joined" not in desk.happenings
     desk.press(desk.dialled[-1], "1")

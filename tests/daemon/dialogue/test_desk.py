@@ -26,7 +26,7 @@ def test_a_person_can_be_had_at_any_turn(practice, turns):
 
 
 def test_a_no_to_the_safety_question_goes_back_to_the_request(practice):
-    chat = practice.call("I'd like to book a visit, I've been feeling dizzy")
+    chat = practice.call("I'd like to book a visit, about my chest pain")
     assert chat.asking == "triage"
     assert chat.say("No").asking == "name"
 
@@ -69,7 +69,7 @@ def test_a_message(practice):
     assert chat.notes[0].summary["fields"] == {
         "caller_name": "Ann Lee",
         "message": "The form is signed",
-        "phone": "2025550144",
+        "phone": "202-555-0144",
     }
 
 

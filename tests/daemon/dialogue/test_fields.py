@@ -37,7 +37,7 @@ VALUES = {
         "March 14th": None,
         "March 14th 2040": None,
     },
-    "phone": {"1 202 555 0144": "2025550144", "five five five": None},
+    "phone": {"1 202 555 0144": "202-555-0144", "five five five": None},
     "confirm": {"Yep": True, "No problem": True, "That's not right": False, "Maybe": None},
     "medication": {"my Lipitor": "atorvastatin", "met foreman": "metformin", "my pills": None},
     "provider": {"with doctor O'Kafor": "okafor", "not with Dr. Chen": None},

@@ -96,3 +96,13 @@ def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
 )
 def test_stitching_drops_the_overlap_and_nothing_else(earlier, later, whole):
     assert stitch(earlier, later) == whole
+
+
+def test_a_dialogue_cannot_cut_up_unbroken_speech():
+    stream = SpeechStream(0.25)
+    for count in range(50):
+        stream.end_turn()
+        stream.add([silence(FRAME_S)], count * FRAME_S)
+    assert len(stream.turns) == 1
+    stream.add([silence(FRAME_S)], 1.2)
+    assert len(stream.turns) == 2

@@ -132,9 +132,11 @@ def test_a_revised_partial_withdraws_its_finding(shipped):
 
 def test_what_triage_holds_does_not_grow_with_the_call(shipped):
     triage = Triage(shipped.rulebook, None)
+    held = []
     for stretch in range(300):
         triage.hear("my knee hurts", "", stretch=stretch, ear=0, extent=1)
-    assert len(triage._mentions()) < 10
+        held.append(len(triage._mentions()))
+    assert held[-1] == held[20]
 
 
 @pytest.mark.parametrize(
