@@ -12,7 +12,7 @@ from clinicline.daemon.review import Review, load_review
 from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
 from clinicline.daemon.triage import classifier
 from clinicline.daemon.triage.rulebook import Rulebook, load_rulebook
-from clinicline.daemon.triage.schema import Level, Rule
+from clinicline.daemon.triage.schema import ON_CALL, Level, Rule
 
 CONTENT_FILES = ("rules.toml", "phrases.toml")
 _STAFF_ROUTES = ("spanish", "language", "relay")
@@ -100,7 +100,7 @@ def load_runnable(folder: Path) -> Snapshot:
             'desk.staff_target: empty. Name the front desk, like "sip:desk@pbx.example".'
         )
     routes = sorted(
-        {*_STAFF_ROUTES, *(rule.route for rule in snapshot.rulebook.rules if rule.route)}
+        {*_STAFF_ROUTES, *(rule.route for rule in snapshot.rulebook.rules)} - {"", ON_CALL}
     )
     problems += [
         f"triage.routes.{route}: no rule uses this route. Use one of: {', '.join(routes)}."

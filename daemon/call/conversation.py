@@ -20,7 +20,7 @@ from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.triage.answers import Answer
 from clinicline.daemon.triage.rulebook import Finding
-from clinicline.daemon.triage.schema import Level
+from clinicline.daemon.triage.schema import ON_CALL, Level
 
 _ROUTE_BY_ENDING = {Ending.ASKED_FOR_SPANISH: "spanish", Ending.NOT_UNDERSTOOD: "language"}
 
@@ -47,7 +47,7 @@ class Conversation:
         self._snapshot, self._phrases, self._journal = snapshot, snapshot.phrases, journal
         self._taking_message = arrival is Arrival.RETURNED
         self._after_speaking: Callable[[float], None] | None = None
-        self._urgent = False
+        self._urgent = self._rang_on_call = False
         opening = self._phrases.leave_message if self._taking_message else self._phrases.greeting
         self.desk: LiveDesk | None = None
         self._interrupted = ""
@@ -92,6 +92,8 @@ class Conversation:
             self._on_doubt(finding, now)
         elif finding.level is Level.urgent:
             self._on_urgent(finding, now)
+        elif finding.rule.route == ON_CALL:
+            self._ring_on_call(finding.rule.id, now)
         elif not self._taking_message:
             self.pass_to_staff(finding.rule.id, now, finding.rule.route)
 
@@ -230,12 +232,24 @@ class Conversation:
             return
         (route, reason), routes = reply.transfer, self.escort.routes
         moment = self._journal.wall_time(now)
+        if route == ON_CALL:
+            self._ring_on_call(reason, now)
+            return
         self._journal.note(f"to_{route}", now, reason=reason)
         if route == "staff":
             self.escort.transfer(routes.routine(moment), "", now, reason)
         else:
-            plan = routes.urgent(moment) if route == "nurse" else routes.critical_result()
-            self.escort.transfer(plan, self._snapshot.script.flows.say[f"to_{route}"], now, reason)
+            words = self._snapshot.script.flows.say["to_nurse"]
+            self.escort.transfer(routes.urgent(moment), words, now, reason)
+
+    def _ring_on_call(self, reason: str, now: float) -> None:
+        if self._rang_on_call or self.escort.state is State.REFERRING:
+            return
+        self._rang_on_call = True
+        self.end_dialogue(now)
+        self._journal.note("to_on_call", now, reason=reason)
+        words = self._snapshot.script.flows.say["to_on_call"]
+        self.escort.transfer(self.escort.routes.critical_result(), words, now, reason)
 
     def pass_to_staff(self, reason: str, now: float, route: str = "") -> None:
         """Ends the dialogue, unless it is over already or a safety question is open."""

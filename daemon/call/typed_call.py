@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from clinicline.daemon.dialogue import desk
+from clinicline.daemon.dialogue import desk, keypad
 from clinicline.daemon.dialogue.state import CallState, view
 from clinicline.daemon.dialogue.summary import summary
 from clinicline.daemon.dialogue.turn import Heard, Job, JobFailed, Steps, Turn
@@ -21,7 +21,7 @@ from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.triage.answers import Answer
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.rulebook import Finding
-from clinicline.daemon.triage.schema import Level
+from clinicline.daemon.triage.schema import ON_CALL, Level
 from clinicline.daemon.triage.triage import Triage
 
 _KEYS = {"1": Answer.YES, "2": Answer.NO}
@@ -97,7 +97,7 @@ class TypedCall:
         if not self._snapshot.settings.flows.any:
             self.state.wants.append(text)
             return self._hand_over("staff_transfer", "heard_out", self._snapshot.phrases.to_staff)
-        return self._converse(text)
+        return self._converse(keypad.typed(text, self.state.asking.kind))
 
     def _note(self, level: Level, finding: Finding) -> None:
         self._rule = finding.rule.id
@@ -116,6 +116,9 @@ class TypedCall:
             self._note(Level.urgent, finding)
             words = self._snapshot.rulebook.say(self._triage.speaker(finding), Level.urgent)
             return self._hand_over("nurse_transfer", "urgent", words)
+        if finding.rule.route == ON_CALL:
+            words = self._snapshot.script.flows.say["to_on_call"]
+            return self._hand_over("nurse_transfer", finding.rule.id, words)
         words = phrases.to_staff_spanish if finding.rule.route == "spanish" else phrases.to_staff
         return self._hand_over("staff_transfer", finding.rule.id, words)
 

@@ -14,6 +14,7 @@ from clinicline.daemon.dialogue.understanding import VISIT_FLOWS, Utterance
 _ASIDE_WORDS = 10
 _TRIES = 3
 _MAX_STEPS = 40
+_LONGEST_NUMBER = 120
 _IDENTITY = ("name", "birth_date", "caller_name", "identity")
 _OPEN_QUESTIONS = ("intent", "anything_else", "wants_staff")
 
@@ -24,6 +25,7 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     state.recent.append(("caller", heard.readings[0]))
     turn.typed = heard.typed
     turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
+    _join_the_parts(turn)
     unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
     try:
         if not _about_the_conversation(turn):
@@ -38,6 +40,19 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
         turn.to_staff("schedule_unavailable")
         yield from _advance(turn)
     _close(turn)
+
+
+def _join_the_parts(turn: Turn) -> None:
+    """A number that was left unfinished may be carried on, or begun again."""
+    state, kind = turn.state, turn.state.asking.kind
+    start, state.unfinished = state.unfinished, ""
+    if kind not in ("birth_date", "phone") or not turn.said.digits:
+        return
+    if not turn.read(lambda said: forms.parse(turn, kind, said)):
+        state.unfinished = f"{start} {turn.said.text}"[-_LONGEST_NUMBER:]
+        joined = Utterance(state.unfinished, turn.now.date(), turn.language)
+        if forms.parse(turn, kind, joined):
+            turn.readings, state.unfinished = [joined], ""
 
 
 def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
@@ -79,13 +94,13 @@ def _about_the_conversation(turn: Turn) -> bool:
 
 def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
     asking, said = turn.state.asking, turn.said
-    if any("surely_critical" in reading.cues for reading in turn.readings):
-        return [("critical_result", said)]
     found = said.requests(expected=asking.subject in _OPEN_QUESTIONS)
     if asking.kind == "text":
         # A reason or a message may be about anything.
         heeded = ("clinical",) if asking.subject == "reason" else ()
         found = [(n, words) for n, words in found if n in heeded or "another" in words.cues]
+        if asking.subject == "message" and turn.state.task and said.intent[0] == "clinical":
+            turn.state.task.to = "nurse"
     elif not found and asking.subject not in _OPEN_QUESTIONS and said.word_count > 3:
         name, confidence = said.intent
         found = [(name, said)] * (name in ("question", "clinical") and confidence > 0.6)
@@ -100,6 +115,8 @@ def _understood(turn: Turn) -> Steps[bool]:
     subject, wanted = state.asking.subject, _requests(turn)
     intents = [name for name, _ in wanted]
     if requests.pass_on(turn, intents):
+        return True
+    if "withdraw" in said.cues and requests.withdraw(turn):
         return True
     if task and "never_mind" in said.cues and said.word_count <= _ASIDE_WORDS:
         state.open.remove(task)
@@ -168,19 +185,31 @@ def _after_open_question(turn: Turn, intents: list[str], details: bool) -> bool:
 def _take_answer(turn: Turn, task: Task, *, aside: bool) -> bool:
     """The answer to what was asked, and whatever else came with it."""
     state, said, asking = turn.state, turn.said, turn.state.asking
+    if turn.flow(task).verify and asking.subject not in _IDENTITY:
+        if identity.turns_out_to_be_for_another(turn):
+            identity.take_details(turn)
+            if asking.kind == "text":
+                forms.take_answer(turn, task, asking.subject)
+            return True
+        if asking.kind != "text" and said.other_words > _ASIDE_WORDS // 2 and not aside:
+            task.remarks = (*task.remarks[-2:], said.text)
     if asking.subject == "offer" and task.offer:
         return not aside and visits.on_offer(turn, task, task.offer[1])
     if asking.name == "confirm" and asking.subject in task.fields:
         return not aside and forms.on_read_back(turn, task, asking.subject)
     answered = False
     if asking.subject in _IDENTITY and turn.flow(task).verify:
-        if asking.subject == "name" and not state.identity.relation:
+        if not state.identity.relation:
             identity.note_who_it_is_for(turn)
         answered = not aside and identity.take_details(turn)
         if asking.subject == "identity" and (answered or said.agrees is not None):
             identity.on_read_back(turn, agreed=bool(said.agrees), corrected=answered)
             answered = True
-        if asking.subject != "identity" and not said.cues & {*VISIT_FLOWS}:
+        forms.take_early_reason(turn, task)
+        # A birth date without its century could pass for a day to come.
+        plain = asking.subject == "name" or said.birth_date(expected=False)
+        says_more = plain and said.word_count > _ASIDE_WORDS
+        if asking.subject != "identity" and not (says_more or said.cues & {*VISIT_FLOWS}):
             return answered
     elif asking.subject in turn.flow(task).fields and not aside:
         answered = forms.take_answer(turn, task, asking.subject)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from clinicline.daemon.dialogue import visits, wording
-from clinicline.daemon.dialogue.fields.spoken import phone_number
+from clinicline.daemon.dialogue.fields.spoken import digits_in, phone_number
 from clinicline.daemon.dialogue.fields.terms import Terms
 from clinicline.daemon.dialogue.script import FieldSpec, fill
 from clinicline.daemon.dialogue.state import Task, Value
@@ -17,10 +17,12 @@ _MAX_REJECTIONS = 4
 
 
 def medications(turn: Turn, said: Utterance) -> str | None:
-    """The patient's own list is short, so a rougher likeness to it will do."""
-    language, who = turn.language, turn.state.identity
+    """The patient's own list is short, so in an answer a rougher likeness to it will do."""
+    language, who, asking = turn.language, turn.state.identity, turn.state.asking
+    spec = turn.script.flows.field.get(asking.subject)
+    expected = spec and spec.kind == "medication" and not said.agrees and said.other_words
     found = language.drugs.find(said.spelt_out)
-    if who.verified and not any(confidence == 1 for _, confidence in found):
+    if expected and who.verified and not any(confidence == 1 for _, confidence in found):
         own = {drug.name: drug.name for drug in who.patient.medications}
         brands = {brand: name for brand, name in language.drug_names.items() if name in own}
         found = Terms(own | brands).find(said.spelt_out, _ON_THEIR_LIST) or found
@@ -60,6 +62,13 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
     return bool(value)
 
 
+def take_early_reason(turn: Turn, task: Task) -> None:
+    said = turn.said
+    if "reason" in set(turn.flow(task).fields) - task.fields.keys() and said.gives_a_reason:
+        task.fields["reason"] = Value(" ".join(said.text.split()), 1, turn.state.lines)
+        task.visit_type = said.visit_type
+
+
 def corrections(turn: Turn, task: Task, said: Utterance) -> dict[str, Value[Any]]:
     """Fields whose values cannot be mistaken for anything else, though nobody asked for them."""
     found = {}
@@ -84,7 +93,7 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
         }:
             visits.take_wishes(task, wishes)
             return True
-    elif spec.kind not in ("text", "yes_no") and not (said.agrees and spec.kind == "name"):
+    elif spec.kind not in ("text", "yes_no") and (spec.kind != "name" or said.corrects_a_name):
         other = turn.read(lambda each: parse(turn, spec.kind, each, held.value))
     if other and other.value != held.value:
         more = (
@@ -92,7 +101,7 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
         )
         joined = " and ".join(dict.fromkeys(f"{held.value} and {other.value}".split(" and ")))
         task.fields[name] = Value(joined, other.confidence, other.line) if more else other
-    elif said.agrees:
+    elif turn.consents if spec.kind == "appointment" else said.agrees:
         task.fields[name] = held.as_confirmed()
         return True
     elif said.agrees is False:
@@ -115,6 +124,9 @@ def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[
     earlier = [done.fields[name] for done in state.finished if name in done.fields]
     if earlier and (spec.kind == "phone" or name == "caller_name"):
         return earlier[-1]
+    for held in task.fields.values() if spec.kind == "phone" else ():
+        if isinstance(held.value, str) and (number := phone_number(digits_in(held.value))):
+            return Value(number, held.confidence, held.line)
     if spec.kind == "phone" and (number := phone_number(state.caller_id.lstrip("+"))):
         return Value(number, 0.5, 0)
     own = who.caller_name or (None if who.relation else who.name)

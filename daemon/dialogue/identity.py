@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields.names import ALIKE, Name, likeness
+from clinicline.daemon.dialogue.fields.names import ALIKE, Name, is_called, likeness
 from clinicline.daemon.dialogue.state import Identity, Value
 from clinicline.daemon.dialogue.turn import Job, Steps, Turn
 from clinicline.daemon.practice.interface import Patient
@@ -11,19 +11,34 @@ from clinicline.daemon.practice.interface import Patient
 _MAX_FAILED_CHECKS = 2
 _MAX_REJECTIONS = 2
 _SPELT_EXACTLY = 100
+_SOMEONE = "someone else"
 
 
-def note_who_it_is_for(turn: Turn) -> None:
+def note_who_it_is_for(turn: Turn, *, own_medicine: bool = False) -> None:
     """A request for someone else needs that person verified, even after the caller was."""
     state, said = turn.state, turn.said
     who, relatives = state.identity, turn.script.intents.words.get("relative", ())
-    if "for_someone" in said.cues:
-        words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
-        relation = next((word for word in words if word in relatives), "someone else")
-        if not who.relation or (who.verified and relation != who.relation):
+    words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
+    is_their_own = "for_myself" in said.cues or (own_medicine and "my" in words)
+    if "for_someone" in said.cues or said.names_another:
+        relation = next((word for word in words if word in relatives), _SOMEONE)
+        answers = state.asking.subject == "identity" or said.birth_date(expected=True)
+        if who.name and not who.verified and answers and not said.relatives_name:
+            # "Yes, that's my mother": the details so far were the patient's.
+            who.relation = who.relation or relation
+        elif not who.relation or (who.verified and relation not in (who.relation, _SOMEONE)):
             state.identity = Identity(caller_name=who.caller_name or who.name, relation=relation)
-    elif "for_myself" in said.cues and who.relation and who.verified:
+    elif who.relation and who.verified and is_their_own:
         state.identity = Identity(name=who.caller_name)
+
+
+def turns_out_to_be_for_another(turn: Turn) -> bool:
+    """In the middle of a request that began as the caller's own."""
+    who, cues = turn.state.identity, turn.said.cues
+    is_the_reason = turn.state.asking.subject == "reason" and "for_someone" in cues
+    if who.verified and not who.relation and (is_the_reason or "surely_for_someone" in cues):
+        note_who_it_is_for(turn)
+    return turn.state.identity is not who
 
 
 def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
@@ -51,8 +66,10 @@ def take_details(turn: Turn) -> bool:
         _set_name(turn, name, tuple(said.name(earlier) for said in turn.readings))
     elif theirs and (not who.name or correcting):
         _set_name(turn, theirs, ())
-    elif correcting and not born and len(spelt := turn.said.name(earlier)) > 1:
-        _set_name(turn, Value(spelt, 0.7, turn.state.lines), ())
+    elif correcting and not born and turn.said.corrects_a_name:
+        spelt = turn.said.name(earlier)
+        if len(spelt) > 1:
+            _set_name(turn, Value(spelt, 0.7, turn.state.lines), ())
     if who.relation and own and not who.caller_name and subject != "name":
         who.caller_name = own
     if born and (not who.birth_date or born.value != who.birth_date.value):
@@ -73,6 +90,8 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
     who.rejections += 1
     if who.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_verified")
+    elif not corrected and turn.said.digits:
+        who.birth_date = who.match = None
     elif not corrected:
         _start_over(who)
 
@@ -83,7 +102,8 @@ def _matching(who: Identity, heard: Name, born_that_day: list[Patient]) -> list[
     for patient in born_that_day:
         given = [name for name in (patient.given_name, patient.preferred_name) if name]
         hearings = {heard, *who.other_hearings}
-        if (score := max(likeness(n, given, patient.family_name) for n in hearings)) >= ALIKE:
+        score = max(likeness(n, given, patient.family_name, lenient=True) for n in hearings)
+        if score >= ALIKE:
             scores.append((score, likeness(heard, [heard[0]], patient.family_name), patient))
     spelt = [patient for _, family, patient in scores if family == _SPELT_EXACTLY]
     return spelt if who.spelling and len(spelt) == 1 else [patient for *_, patient in scores]
@@ -122,7 +142,11 @@ def _admit(turn: Turn, patient: Patient) -> None:
             turn.ask("caller_name", "name", "caller_name", turn.phrase("caller_name"))
             return
         caller = who.caller_name.value
-        if all(likeness(caller, [c.given_name], c.family_name) < ALIKE for c in patient.contacts):
+        given = [name for name in (patient.given_name, patient.preferred_name) if name]
+        if age > oldest and is_called(caller, given, patient.family_name):
+            # The caller only mentioned a relative.
+            who.relation, who.caller_name = "", None
+        elif not any(is_called(caller, [c.given_name], c.family_name) for c in patient.contacts):
             turn.to_staff("caller_not_on_file")
             return
     who.verified = True

@@ -8,6 +8,12 @@ _WORDS = {"1": "yes", "2": "no"}
 PERSON = "operator"
 
 
+def typed(text: str, kind: str) -> str:
+    """In a typed call, a lone digit is that key."""
+    key = text.strip()
+    return PERSON if key == "0" else _WORDS.get(key, text) if kind == "yes_no" else text
+
+
 class KeyedAnswer:
     def __init__(self) -> None:
         self.keys = ""

@@ -21,7 +21,11 @@ def pass_on(turn: Turn, intents: list[str]) -> bool:
     for intent, (route, reason) in _FOR_PEOPLE.items():
         if intent in intents:
             turn.state.wants.append(turn.said.text[:_LONGEST_WORDS])
-            turn.to_staff(reason) if route == "staff" else turn.transfer(route, reason)
+            if intent == "professional" and turn.desk_is_closed:
+                # Whether it can wait until morning is for a clinician to say.
+                turn.transfer("on_call", reason)
+            else:
+                turn.to_staff(reason) if route == "staff" else turn.transfer(route, reason)
             return True
     return False
 
@@ -43,7 +47,9 @@ def start(turn: Turn, flow: str, said: Utterance) -> None:
         turn.to_staff(flow)
         return
     if not state.open:
-        identity.note_who_it_is_for(turn)
+        identity.note_who_it_is_for(turn, own_medicine=flow == "refill")
+        if state.identity.verified and state.identity.relation and flow != "message":
+            turn.say("for_patient", name=state.identity.patient.name)
     last, task = _last_visit(turn), turn.begin(flow, words)
     turn.event("intent", intent=flow, confidence=said.intent[1])
     old_day = [m for m in said.day_mentions() if not m.is_destination]
@@ -58,9 +64,7 @@ def start(turn: Turn, flow: str, said: Utterance) -> None:
         wishes = state.early | visits.wishes_in(turn, task, None if said is turn.said else said)
         visits.take_wishes(task, {} if flow == "cancel" else wishes)
         state.early = {}
-    if "reason" in turn.flow(task).fields and turn.said.gives_a_reason:
-        whole = " ".join(turn.said.text.split())[:_LONGEST_WORDS]
-        task.fields["reason"], task.visit_type = Value(whole, 1, state.lines), turn.said.visit_type
+    forms.take_early_reason(turn, task)
     task.fields |= {
         n: v for n, v in forms.corrections(turn, task, said).items() if n != "medication"
     }
@@ -95,6 +99,22 @@ def second_thoughts(turn: Turn, intents: list[str]) -> bool:
             task.fields |= changes
             return True
     return False
+
+
+def withdraw(turn: Turn) -> bool:
+    """It keeps its number, so the withdrawal replaces the request that staff have."""
+    state = turn.state
+    filed = [task for task in state.finished if turn.flow(task).then == "request"]
+    named = [task for task in filed if task.flow in turn.said.cues or task.flow in turn.said.text]
+    if not filed or (state.task and turn.flow(state.task).then == "request"):
+        return False
+    task = (named or filed)[-1]
+    state.finished.remove(task)
+    state.open.append(task)
+    task.remarks = (*task.remarks, turn.said.text[:_LONGEST_WORDS])
+    turn.say("withdrawn")
+    turn.file(task, "withdrawn")
+    return True
 
 
 def change_course(turn: Turn, task: Task, intent: str, said: Utterance) -> bool:

@@ -60,6 +60,8 @@ class Task:
     flow: str
     words: str
     fields: dict[str, Value[Any]] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()  # longer answers, whole, for whoever reads the request
+    to: str = ""  # who it is for, if not the flow's usual reader
     patient_id: str = ""
     visit_type: str | None = None
     visit_day: Days | None = None  # of the visit to move or cancel
@@ -105,6 +107,7 @@ class CallState:
     failed_checks: int = 0
     asking: Asking = OPENING
     misses: int = 0
+    unfinished: str = ""  # the start of a number
     lines: int = 0
     tasks_begun: int = 0
     open: list[Task] = field(default_factory=list)
@@ -145,7 +148,7 @@ def plain_value(value: object) -> object:
             return value.isoformat("minutes")
         case date():
             return value.isoformat()
-        case Days(first, last):
+        case Days(first, last, _):
             return first.isoformat() if first == last else f"{first}/{last}"
         case Hours(start, end, at):
             return plain_value(at) if at else f"{start:%H:%M}/{end:%H:%M}"

@@ -24,7 +24,7 @@ def summary(state: CallState, reason: str, only: Task | None = None) -> dict[str
             "number": state.caller_id,
             "verified": who.verified,
         },
-        "wants": [only.words] if only else list(state.wants),
+        "wants": [only.words, *only.remarks] if only else list(state.wants),
         "done": list(state.done),
         "promised": list(state.promised),
         "fields": fields,

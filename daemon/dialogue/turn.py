@@ -73,6 +73,20 @@ class Turn:
     def has_replied(self) -> bool:
         return self.reply.asked or bool(self.state.outcome)
 
+    @property
+    def consents(self) -> bool:
+        """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
+        said = self.said
+        insists = self.state.misses and said.agrees and "surely_yes" in said.cues
+        unanimous = all(reading.agrees is not False for reading in self.readings)
+        return unanimous and bool(insists or any(each.only_agrees for each in self.readings))
+
+    @property
+    def desk_is_closed(self) -> bool:
+        desk = self.settings.desk
+        covered = desk.after_hours_target or desk.answers_after_hours
+        return not (covered or self.settings.clinic.is_open(self.now))
+
     def flow(self, task: Task) -> Flow:
         return next(flow for name, flow in self.script.flows.flow.items() if name == task.flow)
 
@@ -119,9 +133,10 @@ class Turn:
     def file(self, task: Task, reason: str) -> None:
         """Leaves the task for a person to do."""
         flow = self.flow(task)
-        self.state.promised.append(f"asked the {flow.to} to follow up: {flow.about}")
-        self.reply.requests[task.number] = summary(self.state, reason, task) | {"to": flow.to}
-        self.event("request", flow=task.flow, to=flow.to, reason=reason)
+        to, verb = task.to or flow.to, "drop" if reason == "withdrawn" else "follow up"
+        self.state.promised.append(f"asked the {to} to {verb}: {flow.about}")
+        self.reply.requests[task.number] = summary(self.state, reason, task) | {"to": to}
+        self.event("request", flow=task.flow, to=to, reason=reason)
         self.finish(task)
 
     def transfer(self, route: Route, reason: str) -> None:
@@ -132,9 +147,7 @@ class Turn:
     def to_staff(self, reason: str) -> None:
         """Or, if they cannot be reached, a message for them."""
         state, settings = self.state, self.settings
-        covered = settings.desk.after_hours_target or settings.desk.answers_after_hours
-        closed = not (covered or settings.clinic.is_open(self.now))
-        if not (state.staff_unreachable or (closed and settings.flows.message)):
+        if not (state.staff_unreachable or (self.desk_is_closed and settings.flows.message)):
             self.transfer("staff", reason)
             return
         stuck = state.task is not None and state.task.flow == "message"

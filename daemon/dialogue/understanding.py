@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 from clinicline.daemon.dialogue.fields import birth, dates, names, spoken, times
 from clinicline.daemon.dialogue.fields.terms import Terms
@@ -16,15 +16,25 @@ from clinicline.daemon.triage.words import split_words
 from clinicline.models.embedding import Embedder
 
 SURE = 0.24
+_PLAINLY = 0.4
 VISIT_FLOWS = ("book", "reschedule", "cancel", "next_visit")
 _MAX_CHARACTERS = 1500
 _MAX_CLAUSES = 6
+_NAME_WORDS = 6
+_FOR_NAME = re.compile(r"(?:appointment|visit|check-?up|physical) for (?!Dr|Doc|Ms)([A-Z][a-z]+)")
 _CLAUSE_END = re.compile(
-    r"(?<!\b[DdMm][rs])[.?!;]\s+|,? \b(?:and|but|plus)\b(?= (?:also|i|can|could|then|do|what|is|a"
+    r"(?<!\b[DdMm][rs])[.?!;]\s+|,? \b(?:and|but|plus)\b(?= (?:also|i|can|could|then|do|what|is|an?"
     r"|to|get|book|cancel|refill|leave|make|schedule|while|my|when|where|how)\b)|,? (?=also\b)",
     re.IGNORECASE,
 )
 _ASKS = re.compile(r"(?i)(?:wh(?:at|en|ere|o|ich)|how|is|are|do|does|have you)\b.*\?\s*$")
+_OPENS_A_QUESTION = re.compile(
+    r"(?i)(?:^|[,.] )(?:wh(?:at|en|ere|o|ich)|how|(?:is|are|am|do|does|can|could|will|would|should)"
+    r" (?:i|you|we|it|that|there|my|the))\b|\bwondering (?:if|wh|how)"
+)
+_DISOWNED = re.compile(
+    r"(?i)\b(?:i )?(?:don['’]t|do not|not) (?:\w+ ){0,2}to (?:cancel|reschedule)\b(?: it)?\W*"
+)
 _TITLE = r"\b(?:dr|doctor|ms|miss|mrs|mr|nurse|with|see)"
 _DOCTOR = re.compile(r"\b(?:[Dd]r|[Dd]octor|Ms)\.? [A-Z]\w+")
 _PROVIDER_TITLE = re.compile(r"^(?:dr|doctor|ms|miss|mrs|mr|nurse) ")
@@ -49,7 +59,8 @@ class Understanding:
 
     @cached_property
     def intents(self) -> IntentModel:
-        return IntentModel(self.script.intents, self._embedder)
+        questions = dict.fromkeys(text for page in self.script.pages for text in page.questions)
+        return IntentModel(self.script.intents, list(questions), self._embedder)
 
 
 @dataclass
@@ -76,10 +87,17 @@ class Utterance:
         return len(split_words(self.text))
 
     @cached_property
+    def asks(self) -> bool:
+        """Recognisers and typists often leave out the question mark."""
+        return "?" in self.text or bool(_OPENS_A_QUESTION.search(self.text))
+
+    @cached_property
     def agrees(self) -> bool | None:
         """Yes, no, or neither. The longer phrase wins: "not right", and "no problem"."""
         if re.fullmatch(r"(?i)\W*(?:m+\W?hm+|uh\W?huh)\W*", self.text):
             return True
+        if self.text.lower().strip(" .!") in ("now", "know"):  # as a lone "no" is often written
+            return False
         answers = [m for m in self._matches if m.label in ("yes", "no", "doubt")]
         said = {
             match.label
@@ -95,6 +113,23 @@ class Utterance:
             opens = any(match.label == "no" and match.start == 0 for match in answers)
             return False if opens or "yes" not in said else None
         return True if said == {"yes"} else None
+
+    @cached_property
+    def only_agrees(self) -> bool:
+        """A change to the schedule needs more than "Right, that's when I have dialysis"."""
+        if len(self.clauses) > 1 and self.clauses[0].only_agrees:
+            rest = self.clauses[1:]
+            if self.agrees and all(not c.other_words or c.requests(expected=c.asks) for c in rest):
+                return True
+        return bool(self.agrees) and self.other_words <= 1 + ("surely_yes" in self.cues)
+
+    @cached_property
+    def other_words(self) -> int:
+        """How many are not a yes, a courtesy, a day, a time or a provider."""
+        text = dates.without(self._without_birth_date, self.day_mentions())
+        words = split_words(re.sub(rf"{_TITLE} \S+|\d\S*", "", text))
+        known = (m for m in self.language.script.cues.find(words) if m.label in ("yes", "assent"))
+        return len(words) - len({at for match in known for at in range(match.start, match.end)})
 
     def birth_date(self, *, expected: bool) -> date | None:
         return birth.find_birth_date(self.text, self.today, expected=expected)[0]
@@ -116,6 +151,24 @@ class Utterance:
 
     def name(self, earlier: names.Name = ()) -> names.Name:
         return names.answered_name(self.text, self.language.not_names, earlier)
+
+    @cached_property
+    def corrects_a_name(self) -> bool:
+        """At a read-back, a stray word or two is not a new name."""
+        if self.agrees is False or spoken.spelt_runs(self.text)[1]:
+            return True
+        return not self.agrees and len(self.name()) > 1 and self.word_count <= _NAME_WORDS
+
+    @cached_property
+    def names_another(self) -> bool:
+        """As in "This is Priya Sharma, I need an appointment for Oliver"."""
+        found = _FOR_NAME.search(self.text)
+        if not (found and self.own_name) or found[1] in self.own_name:
+            return False
+        word = Utterance(f"in {found[1]}", self.today, self.language)
+        return not (
+            word.day_mentions() or word.cues - {"assent"} or self.language.drugs.find(found[1])
+        )
 
     @cached_property
     def own_name(self) -> names.Name:
@@ -156,14 +209,18 @@ class Utterance:
 
     @cached_property
     def intent(self) -> tuple[str, float]:
-        if "surely_critical" in self.cues:
-            return "critical_result", 1
+        if "surely_professional" in self.cues:
+            name, confidence = self.language.intents.likeliest(self.text, self.cues, asks=False)
+            return (name, confidence) if name == "critical_result" else ("professional", 1)
         text = _DOCTOR.sub("the doctor", self.text)
         for word in self.own_name:
             text = re.sub(
                 rf"(?i)(?:\b(?:this is|it's|i'm|my name is) )?\b{re.escape(word)}\b", "", text
             )
-        return self.language.intents.likeliest(text, self.cues)
+        likeliest = partial(self.language.intents.likeliest, text, self.cues)
+        request = likeliest(asks=False)
+        wants_a_day = request[0] == "book" and request[1] >= _PLAINLY and self.day_mentions()
+        return request if wants_a_day else likeliest(asks=self.asks)
 
     @cached_property
     def clauses(self) -> list["Utterance"]:
@@ -174,6 +231,10 @@ class Utterance:
 
     def requests(self, *, expected: bool) -> list[tuple[str, "Utterance"]]:
         """Each intent, with the words for it. Unless one is expected, it needs its keyword."""
+        if "surely_professional" in self.cues:
+            return [(self.intent[0], self)]
+        if (meant := _DISOWNED.sub("", self.text)) != self.text:
+            return Utterance(meant, self.today, self.language).requests(expected=expected)
         intents = self.language.script.intents.intent
         found: dict[str, Utterance] = {}
         for clause in self.clauses:
@@ -199,8 +260,8 @@ class Utterance:
             found = {n: u for n, u in found.items() if n == "reschedule" or n not in VISIT_FLOWS}
         if "cancel" in found:
             found.pop("next_visit", None)
-        if "new_patient" in found:
-            found.pop("book", None)
+        if "book" in found and "new_patient" in self.cues | found.keys():
+            found["new_patient"] = found.pop("book")
         if len(found) > 1:
             found.pop("goodbye", None)
         # One request has all of the words.

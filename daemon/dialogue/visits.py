@@ -78,12 +78,14 @@ def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
     said, wishes, line = turn.said, wishes_in(turn, task), turn.state.lines
     moves = said.cues & {"earlier", "later", "other_day", "other_slot", "any_provider"}
     hours = wishes["time"].value if "time" in wishes else None
-    names_it = isinstance(hours, Hours) and hours.at and not said.cues & {"no", "doubt"}
-    if (said.agrees or names_it) and _fits(slot, wishes) and not moves - {"other_slot"}:
-        task.accepted = True
-        return True
-    if not (wishes or moves or said.agrees is False):
-        return False
+    bare = not (said.asks or said.other_words or said.cues & {"no", "doubt"})
+    names_it = isinstance(hours, Hours) and hours.at and bare
+    if _fits(slot, wishes) and not moves:
+        if said.agrees is not False:
+            task.accepted = bool(turn.consents or names_it)
+            return task.accepted
+        # "I am busy on Thursday at ten" does not ask for it.
+        wishes = {}
     start, day = slot.start, slot.start.date()
     if "any_provider" in moves:
         task.fields.pop("provider", None)
@@ -166,20 +168,23 @@ def _searches(turn: Turn, task: Task) -> list[Search]:
     elif patient.is_new:
         visit_type = schedule.new_patient_visit
     anyone = tuple(schedule.providers_for(patient, visit_type, today))
+    if task.get("provider") and task.get("provider") not in anyone:
+        turn.say("not_that_provider", provider=schedule.name_of(task.fields.pop("provider").value))
     asked_for = (task.get("provider"),) if task.get("provider") else anyone
     days, hours = task.get("date"), task.get("time") or Hours()
     exact = Search(
         patient.id,
-        tuple(name for name in asked_for if name in anyone),
+        asked_for,
         visit_type,
         turn.now,
         days.first,
         days.last,
         hours.start,
         hours.end,
-        hours.at,
+        hours.at or (old.slot.start.time() if old and "time" not in task.fields else None),
         (*task.refused, old.slot.start) if old else task.refused,
         old.id if old else "",
+        days.but_not,
     )
     onwards = replace(exact, last_day=soon(days.first).last)
     return [exact, onwards, replace(onwards, earliest=time.min, latest=time.max, providers=anyone)]
@@ -247,7 +252,7 @@ def offer(turn: Turn, task: Task) -> Steps[None]:
         for search in [] if task.offer else _searches(turn, task):
             if slot := (yield Job("opening", (search,))):
                 task.offer, task.last_offered = (search, slot), slot
-                if not _fits(slot, task.fields):
+                if not (task.refused or _fits(slot, task.fields)):
                     turn.say("nothing_then")
                 break
         if not task.offer:
@@ -271,3 +276,6 @@ def cancel(turn: Turn, task: Task) -> Steps[None]:
     turn.event("cancelled", start=plain_value(visit))
     turn.state.done.append(f"cancelled {_spoken(turn, visit.slot)}")
     turn.finish(task)
+    asked = Utterance(task.words, turn.now.date(), turn.language)
+    if "every_visit" in asked.cues and (yield from _upcoming(turn)):
+        turn.begin("cancel", task.words)

@@ -1,5 +1,6 @@
 """Stored values, as they are spoken."""
 
+from calendar import day_name
 from datetime import date, time
 
 from clinicline.daemon.dialogue.fields.dates import Days
@@ -33,6 +34,8 @@ def when(days: Days, hours: Hours | None) -> str:
         words = f"as soon as possible from {month_and_day(days.first)}"
     else:
         words = f"between {month_and_day(days.first)} and {month_and_day(days.last)}"
+    if days.but_not:
+        words += f", but not {' or '.join(day_name[day] for day in sorted(days.but_not))}"
     if not hours:
         return words
     if hours.at:

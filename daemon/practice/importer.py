@@ -18,7 +18,14 @@ _KINDS = ("patients", "contacts", "medications", "appointments")
 _YES = {"y", "yes", "true", "t", "1", "x"}
 _NO = {"", "n", "no", "false", "f", "0"}
 _TITLES = r"\b(?:dr|doctor|md|do|np|pa|rn|mr|mrs|ms|miss|jr|sr|ii|iii)\b\.?"
-_STOPPED = re.compile(r"cancel|no.?show|resched|delet|inactive|discont|stop", re.IGNORECASE)
+_STOPPED = re.compile(
+    r"cancel|no.?show|resched|delet|inactive|discont|stop|deceas|dead|died|expired|dismiss|bumped"
+    r"|^(?:cxl?|canc?|ns|dna|d/?c)$"
+)
+_CURRENT = re.compile(
+    r"^$|active|current|taking|new|establ|book|sched|confirm|pending|arriv|check|complet|kept|seen"
+)
+_SMALL_HOURS = range(1, 6)
 _LONGEST_CELL = 500
 
 Cells = dict[str, str]
@@ -60,13 +67,21 @@ def _flag(cells: Cells, column: str) -> bool:
     return word in _YES
 
 
+def _has_stopped(cells: Cells) -> bool:
+    status = cells.get("status", "").lower()
+    if not (_STOPPED.search(status) or _CURRENT.search(status)):
+        advice = "Write Active, Scheduled, Inactive or Cancelled"
+        raise ValueError(f"the status {cells['status']!r} is not a known one. {advice}")
+    return bool(_STOPPED.search(status))
+
+
 def _cased(name: str) -> str:
     return name.title() if name.isupper() or name.islower() else name
 
 
 def _split_name(name: str) -> tuple[str, str]:
     """From "Ruth Alvarez" or "Alvarez, Ruth M"."""
-    name = re.sub(r"(?i),? \b(?:jr|sr|ii|iii)\b\.?", "", name)
+    name = re.sub(r"(?i),? \b(?:jr|sr|ii|iii)\b\.?|\([^()]*\)| - .*", "", name)
     family, comma, given = name.partition(",")
     words = given.split() if comma else name.split()
     if len(words) < (1 if comma else 2) or not family.strip():
@@ -82,6 +97,8 @@ class _Loader:
             name.lower(): name for name in connection.scalars(select(PATIENTS.c.id))
         }
         self._seen: dict[str, Cells] = {}
+        self.notes: list[str] = []
+        self._slots: dict[tuple[str, datetime], str] = {}
         self._cleared: set[tuple[str, str]] = set()
 
     def _patient_id(self, cells: Cells) -> str:
@@ -134,6 +151,8 @@ class _Loader:
         }
         # An export without the Confidential column must not clear the mark.
         values = {column: value for column, value in optional.items() if column in sheet.columns}
+        # Calls about a patient who has left or died go to a person.
+        values |= {"confidential": True} if _has_stopped(cells) else {}
         names = {"given_name": given, "family_name": family, "birth_date": born}
         self._put(PATIENTS, self._ids.setdefault(key.lower(), key), {**values, **names})
         if "contact" in sheet.columns:
@@ -151,7 +170,7 @@ class _Loader:
         self._replace_list(MEDICATIONS, patient := self._patient_id(cells))
         name = _needed(cells, "medication").lower()
         values = {column: cells.get(column, "") for column in ("strength", "directions")}
-        if not _STOPPED.search(cells.get("status", "")):
+        if not _has_stopped(cells):
             self._connection.execute(
                 insert(MEDICATIONS).values(patient_id=patient, name=name, **values)
             )
@@ -167,6 +186,10 @@ class _Loader:
                 raise ValueError(f"{clock!r} is not a time. Write it like 14:30") from None
         if not (start.hour or start.minute):
             raise ValueError("the time is missing")
+        if start.hour in _SMALL_HOURS and not (
+            start.tzinfo or re.search(r"(?i)a\.?m", day + clock)
+        ):
+            raise ValueError(f"{start:%H:%M} could be AM or PM. Write it like 2:30 PM or 14:30")
         return self._clinic.local_time(start) if start.tzinfo else start
 
     def appointments(self, sheet: Sheet, cells: Cells) -> None:
@@ -184,6 +207,9 @@ class _Loader:
         length = cells.get("minutes", str(schedule.visit[visit_type].minutes))
         if not (minutes := re.fullmatch(r"(?i)([1-9]\d{0,2})(?:[.,]0+)? ?(?:m|min\w*)?", length)):
             raise ValueError(f"{length!r} is not a number of minutes")
+        stopped = _has_stopped(cells)
+        if not stopped and self._slots.setdefault((provider, start), patient) != patient:
+            self.notes.append(f"{sheet.path}: {provider} has two patients at {start:%F %R}.")
         name = cells.get("appointment_id") or f"{patient} {provider} {start}"
         self._put(
             APPOINTMENTS,
@@ -197,7 +223,7 @@ class _Loader:
                 "reason": cells.get("reason", ""),
             }
             # A visit that a caller has cancelled stays so, though an older export still lists it.
-            | ({"cancelled_by": "import"} if _STOPPED.search(cells.get("status", "")) else {}),
+            | ({"cancelled_by": "import"} if stopped else {}),
         )
 
 
@@ -222,6 +248,7 @@ def import_sheets(
                     report.rows[kind] += 1
                 except ValueError as error:
                     report.errors.append(f"{sheet.path}, line {line}: {error}.")
+        report.notes += loader.notes
         report.saved = save and not report.errors
         if not report.saved:
             transaction.rollback()

@@ -73,6 +73,7 @@ class Search:
     near: time | None = None
     refused: tuple[datetime, ...] = ()
     replaces: str = ""  # an appointment whose time counts as free
+    but_not: frozenset[int] = frozenset()  # weekdays, with Monday as 0
 
 
 class Write(StrEnum):

@@ -17,8 +17,9 @@ _K1, _B, _FUSION_K = 1.2, 0.75, 10
 _RERANKED = 6
 _CLOSENESS_WEIGHT = 10
 # No development question that lacks an answer scores this high.
-_SURE_ABOVE = 5.5
-_LIKELY_ABOVE = -3.5
+_SURE_ABOVE = 7.5
+# By whether the passage has sample questions, which raise every score.
+_LIKELY_ABOVE = {True: -1, False: -3.5}
 
 
 @dataclass(frozen=True)
@@ -73,4 +74,4 @@ class Knowledge:
         scores = self._reranker.scores(question, [self._texts[at] for at in nearest])
         scores += _CLOSENESS_WEIGHT * by_question[nearest]
         found = Found(self._passages[nearest[scores.argmax()]], round(float(scores.max()), 2))
-        return found if found.score >= _LIKELY_ABOVE else None
+        return found if found.score >= _LIKELY_ABOVE[bool(found.passage.questions)] else None

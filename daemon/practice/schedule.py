@@ -68,7 +68,8 @@ class Schedule(Section):
         today = search.now.date()
         first = max(search.first_day, today)
         last = min(search.last_day, today + timedelta(self.days_ahead))
-        return (first + timedelta(ahead) for ahead in range((last - first).days + 1))
+        days = (first + timedelta(ahead) for ahead in range((last - first).days + 1))
+        return (day for day in days if day.weekday() not in search.but_not)
 
     def free_slots(
         self, search: Search, day: date, busy: Sequence[tuple[str, Slot]], clinic: Clinic

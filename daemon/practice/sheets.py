@@ -15,6 +15,7 @@ MAX_BYTES = 100_000_000
 _HEADER_WITHIN_ROWS = 20
 _EMPTY = ("", "n/a", "na", "none", "null", "-")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b")
+_FOOTER = re.compile(r"(?i)\s*(?:(?:grand )?total|page \d|printed|end of report)\b")
 _COLUMNS = {
     "patient_id": "patient id, id, mrn, chart, chart number, chart no, account, account number, "
     "patient number, patient no, medical record number, record number",
@@ -38,7 +39,7 @@ _COLUMNS = {
     "minutes": "minutes, duration, length, duration min, duration minutes",
     "visit_type": "type, visit type, appointment type, appt type",
     "reason": "reason, reason for visit",
-    "status": "status, appointment status, appt status",
+    "status": "status, appointment status, appt status, patient status",
 }
 
 DateOrder = Literal["mdy", "dmy"]
@@ -55,6 +56,12 @@ def _bare(heading: str) -> str:
 _COLUMN_BY_HEADING = {
     _bare(heading): column for column, known in _COLUMNS.items() for heading in known.split(",")
 }
+
+
+def _column(heading: str) -> str:
+    """A confidential mark must not be lost to an unfamiliar heading."""
+    private = re.search(r"confiden|sensitive|restrict|privacy|private", heading, re.IGNORECASE)
+    return "confidential" if private else _COLUMN_BY_HEADING.get(_bare(heading), "")
 
 
 @dataclass(frozen=True)
@@ -110,12 +117,15 @@ def read_sheet(path: Path, order: DateOrder | None, encoding: str) -> Sheet:
         if path.stat().st_size > MAX_BYTES:
             raise SheetError(f"{path}: larger than {MAX_BYTES:,} bytes. Split it.")
         headings, lines = _table(path.read_text(encoding=encoding), path)
-        columns = [_COLUMN_BY_HEADING.get(_bare(heading), "") for heading in headings]
+        columns = list(map(_column, headings))
+        if columns.count("confidential") > 1:
+            raise SheetError(f"{path}: two columns look like a confidential mark. Keep one.")
         if "patient_id" in columns[1:] and _bare(headings[0]) == "id":
             columns[0] = "appointment_id"
         rows = []
         for number, cells in lines:
-            if not any(map(str.strip, cells)) or cells == headings:
+            filled = [cell for cell in cells if cell.strip()]
+            if not filled or cells == headings or (len(filled) <= 2 and _FOOTER.match(filled[0])):
                 continue
             row = {"overflow": "yes"} if any(map(str.strip, cells[len(columns) :])) else {}
             for column, cell in zip(columns, cells, strict=False):

@@ -17,6 +17,9 @@ LevelName = Annotated[
 ]
 
 
+ON_CALL = "on_call"  # the route that rings a clinician until one accepts
+
+
 class Level(IntEnum):
     routine = 0
     urgent = 1

@@ -1,5 +1,6 @@
 """One call's triage: all that has been said so far, and what it comes to. No I/O and no clock."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,10 @@ from clinicline.daemon.triage.scope import Status
 _REVISABLE = 9
 _SENTENCE_WORDS = 4
 _PAUSE_WORDS = 25
+_NAME_OR_DATE = re.compile(
+    r"(?:(?:[A-Z][a-z'’]*+(?:[A-Z][a-z]++)?+|\d++(?:st|nd|rd|th)?|my name is|is|the|of|was born"
+    r"|here|speaking|name)\b\W*+){1,12}"
+)
 
 
 @dataclass
@@ -82,8 +87,9 @@ class Triage:
 
     def _read(self, text: str, before: str) -> Reading:
         reading = self._rulebook.reader.read(text, before)
-        if self._has_settled and before:
+        if before and (self._has_settled or _NAME_OR_DATE.fullmatch(text)):
             # What has been answered "no" must not colour the classifier's view of what follows.
+            # Nor does a name or a date add to what was judged already.
             return replace(self._rulebook.reader.read(text), mentions=reading.mentions)
         return reading
 

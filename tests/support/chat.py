@@ -7,7 +7,7 @@ from datetime import datetime
 from clinicline.daemon.practice.clerk import Clerk
 from clinicline.daemon.store.database import scratch_copy
 
-MONDAY = datetime(2027, 3, 1, 9)
+MONDAY = datetime.fromisoformat("2027-03-01T09:00")
 RUTH = ("Ruth Alvarez", "March 14th, 1948", "Yes")
 JAMES = ("James Carter", "July 2nd, 1961", "Yes")
 

@@ -46,7 +46,8 @@ def test_chat_stores_nothing_without_save():
     booking = ("I need to book a physical on Thursday at 10 am", *RUTH, "Yes")
     lines = chat(*booking)
     assert [set(line) for line in lines] == [{"say", "asking", "events", "outcome", "state"}] * 6
-    assert "automated assistant" in lines[0]["say"] and "911" in lines[0]["say"]
+    assert "automated assistant" in lines[0]["say"]
+    assert "911" in lines[0]["say"]
     assert (next_visit(RUTH), run("calls", "list", "--json").stdout) == ([], "[]\n")
     chat(*booking, options=["--save"])
     assert next_visit(RUTH) == ["2027-03-04T10:00:00"]
@@ -73,7 +74,8 @@ def test_understand_reads_text_and_audio():
     [
         (PATIENTS, VISITS),
         (
-            "\ufeffPatient list\r\n\r\nCHART #;PATIENT NAME;DATE OF BIRTH\r\na1;LEE, ANN M;13.05.50\r\n;;",
+            "\ufeffPatient list\r\n\r\nCHART #;PATIENT NAME;DATE OF BIRTH\r\n"
+            "a1;LEE, ANN M;13.05.50\r\n;;",
             "Provider\tAppt Date\tMRN\nCHEN, LI MD\tMarch 4, 2027 10:00 AM\tA1\n",
         ),
     ],

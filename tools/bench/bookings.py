@@ -32,6 +32,7 @@ from clinicline.tools.timeline import latest_call, once_ended, timeline
 _PIPER = ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high")
 _SCOTTISH = "awb"
 _LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
+_SLOW_MS = 1000
 _HESITATIONS_S = (0.3, 0.5, 0.7)
 
 Case = dict[str, Any]
@@ -124,7 +125,7 @@ def _spread(name: str, times: list[float]) -> None:
 @click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
 @click.option("--at-once", default=1, help="Calls at the same time.")
 @click.option("--every", default=1, help="Take one case in this many.")
-@click.option("--show", is_flag=True, help="Print each call that did not book.")
+@click.option("--show", is_flag=True, help="Print each call that did not book, and each bad turn.")
 def main(name: str, at_once: int, every: int, show: bool) -> None:
     """Needs flite, for its Scottish voice."""
     sheet = read_sheet(SHIPPED / "demo" / "patients.csv", None, "utf-8")
@@ -135,8 +136,17 @@ def main(name: str, at_once: int, every: int, show: bool) -> None:
     done = asyncio.run(_run(cases, at_once))
     verdicts = [_verdict(cases[index], booking) for index, booking in done.items()]
     for booking, verdict in zip(done.values(), verdicts, strict=True):
-        if show and booking.record and verdict != "booked":
+        if (
+            show
+            and booking.record
+            and (verdict != "booked" or len(booking.exchanges) > len(_LINES) + 1)
+        ):
             click.echo(timeline(booking.record))
+    for index, booking in done.items() if show else ():
+        for turn in booking.exchanges:
+            if turn.cut_off or (turn.reply_ms or 0) > _SLOW_MS:
+                fault = "cut off" if turn.cut_off else f"{turn.reply_ms:.0f} ms"
+                click.echo(f"  {index}, {fault}: {cases[index].get(turn.line, turn.line)}")
     turns = [exchange for booking in done.values() for exchange in booking.exchanges]
     click.echo(", ".join(f"{verdicts.count(v)} {v}" for v in ("booked", "incomplete", "WRONG")))
     click.echo(f"Cut off: {sum(turn.cut_off for turn in turns)} of {len(turns)} turns")

@@ -19,8 +19,8 @@ from clinicline.tools.field_reader import FieldReader
 from clinicline.tools.typed import Typist
 
 _PARTS = ("questions", "fields", "births", "long")
-_DAY_OF_THE_DIALOGUES = datetime(2019, 3, 1, 9)
-_MONDAY = datetime(2027, 3, 1, 9)
+_DAY_OF_THE_DIALOGUES = datetime.fromisoformat("2019-03-01T09:00")
+_MONDAY = datetime.fromisoformat("2027-03-01T09:00")
 # One turn every five seconds for fifteen minutes.
 _LONG_CALL_TURNS = 180
 _ROUND = (

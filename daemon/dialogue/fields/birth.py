@@ -31,6 +31,8 @@ def _from_digits(groups: list[str], today: date) -> set[date]:
     digits = "".join(groups)
     if len(groups) == 3 and len(groups[0]) == 4:
         return set(_born(groups[0], int(groups[1][:3]), int(groups[2][:3]), today))
+    if len(groups) == 1 and re.fullmatch(r"(?:19|20)\d\d", digits):
+        return set()
     edges = set(itertools.accumulate(map(len, groups)))
     # Best: split where the speaker did. Then anywhere. Day first only if nothing else fits.
     ranked: dict[tuple[bool, int], set[date]] = {}

@@ -4,7 +4,7 @@ import calendar
 import contextlib
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from clinicline.daemon.dialogue.fields.birth import MONTH, MONTHS
@@ -21,8 +21,10 @@ _COUNT = r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|for
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30}
 _SOON_DAYS = 60
 _REFUSED = re.compile(
-    r"\b(?:not|can't|cannot|couldn't|won't|except|instead of|rather than|anything but|busy|away)"
-    r"(?: (?:do|make|come|in|it|on|the|be|there|able|to|free|available|this))* $"
+    r"\b(?:not|can't|cannot|couldn't|won't|except|instead of|rather than|busy|away"
+    r"|any(?:thing| ?day| ?time)(?: next week)? (?:, )?but|apart from|other than)"
+    r"(?: (?:do|make|come|in|it|on|the|be|there|able|to|free|available|this|for))*"
+    r"(?: \w+days? (?:,|or|and|, or))* $"
 )
 _REFUSED_AFTER = re.compile(r" (?:is |'s )?(?:not|isn't|doesn't|won't|no good|is out|is bad)\b")
 _PAST = re.compile(
@@ -36,9 +38,10 @@ _TARGET = re.compile(r"\b(?:to|until|till|do|come|come in|about|make it|for|anyt
 class Days:
     first: date
     last: date
+    but_not: frozenset[int] = frozenset()  # weekdays
 
     def __contains__(self, day: date) -> bool:
-        return self.first <= day <= self.last
+        return self.first <= day <= self.last and day.weekday() not in self.but_not
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,14 @@ def _month(parts: Parts, today: date, _: date) -> Days:
     return Days(max(today, first), following - timedelta(1))
 
 
+def _in_month(parts: Parts, today: date, near: date) -> Days:
+    """As in "the first Monday in April"."""
+    last = _month(parts, today, near).last
+    days = [last.replace(day=day) for day in range(1, last.day + 1)]
+    days = [day for day in days if day.weekday() == _weekday(parts)]
+    return _one(days[-1 if parts["nth"] == "last" else int(parts["nth"][0]) - 1])
+
+
 def _after(days: int) -> Callable[[Parts, date, date], Days]:
     return lambda _, today, __: _one(today + timedelta(days))
 
@@ -137,6 +148,11 @@ def soon(today: date) -> Days:
 
 # The first that fits a stretch of words takes it.
 _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
+    (
+        rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} (?:in|of) "
+        rf"(?:(?P<month>{MONTH})|(?P<which>this|next) month)",
+        _in_month,
+    ),
     (r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)", _calendar_day),
     (r"(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d{4}|\d\d))?", _calendar_day),
     (
@@ -216,6 +232,9 @@ def wanted_days(mentions: list[DayMention]) -> Days | None:
             wanted = _one(days.first + timedelta(7))
         elif not (wanted and re.search(r"\bor (?:on |maybe |else )?$", mention.lead_in)):
             wanted = days
+    if wanted and wanted.first != wanted.last:
+        refused = (m.days for m in mentions if m.refused and m.days.first == m.days.last)
+        return replace(wanted, but_not=frozenset(days.first.weekday() for days in refused))
     return wanted
 
 

@@ -10,6 +10,7 @@ from clinicline.daemon.dialogue.fields.birth import MONTH
 from clinicline.daemon.dialogue.fields.spoken import plain, spelt_runs, with_digits
 
 ALIKE = 82
+_LENIENCY = 0.3
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
@@ -57,7 +58,7 @@ def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> 
         r"first name(?: is|'s)? (\S+) .*?(?:last name|surname)(?: is|'s)? (\S+)", rest
     )
     rest = " ".join(parts.groups()) if parts else re.split(_INTRODUCED, rest)[-1]
-    words = rest.split()
+    words = re.sub(r"^(?:\S+ ){0,2}for (?:my|our) \S+", "", rest).split()
     while words and (words[0] in not_names or words[0] in ",."):
         words.pop(0)
     said = _name_words(" ".join(words), not_names)
@@ -100,13 +101,30 @@ def sounds_like(heard: str, word: str) -> float:
     return max(spelt, min(same_sound * 0.95, spelt + 35))
 
 
-def likeness(heard: Name, given_names: Iterable[str], family_name: str) -> float:
-    """That of the worse half. Recognisers split names anywhere, so every split is tried."""
+def likeness(
+    heard: Name, given_names: Iterable[str], family_name: str, *, lenient: bool = False
+) -> float:
+    """That of the worse half. Recognisers split names anywhere, so every split is tried.
+
+    If `lenient`, a good first name makes up a little for the last. Never the reverse: twins.
+    """
     best, given_names = 0.0, list(given_names)
     for words in {heard, heard[:1] + heard[-1:], heard[::-1]}:
         letters = _key("".join(words))
         for cut in range(1, len(letters)):
-            if (family := sounds_like(letters[cut:], family_name)) > best:
+            family = sounds_like(letters[cut:], family_name)
+            if family + _LENIENCY * (100 - family) > best:
                 given = max(sounds_like(letters[:cut], name) for name in given_names)
-                best = max(best, min(given, family))
+                best = max(best, min(given, family + lenient * _LENIENCY * (given - family)))
     return best
+
+
+def is_called(heard: Name, given_names: Iterable[str], family_name: str) -> bool:
+    """Stricter, for a name that comes with no birth date: Mario is not Maria, nor Paula Paul."""
+
+    def ending(name: str) -> str:
+        last = re.sub(r"h$|(?<=[^aeiou])e$", "", _key(name))[-1:]
+        return last if last in "ao" else ""
+
+    fitting = [name for name in given_names if ending(name) == ending(heard[0])]
+    return bool(fitting) and likeness(heard, fitting, family_name) >= ALIKE

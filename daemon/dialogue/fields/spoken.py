@@ -64,7 +64,7 @@ def with_digits(text: str) -> str:
 
 def spelt_runs(text: str) -> tuple[str, list[str]]:
     """The text without whatever was spelt out, and what was."""
-    text = re.sub(r"\b([a-z]) ,? ?(?:as in|for|like) \w+", r"\1", plain(text))
+    text = re.sub(r"(?<![\w'])([a-z]) ,? ?(?:as in|for|like) \w+", r"\1", plain(text))
     text = re.sub(r"\bdouble ([a-z])\b", r"\1 \1", text)
     text = re.sub(r"(?<=\b[a-z] )(?:, )?(?:apostrophe|hyphen|dash) ", "", text)
     runs = [re.sub(r"\W", "", run) for run in _SPELT.findall(text)]

@@ -26,7 +26,8 @@ def jobs(desk, name):
 
 def test_a_whole_booking_ends_with_goodbye(desk):
     desk.converse(*TO_THE_OFFER, "Yes", "No thank you")
-    assert desk.leg.hung_up and len(jobs(desk, "book")) == 1
+    assert desk.leg.hung_up
+    assert len(jobs(desk, "book")) == 1
     assert (desk.call.outcome, desk.alerts) == ("completed", [])
 
 
@@ -73,7 +74,8 @@ def test_speech_pauses_the_agent_and_mm_hm_lets_it_go_on(desk):
     desk.wait(0.2)
     assert not desk.is_speaking
     desk.wait(1)
-    assert desk.is_speaking and desk.state.lines == 1
+    assert desk.is_speaking
+    assert desk.state.lines == 1
 
 
 def test_a_yes_before_the_offer_has_been_heard_books_nothing(desk):
@@ -91,7 +93,8 @@ def test_a_confirmation_that_was_talked_over_is_said_again(desk):
     desk.talk("Where do I park?")
     desk.listen()
     assert "interrupted" in desk.happenings
-    assert "You are booked" in desk.said()[-1] and "Parking is free" in desk.said()[-1]
+    assert "You are booked" in desk.said()[-1]
+    assert "Parking is free" in desk.said()[-1]
 
 
 def test_the_keypad_gives_a_birth_date_that_begins_with_0_and_a_yes(desk):
@@ -122,7 +125,8 @@ def test_an_emergency_cancels_the_model_in_mid_stream(desk_with):
     desk.wait(0.1)
     assert desk.is_speaking
     desk.hear(desk.leg, "I can't breathe")
-    assert ticket.cancelled and desk.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
+    assert ticket.cancelled
+    assert desk.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
 
 
 def test_an_emergency_during_a_write_leaves_staff_a_note_to_check_it(desk):
@@ -146,7 +150,8 @@ def test_a_voice_that_does_not_come_sends_the_call_to_a_person(desk):
     desk.converse(BOOK, RUTH[0]).voice_works = False
     desk.talk(RUTH[1])
     desk.wait(6)
-    assert desk.leg.referred_to and desk.notes[-1]["reason"] == "no_voice"
+    assert desk.leg.referred_to
+    assert desk.notes[-1]["reason"] == "no_voice"
 
 
 def test_an_exception_in_a_flow_sends_the_call_to_a_person(desk, monkeypatch):
@@ -178,7 +183,8 @@ def test_a_critical_result_rings_until_someone_presses_1(desk_with):
     desk = desk_with(triage={"on_call_targets": ["sip:doctor@pbx"], "ring_s": 3}).converse()
     desk.hear(desk.leg, "This is the lab with a critical result")
     desk.wait(60)
-    assert desk.targets.count("sip:doctor@pbx") > 2 and not desk.leg.referred_to
+    assert desk.targets.count("sip:doctor@pbx") > 2
+    assert not desk.leg.referred_to
     desk.until(lambda: not desk.dialled[-1].hung_up)
     desk.dialled[-1].signal(Signal.ANSWERED)
     assert "joined" not in desk.happenings

@@ -44,8 +44,10 @@ def test_it_sees_only_recent_turns_and_personal_answers_are_not_cached(practice,
     for _ in range(2):
         chat = practice.call("Good morning to you, I need to book", *RUTH, "My knee", PUZZLE)
     assert (chat.asking, practice.visits()) == ("slot", [])
-    assert len(server.requests) == 2 and "Ruth Alvarez, " not in server.requests[0]
-    assert PUZZLE in server.requests[0] and "first and last name" not in server.requests[0]
+    assert len(server.requests) == 2
+    assert "Ruth Alvarez, " not in server.requests[0]
+    assert PUZZLE in server.requests[0]
+    assert "first and last name" not in server.requests[0]
 
 
 def test_it_cannot_agree_for_the_caller(practice, server):

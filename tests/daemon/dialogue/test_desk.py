@@ -91,7 +91,8 @@ def test_a_question_is_answered_in_the_clinics_words_and_the_booking_goes_on(pra
 
 def test_a_question_with_no_passage_gets_no_answer_and_an_offer_of_staff(practice):
     chat = practice.call("Do you sell crutches?")
-    assert chat.reply.startswith("I do not have the answer") and not chat.event("answered")
+    assert chat.reply.startswith("I do not have the answer")
+    assert not chat.event("answered")
     assert chat.say("Yes please").transfer == ("staff_transfer", "question_not_answered")
 
 
@@ -99,7 +100,8 @@ def test_repeat_and_slower_say_it_again_and_change_nothing(practice):
     chat = practice.call(*BOOKING[:-1])
     offer = chat.reply
     assert chat.say("Could you repeat that?").reply == offer
-    assert chat.say("Slower, please").reply == offer and chat.call.state.slow
+    assert chat.say("Slower, please").reply == offer
+    assert chat.call.state.slow
     assert chat.say("Yes").event("booked")
 
 
@@ -123,7 +125,10 @@ def test_a_flow_that_is_off_goes_to_staff(practice_with):
 
 
 def test_out_of_hours_a_message_is_taken_but_a_critical_result_is_never_one(practice_with):
-    practice, night = practice_with(desk={"answers_after_hours": False}), datetime(2027, 3, 1, 22)
+    practice, night = (
+        practice_with(desk={"answers_after_hours": False}),
+        datetime.fromisoformat("2027-03-01T22:00"),
+    )
     chat = practice.call("Let me talk to a person", now=night)
     assert (chat.outcome, "closed now" in chat.reply) == (None, True)
     chat.say("This is the lab with a critical result")
@@ -152,7 +157,8 @@ def test_in_any_order_every_turn_is_answered_and_nothing_is_done_unverified(prac
     for line in (*BOOKING[:turns], *lines):
         if chat.say(line).outcome:
             break
-        assert chat.reply and chat.asking
+        assert chat.reply
+        assert chat.asking
     assert chat.transfer[1] != "fault"
     if not chat.event("verified"):
         assert not any(map(chat.event, ("booked", "cancelled", "rescheduled", "told_visits")))

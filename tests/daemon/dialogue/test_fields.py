@@ -65,4 +65,5 @@ def test_a_turn_ends_sooner_once_its_answer_is_whole(typist, kind, finished, unf
         said = Utterance(text, MONDAY.date(), typist.language)
         return turn_taking.patience(Asking(kind, kind, kind, ""), said)
 
-    assert patience(finished) < 0.4 and patience(unfinished) > 1
+    assert patience(finished) < 0.4
+    assert patience(unfinished) > 1

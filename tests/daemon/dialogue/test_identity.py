@@ -34,7 +34,8 @@ def test_two_who_sound_alike_are_told_apart_by_spelling(practice):
 def test_nothing_is_disclosed_before_the_read_back_is_agreed(practice):
     practice.booked()
     chat = practice.call(ASKS, *RUTH[:2])
-    assert "March 4th" not in chat.everything and "demo-ruth" not in json.dumps(chat.lines)
+    assert "March 4th" not in chat.everything
+    assert "demo-ruth" not in json.dumps(chat.lines)
 
 
 def test_a_birth_date_is_corrected_at_the_read_back(practice):

@@ -1,6 +1,6 @@
 """Bookings, graded on the calendar that they leave."""
 
-from datetime import datetime
+from datetime import date
 
 import pytest
 
@@ -16,7 +16,8 @@ def test_a_booking_asks_each_thing_once_and_says_booked_only_when_it_is(practice
     assert (practice.visits(), "booked" in chat.everything) == ([], False)
     chat.say("Yes please")
     assert chat.event("booked")["start"] == "2027-03-04T10:00:00"
-    assert "You are booked" in chat.reply and "Thursday, March 4th" in chat.reply
+    assert "You are booked" in chat.reply
+    assert "Thursday, March 4th" in chat.reply
     assert practice.visits() == ["Thu 04 10:00"]
     assert chat.say("No, that's all").outcome == "completed"
 
@@ -125,14 +126,16 @@ def test_a_schedule_that_cannot_be_read_goes_to_staff(practice, monkeypatch):
 def test_a_copy_of_a_schedule_takes_a_request_and_never_says_booked(practice_with):
     practice = practice_with(practice={"schedule_is_real": False})
     chat = practice.call(BOOK, *RUTH, "My knee", "Thursday morning", "Yes")
-    assert "booked" not in chat.everything and "You do not have a time yet" in chat.reply
+    assert "booked" not in chat.everything
+    assert "You do not have a time yet" in chat.reply
     assert (practice.visits(), chat.event("request")["flow"]) == ([], "book")
 
 
 def test_a_new_patient_gets_the_long_visit_with_someone_who_takes_them(practice):
     chat = practice.call(BOOK, "Noah Bennett", "July 19 1999", "Yes", "My knee")
     booked = chat.say("Thursday with Dr. Chen", "Yes").event("booked")
-    assert booked["visit_type"] == "new_patient" and booked["provider"] != "chen"
+    assert booked["visit_type"] == "new_patient"
+    assert booked["provider"] != "chen"
 
 
 @pytest.mark.parametrize(("day", "held"), [("today", False), ("tomorrow", True)])
@@ -142,5 +145,5 @@ def test_a_same_day_hold_opens_only_on_its_day(practice, day, held):
 
 
 def test_nothing_is_offered_on_a_holiday_or_a_weekend(practice_with):
-    practice = practice_with(clinic={"holidays": [datetime(2027, 3, 5).date()]})
+    practice = practice_with(clinic={"holidays": [date(2027, 3, 5)]})
     assert "Monday, March 8th" in practice.call(BOOK, *RUTH, "My knee", "March 5th").reply
