@@ -16,6 +16,7 @@ from tests.support import sipp
 from tests.support.audio import speech
 from tests.support.clinic import CHEST_PAIN, ROUTINE, Clinic, alerts
 from tests.support.sipp import until
+from tests.support.webhook import receiving
 
 pytestmark = pytest.mark.usefixtures("library")
 
@@ -86,24 +87,12 @@ def test_sigterm_refuses_new_calls_and_still_transfers_the_one_in_progress(tmp_p
 
 @pytest.fixture
 def pager():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.posts.append((server.status, self.headers, body))
-            self.send_response(server.posts[-1][0])
-            self.end_headers()
-
-    server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.posts, server.status = [], 503
-    threading.Thread(target=server.serve_forever).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+    with receiving(503) as server:
+        yield server
 
 
 def test_after_a_crash_the_alert_is_still_delivered_and_the_cut_call_is_flagged(tmp_path, pager):
-    url = f"http://127.0.0.1:{pager.server_port}/alerts"
-    clinic = Clinic(tmp_path, {"alerts.webhook_url": url, "alerts.webhook_secret": "sesame"})
+    clinic = Clinic(tmp_path, {"alerts.webhook_url": pager.url, "alerts.webhook_secret": "sesame"})
     with clinic:
         emergency = refer_an_emergency(clinic)
         cut_off = clinic.caller(sipp.dials(), sipp.IS_HUNG_UP_ON)

@@ -111,3 +111,23 @@ def test_an_export_without_the_confidential_column_keeps_the_mark():
     load("MRN,Name,DOB,Confidential\nA1,Ann Lee,1950-05-13,Y\n")
     load(PATIENTS)
     assert chat("When is my appointment?", *ANN)[-1]["outcome"] == "staff_transfer"
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("Confidential Flag", "Y"), ("Status", "Deceased")])
+def test_a_mark_under_another_heading_still_sends_the_call_to_staff(heading, cell):
+    load(f"MRN,Name,DOB,{heading}\nA1,Ann Lee,1950-05-13,{cell}\nTotal patients: 1\n")
+    assert chat("When is my appointment?", *ANN)[-1]["outcome"] == "staff_transfer"
+
+
+def test_a_caregivers_relation_is_not_taken_for_a_surname():
+    load("MRN,Name,DOB,Guardian\nA1,Ann Lee,1950-05-13,Karen Lee (daughter)\n")
+    lines = chat("When is my mother's appointment?", *ANN, "Karen Lee")
+    assert lines[-1]["state"]["identity"]["status"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"), [("2:00,Scheduled", "could be AM or PM"), ("14:00,Zq", "'Zq' is not a known")]
+)
+def test_a_doubtful_time_or_status_is_not_guessed(cells, cause):
+    visits = f"MRN,Provider,Date,Time,Status\nA1,Chen,2027-03-04,{cells}\n"
+    assert cause in load(PATIENTS, visits).stderr

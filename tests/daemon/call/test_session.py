@@ -289,3 +289,11 @@ def test_draining_passes_a_long_call_to_staff_and_never_drops_an_emergency(clini
     assert clinic.targets == [NURSE, DESK]
     assert (emergency.hung_up, routine.hung_up) == (False, True)
     assert ("call_back", "interrupted") in clinic.alerts
+
+
+def test_a_critical_result_rings_on_call_though_every_flow_is_off(clinic_with):
+    clinic = clinic_with(triage={"on_call_targets": ["sip:doctor@pbx"]})
+    leg = clinic.ring()
+    clinic.hear(leg, "This is the lab with a critical result")
+    clinic.wait(3)
+    assert (clinic.targets, leg.referred_to) == (["sip:doctor@pbx"], [])

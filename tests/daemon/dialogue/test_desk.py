@@ -162,3 +162,49 @@ def test_in_any_order_every_turn_is_answered_and_nothing_is_done_unverified(prac
     assert chat.transfer[1] != "fault"
     if not chat.event("verified"):
         assert not any(map(chat.event, ("booked", "cancelled", "rescheduled", "told_visits")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["This is the lab with a critical result", "This is Quest lab, potassium of 6.9 on a patient"],
+)
+def test_a_critical_result_rings_on_call_with_flows_off_and_within_a_message(practice_with, text):
+    off = dict.fromkeys(practice_with().typist.snapshot.settings.flows.model_dump(), False)
+    message = ("I'd like to leave a message", "Karen Lee", "Yes")
+    for chat in (practice_with(flows=off).call(text), practice_with().call(*message, text)):
+        assert chat.transfer == ("nurse_transfer", "critical_result")
+
+
+def test_a_pharmacy_is_not_taken_for_a_patient_who_wants_a_refill(practice):
+    chat = practice.call("This is CVS, we need a refill authorization for Ruth Alvarez")
+    assert chat.transfer == ("staff_transfer", "professional_caller")
+
+
+def test_a_typed_0_is_not_taken_for_an_answer(practice):
+    assert practice.call("I need an appointment", *RUTH, "0").transfer[1] == "asked_for_person"
+
+
+def test_the_nurse_gets_what_was_said_about_a_refill_and_its_withdrawal(practice):
+    remark = "Metformin, I've been taking double because my sugar is high"
+    chat = practice.call("I need a refill", *RUTH, remark, "Yes", "Never mind, cancel that refill")
+    filed, withdrawn = chat.notes
+    assert remark in filed.summary["wants"]
+    assert (withdrawn.id, withdrawn.summary["reason"]) == (filed.id, "withdrawn")
+
+
+def test_a_clinical_message_is_for_the_nurse_and_its_number_is_not_asked_again(practice):
+    message = "Should I stop my warfarin before my surgery? Call me at 202 555 0110"
+    chat = practice.call("I'd like to leave a message", "Ruth Alvarez", "Yes", message, "Yes")
+    note = chat.notes[0].summary
+    assert (note["to"], note["fields"]["phone"]) == ("nurse", "202-555-0110")
+
+
+@pytest.mark.parametrize(
+    ("text", "flows"),
+    [
+        ("I'm a new patient and want an appointment", ["new_patient"]),
+        ("I need a refill and an appointment Thursday at 10", ["refill", "book"]),
+    ],
+)
+def test_which_requests_one_sentence_holds(practice, text, flows):
+    assert [task["flow"] for task in practice.call(text).state["open"]] == flows

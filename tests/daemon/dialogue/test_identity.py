@@ -82,3 +82,43 @@ def test_the_private_ages_are_a_setting(practice_with):
 def test_a_verified_caller_cannot_act_for_someone_else_unchecked(practice):
     chat = practice.booked().say("And I need to cancel my husband's appointment")
     assert (chat.asking, practice.visits()) == ("name", ["Thu 04 10:00"])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("I'm Ruth Alvarez's neighbor, when is her next appointment?", *RUTH),
+        ("My ex-wife has an appointment, can you tell me when it is", *RUTH),
+        (ASKS, RUTH[0], "Her birthday is March 14 1948, I'm her landlord", "Yes"),
+        (ASKS, *RUTH[:2], "Yes, that's my mother"),
+        (ASKS, "It's for my mother, Ruth Alvarez", *RUTH[1:]),
+    ],
+)
+def test_whenever_a_caller_says_they_are_not_the_patient_they_must_be_on_file(practice, lines):
+    assert practice.call(*lines, "Mario Alvarez").transfer[1] == "caller_not_on_file"
+    assert practice.call(*lines, "Maria Alvarez").event("verified")
+
+
+PRIYA = ("I need an appointment", "Priya Sharma", "September 9 1988", "Yes")
+
+
+def test_a_visit_that_turns_out_to_be_for_a_child_goes_on_the_childs_record(practice):
+    chat = practice.call(*PRIYA, "It's for my son, he has an earache", "Oliver Sharma")
+    chat.say("February 8 2021", "Yes", "Tomorrow at 10", "Yes")
+    assert chat.event("booked")["patient_id"] == "demo-oliver"
+    assert chat.say("I also need a refill of my albuterol").asking == "birth_date"
+
+
+def test_a_patient_who_only_mentions_a_relative_is_still_served(practice):
+    chat = practice.call("I need an appointment", *RUTH, "My husband has a cold and I caught it")
+    assert chat.say(*RUTH, "Thursday", "Yes").event("booked")["patient_id"] == "demo-ruth"
+
+
+def test_a_birth_date_may_come_in_parts_and_be_corrected_alone(practice):
+    chat = practice.call(ASKS, RUTH[0], "March 15", "1948")
+    assert "March 15th, 1948" in chat.reply
+    assert chat.say("No, the 14th", *RUTH[1:]).event("verified")
+
+
+def test_a_name_after_a_harmless_line_alarms_nobody(practice):
+    assert practice.call("I can't make it Thursday", *RUTH[:2]).asking == "confirm"

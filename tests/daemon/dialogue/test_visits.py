@@ -147,3 +147,64 @@ def test_a_same_day_hold_opens_only_on_its_day(practice, day, held):
 def test_nothing_is_offered_on_a_holiday_or_a_weekend(practice_with):
     practice = practice_with(clinic={"holidays": [date(2027, 3, 5)]})
     assert "Monday, March 8th" in practice.call(BOOK, *RUTH, "My knee", "March 5th").reply
+
+
+TO_THE_OFFER = ("I need an appointment", *RUTH, "My knee", "Thursday at 10")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I'm busy Thursday at 10",
+        "I work at 10",
+        "I have another appointment at 10",
+        "Is that 10 in the morning?",
+        "Okay, what else do you have?",
+        "Right, that's when I have dialysis",
+        "Yeah, that's when I have dialysis",
+    ],
+)
+def test_only_a_plain_yes_books(practice, answer):
+    assert (practice.call(*TO_THE_OFFER, answer).outcome, practice.visits()) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "answer", ["10 o'clock please", "Oh, that suits me nicely, dear", "1", "Yes, and I need a refill"]
+)
+def test_a_plain_yes_has_many_wordings(practice, answer):
+    chat = practice.call(*TO_THE_OFFER, answer)
+    assert (practice.visits(), "omeprazole" in chat.reply) == (["Thu 04 10:00"], False)
+
+
+def test_a_visit_that_the_caller_wants_is_not_cancelled(practice):
+    practice.booked()
+    practice.call("I need to cancel", *RUTH, "Right, that's the one I want to keep")
+    chat = practice.call("I don't want to cancel, I just want to confirm my appointment", *RUTH)
+    assert chat.event("told_visits")
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
+def test_both_visits_are_cancelled_in_turn(practice):
+    practice.booked()
+    practice.booked("March 16 at 2 pm")
+    practice.call("Cancel both of my appointments", *RUTH, "Yes", "Yes")
+    assert practice.visits() == []
+
+
+@pytest.mark.parametrize(
+    ("wish", "offer"),
+    [("Any day but Tuesday or Monday", "March 3rd"), ("The first Monday in April", "April 5th")],
+)
+def test_roundabout_days(practice, wish, offer):
+    assert offer in practice.call(*TO_THE_OFFER[:-1], wish).reply
+
+
+def test_a_moved_visit_keeps_its_time_of_day(practice):
+    practice.booked()
+    practice.call("Move my Thursday appointment to Friday", *RUTH, "Yes")
+    assert practice.visits() == ["Fri 05 10:00"]
+
+
+def test_all_that_comes_with_the_name_is_kept(practice):
+    all_at_once = "Ruth Alvarez, March 14 1948, and I'd like Thursday at 10 for my knee"
+    assert practice.call("I need an appointment", all_at_once, "Yes").asking == "slot"
