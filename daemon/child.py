@@ -15,6 +15,8 @@ from typing import Any, Self
 _LENGTH = struct.Struct("!i")
 _ONE_ANSWER_S = 300
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Left to adapt, glibc keeps Piper's large buffers in a heap that only grows.
+_BIG_BLOCKS_GO_BACK = {"MALLOC_MMAP_THRESHOLD_": "4000000", "MALLOC_TRIM_THRESHOLD_": "40000000"}
 
 
 class StartError(Exception):
@@ -53,7 +55,7 @@ class Child:
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 pass_fds=[theirs.fileno()],
-                env=_ONE_THREAD | dict(os.environ),
+                env=_ONE_THREAD | (_BIG_BLOCKS_GO_BACK if "tts" in module else {}) | os.environ,
                 # Ctrl-C must reach the line alone, which needs its children while it drains.
                 process_group=0,
             )

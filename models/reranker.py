@@ -5,10 +5,11 @@ Its publisher's checkpoint is run as it is, in numpy.
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
+from safetensors import safe_open
 from tokenizers import Tokenizer
 
 _LAYERS = 6
@@ -19,10 +20,19 @@ _WORDS = "bert.embeddings.word_embeddings.weight"
 Array = NDArray[np.float32]
 
 
+def _tensor(path: Path, name: str) -> NDArray[Any]:
+    """The file is opened afresh for each, or all of it would be in memory twice."""
+    with safe_open(path, "np") as file:
+        tensor: NDArray[Any] = file.get_tensor(name)
+    return tensor
+
+
 class Reranker:
     def __init__(self, folder: Path) -> None:
-        self._weights = load_file(folder / "model.safetensors")
-        self._weights[_WORDS] = self._weights[_WORDS].astype(np.float16)
+        path = folder / "model.safetensors"
+        self._weights = {_WORDS: _tensor(path, _WORDS).astype(np.float16)}
+        with safe_open(path, "np") as file:
+            self._weights |= {name: _tensor(path, name) for name in set(file.keys()) - {_WORDS}}
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.context import Context, DeskServices
 from clinicline.daemon.call.draft import Draft
 from clinicline.daemon.call.journal import Journal
+from clinicline.daemon.call.rehearing import Rehearing
 from clinicline.daemon.call.speaker import Speaker
 from clinicline.daemon.call.watch import Watch
 from clinicline.daemon.dialogue import desk, turn_taking
@@ -16,9 +18,11 @@ from clinicline.daemon.dialogue.script import sentences
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.steering import steer_for
 from clinicline.daemon.dialogue.summary import summary
-from clinicline.daemon.dialogue.turn import Heard, Reply, Steps, Turn
+from clinicline.daemon.dialogue.turn import Heard, Job, Reply, Steps, Turn
 from clinicline.daemon.dialogue.understanding import Utterance
 from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.speech.stream import Turn as Spoken
+from clinicline.daemon.ticket import Ticket
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
@@ -49,6 +53,10 @@ class LiveDesk:
         self._readings: tuple[str, ...] = ()
         self._patience_s = 0.0
         self._next_turn = 0
+        self._now = 0.0
+        self._turns: list[Spoken] = []
+        self._name_turns: list[Spoken] = []
+        self._rehearing: Rehearing | None = None
         self._answered_until = self._quiet_since = -math.inf
         self._undo: tuple[CallState, int] | None = None
         self._events: list[dict[str, object]] = []
@@ -80,8 +88,16 @@ class LiveDesk:
         settings = self._snapshot.settings
         local = settings.clinic.local_time(self._journal.wall_time(now))
         turn = Turn(self.state, self._services.language, settings, local)
-        self._draft = Draft(turn, steps(turn), self._services.ask)
+        self._draft = Draft(turn, steps(turn), self._ask)
         return self._draft
+
+    def _ask(self, job: Job) -> Ticket:
+        if job.name != "rehear":
+            return self._services.ask(job)
+        line, names = cast("tuple[int, list[str]]", job.arguments)
+        turns = self._name_turns if line <= self.state.lines else self._turns
+        self._rehearing = Rehearing(self._stream, turns, names, self._now)
+        return self._rehearing.ticket
 
     def _drop_draft(self) -> None:
         if self._draft:
@@ -124,7 +140,9 @@ class LiveDesk:
 
     def step(self, seen: Situation, now: float) -> Ending | Reply | None:
         """A reply is returned only if it ends the dialogue."""
-        speaker = self._speaker
+        speaker, self._now = self._speaker, now
+        if self._rehearing and not self._rehearing.ticket.done:
+            self._rehearing.tick(now)
         if not self._begun:
             self._begun, self._quiet_since = True, now
             self._adopt(self.state)
@@ -174,7 +192,7 @@ class LiveDesk:
 
     def _on_speech(self, seen: Situation, now: float) -> None:
         speaker, stream, asking = self._speaker, self._stream, self.state.asking
-        turns = stream.turns[self._next_turn :] or stream.turns[-1:]
+        self._turns = turns = stream.turns[self._next_turn :] or stream.turns[-1:]
         quiet_s = now - seen.last_voice
         overlong = bool(turns) and now - turns[0].began > _LONGEST_TURN_S
         by_lane = stream.readings(turns, even_if_partial=overlong)
@@ -188,7 +206,7 @@ class LiveDesk:
         readings = tuple(filter(None, by_lane.values())) if spoke else ("",)
         if readings != self._readings:
             today = self._journal.wall_time(now).date()
-            said = Utterance(readings[0], today, self._services.language)
+            said, *others = (Utterance(text, today, self._services.language) for text in readings)
             over_us = speaker.paused or speaker.is_speaking(now)
             at_question = speaker.is_at_the_question
             listening = turn_taking.is_only_listening(asking, said, heard_the_question=at_question)
@@ -197,7 +215,7 @@ class LiveDesk:
                 self._take_as_heard(seen.last_voice)
                 self._drop_draft()
                 return
-            self._patience_s = turn_taking.patience(asking, said)
+            self._patience_s = turn_taking.patience(asking, said, *others)
             self._note_what_was_heard(now)
             self._redraft(readings, now)
         quick = self._patience_s <= turn_taking.AT_ONCE_S
@@ -249,6 +267,8 @@ class LiveDesk:
     def _commit(self, draft: Draft, now: float) -> None:
         state, reply = draft.turn.state, draft.turn.reply
         self._draft, self._readings, self._sentences_sent = None, (), 0
+        if state.identity.name and state.identity.name.line == state.lines:
+            self._name_turns = self._turns
         self._adopt(state)
         self._journal.said(" ".join(reply.sentences), now)
         repeated, self._events = self._retracted, reply.events

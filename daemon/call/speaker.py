@@ -12,8 +12,22 @@ from clinicline.dsp.audio import RATE
 
 _STALLED_S = 4
 _REPEATS_S = 0.6
-_SHORT_ENOUGH_WORDS = 6
-_CLAUSE_END = re.compile(r"(?<=[a-z],) (?=\D)")
+# Where to cut, if it has more than so many words.
+_CUTS = (
+    (6, re.compile(r"(?<=[a-z],) (?=\D)")),
+    (10, re.compile(r" (?=(?:and|or|but|if|so|which|that|to|for|with|at|in|from|by) \S+ \S+ )")),
+    (14, re.compile(" ")),
+)
+
+
+def clauses(text: str) -> list[str]:
+    """Piper's delay and memory both grow with the length of what it is given."""
+    for most_words, pattern in _CUTS:
+        cuts = [cut.start() for cut in pattern.finditer(text) if text.count(" ", 0, cut.start())]
+        if cuts and len(text.split()) > most_words:
+            at = min(cuts, key=lambda cut: abs(cut - len(text) / 2))
+            return [*clauses(text[:at]), *clauses(text[at + 1 :])]
+    return [text]
 
 
 @dataclass
@@ -35,12 +49,10 @@ class Speaker:
         self.paused = False
 
     def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[Piece]:
-        """A long first sentence is cut at a comma, so that its start is ready sooner."""
         pieces: list[Piece] = []
         for number, sentence in enumerate(sentences, first):
             ready = None if slow else self._rendered.get(sentence)
-            cut = ready is None and not number and len(sentence.split()) > _SHORT_ENOUGH_WORDS
-            for text in _CLAUSE_END.split(sentence, 1) if cut else [sentence]:
+            for text in clauses(sentence) if ready is None else [sentence]:
                 if ready is None:
                     audio = self._services.speak(text, slow, len(pieces) + first)
                 else:

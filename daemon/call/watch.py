@@ -47,6 +47,10 @@ class Watch:
         self._spoken.append((text, now, until))
 
     def on_words(self, request: Request, transcript: Transcript, now: float) -> None:
+        if request.lane is Lane.NAMED:
+            # Triage has judged this speech already, and may have asked about it.
+            self._stream.accept(request, transcript)
+            return
         text = transcript.text
         for said, began, ended in self._spoken:
             if began < request.newest_audio and request.oldest_audio < ended + LONGEST_DELAY_S:

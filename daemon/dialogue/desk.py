@@ -7,7 +7,7 @@ phone and the keyboard drive the same code.
 import re
 
 from clinicline.daemon.dialogue import advice, forms, identity, requests, visits
-from clinicline.daemon.dialogue.state import OPENING, Task
+from clinicline.daemon.dialogue.state import OPENING, Asking, Task
 from clinicline.daemon.dialogue.turn import Heard, JobFailed, Steps, Turn
 from clinicline.daemon.dialogue.understanding import VISIT_FLOWS, Utterance
 
@@ -22,6 +22,7 @@ _OPEN_QUESTIONS = ("intent", "anything_else", "wants_staff")
 def hear(turn: Turn, heard: Heard) -> Steps[None]:
     state = turn.state
     state.lines += 1
+    asked = state.asking
     state.recent.append(("caller", heard.readings[0]))
     turn.typed = heard.typed
     turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
@@ -36,10 +37,22 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
             else:
                 _clarify(turn)
             yield from _advance(turn)
+            if _is_going_round(turn, asked):
+                turn.reply.sentences, turn.reply.asked = [], False
+                turn.to_staff("not_understood")
+                yield from _advance(turn)
     except JobFailed:
         turn.to_staff("schedule_unavailable")
         yield from _advance(turn)
     _close(turn)
+
+
+def _is_going_round(turn: Turn, asked: Asking) -> bool:
+    """The same reply, yet again, helps nobody, however well each turn seemed to be understood."""
+    state, reply = turn.state, turn.reply.sentences
+    same = state.asking == asked and tuple(reply) == state.last_reply and not state.outcome
+    state.repeats = state.repeats + 1 if same and asked.subject != "anything_else" else 0
+    return state.repeats >= _TRIES - 1
 
 
 def _join_the_parts(turn: Turn) -> None:
@@ -172,6 +185,9 @@ def _after_open_question(turn: Turn, intents: list[str], details: bool) -> bool:
     if not state.open and ("goodbye" in intents or (subject != "intent" and declines)):
         return _say_goodbye(turn)
     wishes = visits.wishes_in(turn, None)
+    if "date" in wishes and subject == "intent" and not state.open and said.word_count > 4:
+        requests.start(turn, "book", said)
+        return True
     state.early |= wishes
     if "for_someone" in said.cues and not state.identity.verified:
         identity.note_who_it_is_for(turn)

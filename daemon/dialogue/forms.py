@@ -93,7 +93,9 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
         }:
             visits.take_wishes(task, wishes)
             return True
-    elif spec.kind not in ("text", "yes_no") and (spec.kind != "name" or said.corrects_a_name):
+    elif spec.kind not in ("text", "yes_no") and (
+        spec.kind != "name" or said.corrects_a_name(held.value)
+    ):
         other = turn.read(lambda each: parse(turn, spec.kind, each, held.value))
     if other and other.value != held.value:
         more = (

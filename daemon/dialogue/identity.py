@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields.names import ALIKE, Name, is_called, likeness
+from clinicline.daemon.dialogue.fields.names import ALIKE, Name, best_stretch, is_called, likeness
 from clinicline.daemon.dialogue.state import Identity, Value
 from clinicline.daemon.dialogue.turn import Job, Steps, Turn
 from clinicline.daemon.practice.interface import Patient
@@ -11,6 +11,8 @@ from clinicline.daemon.practice.interface import Patient
 _MAX_FAILED_CHECKS = 2
 _MAX_REJECTIONS = 2
 _SPELT_EXACTLY = 100
+_MAX_REHEARD = 6
+_NEAR, _TOLD = 65, 90
 _SOMEONE = "someone else"
 
 
@@ -46,10 +48,19 @@ def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
     who.name, who.other_hearings, who.match = name, others, None
 
 
+def _details(who: Identity) -> list[object]:
+    return [held and held.value for held in (who.name, who.birth_date, who.caller_name)]
+
+
+def _answered_name(turn: Turn, earlier: Name) -> Value[Name] | None:
+    whole = turn.read(lambda said: name if len(name := said.name(earlier)) > 1 else None)
+    return whole or turn.read(lambda said: said.name(earlier))
+
+
 def take_details(turn: Turn) -> bool:
     """A name or a birth date, asked for or not. True if there was one."""
     who, subject = turn.state.identity, turn.state.asking.subject
-    before = who.name, who.birth_date, who.caller_name
+    before = _details(who)
     correcting = subject == "identity" and not turn.said.agrees
     born = turn.read(lambda said: said.birth_date(expected=correcting or subject == "birth_date"))
     if who.verified:
@@ -61,20 +72,21 @@ def take_details(turn: Turn) -> bool:
     theirs = turn.read(lambda said: said.relatives_name) if who.relation else own
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
-        who.caller_name = turn.read(lambda said: said.name(earlier)) or who.caller_name
-    elif subject == "name" and (name := theirs or turn.read(lambda said: said.name(earlier))):
+        who.caller_name = _answered_name(turn, earlier) or who.caller_name
+    elif subject == "name" and (name := theirs or _answered_name(turn, earlier)):
         _set_name(turn, name, tuple(said.name(earlier) for said in turn.readings))
     elif theirs and (not who.name or correcting):
         _set_name(turn, theirs, ())
-    elif correcting and not born and turn.said.corrects_a_name:
+    elif correcting and not born and turn.said.corrects_a_name(earlier):
         spelt = turn.said.name(earlier)
         if len(spelt) > 1:
-            _set_name(turn, Value(spelt, 0.7, turn.state.lines), ())
+            _set_name(turn, Value(spelt, 1 if turn.typed else 0.7, turn.state.lines), ())
     if who.relation and own and not who.caller_name and subject != "name":
         who.caller_name = own
     if born and (not who.birth_date or born.value != who.birth_date.value):
         who.birth_date, who.match = born, None
-    return before != (who.name, who.birth_date, who.caller_name)
+    repeated = who.spelling and subject == "name" and who.name and len(who.name.value) > 1
+    return bool(repeated) or before != _details(who)
 
 
 def _start_over(who: Identity) -> None:
@@ -100,13 +112,26 @@ def _matching(who: Identity, heard: Name, born_that_day: list[Patient]) -> list[
     """More than one if they sound alike, unless the caller has spelt one of them."""
     scores = []
     for patient in born_that_day:
-        given = [name for name in (patient.given_name, patient.preferred_name) if name]
+        given = patient.given_names
         hearings = {heard, *who.other_hearings}
         score = max(likeness(n, given, patient.family_name, lenient=True) for n in hearings)
         if score >= ALIKE:
             scores.append((score, likeness(heard, [heard[0]], patient.family_name), patient))
     spelt = [patient for _, family, patient in scores if family == _SPELT_EXACTLY]
     return spelt if who.spelling and len(spelt) == 1 else [patient for *_, patient in scores]
+
+
+def _on_hearing_it_again(name: Value[Name], born_that_day: list[Patient]) -> Steps[list[Patient]]:
+    """A recogniser that is told a name tends to find it, so an untold one must come near too."""
+    candidates = born_that_day[:_MAX_REHEARD]
+    told, *untold = yield Job("rehear", (name.line, [patient.name for patient in candidates]))
+
+    def fits(patient: Patient) -> bool:
+        given, family = patient.given_names, patient.family_name
+        nearest = max((best_stretch(text, given, family) for text in untold), default=0)
+        return nearest >= ALIKE or (nearest >= _NEAR and best_stretch(told, given, family) >= _TOLD)
+
+    return list(filter(fits, candidates))
 
 
 def _ask_for_what_is_missing(turn: Turn) -> None:
@@ -142,7 +167,7 @@ def _admit(turn: Turn, patient: Patient) -> None:
             turn.ask("caller_name", "name", "caller_name", turn.phrase("caller_name"))
             return
         caller = who.caller_name.value
-        given = [name for name in (patient.given_name, patient.preferred_name) if name]
+        given = patient.given_names
         if age > oldest and is_called(caller, given, patient.family_name):
             # The caller only mentioned a relative.
             who.relation, who.caller_name = "", None
@@ -162,7 +187,11 @@ def identify(turn: Turn) -> Steps[None]:
     if who.name.confirmed and who.birth_date.confirmed:
         _admit(turn, who.match) if who.match else _fail(turn)
         return
-    found = _matching(who, who.name.value, (yield Job("patients_born", (who.birth_date.value,))))
+    born_that_day = yield Job("patients_born", (who.birth_date.value,))
+    found = _matching(who, who.name.value, born_that_day)
+    was_spoken = who.name.confidence < 1
+    if born_that_day and was_spoken and not found:
+        found = yield from _on_hearing_it_again(who.name, born_that_day)
     if len(found) > 1 and not who.spelling:
         who.spelling = True
         turn.ask("name", "name", "name", turn.phrase("spell_name"))

@@ -107,6 +107,7 @@ class CallState:
     failed_checks: int = 0
     asking: Asking = OPENING
     misses: int = 0
+    repeats: int = 0
     unfinished: str = ""  # the start of a number
     lines: int = 0
     tasks_begun: int = 0

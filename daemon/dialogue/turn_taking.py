@@ -12,6 +12,7 @@ AT_ONCE_S = 0.3
 _COMPLETE_S = 0.32
 # Just longer than a hesitation in mid-sentence.
 _MAY_GO_ON_S = 0.76
+_SPELLING_S = 0.85
 _UNFINISHED_S = 1.5
 _MID_NUMBER_S = 2.5
 _SHORT_ANSWER_WORDS = 6
@@ -22,7 +23,10 @@ _DANGLING = re.compile(
     r"\W*|\.\.\.|[,…-])$",
     re.IGNORECASE,
 )
-_COMPLETE_ANYWAY = re.compile(r"\b(?:it is|there is|(?:a|the|my) doctor|i'd like that)\W*$", re.I)
+_COMPLETE_ANYWAY = re.compile(
+    r"(?i)\b(?:it is|there is|(?:a|the|my) doctor|(?:very|as|feeling|works|me) well"
+    r"|(?:all|what) i (?:need|want)|that i have)\W*$"
+)
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|[.,]) ?)+")
 
@@ -40,7 +44,7 @@ def _is_complete(asking: Asking, said: Utterance) -> bool | None:
         case "digits":
             return False
         case "name":
-            spelling = re.search(r"\b[a-z]\W*$", plain(said.text))
+            spelling = re.search(r"(?<![\w'])[a-z]\W*$", plain(said.text))
             return False if spelling else len(said.name()) > 1 or None
         case "last_name":
             return None
@@ -56,10 +60,13 @@ def _is_complete(asking: Asking, said: Utterance) -> bool | None:
     return None
 
 
-def patience(asking: Asking, said: Utterance) -> float:
+def patience(asking: Asking, said: Utterance, *other_readings: Utterance) -> float:
     complete = _is_complete(asking, said)
+    if not complete and asking.kind != "name":
+        whole = (other for other in other_readings if _is_complete(asking, other))
+        said, complete = next(((other, True) for other in whole), (said, complete))
     if complete is False:
-        return _UNFINISHED_S if asking.kind == "name" else _MID_NUMBER_S
+        return _SPELLING_S if asking.kind == "name" else _MID_NUMBER_S
     dangles = _DANGLING.search(said.text) and not _COMPLETE_ANYWAY.search(said.text)
     if dangles and not (complete and said.text.endswith(",")):
         return _UNFINISHED_S

@@ -16,11 +16,10 @@ from clinicline.daemon.triage.words import split_words
 from clinicline.models.embedding import Embedder
 
 SURE = 0.24
-_PLAINLY = 0.4
+_PLAINLY = 0.5
 VISIT_FLOWS = ("book", "reschedule", "cancel", "next_visit")
 _MAX_CHARACTERS = 1500
 _MAX_CLAUSES = 6
-_NAME_WORDS = 6
 _FOR_NAME = re.compile(r"(?:appointment|visit|check-?up|physical) for (?!Dr|Doc|Ms)([A-Z][a-z]+)")
 _CLAUSE_END = re.compile(
     r"(?<!\b[DdMm][rs])[.?!;]\s+|,? \b(?:and|but|plus)\b(?= (?:also|i|can|could|then|do|what|is|an?"
@@ -152,12 +151,12 @@ class Utterance:
     def name(self, earlier: names.Name = ()) -> names.Name:
         return names.answered_name(self.text, self.language.not_names, earlier)
 
-    @cached_property
-    def corrects_a_name(self) -> bool:
+    def corrects_a_name(self, earlier: names.Name) -> bool:
         """At a read-back, a stray word or two is not a new name."""
         if self.agrees is False or spoken.spelt_runs(self.text)[1]:
             return True
-        return not self.agrees and len(self.name()) > 1 and self.word_count <= _NAME_WORDS
+        alike = any(names.sounds_like(a, b) >= names.ALIKE for a in self.name() for b in earlier)
+        return not self.agrees and bool(self.own_name or (alike and len(self.name()) > 1))
 
     @cached_property
     def names_another(self) -> bool:
@@ -220,7 +219,11 @@ class Utterance:
         likeliest = partial(self.language.intents.likeliest, text, self.cues)
         request = likeliest(asks=False)
         wants_a_day = request[0] == "book" and request[1] >= _PLAINLY and self.day_mentions()
-        return request if wants_a_day else likeliest(asks=self.asks)
+        if not wants_a_day:
+            request = likeliest(asks=self.asks and self.word_count > 3)
+        if "surely_book" in self.cues and request[0] in ("question", "other", "goodbye"):
+            return "book", max(request[1], SURE)
+        return request
 
     @cached_property
     def clauses(self) -> list["Utterance"]:

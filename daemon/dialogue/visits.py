@@ -123,7 +123,16 @@ def choose_appointment(turn: Turn, task: Task) -> Steps[None]:
             turn.state.open.remove(task)
         elif turn.settings.practice.schedule_is_real:
             turn.say("no_visits")
-            turn.finish(task)
+            asked = Utterance(task.words, turn.now.date(), turn.language)
+            if (
+                task.flow == "reschedule"
+                and turn.settings.flows.book
+                and task.flow not in asked.cues
+            ):
+                # It was only a guess that there was one to move.
+                task.flow = "book"
+            else:
+                turn.finish(task)
         else:
             turn.to_staff("visit_not_found")
         return

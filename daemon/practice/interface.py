@@ -37,6 +37,10 @@ class Patient:
     medications: tuple[Medication, ...] = ()
 
     @property
+    def given_names(self) -> list[str]:
+        return [name for name in (self.given_name, self.preferred_name) if name]
+
+    @property
     def name(self) -> str:
         return f"{self.given_name} {self.family_name}"
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from clinicline.daemon import metrics
 from clinicline.daemon.child import Child, ask_once
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import FAST_MODEL_LANES, Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
@@ -123,7 +123,7 @@ class Pool:
         """Nothing is queued: a free worker takes the neediest call's newest audio."""
         for worker in self.workers:
             # A steered pass takes a fast worker only when triage has no use for it.
-            for lane in (worker.lane, Lane.STEERED) if worker.lane is Lane.FAST else (worker.lane,):
+            for lane in FAST_MODEL_LANES if worker.lane is Lane.FAST else (worker.lane,):
                 if worker.is_free(now) and (
                     listener := next_listener(self._listeners(), lane, now)
                 ):

@@ -38,9 +38,12 @@ class Lane(Enum):
     FAST = "fast"
     SECOND = "second"  # a larger model, on spare CPU
     STEERED = "steered"  # the fast model again, at a pause, told what the dialogue expects
+    NAMED = "named"  # once more, later, told the names that it may hold
 
 
 TRIAGE_LANES = (Lane.FAST, Lane.SECOND)
+FAST_MODEL_LANES = (Lane.FAST, Lane.STEERED, Lane.NAMED)  # the most pressing first
+_BEST_FIRST = (Lane.STEERED, Lane.SECOND, Lane.FAST)
 
 
 @dataclass
@@ -60,6 +63,7 @@ class _Piece:
     overlaps: bool
     # Once the next piece has begun: how much of this one must be heard for the two to join.
     enough: int | None = None
+    names: Steer | None = None
     spoken: int = 0  # how much of it holds all of its voice so far
     lanes: dict[Lane, _Progress] = field(default_factory=lambda: {n: _Progress() for n in Lane})
 
@@ -171,6 +175,11 @@ class SpeechStream:
         """The words after the next pause begin a new one, however short that pause is."""
         self._turn_is_over = True
 
+    @staticmethod
+    def hear_again(turns: list[Turn], names: Steer) -> None:
+        for piece in (piece for turn in turns for piece in turn.pieces if piece.names != names):
+            piece.names, piece.lanes[Lane.NAMED] = names, _Progress()
+
     def finish(self, now: float) -> None:
         """At a hang-up. A last word counts only once something has followed it."""
         if now - self._last_speech < _TURN_ENDS_S:
@@ -192,6 +201,10 @@ class SpeechStream:
     def _due(self, lane: Lane, now: float) -> tuple[float, _Piece] | None:
         for piece in self._held:
             progress, length = piece.lanes[lane], len(piece.frames)
+            if lane is Lane.NAMED:
+                if piece.names and not progress.asked:
+                    return piece.arrived[0], piece
+                continue
             paused = progress.asked < (piece.enough or piece.spoken) <= length
             if self.steer and paused and lane is not Lane.SECOND and piece in self.turns[-1].pieces:
                 return piece.arrived[progress.asked], piece
@@ -230,7 +243,7 @@ class SpeechStream:
             now,
             piece,
             len(piece.frames),
-            self.steer if lane is Lane.STEERED else None,
+            {Lane.STEERED: self.steer, Lane.NAMED: piece.names}.get(lane),
         )
 
     def accept(self, request: Request, transcript: Transcript) -> Partial:
@@ -254,7 +267,9 @@ class SpeechStream:
             self.language = language
 
     @staticmethod
-    def readings(turns: list[Turn], *, even_if_partial: bool = False) -> dict[Lane, str]:
+    def readings(
+        turns: list[Turn], *, even_if_partial: bool = False, lanes: Collection[Lane] = _BEST_FIRST
+    ) -> dict[Lane, str]:
         """By each lane that has heard all of their words, the best first."""
         pieces = [piece for turn in turns for piece in turn.pieces]
         return {
@@ -262,7 +277,7 @@ class SpeechStream:
                 functools.reduce(stitch, (piece.lanes[lane].text for piece in turn.pieces))
                 for turn in turns
             ).strip()
-            for lane in (Lane.STEERED, Lane.SECOND, Lane.FAST)
+            for lane in lanes
             if all(piece.has_all_words(lane) or not piece.frames for piece in pieces)
             or (even_if_partial and lane is Lane.FAST)
         }

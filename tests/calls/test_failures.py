@@ -6,8 +6,6 @@ import json
 import os
 import re
 import signal
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.speech.stream import FAST_MODEL_LANES, Lane
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.telephony.leg import Key, Signal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
@@ -103,6 +103,7 @@ class VirtualClinic:
         self.now = 0.0
         self.workers_alive = self.workers_answer = True
         self.dialled, self.records = [], []
+        self.told_names = None  # what a pass that is told some names claims to hear
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
         self.context = Context(
             self.snapshot, audio, None, self, self.records.append, lambda: self.workers_alive
@@ -126,9 +127,11 @@ class VirtualClinic:
             for session in (
                 self.board.sessions if self.workers_alive and self.workers_answer else ()
             ):
-                for lane in (Lane.FAST, Lane.STEERED):
+                for lane in FAST_MODEL_LANES:
                     if request := session.stream.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
+                        if lane is Lane.NAMED and self.told_names:
+                            heard = Transcript(self.told_names)
                         session.on_words(request, heard, self.now)
 
     def press(self, leg, key):

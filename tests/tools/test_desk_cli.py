@@ -126,7 +126,8 @@ def test_a_caregivers_relation_is_not_taken_for_a_surname():
 
 
 @pytest.mark.parametrize(
-    ("cells", "cause"), [("2:00,Scheduled", "could be AM or PM"), ("14:00,Zq", "'Zq' is not a known")]
+    ("cells", "cause"),
+    [("2:00,Scheduled", "could be AM or PM"), ("14:00,Zq", "'Zq' is not a known")],
 )
 def test_a_doubtful_time_or_status_is_not_guessed(cells, cause):
     visits = f"MRN,Provider,Date,Time,Status\nA1,Chen,2027-03-04,{cells}\n"

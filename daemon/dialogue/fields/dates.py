@@ -24,7 +24,7 @@ _REFUSED = re.compile(
     r"\b(?:not|can't|cannot|couldn't|won't|except|instead of|rather than|busy|away"
     r"|any(?:thing| ?day| ?time)(?: next week)? (?:, )?but|apart from|other than)"
     r"(?: (?:do|make|come|in|it|on|the|be|there|able|to|free|available|this|for))*"
-    r"(?: \w+days? (?:,|or|and|, or))* $"
+    r"(?:(?: \w+days? ,)*(?: \w+days?)? (?:or|and))? $"
 )
 _REFUSED_AFTER = re.compile(r" (?:is |'s )?(?:not|isn't|doesn't|won't|no good|is out|is bad)\b")
 _PAST = re.compile(

@@ -12,6 +12,7 @@ from clinicline.daemon.dialogue.fields.spoken import plain, spelt_runs, with_dig
 ALIKE = 82
 _LENIENCY = 0.3
 _MAX_WORDS = 5
+_MAX_SEARCHED_WORDS = 8
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
@@ -128,3 +129,15 @@ def is_called(heard: Name, given_names: Iterable[str], family_name: str) -> bool
 
     fitting = [name for name in given_names if ending(name) == ending(heard[0])]
     return bool(fitting) and likeness(heard, fitting, family_name) >= ALIKE
+
+
+def best_stretch(text: str, given_names: Iterable[str], family_name: str) -> float:
+    """The likeness of any few words: "Priya Sharma" may be written as "pre your charmer"."""
+    words = re.findall(r"[\w']+", plain(text))[:_MAX_SEARCHED_WORDS]
+    stretches = (
+        tuple(words[start:end])
+        for start in range(len(words))
+        for end in range(start + 1, min(len(words), start + _MAX_WORDS - 1) + 1)
+    )
+    given_names = list(given_names)
+    return max((likeness(s, given_names, family_name, lenient=True) for s in stretches), default=0)

@@ -196,3 +196,11 @@ def test_hanging_up_in_mid_request_leaves_nothing_booked(desk):
     desk.converse(*TO_THE_OFFER).leg.signal(Signal.CLOSED)
     desk.wait(3)
     assert (desk.call.outcome, jobs(desk, "book")) == ("caller_hung_up", [])
+
+
+@pytest.mark.parametrize(("heard", "verified"), [("Ruth Albatross", True), ("Joan Pickle", False)])
+def test_a_misheard_name_is_heard_again_but_a_strangers_is_not_bent_to_fit(desk, heard, verified):
+    desk.told_names = "Ruth Alvarez"
+    desk.converse(BOOK, heard, *RUTH[1:])
+    assert desk.state.identity.verified == verified
+    assert any("Ruth" in text for text, _ in desk.voiced) == verified

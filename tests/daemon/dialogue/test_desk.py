@@ -208,3 +208,8 @@ def test_a_clinical_message_is_for_the_nurse_and_its_number_is_not_asked_again(p
 )
 def test_which_requests_one_sentence_holds(practice, text, flows):
     assert [task["flow"] for task in practice.call(text).state["open"]] == flows
+
+
+def test_a_caller_who_gets_the_same_reply_again_and_again_gets_a_person(practice):
+    chat = practice.call("Tuesday", "Tuesday", "Tuesday")
+    assert chat.transfer == ("staff_transfer", "not_understood")

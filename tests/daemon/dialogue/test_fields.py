@@ -66,4 +66,4 @@ def test_a_turn_ends_sooner_once_its_answer_is_whole(typist, kind, finished, unf
         return turn_taking.patience(Asking(kind, kind, kind, ""), said)
 
     assert patience(finished) < 0.4
-    assert patience(unfinished) > 1
+    assert patience(unfinished) > 0.8

@@ -169,7 +169,8 @@ def test_only_a_plain_yes_books(practice, answer):
 
 
 @pytest.mark.parametrize(
-    "answer", ["10 o'clock please", "Oh, that suits me nicely, dear", "1", "Yes, and I need a refill"]
+    "answer",
+    ["10 o'clock please", "Oh, that suits me nicely, dear", "1", "Yes, and I need a refill"],
 )
 def test_a_plain_yes_has_many_wordings(practice, answer):
     chat = practice.call(*TO_THE_OFFER, answer)
