@@ -51,7 +51,7 @@ class LiveDesk:
         self._keys = KeyedAnswer()
         self._draft: Draft | None = None
         self._readings: tuple[str, ...] = ()
-        self._patience_s = 0.0
+        self._patience_s = self._least_patience_s = 0.0
         self._next_turn = 0
         self._now = 0.0
         self._turns: list[Spoken] = []
@@ -179,6 +179,9 @@ class LiveDesk:
         talking = seen.voiced_s >= _INTERRUPTS_S and self._false_starts < _FALSE_STARTS
         if talking and speaker.is_speaking(now):
             speaker.pause(now)
+        if seen.last_voice - seen.voiced_s - self._answered_until < turn_taking.MAY_GO_ON_S:
+            # Whoever has been cut off once is given time to hesitate.
+            self._least_patience_s = turn_taking.MAY_GO_ON_S
         if self._undo and len(self._stream.turns) == self._next_turn:
             # The caller had only paused. The whole sentence is heard afresh.
             (earlier, self._next_turn), self._undo = self._undo, None
@@ -215,7 +218,9 @@ class LiveDesk:
                 self._take_as_heard(seen.last_voice)
                 self._drop_draft()
                 return
-            self._patience_s = turn_taking.patience(asking, said, *others)
+            self._patience_s = max(
+                self._least_patience_s, turn_taking.patience(asking, said, *others)
+            )
             self._note_what_was_heard(now)
             self._redraft(readings, now)
         quick = self._patience_s <= turn_taking.AT_ONCE_S

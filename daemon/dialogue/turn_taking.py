@@ -11,7 +11,7 @@ from clinicline.daemon.dialogue.understanding import Utterance
 AT_ONCE_S = 0.3
 _COMPLETE_S = 0.32
 # Just longer than a hesitation in mid-sentence.
-_MAY_GO_ON_S = 0.76
+MAY_GO_ON_S = 0.76
 _SPELLING_S = 0.85
 _UNFINISHED_S = 1.5
 _MID_NUMBER_S = 2.5
@@ -71,12 +71,12 @@ def patience(asking: Asking, said: Utterance, *other_readings: Utterance) -> flo
     if dangles and not (complete and said.text.endswith(",")):
         return _UNFINISHED_S
     if not complete:
-        return _UNFINISHED_S if asking.subject == "message" else _MAY_GO_ON_S
+        return _UNFINISHED_S if asking.subject == "message" else MAY_GO_ON_S
     if asking.kind != "yes_no":
         return _COMPLETE_S
     # To "anything else?", a yes is the start of something.
     opens = asking.subject == "anything_else" and said.agrees and "that_is_all" not in said.cues
-    return _MAY_GO_ON_S if opens else AT_ONCE_S
+    return MAY_GO_ON_S if opens else AT_ONCE_S
 
 
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:

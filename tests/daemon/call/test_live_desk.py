@@ -204,3 +204,12 @@ def test_a_misheard_name_is_heard_again_but_a_strangers_is_not_bent_to_fit(desk,
     desk.converse(BOOK, heard, *RUTH[1:])
     assert desk.state.identity.verified == verified
     assert any("Ruth" in text for text, _ in desk.voiced) == verified
+
+
+def test_a_caller_who_was_cut_off_is_given_more_time(desk):
+    desk.converse(BOOK, *RUTH[:2]).talk("Yes,")
+    desk.wait(0.6)
+    desk.talk("that is right")
+    desk.converse(*TO_THE_OFFER[-2:]).talk("Yes,")
+    desk.wait(0.6)
+    assert (desk.is_speaking, jobs(desk, "book")) == (False, [])
