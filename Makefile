@@ -13,7 +13,11 @@ demo: setup
 test: setup
 	$(BIN)/pytest
 
+# PUBLIC=folder scores the public data sets too.
 bench: setup
+	$(BIN)/python -m clinicline.tools.bench.accuracy $(PUBLIC:%=--public %)
+	$(BIN)/python -m clinicline.tools.bench.understanding $(PUBLIC:%=--public %)
+	$(BIN)/python -m clinicline.tools.bench.bookings
 	$(BIN)/python -m clinicline.tools.bench
 
 lint: .venv/installed

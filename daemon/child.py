@@ -14,9 +14,10 @@ from typing import Any, Self
 # The framing of multiprocessing's Connection, which the child uses.
 _LENGTH = struct.Struct("!i")
 _ONE_ANSWER_S = 300
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-# Left to adapt, glibc keeps Piper's large buffers in a heap that only grows.
-_BIG_BLOCKS_GO_BACK = {"MALLOC_MMAP_THRESHOLD_": "4000000", "MALLOC_TRIM_THRESHOLD_": "40000000"}
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+# Left to adapt, glibc keeps large buffers in a heap that only grows. This costs a little speed,
+# so the recognisers go without.
+_BIG_BLOCKS_GO_BACK = {"MALLOC_MMAP_THRESHOLD_": "1000000", "MALLOC_TRIM_THRESHOLD_": "8000000"}
 
 
 class StartError(Exception):
@@ -55,7 +56,7 @@ class Child:
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 pass_fds=[theirs.fileno()],
-                env=_ONE_THREAD | (_BIG_BLOCKS_GO_BACK if "tts" in module else {}) | os.environ,
+                env=_ONE_THREAD | ({} if "asr" in module else _BIG_BLOCKS_GO_BACK) | os.environ,
                 # Ctrl-C must reach the line alone, which needs its children while it drains.
                 process_group=0,
             )

@@ -124,7 +124,7 @@ def main() -> None:
             line.send(message)
 
     settings, line_started_at, script = line.recv()
-    os.nice(5)
+    os.nice(12)
     office = Office(settings, line_started_at, script)
     office.work()
     if not _serve_http(settings, office):

@@ -11,7 +11,7 @@ from clinicline.models.tts import Voice
 def main() -> None:
     line = parent()
     voice = Voice(line.recv())
-    os.nice(3)
+    os.nice(12)  # below the recognisers that triage waits for
     voice.speak("Warming up.")
     line.send("ready")
     while True:

@@ -18,6 +18,7 @@ from clinicline.models.hypothesis import Transcript
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 # The fast lane yields to the line, and the second lane to everything.
 _NICENESS = {Lane.FAST: 2, Lane.SECOND: 19}
+_TALKING_S = 0.08
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
 
 
@@ -78,6 +79,11 @@ class Worker:
         self._on_free = on_free
         self._job: tuple[Listener, Request, Child] | None = None
 
+    @property
+    def is_lent(self) -> bool:
+        """To the dialogue."""
+        return self._job is not None and self._job[1].lane is not self.lane
+
     def is_free(self, now: float) -> bool:
         if self._job and self._job[2] is not self.supervisor.child:
             self._job = None
@@ -122,10 +128,16 @@ class Pool:
     def dispatch(self, now: float) -> None:
         """Nothing is queued: a free worker takes the neediest call's newest audio."""
         for worker in self.workers:
-            # A steered pass takes a fast worker only when triage has no use for it.
             for lane in FAST_MODEL_LANES if worker.lane is Lane.FAST else (worker.lane,):
-                if worker.is_free(now) and (
-                    listener := next_listener(self._listeners(), lane, now)
-                ):
+                if not worker.is_free(now) or (lane is not worker.lane and self._is_pressed(now)):
+                    break
+                if listener := next_listener(self._listeners(), lane, now):
                     with listener.guarded(now):
                         worker.start(listener, lane, now)
+
+    def _is_pressed(self, now: float) -> bool:
+        """A pass cannot be interrupted, so the dialogue gets no worker that triage will want."""
+        fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
+        talking = sum(now - each.stream.last_voice < _TALKING_S for each in self._listeners())
+        lent = sum(worker.is_lent for worker in fast)
+        return talking + lent >= len(fast)
