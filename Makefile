@@ -11,7 +11,7 @@ demo: setup
 	$(BIN)/clinicline demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # PUBLIC=folder scores the public data sets too.
 bench: setup

@@ -196,6 +196,7 @@ class Conversation:
             last_audio=caller.last_audio,
             misunderstood=stream.misunderstood(now),
             language=stream.language,
+            last_echo=self._hearing.last_echo,
         )
         if self._hearing.tty and not self.asking:
             self.pass_to_staff("tty", now, "relay")

@@ -26,6 +26,7 @@ from clinicline.daemon.ticket import Ticket
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
+_ECHO_LEAKS_S = 0.6
 _RESUMES_S = 0.7
 _WAITS_FOR_STEERED_S = 0.7
 _WAITS_FOR_SPEECH_S = 6
@@ -213,7 +214,10 @@ class LiveDesk:
             over_us = speaker.paused or speaker.is_speaking(now)
             at_question = speaker.is_at_the_question
             listening = turn_taking.is_only_listening(asking, said, heard_the_question=at_question)
-            if (over_us and listening) or not (spoke or any(turn.is_garbled for turn in turns)):
+            scrap = said.word_count <= 2 and not (said.cues - {"assent"} or said.digits)
+            echo = scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
+            meant = spoke or any(turn.is_garbled for turn in turns)
+            if (over_us and listening) or echo or not meant:
                 self._false_starts += speaker.paused
                 self._take_as_heard(seen.last_voice)
                 self._drop_draft()

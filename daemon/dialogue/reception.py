@@ -1,5 +1,6 @@
 """Greets a caller, hears them out and passes them on. No I/O: it is asked at every tick."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 
@@ -21,6 +22,7 @@ class Situation:
     last_audio: float
     misunderstood: int  # how many of the latest turns, in a row, made no sense
     language: str
+    last_echo: float = -math.inf
 
 
 @dataclass(frozen=True)

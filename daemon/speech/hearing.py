@@ -1,5 +1,6 @@
 """Everything that is done to a caller's audio before a recogniser sees it."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -18,6 +19,7 @@ class Hearing:
     def __init__(self) -> None:
         self.voice = VoiceDetector()
         self.tty = False
+        self.last_echo = -math.inf
         self._tty = TtyDetector()
         self._echo = EchoCanceller()
         self._recent: deque[Pcm] = deque(maxlen=_REMEMBERED_FRAMES)
@@ -36,7 +38,9 @@ class Hearing:
     def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
         self.tty = self.tty or self._tty.feed(frame)
         self._span = self._lately_played(now)
-        frame = self._echo.cancel(frame, self._span)
+        arrived, frame = frame, self._echo.cancel(frame, self._span)
+        if frame is not arrived and not frame.any():
+            self.last_echo = now
         self._recent.append(frame)
         return self.voice.speech_in(frame, now)
 

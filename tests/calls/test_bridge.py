@@ -91,6 +91,7 @@ def test_a_suicidal_caller_is_not_told_to_hang_up(clinic):
     caller.media.say(speech("I have been thinking that I want to kill myself."))
     call = clinic.after(caller, "dial")
     caller.cue()
+    caller.finish()
     assert call["rule"] == "suicide"
     assert "988" in words(call, "agent")
     assert "hang up" not in words(call, "agent")

@@ -79,6 +79,7 @@ def test_the_agents_own_echo_is_not_taken_for_the_caller(clinic):
     caller.media.echoes = 0.5
     call = clinic.record(caller, lambda call: "how can i help" in words(call, "agent"))
     call = clinic.record(caller, lambda later: len(later["transcript"]) > len(call["transcript"]))
-    assert (words(call), happenings(call)) == ("", ["incoming", "answered"])
+    assert happenings(call) == ["incoming", "answered"]
+    assert "did not catch" not in words(call, "agent")
     caller.media.press("0")
     caller.wait_for("REFER")

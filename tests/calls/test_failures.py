@@ -92,7 +92,7 @@ def pager():
 def test_after_a_crash_the_alert_is_still_delivered_and_the_cut_call_is_flagged(tmp_path, pager):
     clinic = Clinic(tmp_path, {"alerts.webhook_url": pager.url, "alerts.webhook_secret": "sesame"})
     with clinic:
-        emergency = refer_an_emergency(clinic)
+        clinic.record(emergency := refer_an_emergency(clinic))
         cut_off = clinic.caller(sipp.dials(), sipp.IS_HUNG_UP_ON)
         clinic.after(cut_off, "answered")
         until(lambda: len(pager.posts) >= 2, "a retry")

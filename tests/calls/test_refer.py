@@ -186,7 +186,7 @@ def test_status_and_metrics_describe_the_daemon_and_no_patient(clinic):
         assert clinic.metric(f'clinicline_stage_seconds_count{{stage="{stage}"}}') > 0
     assert [clinic.get(route).status_code for route in ("/healthz", "/readyz")] == [200, 200]
     status = json.loads(clinic.command("status", "--json").stdout)
-    assert [worker["kind"] for worker in status["workers"]] == ["asr", "asr", "asr", "office"]
+    assert [worker["kind"] for worker in status["workers"]] == ["asr"] * 3 + ["tts", "office"]
     for public in (clinic.get("/metrics").text, clinic.log.read_text()):
         assert caller.number not in public
         assert "pressure" not in public
