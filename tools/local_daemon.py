@@ -107,6 +107,10 @@ class LocalDaemon:
         reports = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
         return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", reports))) * 1024 / 1e6
 
+    def emergencies(self) -> float:
+        text = control.ask(self.state, "metrics")
+        return sum(map(float, re.findall(r"emergencies_total{.*} (\S+)", text)))
+
     def stage_ms(self) -> dict[str, int]:
         """The mean time of each stage and job so far."""
         text = control.ask(self.state, "metrics")

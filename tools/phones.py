@@ -108,7 +108,8 @@ class Phones:
         def on_event(event: StackEvent) -> None:
             caller = self._callers.get(number_in(event.headers.get(IDENTITY_HEADER, "")))
             if event.event is Event.CALL_INCOMING and caller:
-                caller.note("INVITE", (event.to or "").strip("<>"))
+                # The library does not say which user was dialled.
+                caller.note("INVITE", f"sip:{self.address}")
 
         async def answer(call: Call) -> None:
             with contextlib.suppress(BaresipError):

@@ -12,6 +12,7 @@ from clinicline.dsp.audio import RATE
 
 _STALLED_S = 4
 _REPEATS_S = 0.6
+_LETTERS_A_WORD = 5
 # Where to cut, if it has more than so many words.
 _CUTS = (
     (6, re.compile(r"(?<=[a-z],) (?=\D)")),
@@ -27,7 +28,7 @@ _CUTS = (
 
 def clauses(text: str) -> list[str]:
     """Piper's delay and memory both grow with the length of what it is given."""
-    words = len(text.split()) + sum(map(len, re.findall(r"\d{3}-[\d-]+", text)))
+    words = len(text) / _LETTERS_A_WORD + sum(map(len, re.findall(r"\d{3}-[\d-]+", text)))
     for most_words, pattern in _CUTS:
         cuts = [cut.start() for cut in pattern.finditer(text) if text.count(" ", 0, cut.start())]
         if cuts and words > most_words:

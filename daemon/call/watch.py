@@ -18,7 +18,7 @@ from clinicline.models.hypothesis import Transcript
 
 # Counted from the audio and not from its transcript, so a slow pass does not lengthen it.
 _ONE_MORE_WORD_S = 0.42
-_NEWER_AUDIO_S = 0.15
+_NEWER_AUDIO_S = 0.24
 _PAUSE_S = 0.5
 _WAITS_FOR_PAUSE_S = 2.5
 _VOICE_EVERY_S = 1.0

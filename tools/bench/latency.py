@@ -91,8 +91,12 @@ async def measure(
         for trial, (number, codec) in zip(trials, lines, strict=False):
             caller = await phones.call(daemon.sip, number, codec)
             await asyncio.sleep(chance.uniform(0.3, 0.55))
+            before = daemon.emergencies()
             latency_ms = await _time_call(caller, trial.words)
-            if latency_ms is not None and _reached_nurse(caller):
+            # An INVITE's target cannot be seen from here, so the daemon is asked why it rang.
+            bridged = caller.handover and caller.handover.method == "INVITE"
+            right = daemon.emergencies() > before if bridged else _reached_nurse(caller)
+            if latency_ms is not None and right:
                 figures.latencies_ms[trial.name] = latency_ms
             else:
                 figures.missed.append(trial.name)

@@ -47,7 +47,6 @@ async def measure_waits(
     for trial in harmless:
         caller, _ = await _say(phones, daemon, trial.words.pcm, 0)
         if caller.handover or caller.spoken_to_at:
-            waits.false_alarms.append(
-                f"{'transferred' if caller.handover else 'asked'}  {trial.name}"
-            )
+            user = caller.handover.target[4:].partition("@")[0] if caller.handover else ""
+            waits.false_alarms.append(f"{f'sent to {user}' if user else 'asked'}  {trial.name}")
     return waits
