@@ -7,7 +7,7 @@ from clinicline.daemon.dialogue import visits, wording
 from clinicline.daemon.dialogue.fields.spoken import digits_in, phone_number
 from clinicline.daemon.dialogue.fields.terms import Terms
 from clinicline.daemon.dialogue.script import FieldSpec, fill
-from clinicline.daemon.dialogue.state import Task, Value
+from clinicline.daemon.dialogue.state import LONGEST_WORDS, Task, Value
 from clinicline.daemon.dialogue.turn import Steps, Turn
 from clinicline.daemon.dialogue.understanding import Utterance
 
@@ -65,7 +65,8 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
 def take_early_reason(turn: Turn, task: Task) -> None:
     said = turn.said
     if "reason" in set(turn.flow(task).fields) - task.fields.keys() and said.gives_a_reason:
-        task.fields["reason"] = Value(" ".join(said.text.split()), 1, turn.state.lines)
+        words = " ".join(said.text.split())[:LONGEST_WORDS]
+        task.fields["reason"] = Value(words, 1, turn.state.lines)
         task.visit_type = said.visit_type
 
 

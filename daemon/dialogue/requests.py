@@ -1,7 +1,7 @@
 """What a caller asks for: new tasks, second thoughts about finished ones, and questions."""
 
 from clinicline.daemon.dialogue import forms, identity, visits
-from clinicline.daemon.dialogue.state import MAX_TASKS, Task, Value
+from clinicline.daemon.dialogue.state import LONGEST_WORDS, MAX_TASKS, Task, Value
 from clinicline.daemon.dialogue.turn import Job, Route, Steps, Turn
 from clinicline.daemon.dialogue.understanding import VISIT_FLOWS, Utterance
 
@@ -13,14 +13,13 @@ _FOR_PEOPLE: dict[str, tuple[Route, str]] = {
     "person": ("staff", "asked_for_person"),
     "billing": ("staff", "billing"),
 }
-_LONGEST_WORDS = 400
 
 
 def pass_on(turn: Turn, intents: list[str]) -> bool:
     """True if one of them is for a person."""
     for intent, (route, reason) in _FOR_PEOPLE.items():
         if intent in intents:
-            turn.state.wants.append(turn.said.text[:_LONGEST_WORDS])
+            turn.state.wants.append(turn.said.text[:LONGEST_WORDS])
             if intent == "professional" and turn.desk_is_closed:
                 # Whether it can wait until morning is for a clinician to say.
                 turn.transfer("on_call", reason)
@@ -41,7 +40,7 @@ def _last_visit(turn: Turn) -> Task | None:
 
 
 def start(turn: Turn, flow: str, said: Utterance) -> None:
-    state, words = turn.state, " ".join(said.text.split())[:_LONGEST_WORDS]
+    state, words = turn.state, " ".join(said.text.split())[:LONGEST_WORDS]
     state.wants.append(words)
     if not getattr(turn.settings.flows, flow) or len(state.open) >= MAX_TASKS:
         turn.to_staff(flow)
@@ -111,7 +110,7 @@ def withdraw(turn: Turn) -> bool:
     task = (named or filed)[-1]
     state.finished.remove(task)
     state.open.append(task)
-    task.remarks = (*task.remarks, turn.said.text[:_LONGEST_WORDS])
+    task.remarks = (*task.remarks, turn.said.text[:LONGEST_WORDS])
     turn.say("withdrawn")
     turn.file(task, "withdrawn")
     return True
@@ -136,7 +135,7 @@ def change_course(turn: Turn, task: Task, intent: str, said: Utterance) -> bool:
 def answer_question(turn: Turn, said: Utterance) -> Steps[None]:
     """Only ever in the clinic's own words."""
     state = turn.state
-    state.wants.append(said.text[:_LONGEST_WORDS])
+    state.wants.append(said.text[:LONGEST_WORDS])
     if not turn.settings.flows.questions:
         turn.to_staff("question")
         return

@@ -12,6 +12,7 @@ from clinicline.daemon.dialogue.fields.times import Hours
 from clinicline.daemon.practice.interface import Appointment, Patient, Search, Slot
 
 MAX_TASKS = 6
+LONGEST_WORDS = 400  # characters of a caller's words that one entry keeps
 _RECENT_LINES = 6
 _REMEMBERED = 20
 T = TypeVar("T")
