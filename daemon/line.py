@@ -255,6 +255,7 @@ class Line:
             "calls": {
                 "active": self._switchboard.active,
                 "capacity": self._switchboard.capacity,
+                "refused": list(self._switchboard.refusals),
             },
             "outbound": {"active": len(self._outbound.calls), "capacity": self._outbound.capacity},
             "reload": self._reloads,

@@ -80,6 +80,7 @@ class AlertRecord(BaseModel):
     rule: str | None = None
     words: str = ""
     details: dict[str, Any] = Field(default_factory=dict)
+    revision: int = 0  # a higher one replaces the words, details and evidence
     evidence: list[TranscriptLine] = Field(default_factory=list)
 
 

@@ -90,7 +90,7 @@ class Triage(Section):
     on_call_targets: tuple[Target, ...] = ()
     routes: dict[str, tuple[Target, ...]] = Field(default_factory=dict)
     mode: Annotated[Literal["refer", "bridge"], Lowercase] = "bridge"
-    press_to_accept: bool = False
+    press_to_accept: bool = True
     ring_s: Seconds = 20
 
     def targets(self, route: str, *, is_open: bool) -> tuple[str, ...]:
@@ -177,6 +177,7 @@ class Calls(Section):
     record: bool = False
     recording_key: SecretStr = SecretStr("")
     capacity: int = Field(default=4, ge=1, le=200)
+    with_staff: int = Field(default=40, ge=1, le=400)
     hold_s: Seconds = 600
     drain_s: Seconds = 60
 
@@ -305,7 +306,8 @@ class Settings(BaseSettings):
 
     def reloaded(self, fresh: Self) -> tuple[Self, list[str]]:
         """With what a reload may change, and the changed sections that wait for a restart."""
-        calls = self.calls.model_copy(update={"capacity": fresh.calls.capacity})
+        bounds = fresh.calls.model_dump(include={"capacity", "with_staff"})
+        calls = self.calls.model_copy(update=bounds)
         changes = {name: getattr(fresh, name) for name in _RELOADED} | {"calls": calls}
         merged = self.model_copy(update=changes)
         for target, key in merged.targets.items():

@@ -2,6 +2,8 @@
 
 import logging
 import math
+from collections import deque
+from datetime import UTC, datetime
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.admission import Admission, Refusal
@@ -14,6 +16,8 @@ from clinicline.daemon.telephony.leg import Leg
 
 log = logging.getLogger(__name__)
 
+_REFUSALS_KEPT = 200
+
 
 class Switchboard:
     def __init__(self, context: Context, most_legs: int | None = None) -> None:
@@ -21,6 +25,7 @@ class Switchboard:
         self.context = context
         self._admission = Admission(lambda: self.context.snapshot.settings, most_legs)
         self._drain_began = math.inf
+        self.refusals: deque[dict[str, str]] = deque(maxlen=_REFUSALS_KEPT)
 
     @property
     def draining(self) -> bool:
@@ -64,6 +69,8 @@ class Switchboard:
         if isinstance(verdict, Refusal):
             leg.refuse()
             metrics.REFUSED.labels(verdict.value).inc()
+            at = datetime.now(UTC).isoformat(timespec="seconds")
+            self.refusals.append({"at": at, "reason": verdict.value})
             log.warning("Refused a call: %s", verdict.value)
         else:
             self.sessions.append(Session(leg, verdict, self.context, now))

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.dialogue.turn import Job
 from clinicline.daemon.dialogue.understanding import Understanding
 from clinicline.daemon.records import Record
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Dialler
+from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.ticket import Ticket
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import Pcm

@@ -9,7 +9,6 @@ from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.escort import Escort
 from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.live_desk import LiveDesk
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.speaker import Speaker
 from clinicline.daemon.call.transfer import Purpose, Result, State
 from clinicline.daemon.call.watch import Watch
@@ -18,6 +17,7 @@ from clinicline.daemon.dialogue.reception import Ending, Reception, Say, Situati
 from clinicline.daemon.dialogue.turn import Reply
 from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.speech.stream import SpeechStream
+from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.triage.answers import Answer
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.daemon.triage.schema import ON_CALL, Level

@@ -41,7 +41,7 @@ class _SyntheticLeg:
         self.signals.append(Signal.CLOSED)
 
     def refer(self, target: str, headers: Mapping[str, str]) -> None:
-        self.signals.append(Signal.REFER_FAILED)
+        self.signals.append(Signal.REFER_REFUSED)
 
     def _ignore(self, *_: object, **__: object) -> None:
         """Nobody is there to hear it."""

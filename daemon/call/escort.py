@@ -10,12 +10,12 @@ from clinicline.daemon.call.admission import Arrival
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.handoff import Handoff
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.routes import Routes
 from clinicline.daemon.call.transfer import Plan, Purpose, Result, State
 from clinicline.daemon.call.watch import Watch
 from clinicline.daemon.dialogue.summary import briefing, summary
 from clinicline.daemon.telephony.leg import Leg
+from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.triage.schema import Level, Rule
 from clinicline.dsp.audio import RATE, ringback, silence
 

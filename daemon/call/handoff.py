@@ -7,14 +7,15 @@ import numpy as np
 from clinicline.daemon import metrics
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.transfer import CONSOLE, Do, Event, Plan, Result, State, Transfer
 from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.ticket import Ticket
 from clinicline.dsp.audio import silence
 
 _WAITS_FOR_BRIEFING_S = 0.8
 _FROM_CALLER = {
+    Signal.REFER_REFUSED: Event.REFER_FAILED,
     Signal.REFER_FAILED: Event.REFER_FAILED,
     Signal.REFER_SUCCEEDED: Event.REFER_SUCCEEDED,
     Signal.CLOSED: Event.CALLER_LEFT,
@@ -63,7 +64,7 @@ class Handoff:
             self._run(self.transfer.finish(result), now)
 
     def on_caller_signal(self, signal: Signal, now: float) -> None:
-        if signal is Signal.REFER_FAILED:
+        if signal in (Signal.REFER_REFUSED, Signal.REFER_FAILED):
             self._journal.note("refer_failed", now)
         if event := _FROM_CALLER.get(signal):
             self._run(self.transfer.handle(event, now), now)

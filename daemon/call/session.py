@@ -10,13 +10,13 @@ from clinicline.daemon.call.admission import Admitted, Arrival
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.recorder import Recorder
 from clinicline.daemon.call.transfer import Purpose, Result, State
 from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.speech.stream import TRIAGE_LANES, Lane, Request, SpeechStream
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.telephony.party import Party
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from clinicline.daemon.call.playback import Playback
 from clinicline.daemon.speech.clauses import clauses
+from clinicline.daemon.telephony.playback import Playback
 from clinicline.daemon.ticket import Ticket
 from clinicline.dsp.audio import RATE, Pcm
 

@@ -10,7 +10,6 @@ from clinicline.daemon import metrics
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.handoff import Handoff
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.party import Party
 from clinicline.daemon.call.speaker import Speaker
 from clinicline.daemon.call.transfer import Plan, Purpose, Result
 from clinicline.daemon.dialogue.phrasing import sentences
@@ -25,6 +24,7 @@ from clinicline.daemon.records import Direction
 from clinicline.daemon.speech.clauses import clauses
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.ticket import Ticket
 from clinicline.dsp import dtmf
 from clinicline.models.hypothesis import Steer

@@ -65,6 +65,8 @@ class Store(Queries):
         # PostgreSQL cannot store a NUL.
         record = RECORD.validate_json(_NUL.sub(r"\1", record.model_dump_json()))
         values = record.model_dump(exclude={"record", "evidence"})
+        if table is ALERTS:
+            del values["revision"]
         if table is HANDOFFS:
             values["summary"]["links"] = self._links(values["call_id"])
         call_id = record.id if isinstance(record, CallRecord) else record.call_id

@@ -17,7 +17,9 @@ class Signal(Enum):
     HELD = auto()
     RESUMED = auto()
     ALIVE = auto()  # a sign of life that is not audio, such as RTCP
-    REFER_FAILED = auto()
+    DEAF = auto()  # the call is up, and its audio can no longer be decoded
+    REFER_REFUSED = auto()  # the request itself, so the caller never left
+    REFER_FAILED = auto()  # perhaps after it was accepted, so the caller may have left
     REFER_SUCCEEDED = auto()  # CLOSED follows
     LOST = auto()  # the far end went without hanging up. CLOSED follows
     BUSY = auto()  # to a call that we placed. CLOSED follows

@@ -146,7 +146,7 @@ class WebRtcLeg:
 
     def refer(self, target: str, headers: Mapping[str, str]) -> None:
         """There is no PBX behind a browser, so the transfer is bridged."""
-        self._events.append(Signal.REFER_FAILED)
+        self._events.append(Signal.REFER_REFUSED)
 
     def press(self, key: str) -> None:
         """A person in a browser has no use for the caller's keys."""

@@ -1,10 +1,10 @@
 import pytest
 
-from clinicline.daemon.call.party import Party
-from clinicline.daemon.call.playback import Playback
 from clinicline.daemon.dialogue.reception import Reception
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.party import Party
+from clinicline.daemon.telephony.playback import Playback
 from clinicline.daemon.triage.rulebook import Rulebook
 
 DESK, NURSE, ONCALL = "sip:desk@pbx", "sip:nurse@pbx", "sip:oncall@pbx"

@@ -1,4 +1,4 @@
-from clinicline.daemon.call.playback import Playback
+from clinicline.daemon.telephony.playback import Playback
 from clinicline.dsp.audio import RATE, silence
 from tests.support.virtual import FakeLeg
 

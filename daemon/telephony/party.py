@@ -1,10 +1,10 @@
 """Someone on a leg: what they send, and what they are played."""
 
-from clinicline.daemon.call.playback import Playback
 from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.telephony.framer import Framer
 from clinicline.daemon.telephony.keypad import Keypad
 from clinicline.daemon.telephony.leg import Key, Leg, Signal
+from clinicline.daemon.telephony.playback import Playback
 from clinicline.dsp.audio import Pcm, silence
 
 
