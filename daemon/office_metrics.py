@@ -45,7 +45,7 @@ def count(store: Store, panel: Panel, *, has_webhook: bool) -> None:
     for name in panel.names:
         _LISTENER_RESTARTS.labels(name).inc(panel.restarts.pop(name, 0))
     if has_webhook:
-        _UNDELIVERED.set(len(store.undelivered_alert_ids()))
+        _UNDELIVERED.set(len(store.undelivered_alerts()))
 
 
 def scraped(state: Path) -> bytes:

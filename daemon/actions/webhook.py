@@ -23,7 +23,7 @@ def _stale_before() -> datetime:
 
 
 def post(settings: config.Webhook, alert: dict[str, object]) -> bool:
-    key = "-".join(str(alert[part]) for part in ("id", "revision") if part in alert)
+    key = f"{alert['id']}-{alert['revision']}" if alert["revision"] else str(alert["id"])
     sent = post_json(settings, key, {k: v for k, v in alert.items() if k not in _NOT_POSTED})
     if sent is not Sent.ACCEPTED:
         log.warning("Alert %s was not delivered.", alert["id"])
@@ -42,7 +42,7 @@ class Webhook:
                     return True
                 if not post(settings, alert):
                     return False
-                store.mark_delivered(alert_id)
+                store.mark_delivered(alert_id, alert["revision"])
             except SQLAlchemyError:
                 return False
             return True
@@ -80,16 +80,14 @@ class Webhook:
         self._handoffs_started: set[tuple[str, int]] = set()
         self._store = store
         self._deliver_alert = deliver_alert
-        self._started: set[str] = set()
+        self._started: set[tuple[str, int]] = set()
 
     def deliver_new(self) -> None:
-        waiting = self._store.undelivered_alert_ids()
-        self._started &= set(waiting)
-        for alert_id in waiting:
-            if alert_id not in self._started:
-                with SetWorkflowID(f"alert-{alert_id}"):
-                    DBOS.start_workflow(self._deliver_alert, alert_id)
-                self._started.add(alert_id)
+        waiting = set(self._store.undelivered_alerts())
+        for alert_id, revision in waiting - self._started:
+            with SetWorkflowID(f"alert-{alert_id}-{revision}" if revision else f"alert-{alert_id}"):
+                DBOS.start_workflow(self._deliver_alert, alert_id)
+        self._started = waiting
         handoffs = set(self._store.undelivered_handoffs(_stale_before()))
         for handoff_id, revision in handoffs - self._handoffs_started:
             with SetWorkflowID(f"handoff-{handoff_id}-{revision}"):

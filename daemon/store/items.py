@@ -14,7 +14,8 @@ from clinicline.daemon.store.tables import ACTIONS, CALL_INDEX, ITEMS
 OPEN_AGAIN = dict.fromkeys(("claimed_by", "closed_at", "closed_by", "resolution")) | {
     "escalations": 0
 }
-_MAY_BE_SERIOUS = ("hung_up_on_question", "transfer_unknown")
+_MAY_BE_SERIOUS = ("hung_up_on_question", "transfer_unknown", "not_understood")
+_NOT_CONFIRMED = "not confirmed, ring back"
 _TITLES = {
     "book": "Asks for a visit",
     "reschedule": "Asks to move a visit",
@@ -27,7 +28,13 @@ _TITLES = {
     "caller_hung_up": "Hung up while waiting",
     "hung_up_on_question": "Hung up on the safety question",
     "hung_up_after_symptom": "Hung up after telling of a symptom",
-    "transfer_unknown": "The transfer may not have arrived",
+    "transfer_unknown": f"Transfer {_NOT_CONFIRMED}",
+    "with_staff": "Told of a worrying symptom after the desk answered",
+    "on_hold": "Told of a worrying symptom while on hold",
+    "not_asked": "The safety question could not be asked",
+    "hung_up": "Told of a worrying symptom and hung up",
+    "transferring": "Told of a worrying symptom while being transferred",
+    "not_understood": "Could not be understood, and it may be serious",
     "unheard": "Could not be heard",
     "interrupted": "Cut off",
     "returned": "Sent back by the phone system",
@@ -75,18 +82,32 @@ def enqueue(connection: Connection, item: Row) -> None:
         )
 
 
+def advice_for(reason: str, details: Row) -> str:
+    """What staff must know before they act on an alert."""
+    usual = _NOT_CONFIRMED if reason == "transfer_unknown" else ""
+    return str(details.get("advice") or usual)
+
+
+def _alert_title(alert: AlertRecord) -> str:
+    if alert.kind == "emergency":
+        is_named = alert.rule and not alert.rule.startswith("classifier")
+        title = _title(str(alert.rule) if is_named else "possible_emergency")
+    else:
+        title = f"Call back: {_title(alert.reason).lower()}"
+    advice = advice_for(alert.reason, alert.details)
+    return title if advice in title else f"{title} ({advice})"
+
+
 def _of_alert(connection: Connection, alert: AlertRecord) -> Row:
     serious = alert.kind == "urgent" or alert.rule or alert.reason in _MAY_BE_SERIOUS
     urgency = Urgency.emergency if alert.kind == "emergency" else Urgency.today - bool(serious)
-    rule = "" if (alert.rule or "").startswith("classifier") else (alert.rule or "")
-    about = _title(rule or "possible_emergency") if alert.kind == "emergency" else ""
     who = select(*CALL_INDEX.c["patient_id", "patient"]).where(
         CALL_INDEX.c.call_id == alert.call_id
     )
     evidence = [line.model_dump() for line in alert.evidence]
     return dict(connection.execute(who).mappings().first() or {}) | {
         "reason": alert.reason,
-        "title": about or f"Call back: {_title(alert.reason).lower()}",
+        "title": _alert_title(alert),
         "caller": alert.caller,
         "urgency": urgency,
         "for_nurse": urgency <= Urgency.urgent or alert.reason == "hung_up_after_symptom",
@@ -137,7 +158,11 @@ def enqueue_record(connection: Connection, record: AlertRecord | HandoffRecord) 
     own = _of_alert(connection, record) if isinstance(record, AlertRecord) else _of_request(record)
     this, now = ITEMS.c.id == record.id, datetime.now(UTC)
     if held := connection.execute(select(ITEMS).where(this)).first():
-        own |= _corrected(connection, own, held._asdict())
+        if isinstance(record, AlertRecord):
+            # Who has it, whom it is about and how long it has waited all stand.
+            own = {"title": own["title"], "evidence": own["evidence"], "version": held.version + 1}
+        else:
+            own |= _corrected(connection, own, held._asdict())
         connection.execute(update(ITEMS).where(this).values(changed_at=now, **own))
     else:
         common = record.model_dump(include={"id", "call_id", "kind", "raised_at"})

@@ -28,6 +28,7 @@ from clinicline.daemon.store.tables import ALERTS, CALL_INDEX, CALLS, ERASED, HA
 from clinicline.daemon.store.timeline import Timeline
 
 _HANDLED = ("delivered_at", "acknowledged_at", "acknowledged_by")
+_REVISED = ("revision", "words", "details")
 _NUL = re.compile(r"(\\\\)|\\u0000")
 _IS_OPEN = ALERTS.c.acknowledged_at.is_(None)
 
@@ -65,8 +66,6 @@ class Store(Queries):
         # PostgreSQL cannot store a NUL.
         record = RECORD.validate_json(_NUL.sub(r"\1", record.model_dump_json()))
         values = record.model_dump(exclude={"record", "evidence"})
-        if table is ALERTS:
-            del values["revision"]
         if table is HANDOFFS:
             values["summary"]["links"] = self._links(values["call_id"])
         call_id = record.id if isinstance(record, CallRecord) else record.call_id
@@ -75,12 +74,14 @@ class Store(Queries):
                 return
             if not connection.scalar(select(table.c.id).where(table.c.id == record.id)):
                 connection.execute(insert(table).values(values))
-            elif isinstance(record, AlertRecord):
-                return
             else:
                 older = (table.c.id == record.id) & (table.c.revision < record.revision)
-                # A corrected request is posted again, and is open again.
-                values |= dict.fromkeys(_HANDLED if table is HANDOFFS else ())
+                if table is ALERTS:
+                    # It is posted again, and keeps its clock and its acknowledgement.
+                    values = {name: values[name] for name in _REVISED} | {"delivered_at": None}
+                elif table is HANDOFFS:
+                    # A corrected request is posted again, and is open again.
+                    values |= dict.fromkeys(_HANDLED)
                 if not connection.execute(update(table).where(older).values(values)).rowcount:
                     return
             if isinstance(record, CallRecord):
@@ -174,16 +175,19 @@ class Store(Queries):
     def alert(self, alert_id: str) -> Row | None:
         return next(iter(self._rows(select(ALERTS).where(ALERTS.c.id == alert_id))), None)
 
-    def undelivered_alert_ids(self) -> list[str]:
-        waiting = select(ALERTS.c.id).where(_IS_OPEN & ALERTS.c.delivered_at.is_(None))
-        return [row["id"] for row in self._rows(waiting.order_by(ALERTS.c.raised_at))]
+    def undelivered_alerts(self) -> list[tuple[str, int]]:
+        """Each with its revision."""
+        waiting = select(*ALERTS.c["id", "revision"]).where(
+            _IS_OPEN, ALERTS.c.delivered_at.is_(None)
+        )
+        return [(row["id"], row["revision"]) for row in self._rows(waiting)]
 
     def open_alert_counts(self) -> dict[str, int]:
         counts = select(ALERTS.c.kind, func.count().label("open")).group_by(ALERTS.c.kind)
         return {row["kind"]: row["open"] for row in self._rows(counts.where(_IS_OPEN))}
 
-    def mark_delivered(self, alert_id: str) -> None:
-        this = update(ALERTS).where(ALERTS.c.id == alert_id)
+    def mark_delivered(self, alert_id: str, revision: int = 0) -> None:
+        this = update(ALERTS).where(ALERTS.c.id == alert_id, ALERTS.c.revision == revision)
         with self.engine.begin() as connection:
             connection.execute(this.values(delivered_at=datetime.now(UTC)))
 

@@ -82,6 +82,7 @@ ALERTS = Table(
     Column("delivered_at", DateTime),
     Column("acknowledged_at", DateTime, index=True),
     Column("acknowledged_by", Text),
+    Column("revision", Integer, nullable=False, server_default="0"),
 )
 
 # A transfer's summary, or a request that stays open until someone acknowledges it.

@@ -101,16 +101,19 @@ def alerts() -> None:
 @click.option("--all", "closed_too", is_flag=True, help="Acknowledged ones too.")
 def list_alerts(as_json: bool, closed_too: bool) -> None:
     """List open alerts, newest first."""
+    from clinicline.daemon.store.items import advice_for
     from clinicline.tools.timeline import local_time
 
     with opened_store() as store:
         rows = store.alerts(closed_too=closed_too)
+    for row in rows:
+        row["advice"] = advice_for(row["reason"], row["details"]) or None
     if as_json:
         echo_json(rows)
         return
-    rest = ["kind", "reason", "caller", "rule", "caution", "words"] + [
-        "acknowledged_by"
-    ] * closed_too
+    rest = ["kind", "reason", "caller", "rule", "advice", "caution", "words"]
+    if closed_too:
+        rest.append("acknowledged_by")
     echo_table(
         ("id", "raised", *rest),
         ([row["id"], local_time(row["raised_at"]), *(row[key] for key in rest)] for row in rows),

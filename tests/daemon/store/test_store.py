@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert
 
-from clinicline.daemon.records import AlertRecord, CallRecord
+from clinicline.daemon.records import AlertRecord, CallRecord, TranscriptLine
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.spool import SpoolWriter
 from clinicline.daemon.store.database import StoreError, connect, known_revision, migrate
@@ -17,6 +17,7 @@ from clinicline.daemon.store.store import Store
 from clinicline.daemon.store.tables import ALERTS, CALLS, HANDOFFS, METADATA
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
+NOT_IN_0008 = {"record", "evidence", "revision"}
 
 
 def call(**fields):
@@ -24,8 +25,9 @@ def call(**fields):
     return CallRecord(config_digest="", events=[], transcript=[], **usual | fields)
 
 
-def alert():
-    return AlertRecord(call_id="a", kind="emergency", reason="heard", raised_at=NOON, caller="")
+def alert(**fields):
+    usual = {"call_id": "a", "kind": "emergency", "reason": "heard", "raised_at": NOON}
+    return AlertRecord(caller="", **usual | fields)
 
 
 @pytest.fixture
@@ -76,6 +78,41 @@ def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it
     assert (store.alerts(), store.alert(raised.id)["acknowledged_by"]) == ([], "Lee")
 
 
+def test_a_revised_alert_has_the_new_words_and_keeps_its_clock_and_acknowledgement(opened):
+    store, first = opened(), alert(id="b", rule="overdose", words="too many pills")
+    store.save(first)
+    store.mark_delivered("b")
+    store.acknowledge("b", "Lee")
+    before = store.queue.item("b")
+    words = "too many pills and he will not wake up"
+    line = TranscriptLine(at=1, speaker="caller", text=words)
+    fuller = {"words": words, "evidence": [line], "details": {"advice": "ring back"}}
+    store.save(alert(id="b", rule="overdose", revision=1, raised_at=NOON + timedelta(1), **fuller))
+    store.save(first)
+    stored, item = store.alert("b"), store.queue.item("b")
+    assert (stored["words"], stored["revision"], stored["delivered_at"]) == (words, 1, None)
+    assert (stored["raised_at"], stored["acknowledged_by"]) == (before["raised_at"], "Lee")
+    assert (item["title"], item["evidence"][0]["text"]) == ("Overdose (ring back)", words)
+    assert (item["waiting_since"], item["closed_by"]) == (before["waiting_since"], "Lee")
+
+
+@pytest.mark.parametrize("details", [{}, {"advice": "not confirmed, ring back"}])
+def test_an_unconfirmed_transfer_says_so_once_in_its_title(tmp_path, details):
+    store = Store(tmp_path)
+    store.save(alert(id="b", kind="call_back", reason="transfer_unknown", details=details))
+    assert store.queue.item("b")["title"] == "Call back: transfer not confirmed, ring back"
+
+
+def test_an_alert_from_before_there_were_revisions_can_be_revised(tmp_path, database_url, opened):
+    with connect(tmp_path, database_url).begin() as connection:
+        migrate(connection, "0008")
+        connection.execute(insert(ALERTS).values(alert(id="b").model_dump(exclude=NOT_IN_0008)))
+    store = opened()
+    assert store.alert("b")["revision"] == 0
+    store.save(alert(id="b", revision=1, words="more"))
+    assert store.alert("b")["words"] == "more"
+
+
 def test_a_damaged_spool_file_is_set_aside_and_the_rest_are_stored(tmp_path, opened):
     writer = SpoolWriter(tmp_path)
     writer.put(call())
@@ -105,12 +142,9 @@ def test_what_was_open_before_there_was_a_queue_is_in_it(tmp_path):
         migrate(connection, "0002")
         request = {"id": "a-1", "revision": 1, "call_id": "a", "kind": "request", "raised_at": NOON}
         connection.execute(insert(HANDOFFS).values(summary=summary, **request))
-        for table, record in ((CALLS, call()), (ALERTS, alert())):
-            connection.execute(
-                insert(table).values(
-                    record.model_dump(exclude={"record", "evidence", "config_version", "direction"})
-                )
-            )
+        old_call = call().model_dump(exclude={"record", "config_version", "direction"})
+        connection.execute(insert(CALLS).values(old_call))
+        connection.execute(insert(ALERTS).values(alert().model_dump(exclude=NOT_IN_0008)))
     store = Store(tmp_path)
     items = store.queue.open(clinical=True, limit=9)
     assert [(item["reason"], item["urgency"]) for item in items] == [("heard", 0), ("refill", 3)]
