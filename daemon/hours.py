@@ -2,35 +2,58 @@
 
 import datetime
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from clinicline.config import Section
+from clinicline.daemon.time_spans import read_spans
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-_TIME = r"(\d{1,2})(?::([0-5]\d))?\s*(am|pm)?"
+_DAYS: tuple[str, ...] = get_args(Day)
+_DAY_GROUPS = {
+    r"week ?days?": "mon-fri",
+    r"week ?ends?": "sat-sun",
+    r"daily|every ?day": "mon-sun",
+}
 
 
-def _minutes(hour: str, minute: str | None, half: str | None) -> int:
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    return 60 * hours + int(minute or 0)
+def _day_number(name: str, key: str) -> int:
+    found = re.fullmatch(rf"({'|'.join(_DAYS)})[a-z]*\.?", name)
+    if not found:
+        raise ValueError(f'{key!r} is not a day. Write it like mon, mon-fri or "mon, wed"')
+    return _DAYS.index(found[1])
 
 
-def _spans(text: str) -> list[range]:
-    spans = []
-    for part in text.lower().split(",") if text.lower() not in ("", "closed") else ():
-        found = re.fullmatch(rf"{_TIME}\s*(?:-|\u2013|to)\s*{_TIME}", part.strip())
-        span = found and range(_minutes(*found.groups()[:3]), _minutes(*found.groups()[3:]))
-        if not span or span.stop > 24 * 60:
-            raise ValueError(f'{text!r} is not opening hours. Write "8:00-12:00, 13:00-17:00"')
-        spans.append(span)
-    return spans
+def _days_named(key: str) -> Iterator[str]:
+    text = key.lower()
+    for group, days in _DAY_GROUPS.items():
+        text = re.sub(group, days, text)
+    text = re.sub(r"[ _]*(?:[-\u2010-\u2015]|to|through|thru)[ _]*", "-", text).strip()
+    for part in re.split(r"(?:[ _,;/&+]|and)+", text):
+        start, _, end = part.partition("-")
+        first, last = _day_number(start, key), _day_number(end or start, key)
+        for ahead in range((last - first) % 7 + 1):
+            yield _DAYS[(first + ahead) % 7]
+
+
+def _by_day(week: object) -> object:
+    """A key may name several days, and a day's spans may be a list."""
+    if not isinstance(week, dict):
+        raise ValueError('give the hours by day, like { mon-fri = "8am-5pm" }')  # noqa: TRY004
+    days: dict[str, object] = {}
+    for key, hours in week.items():
+        for day in _days_named(str(key)):
+            if day in days:
+                raise ValueError(f"{day} is given twice. Put all of its hours in one place")
+            days[day] = ", ".join(map(str, hours)) if isinstance(hours, list) else hours
+    return days
 
 
 def _checked_hours(text: str) -> str:
-    _spans(text)
+    read_spans(text)
     return text
 
 
@@ -44,15 +67,14 @@ def _checked_zone(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(_checked_zone)]
-Week = dict[
-    Annotated[Day, BeforeValidator(lambda day: str(day).lower()[:3])],
-    Annotated[str, AfterValidator(_checked_hours)],
+Week = Annotated[
+    dict[Day, Annotated[str, AfterValidator(_checked_hours)]], BeforeValidator(_by_day)
 ]
 
 
-def spans_on(week: Week, day: datetime.date) -> list[range]:
+def spans_on(week: Week, day: datetime.date) -> tuple[range, ...]:
     """In minutes from midnight."""
-    return _spans(week.get(get_args(Day)[day.weekday()], ""))
+    return read_spans(week.get(get_args(Day)[day.weekday()], ""))
 
 
 class Clinic(Section):

@@ -107,7 +107,7 @@ class Schedule(Section):
         for name in search.providers if day not in clinic.holidays else ():
             provider = self.provider[name]
             taken = [s for owner, s in busy if s.provider == name or owner == search.patient_id]
-            held = [] if may_use_holds else spans_on(provider.same_day_holds, day)
+            held = () if may_use_holds else spans_on(provider.same_day_holds, day)
             for shift in spans_on(provider.hours, day) if day not in provider.days_off else ():
                 for minute in range(
                     shift.start, shift.stop - visit.minutes + 1, self.every_minutes
