@@ -42,7 +42,7 @@ def _days_named(key: str) -> Iterator[str]:
 def _by_day(week: object) -> object:
     """A key may name several days, and a day's spans may be a list."""
     if not isinstance(week, dict):
-        raise ValueError('give the hours by day, like { mon-fri = "8am-5pm" }')  # noqa: TRY004
+        raise ValueError('give the hours by day, like { mon-fri = "8am-5pm" }')
     days: dict[str, object] = {}
     for key, hours in week.items():
         for day in _days_named(str(key)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from clinicline.config import SHIPPED, ConfigError, Section, load_section, read_toml
 from clinicline.daemon.dialogue import care_script
@@ -71,6 +71,18 @@ class FlowFile(Section):
     flow: dict[FlowName, Flow]
     field: dict[Name, FieldSpec]
     say: dict[Name, Text]
+
+    @field_validator("flow", mode="before")
+    @classmethod
+    def _as_shipped_unless_set(cls, flows: object) -> object:
+        """Removing a line must not end a flow's identity check, or keep a refill from the nurse."""
+        if not isinstance(flows, dict):
+            return flows
+        shipped = read_toml(SHIPPED / FILES[0])["flow"]
+        return {
+            name: shipped.get(name, {}) | own if isinstance(own, dict) else own
+            for name, own in flows.items()
+        }
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

@@ -159,7 +159,7 @@ class Recipe(Section):
         Field(min_length=1),
         shaped(r"(?=.*%Y)(?=.*%-?d)(?=.*%-?[mbB])(?:%-?[YmdbB]|[ ,./-])+", '"%m/%d/%Y"'),
     ] = "%m/%d/%Y"
-    stop_on: tuple[Element, ...] = ()
+    stop_on: tuple[Element, ...] = (Element(role="alert"),)
     sign_in: SignIn
     patient: Finding
     entry: Annotated[dict[Kind, Entry], Field(min_length=1)]

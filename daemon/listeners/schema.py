@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from clinicline.config import SHIPPED, ConfigError, Section, load_section
+from clinicline.config import SHIPPED, ConfigError, Section, load_section, read_toml, validated
 from clinicline.daemon.dialogue.phrasing import sentences
 from clinicline.daemon.triage.patterns import Vocabulary
 from clinicline.daemon.triage.schema import Name, RuleFile, Score, Text, Texts
@@ -70,6 +70,14 @@ def _examples(homes: list[Path], name: str) -> tuple[Path, dict[str, Texts]]:
     return Path(), {}
 
 
+def _load_listener(path: Path) -> ListenerFile:
+    """A threshold that a shipped listener's file lacks is the shipped one."""
+    original = SHIPPED / FOLDER / path.name
+    shipped = read_toml(original) if original.exists() else {}
+    values = {key: shipped[key] for key in ("sure", "likely") if key in shipped} | read_toml(path)
+    return validated(ListenerFile, lambda: ListenerFile(**values), lambda _: path)
+
+
 def load_listeners(folder: Path | None, rules: RuleFile) -> tuple[ListenerSpec, ...]:
     """The shipped ones, and the folder's own, which replace those of the same name."""
     homes = [home / FOLDER for home in (folder, SHIPPED) if home]
@@ -77,7 +85,7 @@ def load_listeners(folder: Path | None, rules: RuleFile) -> tuple[ListenerSpec, 
     ordinary = _examples(homes, ORDINARY)[1].get(ORDINARY, ())
     specs, owners = [], dict[str, Path]()
     for name, path in paths.items():
-        source = load_section(ListenerFile, path)
+        source = _load_listener(path)
         parse = Vocabulary({**rules.words, **source.words}).parse
         for key, signal in source.signal.items():
             try:

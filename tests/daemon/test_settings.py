@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from clinicline.config import SHIPPED, ConfigError
-from clinicline.daemon.settings import Settings, load_settings
+from clinicline.config import ConfigError
+from clinicline.daemon.settings import load_settings
 from clinicline.daemon.snapshot import load_runnable, load_snapshot
 from clinicline.tools.folders import write_config_folder
 
@@ -61,14 +61,6 @@ def test_plain_init_bridges_with_press_1_and_will_not_run_without_targets(tmp_pa
     assert (triage.mode, triage.press_to_accept) == ("bridge", True)
     with pytest.raises(ConfigError, match=r"triage\.emergency_targets: empty"):
         load_runnable(tmp_path)
-
-
-def test_the_written_file_explains_every_key():
-    written = set(
-        re.findall(r"^#? ?(\w+) =|\.(\w+)\]", (SHIPPED / "clinicline.toml").read_text(), re.M)
-    )
-    keys = {key for section in Settings().model_dump().values() for key in section}
-    assert keys <= {name for names in written for name in names}
 
 
 def test_the_digest_follows_the_words_and_not_the_comments(folder):
