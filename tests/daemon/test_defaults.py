@@ -18,7 +18,7 @@ from clinicline.daemon.dialogue.script import (
     IntentFile,
     SymptomFile,
 )
-from clinicline.daemon.ehr.recipe import Recipe
+from clinicline.daemon.ehr.recipe import Element, Recipe
 from clinicline.daemon.listeners.schema import load_listeners
 from clinicline.daemon.memory.script import MemoryFile, TrendFile
 from clinicline.daemon.notices import NoticeFile
@@ -63,10 +63,8 @@ def test_the_template_shows_every_key(template):
 
 
 def test_every_value_in_the_template_is_the_default(template):
-    written, default = (
-        s.anchored(SHIPPED).model_dump() for s in (Settings(**template), Settings())
-    )
-    assert written == default
+    written = Settings(**template).anchored(SHIPPED)
+    assert written.model_dump() == Settings().anchored(SHIPPED).model_dump()
 
 
 def test_the_example_provider_shows_every_key_with_its_default():
@@ -77,19 +75,19 @@ def test_the_example_provider_shows_every_key_with_its_default():
 
 
 def is_content(value):
-    """Lists of words, and tables of the clinic's own entries. What is removed from them is gone."""
+    """Lists of words, tables of entries and parts of a page. What is removed from them is gone."""
     is_words = isinstance(value, tuple) and all(isinstance(each, str) for each in value)
-    return is_words or isinstance(value, dict)
+    return is_words or isinstance(value, dict | Element)
 
 
 def mismatches(loaded):
     for key, field in type(loaded).model_fields.items():
         value = getattr(loaded, key)
+        if is_content(value):
+            continue
         if isinstance(value, BaseModel):
             yield from mismatches(value)
-        elif field.is_required() or is_content(value):
-            continue
-        elif value != field.get_default(call_default_factory=True):
+        elif not field.is_required() and value != field.get_default(call_default_factory=True):
             yield key
 
 
