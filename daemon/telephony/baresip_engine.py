@@ -5,15 +5,18 @@ import contextlib
 import logging
 import shutil
 from collections.abc import Callable
+from weakref import WeakSet
 
 from baresip import Account, BaresipError, Call, Config, Event, Runtime, StackEvent, UserAgent
 
 from clinicline.daemon.shapes import split_address
 from clinicline.daemon.sip_settings import Sip
 from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.telephony.baresip_hooks import Hooks
 from clinicline.daemon.telephony.baresip_leg import BaresipLeg
 from clinicline.daemon.telephony.identity import READ_HEADERS, dialling_headers
 from clinicline.daemon.telephony.leg import EngineError, Leg, register_again_after_s
+from clinicline.daemon.telephony.sip_message import SipMessage
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +78,7 @@ class BaresipEngine:
         self._tasks = Tasks()
         self._registering: asyncio.Task[None] | None = None
         self._agent: UserAgent
+        self._legs: WeakSet[BaresipLeg] = WeakSet()
 
     async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
         sip = self._settings
@@ -94,15 +98,22 @@ class BaresipEngine:
         except BaresipError as error:
             raise EngineError(f"sip: the engine did not start: {error}. Check [sip].") from None
         self._runtime.on_dead = on_death
+        self._hooks = Hooks(self._on_message)
 
         def incoming(call: Call) -> None:
             leg = BaresipLeg(self._runtime, self._tasks)
+            self._legs.add(leg)
             leg.attach(call)
             on_call(leg)
 
         self._agent.on_incoming(incoming)
         if sip.registrar:
             self._registering = self._tasks.start(self._stay_registered())
+
+    def _on_message(self, message: SipMessage) -> None:
+        for leg in self._legs:
+            if leg.sip_call_id == message.call_id:
+                leg.referral.see(message)
 
     async def _stay_registered(self) -> None:
         """baresip renews a registration, but after a failure it backs off for many minutes."""
@@ -129,6 +140,7 @@ class BaresipEngine:
     def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
         headers = dialling_headers(showing, self._domain, call_id)
         leg = BaresipLeg(self._runtime, self._tasks)
+        self._legs.add(leg)
         self._tasks.start(self._dial(leg, self._settings.routed(target), headers))
         return leg
 

@@ -1,18 +1,18 @@
 """A Leg on one baresip call."""
 
 import asyncio
-import contextlib
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 
-from baresip import BaresipError, Call, Event, Runtime, StackEvent, TransferFailed
+from baresip import BaresipError, Call, CommandTimeout, Event, Runtime, StackEvent, TransferFailed
 from baresip._native import lib
 
 from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.baresip_audio import BaresipAudio
 from clinicline.daemon.telephony.identity import IDENTITY_HEADER, number_in
 from clinicline.daemon.telephony.leg import Key, Signal, refusal
+from clinicline.daemon.telephony.referral import Referral
 from clinicline.dsp.audio import Pcm, silence
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,6 @@ _SIGNALS = {
     Event.CALL_HOLD: Signal.HELD,
     Event.CALL_RESUME: Signal.RESUMED,
     Event.CALL_RTCP: Signal.ALIVE,
-    Event.CALL_TRANSFER_FAILED: Signal.REFER_FAILED,
     Event.CALL_CLOSED: Signal.CLOSED,
 }
 
@@ -33,6 +32,7 @@ class BaresipLeg:
     def __init__(self, runtime: Runtime, tasks: Tasks) -> None:
         self.number = ""
         self.headers: dict[str, str] = {}
+        self.referral = Referral()
         self._runtime = runtime
         self._tasks = tasks
         self._call: Call | None = None
@@ -52,6 +52,10 @@ class BaresipLeg:
         if self._hung_up:
             self.hang_up()
 
+    @property
+    def sip_call_id(self) -> str | None:
+        return self._call.call_id if self._call else None
+
     def fail(self) -> None:
         self._events.append(Signal.CLOSED)
 
@@ -60,6 +64,8 @@ class BaresipLeg:
             self._events.append(Signal.REFER_SUCCEEDED)
         if event.event is Event.CALL_CLOSED and (status := (event.text or "")[:3]).isdecimal():
             self._events.extend(refusal(int(status)))
+        if event.event is Event.CALL_TRANSFER_FAILED:
+            self._events.append(self.referral.failure)
         if signal := _SIGNALS.get(event.event):
             self._events.append(signal)
 
@@ -96,11 +102,16 @@ class BaresipLeg:
         async def refer(call: Call) -> None:
             if earlier and earlier.cancel():
                 await asyncio.wait([earlier], timeout=1)
-            # The outcome comes as an event, even after this wait is over.
-            with contextlib.suppress(TransferFailed):
+            try:
                 await call.transfer(f"<{target}>", timeout=_REFER_LISTENS_S)
+            except TransferFailed:
+                pass  # The outcome comes as an event, even after this wait is over.
+            except BaresipError as error:
+                log.warning("SIP refer failed: %s", type(error).__name__)
+                may_be_sent = isinstance(error, CommandTimeout)
+                self._events.append(Signal.REFER_FAILED if may_be_sent else self.referral.failure)
 
-        self._referring = self._start(refer, on_failure=Signal.REFER_FAILED)
+        self._referring = self._start(refer)
 
     def press(self, key: str) -> None:
         async def press(call: Call) -> None:

@@ -12,6 +12,8 @@ import pjsua2
 
 from clinicline.daemon.telephony.leg import Key, Signal, refusal
 from clinicline.daemon.telephony.pjsip_audio import PjsipAudio
+from clinicline.daemon.telephony.referral import Referral
+from clinicline.daemon.telephony.sip_message import SipMessage
 from clinicline.dsp.audio import Pcm, silence
 
 log = logging.getLogger(__name__)
@@ -35,12 +37,25 @@ def _options(status: int = 0, headers: Mapping[str, str] = {}) -> Any:
 class _Call(pjsua2.Call):  # type: ignore[misc]
     """PJSIP's callbacks, as events."""
 
-    def __init__(self, account: Any, number: int, events: deque[Signal | Key]) -> None:
+    def __init__(
+        self, account: Any, number: int, events: deque[Signal | Key], referral: Referral
+    ) -> None:
         super().__init__(account, number)
         self.audio: PjsipAudio | None = None
         self.is_over = self._is_held = self._was_answered = False
         self.stream_index = 0
         self._events = events
+        self._referral = referral
+
+    def onCallTsxState(self, change: Any) -> None:
+        event = change.e.body.tsxState
+        if event.type == pjsua2.PJSIP_EVENT_RX_MSG:
+            text, is_sent = event.src.rdata.wholeMsg, False
+        elif event.type == pjsua2.PJSIP_EVENT_TX_MSG:
+            text, is_sent = event.src.tdata.wholeMsg, True
+        else:
+            return
+        self._referral.see(SipMessage.parse(text.encode(errors="replace"), is_sent=is_sent))
 
     def onCallState(self, _: Any) -> None:
         info = self.getInfo()
@@ -100,7 +115,8 @@ class PjsipLeg:
         self.number = ""
         self.headers: dict[str, str] = {}
         self._events: deque[Signal | Key] = deque(maxlen=256)
-        self._call: Any = _Call(account, number, self._events)
+        self._referral = Referral()
+        self._call: Any = _Call(account, number, self._events, self._referral)
         self._route = route
         self._counted_at, self._packets, self._reports = 0.0, 0, 0
         self._is_flowing = False
@@ -129,7 +145,9 @@ class PjsipLeg:
             self._call.is_over = Signal.CLOSED in self._events
 
     def events(self) -> list[Signal | Key]:
-        events = list(self._events)
+        # PJSIP may report a failed transfer before the message that explains it.
+        failure = self._referral.failure
+        events = [failure if event is Signal.REFER_FAILED else event for event in self._events]
         self._events.clear()
         return events
 

@@ -1,0 +1,153 @@
+"""A SIP engine with no daemon around it. It has its own process, which can hold only one."""
+
+import asyncio
+import json
+import logging
+import multiprocessing
+import os
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from clinicline.daemon.sip_settings import Sip
+from clinicline.daemon.telephony.engines import load_engine
+from clinicline.daemon.telephony.leg import Key
+from clinicline.dsp.audio import FRAME_S, silence
+from clinicline.tools.ports import free_port, rtp_ports
+from tests.support.rtp import Media
+from tests.support.sipp import PATIENCE_S, Sipp, dials, until
+
+
+class _Line:
+    """Answers every call, and keeps what came on the latest leg."""
+
+    def __init__(self, engine):
+        self._engine, self._leg = engine, None
+        self._events, self._audio = [], [silence(0)]
+
+    def _take(self, leg):
+        self._leg, self._events, self._audio = leg, [], [silence(0)]
+
+    def answer(self, leg):
+        self._take(leg)
+        leg.answer()
+
+    def tick(self):
+        if self._leg:
+            self._audio.append(self._leg.read())
+            self._events += self._leg.events()
+
+    def dial(self, target):
+        self._take(self._engine.dial(target, showing="2025550142", call_id="test"))
+
+    def tell_leg(self, command, *arguments, **options):
+        getattr(self._leg, command)(*arguments, **options)
+
+    def events(self):
+        return self._events
+
+    def take_audio(self):
+        audio, self._audio = np.concatenate(self._audio), [silence(0)]
+        return audio
+
+    def registered(self):
+        return self._engine.registered
+
+    def forget(self):
+        self._take(None)
+
+
+async def _serve(pipe, sip, folder):
+    engine = load_engine(sip)
+    line = _Line(engine)
+    await engine.start(line.answer, lambda: os._exit(1))
+    while True:
+        line.tick()
+        while pipe.poll():
+            name, arguments, options = pipe.recv()
+            if name == "close":
+                await engine.close()
+                os._exit(0)
+            pipe.send(getattr(line, name)(*arguments, **options))
+        await asyncio.sleep(FRAME_S)
+
+
+def _run(pipe, settings, folder):
+    log = os.open(folder / "engine.log", os.O_WRONLY | os.O_APPEND)
+    os.dup2(log, 2)
+    logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
+    asyncio.run(_serve(pipe, Sip.model_validate_json(settings), folder))
+
+
+class BareEngine:
+    def __init__(self, folder, engine, **settings):
+        if engine == "pjsip" and not find_spec("pjsua2"):
+            pytest.skip("pjsua2 is not installed")
+        self.folder, self.name = folder, engine
+        self.log = folder / "engine.log"
+        self.log.touch()
+        self.address = f"127.0.0.1:{free_port()}"
+        self._ports = rtp_ports()
+        own = {"engine": engine, "listen": self.address, "rtp_ports": self._ports.__enter__()}
+        self.settings = own | settings
+        self._phones = []
+
+    def start(self):
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        arguments = theirs, json.dumps(self.settings), self.folder
+        self._process = context.Process(target=_run, args=arguments)
+        self._process.start()
+        theirs.close()
+        self.ask("registered")
+        return self
+
+    __enter__ = start
+
+    def kill(self):
+        self._process.kill()
+        self._process.join()
+
+    def stop(self):
+        self._pipe.send(("close", (), {}))
+        self._process.join(PATIENCE_S)
+
+    def __exit__(self, *_):
+        self.put_phones_away()
+        self.kill()
+        self._ports.__exit__(None, None, None)
+        assert "Traceback" not in self.log.read_text()
+
+    def ask(self, name, *arguments, **options):
+        self._pipe.send((name, arguments, options))
+        assert self._pipe.poll(PATIENCE_S), self.log.read_text()
+        return self._pipe.recv()
+
+    def phone(self, *steps, **options):
+        way = {"via": self.settings.get("transport", "udp"), "tls": self.settings.get("tls_ca")}
+        self._phones.append(Sipp(self.folder, steps, **way | options))
+        return self._phones[-1]
+
+    def caller(self, *steps, opening=None):
+        """Answered, with audio flowing."""
+        self.ask("forget")
+        media = Media(srtp=self.settings.get("srtp"))
+        way = {"to": self.address, "media": media, "number": "2025550142"}
+        caller = self.phone(opening or dials(), *steps, **way)
+        if self.settings.get("srtp"):
+            media.open_with(caller.offered(r"AES_CM_128_HMAC_SHA1_80 inline:([\w+/]{40})"))
+        until(lambda: media.peer and self.signals(), "the call to be answered")
+        return caller
+
+    def signals(self):
+        names = [event.name for event in self.ask("events") if not isinstance(event, Key)]
+        return [name for name in names if name != "ALIVE"]
+
+    def keys(self):
+        return "".join(event.key for event in self.ask("events") if isinstance(event, Key))
+
+    def put_phones_away(self):
+        while self._phones:
+            (phone := self._phones.pop()).close()
+            phone.end_its_call()
