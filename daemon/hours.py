@@ -57,6 +57,12 @@ def _checked_hours(text: str) -> str:
     return text
 
 
+def _checked_name(name: str) -> str:
+    if not re.search(r"\w", name):
+        raise ValueError('empty, and the greeting says it. Write it like "Maple Street Clinic"')
+    return name
+
+
 def _checked_zone(name: str) -> str:
     try:
         if name:
@@ -78,7 +84,7 @@ def spans_on(week: Week, day: datetime.date) -> tuple[range, ...]:
 
 
 class Clinic(Section):
-    name: str = Field(default="the clinic", min_length=1, max_length=100)
+    name: Annotated[str, Field(max_length=100), AfterValidator(_checked_name)] = "the clinic"
     timezone: Zone = ""
     hours: Week = Field(default_factory=dict)
     holidays: tuple[datetime.date, ...] = ()

@@ -70,6 +70,7 @@ class Snapshot:
             say["to_nurse_now"],
         ] * self.settings.flows.converses
         always = [*self.phrases.model_dump().values(), say["nurse_joins"], say["to_on_call"]]
+        always.append(self.outbound.tasks.say["press_to_accept"])
         return list(dict.fromkeys([*always, *words, *desk]))
 
     def words_of(self, rule: Rule) -> list[str]:
@@ -84,6 +85,15 @@ class Snapshot:
             for route in self.settings.triage.routes
             if route not in routes
         ]
+
+    def check_care_calls(self) -> None:
+        """Raises ConfigError if they would speak a setting that is not set."""
+        if not self.settings.outbound.call_back:
+            raise ConfigError(
+                f"{(self.folder or Path()) / FILE_NAME}: outbound.call_back: empty, and every "
+                'check-in and reminder says it. Set it like "202-555-0100", or switch off '
+                "flows.check_in and flows.reminder."
+            )
 
     def question(self, rule: Rule) -> str:
         return f"{self.rulebook.question(rule)} {self.phrases.answer_by_key}"
@@ -165,4 +175,6 @@ def load_runnable(folder: Path, settings: Settings | None = None) -> Snapshot:
     problems += [] if snapshot.version else snapshot.unused_routes
     if problems:
         raise ConfigError("\n".join(f"{folder / FILE_NAME}: {problem}" for problem in problems))
+    if snapshot.settings.flows.rings_patients:
+        snapshot.check_care_calls()
     return snapshot

@@ -55,6 +55,7 @@ def _write_folder(candidate: Candidate, folder: Path) -> None:
     keys["desk"] |= {"answers_after_hours": settings.desk.answers_after_hours, "loop_window_s": 0}
     for name in ("asr", "tts", "models"):
         keys[name] = getattr(settings, name).model_dump(mode="json", exclude_none=True)
+    keys["outbound"] = {"call_back": settings.outbound.call_back}
     keys["triage"] = {"mode": "refer"}
     (folder / FILE_NAME).write_text(tomlkit.dumps(keys), "utf-8")
 

@@ -20,9 +20,24 @@ def placeholders(phrase: str) -> set[str]:
     return set(_PLACEHOLDER.findall(phrase))
 
 
-def fill(phrase: str, **values: str) -> str:
+def substitute(text: str, **values: str) -> str:
     """In one pass, so that braces in a value stay as they are."""
-    return _PLACEHOLDER.sub(lambda found: values[found[0][1:-1]], phrase)
+    return _PLACEHOLDER.sub(lambda found: values[found[0][1:-1]], text)
+
+
+def _without_holes(sentence: str, holes: set[str]) -> str:
+    for hole in holes:
+        # "Thank you, {first_name}." stands without its last word.
+        sentence = re.sub(rf"[,:;] {re.escape(hole)}(?=[,:;.!?]|$)", "", sentence)
+    return "" if placeholders(sentence) & holes else sentence
+
+
+def fill(phrase: str, **values: str) -> str:
+    """Words for a person. A sentence that needs a value which is empty is left out."""
+    holes = {name for name in placeholders(phrase) if not re.search(r"\w", values[name[1:-1]])}
+    if holes:
+        phrase = " ".join(filter(None, (_without_holes(s, holes) for s in sentences(phrase))))
+    return substitute(phrase, **values)
 
 
 def check_words(place: str, text: str, allowed: set[str]) -> None:

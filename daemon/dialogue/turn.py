@@ -121,7 +121,7 @@ class Turn:
         return fill(self.script.flows.say[key], **values)
 
     def speak(self, text: str) -> None:
-        self.reply.sentences += sentences(text)
+        self.reply.sentences += filter(None, sentences(text))
 
     def say(self, key: str, /, **values: str) -> None:
         self.speak(self.phrase(key, **values))

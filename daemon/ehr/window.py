@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 
 from playwright.sync_api import Dialog, Error, Frame, Locator, Page, sync_playwright
 
-from clinicline.daemon.dialogue.phrasing import fill
+from clinicline.daemon.dialogue.phrasing import substitute
 from clinicline.daemon.ehr.recipe import Element, Recipe, Step
 from clinicline.daemon.ehr.settings import Screen
 from clinicline.daemon.ehr.stops import SignedOut, Stop, Unreachable
@@ -44,7 +44,7 @@ class Window:
         dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss()
 
     def text(self, words: str) -> str:
-        return fill(words, **self._values)
+        return substitute(words, **self._values)
 
     def _in(self, frame: Frame, element: Element) -> Locator:
         scope = self._in(frame, element.within) if element.within else frame
@@ -113,7 +113,7 @@ class Window:
 
     def do(self, step: Step, *, signs_in: bool = False) -> None:
         with self._using(step.element, signs_in=signs_in) as found:
-            value = fill(step.value, **self._secrets) if signs_in else self.text(step.value)
+            value = substitute(step.value, **self._secrets) if signs_in else self.text(step.value)
             if signs_in and step.value and not self._is_at_home(found):
                 raise Stop("the sign-in form is at another address than the recipe's")
             if step.fill:

@@ -51,6 +51,8 @@ class Candidate:
                 raise ConfigError(str(error).replace(name, str(self.folder))) from None
         for problem in snapshot.unused_routes:
             raise ConfigError(f"{self.folder / FILE_NAME}: {problem}")
+        if self.settings.flows.rings_patients:
+            snapshot.check_care_calls()
         return snapshot
 
     def chosen(self, patterns: Sequence[str]) -> dict[str, Scenario]:

@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from clinicline.daemon import metrics
@@ -238,21 +239,33 @@ class OutboundCall:
                 self._without_staff("they_hung_up" if is_gone else ending.reason, now)
                 return
             # Staff are rung at once, while the far end is told so.
-            assert self._far
-            ring_s = self._brief.settings.triage.ring_s
-            plan = Plan(Purpose.ROUTINE, (staff,), False, ring_s, endless=False, briefs=True)
-            self._handoff = Handoff(plan, self._far, self._context, self._journal)
-            about = self._brief.script.tasks.task[self._job.task].about
-            words = self._brief.phrase(
-                "briefing", office=self._job.office or self._job.number, task=about
-            )
-            self._handoff.briefing = self._speak(words, False, _YIELDS)
-            self._handoff.start(now)
+            self._ring_staff(staff, now)
             return
         if self._speaker.is_speaking(now):
             self._keys_until = now
         if is_gone or now - self._keys_until > _LINGERS_S or now > self._ends_by:
             self._close(ending)
+
+    def _ring_staff(self, staff: str, now: float) -> None:
+        """Voicemail answers too, so only a 1 takes the call, whatever the triage settings are."""
+        assert self._far
+        brief, context = self._brief, self._context
+        plan = Plan(
+            Purpose.ROUTINE,
+            (staff,),
+            refer=False,
+            ring_s=brief.settings.triage.ring_s,
+            press_to_accept=True,
+            endless=False,
+        )
+        # The usual request says that a patient needs help.
+        request = context.audio[brief.phrase("press_to_accept")]
+        audio = {**context.audio, context.snapshot.phrases.press_to_accept: request}
+        self._handoff = Handoff(plan, self._far, replace(context, audio=audio), self._journal)
+        about = brief.script.tasks.task[self._job.task].about
+        words = brief.phrase("briefing", office=self._job.office or self._job.number, task=about)
+        self._handoff.briefing = self._speak(words, False, _YIELDS)
+        self._handoff.start(now)
 
     def _hand_over(self, handoff: Handoff, now: float, *, is_gone: bool) -> None:
         assert self._ending

@@ -324,7 +324,7 @@ class Course:
         if brief.job.leaves_message and not self._heard & {"mailbox_full", "message"}:
             self._heard.add("message")
             words = [brief.phrase("voicemail"), brief.phrase("voicemail_number", number=number)]
-            self._commands.append(Say(sentences(" ".join(words[: 1 + bool(number)]))))
+            self._commands.append(Say(sentences(" ".join(words))))
         self._commands.append(self.as_it_stands(""))
 
     def _on_person(self, voice: Voice) -> None:

@@ -127,6 +127,8 @@ def test_an_outbound_call_presses_a_key_and_joins_the_desk_to_the_person_who_ans
     office.media.say(speech("For billing, press one. For the operator, press five."))
     until(lambda: 5 in office.media.keys_received, "the key")
     office.media.say(speech("Hello, how can I help you?"))
+    clinic.after(office, "asked_to_accept")
+    desk.media.press("1")
     call = clinic.after(office, "joined")
     assert (call["direction"], "automated assistant" in words(call, "agent")) == ("out", True)
     office.media.say(tone(5, {700: -15}))

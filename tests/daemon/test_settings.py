@@ -35,6 +35,8 @@ def edit(path, old, new):
         ("clinicline.toml", 'mon = "8-17"', 'mon = "7-9"', "clinic.hours.mon: '7-9' does not"),
         ("schedule.toml", '"8-17"', '"1:00-5:00"', "provider.miller.hours.mon: '1:00-5:00' does"),
         ("clinicline.toml", "hours =", 'timezone = "Mars"\nhours =', "not a time zone"),
+        ("clinicline.toml", '"Maple Street Clinic"', '" - "', "clinic.name: empty"),
+        ("clinicline.toml", "call_back =", "# call_back =", "outbound.call_back: empty"),
         ("phrases.toml", "calling {clinic}", "calling {name}", "greeting: {name} stands for"),
     ],
 )

@@ -47,7 +47,9 @@ class Outbound:
         self.legs, self.record = [], None
         typist = practice.typist
         services = DeskServices(typist.language, self._ask, self._speak)
-        self.context = Context(typist.snapshot, {}, None, self, self._spool, bool, services)
+        self.request_to_accept = tone(1, {900: -15})
+        audio = {typist.snapshot.outbound.tasks.say["press_to_accept"]: self.request_to_accept}
+        self.context = Context(typist.snapshot, audio, None, self, self._spool, bool, services)
 
     def _speak(self, *_):
         return Ticket(done=True, value=silence(self.piece_s))

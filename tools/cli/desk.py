@@ -115,6 +115,8 @@ def chat(
             snapshot = load_snapshot(folder, demo=not folder)
         if snapshot.edits_wait:
             click.echo(f"This is version {snapshot.version}. Try edits with --candidate.", err=True)
+        if check_in or remind:
+            snapshot.check_care_calls()
         settings = snapshot.settings
         url, state = settings.store.url.get_secret_value(), folder and settings.state.dir
         has_a_past = state and (url or (state / FILE_NAME).exists())

@@ -163,11 +163,31 @@ def test_hold_for_me_rings_staff_and_joins_them(outbound):
     assert call.reply.endswith("while I connect you to our staff.")
     staff = call.legs[1]
     staff.signal(Signal.ANSWERED)
-    call.wait(2).says("Hello there")
+    call.wait(2)
+    staff.key("1")
+    call.wait(0.1).says("Hello there")
     assert any(pcm.any() for pcm in staff.written)
     staff.signal(Signal.CLOSED)
     assert (call.ending(), call.far.hung_up) == (("handed_to_staff", "reached_a_person"), True)
     assert "Hello there" not in str(call.record.transcript)
+
+
+@pytest.mark.parametrize("press_to_accept", [True, False])
+def test_voicemail_cannot_take_a_hand_off_and_the_task_is_left_for_staff(
+    outbound_with, press_to_accept
+):
+    outbound = outbound_with(triage={"press_to_accept": press_to_accept}, outbound={"attempts": 1})
+    call = outbound.rings("hold", patient="").says("This is Jo, can I help you?")
+    voicemail = call.legs[1]
+    voicemail.signal(Signal.ANSWERED)
+    voicemail.key("5")
+    call.wait(17)
+    assert outbound.request_to_accept.tobytes() in b"".join(map(bytes, voicemail.written))
+    assert "our staff cannot come to the phone" in call.reply
+    assert (call.ending(), voicemail.hung_up) == (("incomplete", "no_staff"), True)
+    assert [item["title"] for item in outbound.practice.queue] == [
+        "Hold for me, 202-555-0142: incomplete"
+    ]
 
 
 def test_if_staff_do_not_answer_the_person_is_told(outbound):
