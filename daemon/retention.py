@@ -36,10 +36,10 @@ def _remove_leavings(state: Path, now: datetime) -> None:
 
 
 def sweep(store: Store, settings: Settings, now: datetime) -> Iterator[None]:
-    """In short steps, between which the office does its other work."""
+    """In short steps, between which the office does its other work and others may write."""
     keep, state, forgetting = settings.retention, settings.state.dir, Forgetting(store.engine)
     calls = files = 0
-    while keep.call_days and (gone := forgetting.expire(now - timedelta(keep.call_days), _AT_ONCE)):
+    for gone in forgetting.expire(now - timedelta(keep.call_days)) if keep.call_days else ():
         calls += gone
         yield
     recordings, awaited = list((state / audio_files.FOLDER).glob("*")), forgetting.awaited()
@@ -57,7 +57,7 @@ def sweep(store: Store, settings: Settings, now: datetime) -> Iterator[None]:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             files += 1
     _remove_leavings(state, now)
-    forgetting.erase_again()
+    yield from forgetting.erase_again()
     if calls or files:
         Audit(store.engine).add("clinicline", "expired", detail=f"{calls} calls, {files} files")
         log.info("Retention deleted %d calls and %d files", calls, files)

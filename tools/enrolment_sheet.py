@@ -1,13 +1,19 @@
 """A CSV file of patients to enrol, or of their consent to calls."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from clinicline.daemon.care.enrolment import CareError, Form, Registrar, read_form
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.practice.sheets import DateOrder, Layout, Sheet, SheetError, read_sheet
+from clinicline.daemon.store import bulk
+from clinicline.daemon.store.database import copy_rows, scratch_copy
+from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.queries import Row
+from clinicline.daemon.store.tables import ENROLMENTS, VOICE_CONSENTS
 
 MAX_ROWS = 5000
+ROWS_A_TURN = 25
 _MAX_PROBLEMS = 20
 _DATES = ("voice_consent", "care_consent", "care_plan")
 _LAYOUT = Layout(
@@ -31,6 +37,7 @@ _LAYOUT = Layout(
     max_bytes=2_000_000,
 )
 _YES, _NO = ("y", "yes", "true", "x"), ("n", "no", "false")
+_Forms = dict[int, tuple[Patient, Form]]  # one patient's, by line
 
 
 def _form(sheet: Sheet, row: Row, defaults: Row) -> Form:
@@ -60,6 +67,36 @@ def _check_refusals(row: Row, patient: Patient, registrar: Registrar) -> None:
             )
 
 
+def _rehearse(
+    patients: list[_Forms], registrar: Registrar, by: str, problems: dict[int, Exception]
+) -> list[str]:
+    """On a copy in memory, because whether a row is good may depend on those before it."""
+    notes = []
+    scratch = scratch_copy(None)
+    with scratch.begin() as connection:
+        with reading(registrar.calls.engine) as stored:
+            copy_rows(stored, connection, (ENROLMENTS, VOICE_CONSENTS))
+        for forms in patients:
+            for line, (patient, form) in forms.items():
+                try:
+                    notes += registrar.save(connection, patient, form, by, in_person=False)
+                except CareError as error:
+                    problems[line] = error
+    scratch.dispose()
+    return notes
+
+
+def _save(patients: list[_Forms], registrar: Registrar, by: str) -> list[str]:
+    notes = []
+    engine = registrar.calls.engine
+    with bulk.safe_to_repeat():
+        for some in bulk.in_turns(engine, patients, ROWS_A_TURN, len):
+            with engine.begin() as connection:
+                for patient, form in (each for forms in some for each in forms.values()):
+                    notes += registrar.save(connection, patient, form, by, in_person=False)
+    return notes
+
+
 def enrol_from(
     path: Path,
     defaults: Row,
@@ -70,7 +107,7 @@ def enrol_from(
     *,
     save: bool,
 ) -> tuple[list[str], list[str]]:
-    """The patients' ids, and notes. All rows or none."""
+    """The patients' ids, and notes. One bad row, and nothing is saved."""
     sheet = read_sheet(path, order, encoding, _LAYOUT)
     if "unclear" in sheet.columns:
         raise SheetError(
@@ -79,25 +116,21 @@ def enrol_from(
     if not 0 < len(sheet.rows) <= MAX_ROWS:
         raise SheetError(f"{path}: it has {len(sheet.rows):,} rows. Give from 1 to {MAX_ROWS:,}.")
     problems: dict[int, Exception] = {}
-    forms: dict[int, tuple[Patient, Form]] = {}
+    forms: dict[str, _Forms] = defaultdict(dict)
     notes = [f"Columns that were ignored: {', '.join(sheet.ignored)}."] * bool(sheet.ignored)
     for line, row in sheet.rows:
         try:
             form = _form(sheet, row, defaults)
-            forms[line] = registrar.patient(form.patient), form
-            _check_refusals(row, forms[line][0], registrar)
+            patient = registrar.patient(form.patient)
+            forms[patient.id][line] = patient, form
+            _check_refusals(row, patient, registrar)
         except (CareError, ValueError) as error:
             problems[line] = error
-    with registrar.calls.engine.connect() as connection, connection.begin() as transaction:
-        for line, (patient, form) in forms.items():
-            try:
-                notes += registrar.save(connection, patient, form, by, in_person=False)
-            except CareError as error:
-                problems[line] = error
-        if problems or not save:
-            transaction.rollback()
+    patients = list(forms.values())
+    foreseen = _rehearse(patients, registrar, by, problems)
     if problems:
         lines = [f"{path}: line {n}: {str(problems[n]).rstrip('.')}." for n in sorted(problems)]
         more = [f"And {len(lines) - _MAX_PROBLEMS} more."] * (len(lines) > _MAX_PROBLEMS)
         raise SheetError("\n".join([*lines[:_MAX_PROBLEMS], *more, "Nothing was saved."]))
-    return list(dict.fromkeys(patient.id for patient, _ in forms.values())), notes
+    notes += _save(patients, registrar, by) if save else foreseen
+    return list(forms), notes

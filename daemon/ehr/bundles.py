@@ -1,23 +1,24 @@
 """Loads FHIR bundles and bulk NDJSON files into the database."""
 
-import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-from sqlalchemy import Connection
 
 from clinicline.daemon.ehr import charts, resources
 from clinicline.daemon.ehr.calendar import as_visit
 from clinicline.daemon.ehr.resources import Resource, id_in, listed
-from clinicline.daemon.practice.builtin import patient_in
-from clinicline.daemon.practice.importer import Report, put_visit
+from clinicline.daemon.practice.builtin import patients_in
+from clinicline.daemon.practice.changes import Changes
+from clinicline.daemon.practice.importer import Report
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.practice.schedule import Schedule
 from clinicline.daemon.practice.sheets import MAX_BYTES, SheetError
 from clinicline.daemon.settings import Settings
+from clinicline.daemon.store.bulk import batches
+from clinicline.daemon.store.engines import reading
+from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
 
 SUFFIXES = (".json", ".ndjson", ".jsonl")
 _READ = ("Patient", "Appointment", "Practitioner", "PractitionerRole", "Medication", *charts.PARTS)
@@ -28,6 +29,7 @@ _COUNTED = {
 }
 _MAX_NESTING = 5
 _MAX_NOTES = 50
+_READ_AT_ONCE = 500
 
 
 def _parsed(text: str, path: Path, line: int) -> object:
@@ -86,6 +88,28 @@ def _resources_in(path: Path, encoding: str) -> Iterator[tuple[str, str, Resourc
         raise SheetError(
             f"{path}: not {encoding.removesuffix('-sig')} text. Save it as UTF-8."
         ) from None
+
+
+def _on_file(changes: Changes, ids: Iterable[str]) -> dict[str, Patient]:
+    known: dict[str, Patient] = {}
+    stored = changes.record_numbers().keys() & ids
+    for some in batches(stored, _READ_AT_ONCE):
+        with reading(changes.engine) as connection:
+            known |= patients_in(connection, some)
+    return known
+
+
+def _note_differences(changes: Changes, known: Patient | None, patient: Patient) -> None:
+    """Only they are written, so what a call changes in the meantime stands."""
+    before = vars(known) if known else {"confidential": False}
+    values = {name: value for name, value in vars(patient).items() if before.get(name) != value}
+    for table in (CONTACTS, MEDICATIONS):
+        if table.name in values:
+            changes.clear_list(patient.id, table)
+            for entry in values.pop(table.name):
+                changes.add_to_list(patient.id, table, entry)
+    if values:
+        changes.set_details(patient.id, values)
 
 
 class Bundles:
@@ -157,14 +181,15 @@ class Bundles:
             )
         return found
 
-    def load(self, connection: Connection, report: Report) -> None:
+    def load(self, changes: Changes, report: Report) -> None:
         fresh, today = self._patients(report), self._settings.clinic.local_time().date()
         parts: dict[str, dict[str, list[Resource]]] = {key: {} for key in fresh}
         for kind in (*charts.PARTS, "Appointment"):
             for _, resource in self._by_kind[kind]:
                 parts.setdefault(self._owner(resource), {}).setdefault(kind, []).append(resource)
+        on_file = _on_file(changes, parts)
         for key, theirs in parts.items():
-            known = patient_in(connection, key)
+            known = on_file.get(key)
             if key in fresh and charts.is_someone_else(known, fresh[key]):
                 report.errors.append(f"The id {key!r} belongs to another patient on file.")
                 continue
@@ -175,9 +200,13 @@ class Bundles:
                     f"{count} of {', '.join(theirs)}."
                 )
                 continue
-            charts.keep(
-                connection, patient := charts.with_parts(patient, theirs, self._resolve, today)
-            )
+            patient = charts.with_parts(patient, theirs, self._resolve, today)
+            try:
+                _note_differences(changes, known, patient)
+                visits = [self._keep_visit(changes, key, v) for v in theirs.get("Appointment", ())]
+            except ValueError as error:
+                report.errors.append(f"The patient with the id {key!r}: {error}.")
+                continue
             report.rows.update(
                 {"patients": int(key in fresh)}
                 | {_COUNTED[kind]: len(theirs[kind]) for kind in theirs.keys() & _COUNTED}
@@ -185,9 +214,7 @@ class Bundles:
             report.rows["medications"] += len(patient.medications) * any(
                 kind in theirs for kind in charts.PARTS[:2]
             )
-            report.rows["appointments"] += sum(
-                self._keep_visit(connection, key, each) for each in theirs.get("Appointment", ())
-            )
+            report.rows["appointments"] += sum(visits)
         more = len(self._left_out) - _MAX_NOTES
         report.notes += self._left_out[:_MAX_NOTES] + [f"And {more:,} more are left out."] * (
             more > 0
@@ -197,7 +224,7 @@ class Bundles:
                 f"Not read: {', '.join(f'{n:,} {kind}' for kind, n in self._unread.items())}."
             )
 
-    def _keep_visit(self, connection: Connection, patient_id: str, resource: Resource) -> bool:
+    def _keep_visit(self, changes: Changes, patient_id: str, resource: Resource) -> bool:
         provider = self._provider(resources.patient_of(resource))
         if not (
             visit := as_visit(resource, patient_id, provider, self._schedule, self._settings.clinic)
@@ -215,6 +242,5 @@ class Bundles:
         }
         times = {"starts_at": slot.start, "ends_at": slot.end}
         stands = resource.get("status") in (*resources.STANDS, "fulfilled")
-        key = f"import-{hashlib.sha256(str(name).encode()).hexdigest()[:24]}"
-        put_visit(connection, key, {**values, **times}, stands=stands)
+        changes.put_visit(str(name), {**values, **times}, stands=stands)
         return True

@@ -1,5 +1,7 @@
 """The practice as kept in Clinicline's own database."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -7,8 +9,8 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
-    Executable,
     Row,
+    Select,
     insert,
     or_,
     select,
@@ -38,21 +40,32 @@ def _slot(row: Row[Any]) -> Slot:
     return Slot(row.provider, row.starts_at, row.ends_at, row.visit_type)
 
 
-def _patient(connection: Connection, row: Row[Any]) -> Patient:
-    contacts, medications = (
-        connection.execute(select(table).where(table.c.patient_id == row.id)).all()
-        for table in (CONTACTS, MEDICATIONS)
-    )
-    return Patient(
-        **row._asdict(),
-        contacts=tuple(Contact(*contact[1:]) for contact in contacts),
-        medications=tuple(Medication(m.name, m.strength, m.directions) for m in medications),
-    )
+def _patients(connection: Connection, query: Select[Any]) -> list[Patient]:
+    rows = connection.execute(query).all()
+    ids = [row.id for row in rows]
+    contacts: dict[str, list[Contact]] = defaultdict(list)
+    medications: dict[str, list[Medication]] = defaultdict(list)
+    for row in connection.execute(select(CONTACTS).where(CONTACTS.c.patient_id.in_(ids))):
+        contacts[row.patient_id].append(Contact(*row[1:]))
+    for row in connection.execute(select(MEDICATIONS).where(MEDICATIONS.c.patient_id.in_(ids))):
+        medications[row.patient_id].append(Medication(row.name, row.strength, row.directions))
+    return [
+        Patient(
+            **row._asdict(),
+            contacts=tuple(contacts[row.id]),
+            medications=tuple(medications[row.id]),
+        )
+        for row in rows
+    ]
+
+
+def patients_in(connection: Connection, ids: Collection[str]) -> dict[str, Patient]:
+    found = _patients(connection, select(PATIENTS).where(PATIENTS.c.id.in_(ids)))
+    return {patient.id: patient for patient in found}
 
 
 def patient_in(connection: Connection, patient_id: str) -> Patient | None:
-    row = connection.execute(select(PATIENTS).where(PATIENTS.c.id == patient_id)).first()
-    return _patient(connection, row) if row else None
+    return patients_in(connection, [patient_id]).get(patient_id)
 
 
 class BuiltinPractice:
@@ -82,9 +95,9 @@ class BuiltinPractice:
         ]
         return self._patients(select(PATIENTS).where(*fits).limit(_FEW)) if fits else []
 
-    def _patients(self, query: Executable) -> list[Patient]:
+    def _patients(self, query: Select[Any]) -> list[Patient]:
         with reading(self._engine) as connection:
-            return [_patient(connection, row) for row in connection.execute(query).all()]
+            return _patients(connection, query)
 
     def appointments(self, patient_id: str, after: datetime) -> list[Appointment]:
         theirs = (APPOINTMENTS.c.patient_id == patient_id) & (APPOINTMENTS.c.starts_at > after)

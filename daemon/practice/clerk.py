@@ -20,6 +20,7 @@ from clinicline.daemon.practice.interface import Practice, PracticeError
 from clinicline.daemon.practice.knowledge import Knowledge
 from clinicline.daemon.practice.sheets import read_sheet
 from clinicline.daemon.settings import Settings
+from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import PATIENTS
 from clinicline.models.cloud import CloudError
 from clinicline.models.embedding import shared_embedder
@@ -28,7 +29,7 @@ from clinicline.models.reranker import Reranker
 
 def seed_demo(engine: Engine, script: Script, settings: Settings) -> None:
     if settings.practice.demo_patients:
-        with engine.begin() as connection:
+        with reading(engine) as connection:
             if connection.scalar(select(PATIENTS.c.id).where(PATIENTS.c.id == "demo-ruth")):
                 return
         sheets = [read_sheet(path, None, "utf-8") for path in (SHIPPED / "demo").glob("*.csv")]

@@ -1,19 +1,20 @@
 """Loads sheets of patients, caregivers, medications and appointments into the database."""
 
-import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, Engine, Table, delete, insert, select, update
+from sqlalchemy import Engine, Table
 
 from clinicline.daemon.hours import Clinic
+from clinicline.daemon.practice.changes import Changes
+from clinicline.daemon.practice.interface import Contact, Medication
 from clinicline.daemon.practice.schedule import Schedule
 from clinicline.daemon.practice.sheets import Sheet, SheetError
 from clinicline.daemon.shapes import EMAIL
-from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
+from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
 
 _KINDS = ("patients", "contacts", "medications", "appointments")
 _YES = {"y", "yes", "true", "t", "1", "x"}
@@ -89,33 +90,14 @@ def _split_name(name: str) -> tuple[str, str]:
     return _cased(words[0]), _cased(family.strip() if comma else words[-1])
 
 
-def _put(connection: Connection, table: Table, key: str, values: Mapping[str, object]) -> None:
-    if not connection.execute(update(table).where(table.c.id == key).values({**values})).rowcount:
-        connection.execute(insert(table).values(id=key, **values))
-
-
-def put_visit(
-    connection: Connection, key: str, values: Mapping[str, object], *, stands: bool
-) -> None:
-    """One that a caller has cancelled stays so, though an older export still lists it."""
-    _put(connection, APPOINTMENTS, key, values)
-    by, this = APPOINTMENTS.c.cancelled_by, update(APPOINTMENTS).where(APPOINTMENTS.c.id == key)
-    if stands:
-        connection.execute(this.where(by == "import").values(cancelled_by=None))
-    else:
-        connection.execute(this.where(by.is_(None)).values(cancelled_by="import"))
-
-
 class _Loader:
-    def __init__(self, connection: Connection, schedule: Schedule, clinic: Clinic) -> None:
-        self._connection, self._schedule, self._clinic = connection, schedule, clinic
+    def __init__(self, changes: Changes, schedule: Schedule, clinic: Clinic) -> None:
+        self._changes, self._schedule, self._clinic = changes, schedule, clinic
         self._today = clinic.local_time().date()
-        self._ids: dict[str, str] = {
-            name.lower(): name for name in connection.scalars(select(PATIENTS.c.id))
-        }
-        numbered = connection.execute(select(*PATIENTS.c["record_number", "id"])).all()
-        uses = Counter(number.lower() for number, _ in numbered)
-        self._numbers = {n.lower(): key for n, key in numbered if uses[n.lower()] == 1}
+        numbers = changes.record_numbers()
+        self._ids = {key.lower(): key for key in numbers}
+        uses = Counter(number.lower() for number in numbers.values())
+        self._numbers = {n.lower(): key for key, n in numbers.items() if uses[n.lower()] == 1}
         self._seen: dict[str, Cells] = {}
         self.notes: list[str] = []
         self._slots: dict[tuple[str, datetime], str] = {}
@@ -131,7 +113,7 @@ class _Loader:
         """An import holds the whole of a patient's list, so that a stopped drug goes."""
         if (table.name, patient) not in self._cleared:
             self._cleared.add((table.name, patient))
-            self._connection.execute(delete(table).where(table.c.patient_id == patient))
+            self._changes.clear_list(patient, table)
 
     def patients(self, sheet: Sheet, cells: Cells) -> None:
         key = _needed(cells, "patient_id")
@@ -159,9 +141,7 @@ class _Loader:
         # Calls about a patient who has left or died go to a person.
         values |= {"confidential": True} if _has_stopped(cells) else {}
         names = {"given_name": given, "family_name": family, "birth_date": born}
-        _put(
-            self._connection, PATIENTS, self._ids.setdefault(key.lower(), key), {**values, **names}
-        )
+        self._changes.set_details(self._ids.setdefault(key.lower(), key), {**values, **names})
         if "contact" in sheet.columns:
             self.contacts(sheet, cells)
 
@@ -178,21 +158,18 @@ class _Loader:
             raise ValueError(f"{email!r} is not an email address")
         if consent and phone and not re.fullmatch(r"1?\d{10}", re.sub(r"\D", "", phone)):
             raise ValueError(f"{phone!r} is not a phone number. Give all ten digits")
+        reach = (re.sub(r"\D", "", phone), email) if len(names) == 1 else ("", "")
+        relation = cells.get("relation", "").lower()
         for name in names:
-            given, family = _split_name(name.strip())
-            values = {"given_name": given, "family_name": family, "may_notify": consent}
-            values |= {"relation": cells.get("relation", "").lower()}
-            values |= {"phone": re.sub(r"\D", "", phone), "email": email} if len(names) == 1 else {}
-            self._connection.execute(insert(CONTACTS).values(patient_id=patient, **values))
+            contact = Contact(*_split_name(name.strip()), relation, *reach, may_notify=consent)
+            self._changes.add_to_list(patient, CONTACTS, contact)
 
     def medications(self, _: Sheet, cells: Cells) -> None:
         self._replace_list(MEDICATIONS, patient := self._patient_id(cells))
         name = _needed(cells, "medication").lower()
         values = {column: cells.get(column, "") for column in ("strength", "directions")}
         if not _has_stopped(cells):
-            self._connection.execute(
-                insert(MEDICATIONS).values(patient_id=patient, name=name, **values)
-            )
+            self._changes.add_to_list(patient, MEDICATIONS, Medication(name, **values))
 
     def _start(self, sheet: Sheet, cells: Cells) -> datetime:
         day, clock = _needed(cells, "date"), cells.get("time", "")
@@ -229,10 +206,8 @@ class _Loader:
         stopped = _has_stopped(cells)
         if not stopped and self._slots.setdefault((provider, start), patient) != patient:
             self.notes.append(f"{sheet.path}: {provider} has two patients at {start:%F %R}.")
-        name = cells.get("appointment_id") or f"{patient} {provider} {start}"
-        put_visit(
-            self._connection,
-            f"import-{hashlib.sha256(name.encode()).hexdigest()[:24]}",
+        self._changes.put_visit(
+            cells.get("appointment_id") or f"{patient} {provider} {start}",
             {
                 "patient_id": patient,
                 "provider": provider,
@@ -252,29 +227,29 @@ def import_sheets(
     clinic: Clinic,
     *,
     save: bool,
-    first: Callable[[Connection, Report], None] = lambda *_: None,
+    first: Callable[[Changes, Report], None] = lambda *_: None,
 ) -> Report:
-    """All or nothing: one bad row, and nothing is saved. `first` loads other files with them."""
+    """One bad row, and nothing is saved. `first` loads other files with them."""
     report = Report()
-    with engine.connect() as connection, connection.begin() as transaction:
-        first(connection, report)
-        loader = _Loader(connection, schedule, clinic)
-        for sheet in sorted(sheets, key=lambda sheet: _KINDS.index(_kind(sheet))):
-            if sheet.ignored:
-                report.notes.append(f"{sheet.path}: not read: {', '.join(sheet.ignored)}.")
-            report.rows[kind := _kind(sheet)] += 0
-            for line, cells in sheet.rows:
-                try:
-                    if "overflow" in cells:
-                        raise ValueError("it has more cells than the header. Quote any separator")
-                    if max(map(len, cells.values()), default=0) > _LONGEST_CELL:
-                        raise ValueError(f"a cell has more than {_LONGEST_CELL} characters")
-                    getattr(loader, kind)(sheet, cells)
-                    report.rows[kind] += 1
-                except ValueError as error:
-                    report.errors.append(f"{sheet.path}, line {line}: {error}.")
-        report.notes += loader.notes
-        report.saved = save and not report.errors
-        if not report.saved:
-            transaction.rollback()
+    changes = Changes(engine)
+    first(changes, report)
+    loader = _Loader(changes, schedule, clinic)
+    for sheet in sorted(sheets, key=lambda sheet: _KINDS.index(_kind(sheet))):
+        if sheet.ignored:
+            report.notes.append(f"{sheet.path}: not read: {', '.join(sheet.ignored)}.")
+        report.rows[kind := _kind(sheet)] += 0
+        for line, cells in sheet.rows:
+            try:
+                if "overflow" in cells:
+                    raise ValueError("it has more cells than the header. Quote any separator")
+                if max(map(len, cells.values()), default=0) > _LONGEST_CELL:
+                    raise ValueError(f"a cell has more than {_LONGEST_CELL} characters")
+                getattr(loader, kind)(sheet, cells)
+                report.rows[kind] += 1
+            except ValueError as error:
+                report.errors.append(f"{sheet.path}, line {line}: {error}.")
+    report.notes += loader.notes
+    if save and not report.errors:
+        changes.save()
+        report.saved = True
     return report

@@ -152,7 +152,7 @@ def read_sheet(
             row = {"overflow": "yes"} if any(map(str.strip, cells[len(columns) :])) else {}
             for column, cell in zip(columns, cells, strict=False):
                 # "Na" is a name, and no allergies is not the same as none recorded.
-                if column and (cell := " ".join(cell.split())) and column not in row:
+                if column and (cell := " ".join(cell.strip("\0").split())) and column not in row:
                     literal = "name" in column or (column, cell.lower()) == ("allergies", "none")
                     row |= {column: cell} if literal or cell.lower() not in _EMPTY else {}
             rows.append((number, row))

@@ -1,12 +1,16 @@
 """Who saw or changed what. It holds ids, and none of a patient's words."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, insert, select
 
+from clinicline.daemon.store.bulk import in_turns
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import AUDIT
+
+_ENTRIES_A_TURN = 2000
 
 
 def record(connection: Connection, who: str, did: str, subject: str = "", detail: str = "") -> None:
@@ -18,6 +22,14 @@ class Audit(Queries):
     def add(self, who: str, did: str, subject: str = "", detail: str = "") -> None:
         with writing(self.engine, "audit") as connection:
             record(connection, who, did, subject, detail)
+
+    def add_many(self, who: str, did: str, subjects: Iterable[tuple[str, str]]) -> None:
+        """Each subject with its detail."""
+        same = {"at": datetime.now(UTC), "who": who, "did": did}
+        entries = (same | {"subject": subject, "detail": detail} for subject, detail in subjects)
+        for some in in_turns(self.engine, entries, _ENTRIES_A_TURN):
+            with writing(self.engine, "audit") as connection:
+                connection.execute(insert(AUDIT), some)
 
     def entries(self, words: str, limit: int, skip: int = 0) -> list[Row]:
         """Newest first."""

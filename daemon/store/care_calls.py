@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select, update
 
 from clinicline.daemon.records import new_id
+from clinicline.daemon.store.bulk import in_turns
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALLS, CARE_CALLS, ENROLMENTS, VOICE_CONSENTS
 
@@ -15,6 +16,7 @@ ACTIVE, PAUSED, ENDED = "active", "paused", "ended"
 CHECK_IN, REMINDER = "check_in", "reminder"
 _LOOKED_AT = 25
 _PLANNED_AT_ONCE = 200
+_PLANNED_A_TURN = 50
 _HISTORY = 60
 _IS_OPEN = CARE_CALLS.c.state.in_((WAITING, CALLING))
 _HAS_CONSENT = (
@@ -35,7 +37,9 @@ def plan_call(connection: Connection, call: Row) -> None:
 
 def unplan(connection: Connection, patient_id: str, purpose: str) -> None:
     theirs = (CARE_CALLS.c.patient_id == patient_id) & (CARE_CALLS.c.purpose == purpose)
-    connection.execute(delete(CARE_CALLS).where(theirs, CARE_CALLS.c.state == WAITING))
+    # Asked for those that wait, SQLite may go through every patient's by the index on state.
+    waits = CARE_CALLS.c.state.not_in((CALLING, DONE))
+    connection.execute(delete(CARE_CALLS).where(theirs, waits))
 
 
 def change_call(connection: Connection, call_id: str, was: str, **values: Any) -> bool:
@@ -76,9 +80,10 @@ class CareCalls(Queries):
         return {(row["patient_id"], row["visit"]) for row in found}
 
     def plan(self, calls: Iterable[Row]) -> None:
-        for call in calls:
+        for some in in_turns(self.engine, calls, _PLANNED_A_TURN):
             with self.engine.begin() as connection:
-                plan_call(connection, call)
+                for call in some:
+                    plan_call(connection, call)
 
     def due(self, now: datetime) -> list[Row]:
         """A reminder first, because it cannot wait for another day."""

@@ -1,6 +1,6 @@
 """The queue of calls to place, and what is known of each number."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -30,14 +30,19 @@ def change_number(connection: Connection, number: str, **values: Any) -> None:
 
 
 class Dials(Queries):
-    def add(self, dials: Iterable[Row]) -> None:
-        """All or none. One whose id is taken is left as it is."""
+    def add(self, dials: Sequence[Row]) -> None:
+        """All or none. One whose id is taken is left as it is.
+
+        A sheet's length is limited so that this is brief. If part of one were queued, and done,
+        running it again would ring those offices twice.
+        """
         now = datetime.now(UTC)
         fresh = {"state": WAITING, "created_at": now, "changed_at": now, "due_at": now, "calls": []}
+        known = select(DIALS.c.id).where(DIALS.c.id.in_([dial["id"] for dial in dials]))
         with self.engine.begin() as connection:
-            for dial in dials:
-                if not connection.scalar(select(DIALS.c.id).where(DIALS.c.id == dial["id"])):
-                    connection.execute(insert(DIALS).values(fresh | dial))
+            taken = set(connection.scalars(known))
+            if new := [fresh | dial for dial in dials if dial["id"] not in taken]:
+                connection.execute(insert(DIALS), new)
 
     def _where(
         self, *conditions: ColumnElement[bool], limit: int | None, skip: int = 0

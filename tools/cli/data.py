@@ -124,7 +124,7 @@ def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
     """Delete a patient, their visits, their calls and their recordings, for good."""
     from clinicline.daemon import spool
     from clinicline.daemon.call.audio_files import audio_file
-    from clinicline.daemon.store import audit, forgetting
+    from clinicline.daemon.store import bulk, forgetting
     from clinicline.daemon.store.database import SAFETY_COPIES
 
     with opened_store() as store:
@@ -138,13 +138,11 @@ def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
             click.confirm(
                 f"Erase {patient_id}, their visits and {len(calls)} calls{still}?", abort=True
             )
-        with store.engine.begin() as connection:
-            forgetting.delete_calls(connection, calls)
-            forgetting.delete_patient(connection, patient_id)
-            audit.record(connection, operator(), "erased a patient", patient_id, " ".join(calls))
-        for call_id in calls:
-            audio_file(state, call_id).unlink(missing_ok=True)
-        spool.forget(state, calls)
+        with bulk.safe_to_repeat():
+            for gone in forgetting.Forgetting(store.engine).erase(patient_id, calls, operator()):
+                for call_id in gone:
+                    audio_file(state, call_id).unlink(missing_ok=True)
+                spool.forget(state, gone)
         if not forgetting.Forgetting(store.engine).scrub():
             click.echo("The database's log is in use. The daemon empties it within the hour.")
     click.echo(f"Erased {patient_id} and {len(calls)} calls. Your backups still hold them.")

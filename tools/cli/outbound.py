@@ -44,10 +44,10 @@ def _orders() -> Iterator["Orders"]:
         yield Orders(store.dials, practice, load_outbound_script(folder), settings)
 
 
-def _audit(store: "Store | Orders", did: str, subject: str = "", detail: str = "") -> None:
+def _audit(store: "Store", did: str, subject: str = "", detail: str = "") -> None:
     from clinicline.daemon.store.audit import Audit
 
-    Audit(store.dials.engine).add(operator(), did, subject, detail)
+    Audit(store.engine).add(operator(), did, subject, detail)
 
 
 @click.command()
@@ -83,6 +83,8 @@ def dial(
     """
     from clinicline.daemon.outbound.orders import read_order
     from clinicline.daemon.outbound.results import shown
+    from clinicline.daemon.store.audit import Audit
+    from clinicline.daemon.store.bulk import give_way
     from clinicline.tools.order_sheet import read_orders
     from clinicline.tools.timeline import outbound_result
 
@@ -100,8 +102,9 @@ def dial(
             dials, notes = [orders.row(read_order(given), operator())], []
         if not dry_run:
             orders.dials.add(dials)
-            for each in dials:
-                _audit(orders, "queued a call", each["id"], each["patient_id"] or "")
+            give_way(orders.dials.engine)
+            queued = ((each["id"], each["patient_id"] or "") for each in dials)
+            Audit(orders.dials.engine).add_many(operator(), "queued a call", queued)
             notes += _delays(orders)
         for note in notes:
             click.echo(note, err=True)

@@ -114,7 +114,7 @@ def test_tasks_are_erased_with_their_patient_and_expire_once_over(outbound):
     dials = outbound.store.dials
     outbound.rings().says("Hello?", "No robots, please.").result()
     outbound.queue()
-    Forgetting(dials.engine).expire(outbound.clock + timedelta(1), 10)
+    list(Forgetting(dials.engine).expire(outbound.clock + timedelta(1)))
     assert [dial["state"] for dial in dials.latest(None)] == ["waiting"]
     with dials.engine.begin() as connection:
         delete_patient(connection, "demo-ruth")
