@@ -20,15 +20,18 @@ class Cluster:
         self._nodes = Nodes(store.engine)
         self._beat_at = self._connected_at = -math.inf
 
+    def trusts_silence(self, now: float) -> bool:
+        """After the database was down every node looks dead, until it has had time to come back."""
+        return now - self._beat_at <= SILENT_S / 2 and now - self._connected_at > SILENT_S
+
     def tend(self, now: float) -> None:
         if not self._store.node or now - self._beat_at < _BEAT_S:
             return
         self._nodes.beat(self._store.node)
-        # After the database was down every node looks dead, until it has had time to come back.
         if now - self._beat_at > SILENT_S / 2:
             self._connected_at = now
         self._beat_at, self.alive = now, len(self._nodes.alive())
-        for node in self._nodes.silent() if now - self._connected_at > SILENT_S else ():
+        for node in self._nodes.silent() if self.trusts_silence(now) else ():
             log.warning("The node %s is silent. Taking over its calls and actions.", node)
             self._store.close_interrupted(datetime.now(UTC), node)
             self._take_over_actions(node)

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import errno
 import fcntl
 import inspect
 import json
+import logging
 import os
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -12,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from clinicline.daemon.child import StartError
+
+log = logging.getLogger(__name__)
 
 Answers = dict[str, Callable[..., object]]
 _TIMEOUT_S = 3
@@ -66,15 +70,27 @@ async def serving(state: Path, answers: Answers) -> AsyncIterator[None]:
                 )
                 await writer.drain()
 
-    with _socket_path(state) as path:
+    async def listen() -> bool:
+        """False if the disk has no room for the socket. Calls are answered without it."""
         try:
-            server = await asyncio.start_unix_server(answer, path)
+            stack.callback((await asyncio.start_unix_server(answer, path)).close)
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                return False
             raise StartError(f"state.dir: cannot write to {state}: {error.strerror}.") from None
+        return True
+
+    async def listen_when_there_is_room() -> None:
+        while not await listen():  # noqa: ASYNC110 - nothing signals free space
+            await asyncio.sleep(_TIMEOUT_S)
+
+    with _socket_path(state) as path, contextlib.ExitStack() as stack:
+        if not await listen():
+            log.error("%s is full. Commands cannot reach the daemon until there is room.", state)
+            stack.callback(asyncio.create_task(listen_when_there_is_room()).cancel)
         try:
             yield
         finally:
-            server.close()
             Path(path).unlink(missing_ok=True)  # noqa: ASYNC240 - no call is left to stall
 
 

@@ -1,7 +1,11 @@
 """Writing files so that a crash leaves all or nothing, and their owner can still use them."""
 
 import os
+import tempfile
 from pathlib import Path
+
+_IN_MEMORY = "/dev/shm"
+_TEMPORARY_BYTES = 2**16
 
 
 def write_whole(path: Path, data: bytes, *, private_to: Path | None = None) -> None:
@@ -28,3 +32,12 @@ def give_to_owner(path: Path, folder: Path) -> None:
     if os.geteuid() == 0:
         owner = folder.stat()
         os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+
+
+def ensure_temporary_room() -> None:
+    """The SIP engine cannot start without a temporary file, so on a full disk it goes in memory."""
+    try:
+        with tempfile.TemporaryFile() as probe:
+            probe.write(bytes(_TEMPORARY_BYTES))
+    except OSError:
+        tempfile.tempdir = os.environ["TMPDIR"] = _IN_MEMORY

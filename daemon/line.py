@@ -17,7 +17,10 @@ from typing import Any
 from prometheus_client import generate_latest
 
 from clinicline.daemon import control, metrics
+from clinicline.daemon.alerts.keeper import Keeper
+from clinicline.daemon.alerts.pager import Pager
 from clinicline.daemon.browser_phones import BrowserPhones
+from clinicline.daemon.call.admission import Refusal
 from clinicline.daemon.call.context import Context, DeskServices
 from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.care.ringer import Ringer
@@ -28,6 +31,7 @@ from clinicline.daemon.office_link import OfficeLink
 from clinicline.daemon.outbound.caller import Caller
 from clinicline.daemon.outbound.goal import embed_script
 from clinicline.daemon.outbound.recognizer import recognizer_setup
+from clinicline.daemon.records import Record
 from clinicline.daemon.service_manager import ServiceManager
 from clinicline.daemon.shapes import check_can_listen, check_certificate
 from clinicline.daemon.snapshot import Snapshot
@@ -38,6 +42,7 @@ from clinicline.daemon.spool import SpoolWriter
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.engines import load_engine
+from clinicline.daemon.telephony.leg import Leg
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import FRAME_S
 from clinicline.models.embedding import Embedder
@@ -58,13 +63,15 @@ class Line:
         self._pool = Pool(settings, vocabulary, lambda: self._switchboard.sessions)
         self._spool = SpoolWriter(settings.state.dir)
         self._switchboard: Switchboard = Switchboard(
-            Context(snapshot, {}, None, self._engine, self._spool.put, lambda: self._pool.can_hear),
+            Context(snapshot, {}, None, self._engine, self._record, lambda: self._pool.can_hear),
             self._engine.most_legs,
         )
         self._drills = Drills(self._switchboard, settings.state.dir, self._tasks)
         self._reloading = asyncio.Lock()
         self._reloads: dict[str, Any] = {"asked": 0, "done": 0, "error": "", "needs_restart": []}
         self._link = OfficeLink(snapshot, self._started_at, self._switchboard.on_news)
+        self._alerts = Keeper(lambda: self._snapshot.settings, self._link.reconcile, self._tasks)
+        self._pager = Pager(self._alerts.ledger, self._switchboard, self._engine)
         self._outbound = Caller(
             self._switchboard, self._engine.most_legs, self._link.ask, self._tasks
         )
@@ -79,6 +86,21 @@ class Line:
     @property
     def _snapshot(self) -> Snapshot:
         return self._switchboard.context.snapshot
+
+    def _record(self, record: Record) -> None:
+        self._spool.put(record)
+        self._alerts.put(record)
+
+    async def _forget(self, call_ids: list[str]) -> None:
+        self._spool.forget(call_ids)
+        await self._alerts.forget(call_ids)
+
+    def _on_call(self, leg: Leg) -> None:
+        if self._pager.is_own_call(leg):
+            leg.refuse()
+            metrics.REFUSED.labels(Refusal.LOOP.value).inc()
+        else:
+            self._switchboard.on_call(leg, time.monotonic())
 
     async def _adopt(self, snapshot: Snapshot) -> None:
         """For new calls. Those in progress keep what they began with."""
@@ -97,6 +119,7 @@ class Line:
             self._switchboard.context,
             snapshot=snapshot,
             audio=audio,
+            engine=self._pager,
             classifier=classifier,
             services=DeskServices(language, self._link.ask, self._voicebox.speak),
             audio_writer=self._audio_writer,
@@ -136,7 +159,7 @@ class Line:
         return self._drills.start(route, time.monotonic())
 
     async def run(self) -> bool:
-        """Returns after a signal has drained it: False if the SIP engine died instead."""
+        """Returns after a signal has drained it. False if the engine died or records are lost."""
         tasks = self._tasks
         starting = asyncio.create_task(self._start(tasks))
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -144,7 +167,7 @@ class Line:
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._ask_for_reload)
         answers: control.Answers = {"status": self._status, "metrics": self._metrics}
         answers |= {"browser": self._browsers.offer, "drill": self._start_drill}
-        answers |= {"reload": self._ask_for_reload}
+        answers |= {"reload": self._ask_for_reload, "forget": self._forget}
         try:
             async with control.serving(self._settings.state.dir, answers):
                 await asyncio.wait([starting])
@@ -155,15 +178,18 @@ class Line:
             starting.cancel()
             self._switchboard.abandon(time.monotonic())
             self._outbound.abandon(time.monotonic())
+            self._pager.hang_up(time.monotonic())
             await self._browsers.close()
             await self._engine.close()
-            self._spool.close()
+            await self._alerts.close()
+            lost = self._spool.close()
             if self._audio_writer:
                 self._audio_writer.close()
             await tasks.close()
-        return not self._engine_died
+        return not (self._engine_died or lost)
 
     async def _start(self, tasks: Tasks) -> None:
+        tasks.start(self._alerts.run())
         supervisors = [
             *(worker.supervisor for worker in self._pool.workers),
             self._voicebox.supervisor,
@@ -181,9 +207,7 @@ class Line:
             log.error("%s Calls are answered without it, and records wait in the spool.", error)
         # A full collection over everything imported would stall every call's audio.
         gc.freeze()
-        await self._engine.start(
-            lambda leg: self._switchboard.on_call(leg, time.monotonic()), self._on_engine_death
-        )
+        await self._engine.start(self._on_call, self._on_engine_death)
         self._listening = True
         for target in self._snapshot.public_emergency_targets:
             log.warning("%s may be shown the clinic's address, not the caller's.", target)
@@ -201,6 +225,7 @@ class Line:
             self._drills.tick(now)
             switchboard.tick(now)
             self._pool.dispatch(now)
+            self._pager.tick(now)
             self._outbound.tick(now)
             self._ringer.tick(now)
             self._link.tick(now)
@@ -233,6 +258,7 @@ class Line:
         troubles = {
             "the office is down": not self._office.ready,
             "the spool cannot be written": self._spool.failing,
+            "the reserve for alerts cannot be written": self._alerts.cannot_reserve,
             "the last reload was refused": bool(self._reloads["error"]),
             "some settings wait for a restart": bool(self._reloads["needs_restart"]),
             f"the {' and '.join(self._drills.failed)} drill failed": bool(self._drills.failed),

@@ -34,6 +34,8 @@ CLOUD_COST = _counter("cloud_cost_total", "Their cost, at the configured prices"
 FAULTS = _counter("call_faults_total", "Exceptions raised within calls")
 RESTARTS = _counter("worker_restarts_total", "Child processes restarted", "kind")
 SPOOL_DROPPED = _counter("spool_dropped_total", "Records lost because the disk stayed unwritable")
+PAGES = _counter("pages_total", "Rounds of ringing about an unacknowledged emergency", "outcome")
+OVERDUE = _gauge("emergencies_overdue", "Emergencies that staff are being rung about")
 ACTIVE = _gauge("calls_active", "Inbound calls now")
 OUTBOUND_ACTIVE = _gauge("outbound_active", "Outbound calls now")
 CAPACITY = _gauge("calls_capacity", "The most inbound calls at once")
@@ -77,6 +79,8 @@ for _outcome in get_args(Unreached):
     CARE_CALLS.labels(_outcome)
 for _ending in actions.Outcome:
     OUTBOUND.labels(_ending.value)
+for _outcome in ("taken", "unanswered", "called_off"):
+    PAGES.labels(_outcome)
 for _reason in ("capacity", "draining", "loop", "source"):
     REFUSED.labels(_reason)
 for _purpose in ("emergency", "urgent", "unheard", "routine"):

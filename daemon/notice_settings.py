@@ -54,6 +54,7 @@ class Sms(Section):
 
 class Escalation(Section):
     emergency_minutes: Minutes = 2
+    ring: bool = True
     urgent_minutes: Minutes = 15
     call_back_minutes: Minutes = 120
     phones: tuple[PhoneNumber, ...] = ()

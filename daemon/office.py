@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.daemon import office_metrics
 from clinicline.daemon.actions.durable import Durable
-from clinicline.daemon.actions.escalation import escalate_overdue, recipients_of
+from clinicline.daemon.actions.escalation import escalate_overdue
 from clinicline.daemon.back_office import BackOffice
 from clinicline.daemon.child import StartError, parent
 from clinicline.daemon.cluster import Cluster
@@ -25,6 +25,7 @@ from clinicline.daemon.dialogue.news import News
 from clinicline.daemon.gate.watch import grade_calls
 from clinicline.daemon.listeners.panel import Panel
 from clinicline.daemon.listeners.roster import roster
+from clinicline.daemon.office_alerts import LedgerReports
 from clinicline.daemon.office_jobs import Jobs
 from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.practice.clerk import Clerk
@@ -54,7 +55,7 @@ class Office:
         self.snapshot = snapshot
         self.back: BackOffice | None = None
         self._line_started_at, self._tell = line_started_at, tell
-        self._store: Store | None = None
+        self.store: Store | None = None
         self._durable: Durable | None = None
         self._cluster: Cluster | None = None
         self._counted_at = self._swept_at = -math.inf
@@ -64,10 +65,13 @@ class Office:
     def _settings(self) -> Settings:
         return self.snapshot.settings
 
+    def trusts_silence(self) -> bool:
+        return bool(self._cluster and self._cluster.trusts_silence(time.monotonic()))
+
     def work(self) -> None:
         """One round. If the database fails, records stay in the spool for the next."""
         try:
-            self._work(self._store or self._open_store())
+            self._work(self.store or self._open_store())
             self.problem = ""
         except (StoreError, SQLAlchemyError, OSError) as error:
             if not self.problem:
@@ -79,7 +83,7 @@ class Office:
         store = Store(self._settings.state.dir, self._settings)
         store.take_in_spool()
         store.close_interrupted(self._line_started_at)
-        self._store = store
+        self.store = store
         return store
 
     def _adopt(self, store: Store, snapshot: Snapshot) -> BackOffice:
@@ -108,8 +112,7 @@ class Office:
             escalate_overdue(store.queue, snapshot, datetime.now(UTC))
             Dispatcher(back.orders).settle(datetime.now(UTC))
             back.care_results.settle(datetime.now(UTC))
-            has_webhook = bool(self._settings.alerts.webhook_url)
-            office_metrics.count(store, back.panel, has_webhook=has_webhook)
+            office_metrics.count(store, back.panel)
             office_metrics.NODES.set(cluster.alive)
         back.follow_up.round()
         self._durable.start_new()
@@ -146,12 +149,19 @@ def _serve_http(office: Office) -> bool:
     return server.started
 
 
-def _take_jobs(line: Connection, office: Office, jobs: Jobs, gone: threading.Event) -> None:
+def _take_jobs(
+    line: Connection, office: Office, send: Callable[..., None], gone: threading.Event
+) -> None:
+    posts = bool(office.snapshot.settings.alerts.webhook_url)
+    reports = LedgerReports(lambda: office.store, office.trusts_silence, send, posts=posts)
+    jobs = Jobs(lambda: office.back, send)
     with contextlib.suppress(EOFError, OSError):
         while True:
             kind, number, value = line.recv()
             if kind == "snapshot":
                 office.snapshot = value
+            elif kind == "ledger":
+                reports.handle(number, value)
             else:
                 jobs.handle(kind, number, value)
     gone.set()
@@ -174,8 +184,6 @@ def main() -> None:
             send("news", 0, (call_id, news))
 
     office = Office(snapshot, line_started_at, tell)
-    if not recipients_of(snapshot.settings):
-        log.warning("An emergency that nobody acknowledges is told to nobody. Set [escalation].")
     office.work()
     if not _serve_http(office):
         address = snapshot.settings.http.listen
@@ -183,8 +191,7 @@ def main() -> None:
         return
     send("report", 0, office.problem)
     ready.set()
-    jobs = Jobs(lambda: office.back, send)
-    threading.Thread(target=_take_jobs, args=(line, office, jobs, gone), daemon=True).start()
+    threading.Thread(target=_take_jobs, args=(line, office, send, gone), daemon=True).start()
     threading.Thread(target=grade_calls, args=(lambda: office.back, gone), daemon=True).start()
     while not gone.wait(_RETRY_S if office.problem else _POLL_S):
         office.work()

@@ -1,12 +1,14 @@
 """The line's end of the office: its health, and the jobs that calls have sent it."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from clinicline.daemon import metrics
+from clinicline.daemon.alerts.ledger import Report
 from clinicline.daemon.dialogue.news import News
 from clinicline.daemon.dialogue.turn import Job
 from clinicline.daemon.snapshot import Snapshot
@@ -15,6 +17,7 @@ from clinicline.daemon.ticket import Ticket
 
 _SILENT_S = 30
 _JOB_S = 3
+_LEDGER_S = 20  # long enough to outlast the wait for a locked database
 _MAX_JOBS = 200
 
 
@@ -24,7 +27,7 @@ class OfficeLink:
     ) -> None:
         self.problem = ""
         self._started_at, self._on_news = started_at, on_news
-        self._cloud_s = snapshot.settings.cloud.timeout_s
+        self._limits_s = {"advise": snapshot.settings.cloud.timeout_s + 0.3, "ledger": _LEDGER_S}
         self._job_s = _JOB_S + snapshot.settings.ehr.longest_wait_s
         self.supervisor = Supervisor(
             "office",
@@ -33,7 +36,7 @@ class OfficeLink:
             self._on_message,
             stop_grace_s=5,
         )
-        self._heard_at = time.monotonic()
+        self._heard_at = math.inf
         self._unsent: Snapshot | None = None
         self._numbers = itertools.count()
         self._jobs: dict[int, tuple[Ticket, str, float]] = {}
@@ -49,11 +52,19 @@ class OfficeLink:
         self._unsent = None if self._send("snapshot", 0, snapshot) else snapshot
 
     def ask(self, job: Job) -> Ticket:
+        if len(self._jobs) >= _MAX_JOBS:
+            return Ticket(failed=True)
+        return self._ask("job", job.name, job)
+
+    def reconcile(self, report: Report) -> Ticket:
+        return self._ask("ledger", "ledger", report)
+
+    def _ask(self, kind: str, name: str, question: object) -> Ticket:
         number = next(self._numbers)
-        if len(self._jobs) >= _MAX_JOBS or not self._send("job", number, job):
+        if not self._send(kind, number, question):
             return Ticket(failed=True)
         ticket = Ticket(on_cancel=lambda: self._give_up(number))
-        self._jobs[number] = ticket, job.name, time.monotonic()
+        self._jobs[number] = ticket, name, time.monotonic()
         return ticket
 
     def _give_up(self, number: int) -> None:
@@ -79,10 +90,10 @@ class OfficeLink:
         if ready and self._unsent:
             self.use(self._unsent)
         for number, (_, name, asked_at) in list(self._jobs.items()):
-            if not ready or now - asked_at > (
-                self._cloud_s + 0.3 if name == "advise" else self._job_s
-            ):
+            if not ready or now - asked_at > self._limits_s.get(name, self._job_s):
                 self._give_up(number)
+        # Its silence counts from the first tick, however long the start took.
+        self._heard_at = min(self._heard_at, now)
         if not ready:
             self._heard_at, self.problem = now, ""
         elif now - self._heard_at > _SILENT_S:

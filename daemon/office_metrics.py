@@ -22,7 +22,7 @@ NODES = _gauge("nodes_alive", "Daemons that share the database, this one include
 QUALITY_DROPPED = _gauge("quality_dropped", "1 if calls grade worse than on the version before")
 _OPEN = _gauge("alerts_open", "Alerts not acknowledged", "kind")
 _REQUESTS = _gauge("requests_open", "Requests not yet done")
-_UNDELIVERED = _gauge("alerts_undelivered", "Open alerts that the webhook has not taken")
+UNDELIVERED = _gauge("alerts_undelivered", "Open alerts that the webhook has not taken")
 _SOUNDING = _gauge("queue_unacknowledged", "Emergency and urgent items not taken")
 _QUEUED = _gauge("queue_open", "Items in the queue")
 _OUTBOUND = _gauge("outbound_waiting", "Outbound tasks that wait for their turn or their hour")
@@ -34,7 +34,7 @@ _LISTENER_RESTARTS = Counter(
 )
 
 
-def count(store: Store, panel: Panel, *, has_webhook: bool) -> None:
+def count(store: Store, panel: Panel) -> None:
     _REQUESTS.set(store.open_request_count())
     alerts, queued = store.open_alert_counts(), store.queue.counts(clinical=True)
     for kind in ALERT_KINDS:
@@ -44,8 +44,6 @@ def count(store: Store, panel: Panel, *, has_webhook: bool) -> None:
     _SOUNDING.set(queued["sounding"])
     for name in panel.names:
         _LISTENER_RESTARTS.labels(name).inc(panel.restarts.pop(name, 0))
-    if has_webhook:
-        _UNDELIVERED.set(len(store.undelivered_alerts()))
 
 
 def scraped(state: Path) -> bytes:

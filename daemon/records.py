@@ -127,3 +127,12 @@ class HandoffRecord(BaseModel):
 
 Record = CallRecord | AlertRecord | HandoffRecord
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
+
+
+def call_id_of(record: Record) -> str:
+    return record.id if isinstance(record, CallRecord) else record.call_id
+
+
+def call_links(site: str, call_id: str, *, has_audio: bool) -> dict[str, str | None]:
+    page = f"{site}/calls/{call_id}"
+    return {"transcript": f"{page}/transcript", "audio": f"{page}/audio.wav" if has_audio else None}

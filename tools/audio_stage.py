@@ -193,7 +193,8 @@ def audio_stage(
             asyncio.Runner() as loop,
         ):
             _write_folder(candidate, Path(name))
-            daemon, phones = LocalDaemon(Path(name), staff), contextlib.AsyncExitStack()
+            daemon = LocalDaemon(Path(name), staff, {"escalation.ring": False})
+            phones = contextlib.AsyncExitStack()
             daemon.module = "clinicline.tools.fixed_clock_daemon"
             with daemon:
                 try:

@@ -1,57 +1,14 @@
-"""The ways out of the box: a signed webhook, SMTP and a Twilio-compatible SMS service."""
+"""Texts and emails: SMTP, and a Twilio-compatible SMS service."""
 
-import hashlib
-import hmac
-import json
 import re
 import smtplib
 import ssl
 from email.message import EmailMessage
 from email.utils import formatdate
-from enum import StrEnum, auto
-from typing import Any
 
-import httpx
-
-from clinicline.daemon.notice_settings import Email, Sms, Webhook
+from clinicline.daemon.notice_settings import Email, Sms
+from clinicline.daemon.posting import TIMEOUT_S, Sent, post
 from clinicline.daemon.shapes import split_address
-
-TIMEOUT_S = 10
-_BUSY = (408, 425, 429, 503)
-
-
-class Sent(StrEnum):
-    ACCEPTED = auto()
-    REFUSED = auto()
-    LATER = auto()  # it was not taken, and may be next time
-    UNKNOWN = auto()  # it may have been taken
-
-
-def _post(url: str, **request: Any) -> Sent:
-    try:
-        # Patient data goes to the named address only, never through a proxy from the environment.
-        with (
-            httpx.Client(transport=httpx.HTTPTransport(), timeout=TIMEOUT_S) as client,
-            client.stream("POST", url, **request) as response,
-        ):
-            status = response.status_code
-    except (httpx.ConnectError, httpx.ConnectTimeout):
-        return Sent.LATER
-    except httpx.HTTPError:
-        return Sent.UNKNOWN
-    if status in _BUSY:
-        return Sent.LATER
-    return Sent.ACCEPTED if response.is_success else Sent.REFUSED if status < 500 else Sent.UNKNOWN
-
-
-def post_json(to: Webhook, key: str, message: dict[str, Any]) -> Sent:
-    """The receiver knows a repeat by its key, so a post in doubt can be made again."""
-    body = json.dumps(message).encode()
-    headers = {"Content-Type": "application/json", "Idempotency-Key": key}
-    if secret := to.webhook_secret.get_secret_value():
-        digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
-        headers["X-Clinicline-Signature"] = f"sha256={digest}"
-    return _post(str(to.webhook_url), content=body, headers=headers)
 
 
 def _e164(number: str) -> str:
@@ -60,7 +17,7 @@ def _e164(number: str) -> str:
 
 
 def send_sms(by: Sms, key: str, number: str, text: str) -> Sent:
-    return _post(
+    return post(
         f"{str(by.base_url).rstrip('/')}/2010-04-01/Accounts/{by.account}/Messages.json",
         data={"To": _e164(number), "From": _e164(by.sender), "Body": text},
         auth=(by.account, by.token.get_secret_value()),

@@ -1,4 +1,4 @@
-"""Runs actions and webhook deliveries as DBOS workflows, which outlive the process."""
+"""Runs actions as DBOS workflows, which outlive the process."""
 
 import threading
 import time
@@ -9,7 +9,6 @@ from dbos import DBOS, SetWorkflowID
 from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.daemon.actions.performer import Performer
-from clinicline.daemon.actions.webhook import Webhook
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.store.database import StoreError
 from clinicline.daemon.store.store import Store
@@ -46,7 +45,6 @@ class Durable:
         self._store = store
         self._started: set[str] = set()
         self._attempted: dict[str, threading.Event] = {}
-        self._webhook = Webhook(settings.alerts, store) if settings.alerts.webhook_url else None
 
         @DBOS.step(name="attempt")
         def attempt(key: str, number: int) -> bool:
@@ -70,6 +68,15 @@ class Durable:
             while not attempt(key, number):
                 DBOS.sleep(min(2 ** (number - 1), _LONGEST_WAIT_S))
                 number += 1
+
+        # An upgrade may find these pending. The line posts whatever they had not delivered.
+        @DBOS.workflow(name="deliver_alert", max_recovery_attempts=None)
+        def deliver_alert(alert_id: str) -> None:
+            pass
+
+        @DBOS.workflow(name="deliver_handoff", max_recovery_attempts=None)
+        def deliver_handoff(handoff_id: str, revision: int) -> None:
+            pass
 
         self._perform = perform
         try:
@@ -120,5 +127,3 @@ class Durable:
             room = _MAX_RUNNING * (4 if "-escalate-" in key or "-notify-" in key else 1)
             if key not in self._started and len(self._started) < room:
                 self._start(key)
-        if self._webhook:
-            self._webhook.deliver_new()

@@ -3,14 +3,14 @@
 from datetime import UTC, date, datetime, timedelta
 
 from clinicline.daemon.actions import channels
-from clinicline.daemon.actions.channels import Sent
+from clinicline.daemon.posting import TIMEOUT_S, Sent, post_json
 from clinicline.daemon.practice.interface import Contact, Patient
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.store.outbox import SENDING, Outbox
 
 _ADULT = 18
 # Another process may still be sending it.
-_MAY_BE_SENDING = timedelta(seconds=2 * channels.TIMEOUT_S)
+_MAY_BE_SENDING = timedelta(seconds=2 * TIMEOUT_S)
 
 
 def caution_for(patient: Patient | None, today: date) -> str:
@@ -46,7 +46,7 @@ class Notifier:
             return channels.send_sms(settings.sms, key, address, notice["text"])
         if channel == "email":
             return channels.send_email(settings.email, key, address, self._subject, notice["text"])
-        return channels.post_json(settings.notices, key, {"id": key, **notice})
+        return post_json(settings.notices, key, {"id": key, **notice})
 
     def _try(self, key: str, channel: str, address: str, notice: dict[str, str]) -> Sent | None:
         """None while it is too soon to tell. A text or an email in doubt is not sent again."""

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from clinicline.daemon.actions import channels, notify
-from clinicline.daemon.actions.channels import Sent
+from clinicline.daemon.actions import notify
 from clinicline.daemon.dialogue.phrasing import fill
 from clinicline.daemon.ehr.filing import CHART, WHAT, Filer
+from clinicline.daemon.posting import Sent, post_json
 from clinicline.daemon.practice.interface import Appointment, Practice, Search, Slot, Write
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.store.items import Urgency, item_id
@@ -145,6 +145,6 @@ class Performer:
         if not self._settings.pharmacy.webhook_url:
             return FAILED, {"why": "pharmacy.webhook_url is no longer set"}
         order = {"id": action["key"], "kind": "refill", **arguments}
-        sent = channels.post_json(self._settings.pharmacy, action["key"], order)
+        sent = post_json(self._settings.pharmacy, action["key"], order)
         in_doubt = action["result"].get("sent") == Sent.UNKNOWN and sent is not Sent.ACCEPTED
         return self._sent(Sent.UNKNOWN if in_doubt else sent, "webhook")

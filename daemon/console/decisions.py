@@ -163,7 +163,8 @@ def decide(visitor: Visitor, item_id: str, verb: Verb, decision: Decision) -> No
         item = held.item
         if item["closed_at"]:
             raise HTTPException(409, f"{item['closed_by']} has closed this already.")
-        if item["claimed_by"] not in (None, user.name) and verb != "release":
+        by_phone = item["details"].get("taken_by_phone")
+        if item["claimed_by"] not in (None, user.name, by_phone) and verb != "release":
             raise HTTPException(409, f"{item['claimed_by']} has taken this.")
         if verb == "approve" and decision.version is None:
             raise HTTPException(422, "Send the version of the item that you are approving.")

@@ -41,6 +41,24 @@ class Phrases(Section):
     drill_emergency: Phrase
     drill_accept: Phrase
     drill_thanks: Phrase
+    page_notice: Phrase
+    page_ring_back: Phrase
+    page_no_number: Phrase
+    page_another: Phrase
+    page_see_console: Phrase
+    digit_0: Phrase
+    digit_1: Phrase
+    digit_2: Phrase
+    digit_3: Phrase
+    digit_4: Phrase
+    digit_5: Phrase
+    digit_6: Phrase
+    digit_7: Phrase
+    digit_8: Phrase
+    digit_9: Phrase
+
+    def digit(self, digit: str) -> str:
+        return str(getattr(self, f"digit_{digit}"))
 
 
 def load_phrases(path: Path, clinic: str, *, records: bool) -> Phrases:

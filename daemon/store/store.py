@@ -7,7 +7,14 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Engine, func, insert, select, update
 from sqlalchemy.exc import DataError
 
-from clinicline.daemon.records import RECORD, AlertRecord, CallRecord, Record
+from clinicline.daemon.records import (
+    RECORD,
+    AlertRecord,
+    CallRecord,
+    Record,
+    call_id_of,
+    call_links,
+)
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.spool import take_spooled
 from clinicline.daemon.store.call_index import CallIndex, doubt_safety, index_call, mark_unread
@@ -53,9 +60,7 @@ class Store(Queries):
     def _links(self, call_id: str) -> dict[str, str | None] | None:
         if not (settings := self._settings):
             return None
-        page = f"{settings.http.url}/calls/{call_id}"
-        audio = f"{page}/audio.wav" if settings.calls.record else None
-        return {"transcript": f"{page}/transcript", "audio": audio}
+        return call_links(settings.http.url, call_id, has_audio=settings.calls.record)
 
     def take_in_spool(self, most: int | None = None) -> None:
         take_spooled(self._state, self.save, (DataError,), most)
@@ -68,7 +73,7 @@ class Store(Queries):
         values = record.model_dump(exclude={"record", "evidence"})
         if table is HANDOFFS:
             values["summary"]["links"] = self._links(values["call_id"])
-        call_id = record.id if isinstance(record, CallRecord) else record.call_id
+        call_id = call_id_of(record)
         with writing(self.engine, call_id) as connection:
             if connection.scalar(select(ERASED).where(ERASED.c.call_id == call_id)):
                 return
@@ -148,17 +153,6 @@ class Store(Queries):
     def handoff(self, handoff_id: str) -> Row | None:
         return next(iter(self._handoffs(HANDOFFS.c.id == handoff_id)), None)
 
-    def undelivered_handoffs(self, since: datetime) -> list[tuple[str, int]]:
-        """Each with its revision."""
-        waiting = HANDOFFS.c.delivered_at.is_(None) & (HANDOFFS.c.raised_at > since)
-        rows = self._rows(select(HANDOFFS.c.id, HANDOFFS.c.revision).where(waiting))
-        return [(row["id"], row["revision"]) for row in rows]
-
-    def mark_handoff_delivered(self, handoff_id: str, revision: int) -> None:
-        this = (HANDOFFS.c.id == handoff_id) & (HANDOFFS.c.revision == revision)
-        with writing(self.engine, handoff_id) as connection:
-            connection.execute(update(HANDOFFS).where(this).values(delivered_at=datetime.now(UTC)))
-
     def close_request(self, request_id: str, by: str) -> None:
         this = (HANDOFFS.c.id == request_id) & HANDOFFS.c.acknowledged_at.is_(None)
         closed = {"acknowledged_at": datetime.now(UTC), "acknowledged_by": by}
@@ -175,21 +169,9 @@ class Store(Queries):
     def alert(self, alert_id: str) -> Row | None:
         return next(iter(self._rows(select(ALERTS).where(ALERTS.c.id == alert_id))), None)
 
-    def undelivered_alerts(self) -> list[tuple[str, int]]:
-        """Each with its revision."""
-        waiting = select(*ALERTS.c["id", "revision"]).where(
-            _IS_OPEN, ALERTS.c.delivered_at.is_(None)
-        )
-        return [(row["id"], row["revision"]) for row in self._rows(waiting)]
-
     def open_alert_counts(self) -> dict[str, int]:
         counts = select(ALERTS.c.kind, func.count().label("open")).group_by(ALERTS.c.kind)
         return {row["kind"]: row["open"] for row in self._rows(counts.where(_IS_OPEN))}
-
-    def mark_delivered(self, alert_id: str, revision: int = 0) -> None:
-        this = update(ALERTS).where(ALERTS.c.id == alert_id, ALERTS.c.revision == revision)
-        with self.engine.begin() as connection:
-            connection.execute(this.values(delivered_at=datetime.now(UTC)))
 
     def acknowledge(self, alert_id: str, by: str) -> None:
         """The first person to do so stays on record."""

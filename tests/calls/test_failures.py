@@ -5,7 +5,6 @@ import hashlib
 import hmac
 import json
 import os
-import resource
 import shutil
 import signal
 import sqlite3
@@ -122,25 +121,15 @@ def test_an_emergency_needs_neither_the_office_nor_the_disk(clinic):
     assert alerts(clinic.record(caller)) == [("emergency", "heard")]
 
 
-def test_a_locked_database_or_a_full_disk_delays_the_alert_and_not_the_transfer(clinic):
-    def sets_largest_file(size):
-        """Every write then fails, as on a full disk, which only root could arrange."""
-        for pid in (clinic.process.pid, *clinic.pids("office")):
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-    def is_posted(caller):
-        return any(body.get("caller") == caller.number for body in clinic.pager.bodies)
+def test_a_locked_database_delays_neither_the_transfer_nor_the_posts(clinic):
+    def posted():
+        theirs = [body for body in clinic.pager.bodies if caller.number in json.dumps(body)]
+        return {body["kind"] for body in theirs}
 
     with contextlib.closing(sqlite3.connect(clinic.state / "clinicline.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        locked = clinic.refers_an_emergency()
+        caller = clinic.refers_an_emergency()
+        until(lambda: posted() >= {"emergency", "handoff"}, "the posts")
         until(lambda: "the database cannot be written" in clinic.status()["problems"])
-        assert not is_posted(locked)
-    until(lambda: is_posted(locked), "the late alert")
-    sets_largest_file(0)
-    full = clinic.refers_an_emergency()
-    assert "the spool cannot be written" in clinic.status()["problems"]
-    sets_largest_file(resource.RLIM_INFINITY)
-    until(lambda: is_posted(full), "the late alert")
-    for caller in (locked, full):
-        assert alerts(clinic.record(caller)) == [("emergency", "heard")]
+    call = clinic.record(caller, lambda call: call["alerts"] and call["alerts"][0]["delivered_at"])
+    assert alerts(call)[0] == ("emergency", "heard")

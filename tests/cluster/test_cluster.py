@@ -119,15 +119,13 @@ def test_callers_on_two_nodes_who_are_offered_one_slot_do_not_both_get_it(cluste
         caller.finish()
 
 
-def test_with_the_database_down_an_emergency_is_transferred_and_its_alert_follows(cluster):
+def test_with_the_database_down_an_emergency_is_transferred_and_its_alert_is_posted(cluster):
     cluster.postgres.stop()
     try:
-        caller = cluster.emergency()
+        caller, bodies = cluster.emergency(), cluster.pager.bodies
+        until(lambda: caller.number in [body.get("caller") for body in bodies], "the alert")
     finally:
         cluster.postgres.start()
-    until(
-        lambda: caller.number in [body.get("caller") for body in cluster.pager.bodies], "the alert"
-    )
     assert alerts(cluster.clinic.record(caller)) == [("emergency", "heard")]
 
 

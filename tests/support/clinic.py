@@ -39,6 +39,8 @@ class Clinic(LocalDaemon):
             "triage.nurse_target": targets["nurse"],
             "desk.staff_target": targets["desk"],
             "calls.capacity": 8,
+            # One test's emergency must not ring the next test's nurse.
+            "escalation.ring": False,
             # Two daemons share the machine.
             "asr.workers": 1,
             "asr.partial_every_ms": 500,

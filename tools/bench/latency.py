@@ -24,6 +24,7 @@ SETTINGS = {
     "desk.pause_s": 3000,
     "desk.listen_s": 3000,
     "desk.loop_window_s": 0,
+    "escalation.ring": False,
 }
 LIMIT_MS = 800
 _GIVES_UP_S = 3

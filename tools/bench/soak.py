@@ -22,7 +22,12 @@ from clinicline.tools.phones import Phones, phones_at
 from clinicline.tools.ports import free_port
 from clinicline.tools.speaker import utterance
 
-_SETTINGS = {"calls.capacity": 8, "calls.record": True, "desk.loop_window_s": 0}
+_SETTINGS = {
+    "calls.capacity": 8,
+    "calls.record": True,
+    "desk.loop_window_s": 0,
+    "escalation.ring": False,
+}
 _SHORT = (
     "I have chest pain.",
     "I need to speak to a person.",

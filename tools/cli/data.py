@@ -143,6 +143,7 @@ def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
                 for call_id in gone:
                     audio_file(state, call_id).unlink(missing_ok=True)
                 spool.forget(state, gone)
+                control.ask(state, "forget", gone)
         if not forgetting.Forgetting(store.engine).scrub():
             click.echo("The database's log is in use. The daemon empties it within the hour.")
     click.echo(f"Erased {patient_id} and {len(calls)} calls. Your backups still hold them.")

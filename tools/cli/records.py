@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from clinicline.daemon import control
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings import Settings, load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -21,6 +21,15 @@ from clinicline.tools.cli.common import (
 
 if TYPE_CHECKING:
     from clinicline.daemon.store.store import Store
+
+
+def _take_in_reserves(store: "Store", settings: Settings) -> None:
+    """Does nothing while a daemon has them."""
+    from clinicline.daemon.spool import take_reserved
+    from clinicline.daemon.store.reconciling import reconcile_reserve
+
+    take_reserved(settings.state.dir, store.save)
+    reconcile_reserve(store, settings.state.dir, posts=bool(settings.alerts.webhook_url))
 
 
 @contextlib.contextmanager
@@ -40,7 +49,10 @@ def opened_store() -> Iterator["Store"]:
             status = control.ask(state, "status")
             if not status or not status["workers"][-1]["ready"]:
                 store.take_in_spool()
+            _take_in_reserves(store, settings)
             yield store
+            # So that what was acknowledged or erased is not posted at the next start.
+            _take_in_reserves(store, settings)
 
 
 @click.group()

@@ -8,6 +8,7 @@ import click
 
 from clinicline.daemon import control
 from clinicline.daemon.child import StartError, configure_logging
+from clinicline.daemon.files import ensure_temporary_room
 from clinicline.daemon.secret_files import make_recording_key
 from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
 from clinicline.daemon.snapshot import load_runnable, load_snapshot
@@ -41,6 +42,7 @@ def init(folder: Path, demo: bool) -> None:
 @config_option
 def run() -> None:
     """Answer calls until SIGTERM or Ctrl-C."""
+    ensure_temporary_room()
     with reporting():
         calls = load_settings(config_folder()).calls
         if calls.record and not calls.recording_key:
@@ -53,8 +55,8 @@ def run() -> None:
 
     configure_logging()
     with reporting(StartError, EngineError):
-        drained = asyncio.run(serve(config_folder(), snapshot))
-    os._exit(0 if drained else 1)
+        is_clean = asyncio.run(serve(config_folder(), snapshot))
+    os._exit(0 if is_clean else 1)
 
 
 @click.command()

@@ -33,9 +33,9 @@ def config(snapshot: Snapshot) -> Iterator[Check]:
         yield Check("gate", "ok", f"callers hear version {snapshot.version}")
     if warning := snapshot.review_warning:
         yield Check("review", "warn", warning, "See: clinicline triage review --help")
-    if not recipients_of(snapshot.settings):
+    if not (snapshot.settings.escalation.ring or recipients_of(snapshot.settings)):
         nobody = "an emergency that nobody acknowledges is told to nobody"
-        yield Check("escalation", "warn", nobody, "Set [escalation], and [sms] or [email].")
+        yield Check("escalation", "warn", nobody, "Switch escalation.ring back on.")
 
 
 def models(settings: Settings) -> Check:

@@ -70,7 +70,7 @@ def test_calls_list_newest_first_and_an_old_revision_changes_nothing(opened):
 def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it(opened):
     store, raised = opened(), alert()
     store.save(raised)
-    store.mark_delivered(raised.id)
+    execute(store, "UPDATE alerts SET delivered_at = raised_at")
     assert store.open_alert_counts() == {"emergency": 1}
     store.acknowledge(raised.id, "Lee")
     store.acknowledge(raised.id, "Kim")
@@ -81,7 +81,7 @@ def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it
 def test_a_revised_alert_has_the_new_words_and_keeps_its_clock_and_acknowledgement(opened):
     store, first = opened(), alert(id="b", rule="overdose", words="too many pills")
     store.save(first)
-    store.mark_delivered("b")
+    execute(store, "UPDATE alerts SET delivered_at = raised_at")
     store.acknowledge("b", "Lee")
     before = store.queue.item("b")
     words = "too many pills and he will not wake up"

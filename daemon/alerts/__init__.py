@@ -1,0 +1,1 @@
+"""Sees that each alert reaches somebody, with no need of the database or of free disk."""
