@@ -11,10 +11,10 @@ from typing import Any
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.drill import Drill
-from clinicline.daemon.call.transfer import Purpose, State
 from clinicline.daemon.files import write_whole
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.transfer.states import Purpose
 
 log = logging.getLogger(__name__)
 
@@ -40,10 +40,10 @@ class Drills:
         """A drill must not keep a nurse's phone from a patient."""
         if self._switchboard.draining:
             return "the daemon is stopping"
-        escorts = (s.escort for s in self._switchboard.sessions if not s.is_drill)
+        calls = (s.transfers for s in self._switchboard.sessions if not s.is_drill)
         needs_a_nurse = any(
-            escort.purpose not in (None, Purpose.ROUTINE) and escort.state is not State.DONE
-            for escort in escorts
+            transfers.is_under_way and transfers.purpose is not Purpose.ROUTINE
+            for transfers in calls
         )
         return "a patient needs the nurse" if needs_a_nurse else ""
 

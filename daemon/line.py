@@ -280,6 +280,7 @@ class Line:
             "sip": {"listen": self._settings.sip.listen, "registered": self._engine.registered},
             "calls": {
                 "active": self._switchboard.active,
+                "with_staff": self._switchboard.with_staff,
                 "capacity": self._switchboard.capacity,
                 "refused": list(self._switchboard.refusals),
             },
@@ -298,6 +299,7 @@ class Line:
         metrics.TASKS.set(len(asyncio.all_tasks()))
         metrics.READY.set(status["ready"])
         metrics.ACTIVE.set(status["calls"]["active"])
+        metrics.WITH_STAFF.set(status["calls"]["with_staff"])
         metrics.OUTBOUND_ACTIVE.set(status["outbound"]["active"])
         metrics.CAPACITY.set(status["calls"]["capacity"])
         metrics.SPOOL_WAITING.set(self._spool.waiting)

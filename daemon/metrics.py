@@ -37,8 +37,9 @@ SPOOL_DROPPED = _counter("spool_dropped_total", "Records lost because the disk s
 PAGES = _counter("pages_total", "Rounds of ringing about an unacknowledged emergency", "outcome")
 OVERDUE = _gauge("emergencies_overdue", "Emergencies that staff are being rung about")
 ACTIVE = _gauge("calls_active", "Inbound calls now")
+WITH_STAFF = _gauge("calls_with_staff", "Those of them that are with staff, or ringing them")
 OUTBOUND_ACTIVE = _gauge("outbound_active", "Outbound calls now")
-CAPACITY = _gauge("calls_capacity", "The most inbound calls at once")
+CAPACITY = _gauge("calls_capacity", "The most calls that the assistant serves at once")
 ASR_LAG = _gauge("asr_lag_seconds", "The age of the oldest speech that triage has not heard")
 WORKERS = _gauge("workers_ready", "Child processes that are ready", "kind")
 READY = _gauge("ready", "1 if a call can be taken")
@@ -81,7 +82,7 @@ for _ending in actions.Outcome:
     OUTBOUND.labels(_ending.value)
 for _outcome in ("taken", "unanswered", "called_off"):
     PAGES.labels(_outcome)
-for _reason in ("capacity", "draining", "loop", "source"):
+for _reason in ("capacity", "with_staff", "draining", "loop", "source"):
     REFUSED.labels(_reason)
 for _purpose in ("emergency", "urgent", "unheard", "routine"):
     for _result in ("referred", "bridged", "unknown", "caller_hung_up", "no_answer", "interrupted"):

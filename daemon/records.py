@@ -22,6 +22,7 @@ Unreached = Literal["no_answer", "voicemail", "not_reached", "opted_out"]
 # "out" is to another office, and "care" to a patient.
 Direction = Literal["in", "out", "care"]
 ALERT_KINDS = ("emergency", "urgent", "call_back")
+CUT_SHORT = "…"  # ends a line of the assistant's that was not played to its end
 _QUOTES = 88
 _SHORTEST_EVIDENCE = 6
 _MAX_EVIDENCE = 5

@@ -6,13 +6,13 @@ from collections import deque
 from datetime import UTC, datetime
 
 from clinicline.daemon import metrics
-from clinicline.daemon.call.admission import Admission, Refusal
+from clinicline.daemon.call.admission import Admission, Load, Refusal
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.session import Session
-from clinicline.daemon.call.transfer import State
 from clinicline.daemon.dialogue.news import News
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Leg
+from clinicline.daemon.transfer.states import State
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,16 @@ class Switchboard:
     @property
     def active(self) -> int:
         return sum(session.is_connected and not session.is_drill for session in self.sessions)
+
+    @property
+    def with_staff(self) -> int:
+        calls = (session for session in self.sessions if session.is_connected)
+        return sum(session.is_with_staff and not session.is_drill for session in calls)
+
+    @property
+    def serving(self) -> int:
+        """The calls that count against the capacity."""
+        return self.active - self.with_staff
 
     @property
     def capacity(self) -> int:
@@ -63,9 +73,12 @@ class Switchboard:
         ringing_for = [
             session.caller.leg.number
             for session in self.sessions
-            if session.escort.state is State.RINGING
+            if session.transfers.state is State.RINGING
         ]
-        verdict = self._admission.judge(leg, now, active=self.active, ringing_for=ringing_for)
+        # The PBX can send a call back before the next tick.
+        for session in self.sessions:
+            self._note_referral(session)
+        verdict = self._admission.judge(leg, Load(self.serving, self.with_staff, ringing_for), now)
         if isinstance(verdict, Refusal):
             leg.refuse()
             metrics.REFUSED.labels(verdict.value).inc()
@@ -75,18 +88,21 @@ class Switchboard:
         else:
             self.sessions.append(Session(leg, verdict, self.context, now))
 
+    def _note_referral(self, session: Session) -> None:
+        if (referred_at := session.transfers.referred_at) is not None:
+            emergency = session.responder.emergency
+            rule = emergency.id if emergency else ""
+            self._admission.referred(session.caller.leg.number, rule, referred_at)
+
     def tick(self, now: float) -> None:
         calls = self.context.snapshot.settings.calls
         overdue_s = self.draining_for_s(now) - calls.drain_s
         for session in self.sessions:
             session.tick(now)
-            emergency = session.escort.emergency
-            if session.escort.state is State.REFERRING:
-                rule = emergency.id if emergency else ""
-                self._admission.referred(session.caller.leg.number, rule, now)
+            self._note_referral(session)
             if overdue_s > 0:
                 session.pass_to_staff("draining", now)
-            if overdue_s > calls.hold_s and not emergency:
+            if overdue_s > calls.hold_s and not session.responder.emergency:
                 with session.guarded(now):
                     session.abandon(now)
             if session.outcome:

@@ -56,7 +56,7 @@ class Checker:
         for at, gravest in self.ear.findings(pcm):  # noqa: B007
             if gravest.level is Level.emergency:
                 break
-        return self._verdict(gravest, self.ear.watch.triage) | {
+        return self._verdict(gravest, self.ear.monitor.triage) | {
             "at": at and round(at, 2),
             "transcript": self.ear.words,
             "voice": dataclasses.asdict(stress.measure(pcm)),

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from clinicline.daemon.call.context import Context
-from clinicline.daemon.call.transfer import Do, Event, Plan, Purpose, Result, State, Transfer
 from clinicline.daemon.records import AlertRecord, new_id
 from clinicline.daemon.telephony.leg import Dialler, Signal
 from clinicline.daemon.telephony.party import Party
+from clinicline.daemon.transfer.states import Do, Event, Plan, Purpose, Result, State, Transfer
 from clinicline.dsp.audio import RATE, Pcm, silence
 
 _MOST_NUMBERS = 10

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from clinicline.daemon import metrics
 from clinicline.daemon.alerts.ledger import Ledger, Taken
 from clinicline.daemon.alerts.page import Page
-from clinicline.daemon.call.transfer import Purpose, State
 from clinicline.daemon.records import AlertRecord
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.shapes import is_public_emergency_number
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Dialler, Leg
+from clinicline.daemon.transfer.states import Purpose, State
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Pager:
         """To callers who need a nurse now. Returns the targets that are talking to a caller."""
         in_use, quiet_s = set(), 0.0
         for session in self._board.sessions:
-            if session.is_drill or not (handoff := session.escort.handoff):
+            if session.is_drill or not (handoff := session.transfers.handoff):
                 continue
             transfer = handoff.transfer
             if transfer.state is State.JOINED:

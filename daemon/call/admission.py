@@ -22,8 +22,16 @@ class Admitted:
 
 class Refusal(Enum):
     CAPACITY = "capacity"
+    WITH_STAFF = "with_staff"
     DRAINING = "draining"
     LOOP = "loop"
+
+
+@dataclass(frozen=True)
+class Load:
+    serving: int  # calls that the assistant has
+    with_staff: int
+    ringing_for: Collection[str]  # the numbers of the callers for whom staff are being rung
 
 
 class Admission:
@@ -44,8 +52,8 @@ class Admission:
 
     def referred(self, number: str, emergency: str, now: float) -> None:
         """Notes that this caller has just been handed to the PBX, and under which rule if any."""
-        self._forget_old(now)
         self._referred[number] = now, emergency
+        self._forget_old(now)
 
     def _forget_old(self, now: float) -> None:
         since = now - self._settings.desk.loop_window_s
@@ -53,18 +61,23 @@ class Admission:
             number: last for number, last in self._referred.items() if last[0] > since
         }
 
-    def judge(
-        self, leg: Leg, now: float, *, active: int, ringing_for: Collection[str]
-    ) -> Admitted | Refusal:
-        """`ringing_for` holds the numbers of the callers for whom staff are being rung."""
+    def judge(self, leg: Leg, load: Load, now: float) -> Admitted | Refusal:
         # Answering our own bridge would pass for a person taking the call.
-        ours = ringing_for and leg.number and leg.number in (*ringing_for, self._settings.sip.user)
-        if ours or OWN_CALL_HEADER in leg.headers:
+        own_numbers = (*load.ringing_for, self._settings.sip.user) if load.ringing_for else ()
+        if (leg.number and leg.number in own_numbers) or OWN_CALL_HEADER in leg.headers:
             return Refusal.LOOP
         if self.draining:
             return Refusal.DRAINING
-        if active >= self.capacity:
+        admitted = self._recognise(leg, now)
+        # An emergency that has come back goes straight to staff, and needs no assistant.
+        if load.serving >= self.capacity and not admitted.emergency:
             return Refusal.CAPACITY
+        engine_is_full = self._most_legs and load.serving + load.with_staff >= self._most_legs // 2
+        if engine_is_full or load.with_staff >= self._settings.calls.with_staff:
+            return Refusal.WITH_STAFF
+        return admitted
+
+    def _recognise(self, leg: Leg, now: float) -> Admitted:
         self._forget_old(now)
         forwarded = any(name in leg.headers for name in FORWARDING_HEADERS)
         last = self._referred.get(leg.number)

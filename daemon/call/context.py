@@ -1,7 +1,7 @@
 """What every call is given by the line."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.dialogue.turn import Job
@@ -9,8 +9,8 @@ from clinicline.daemon.dialogue.understanding import Understanding
 from clinicline.daemon.records import Record
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Dialler
-from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.transfer.context import TransferContext, TransferPhrases
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import Pcm
 
@@ -34,6 +34,11 @@ class Context:
     audio_writer: AudioWriter | None = None
     is_drill: bool = False
 
-    def has_vanished(self, party: Party, now: float) -> bool:
-        settings = self.snapshot.settings
-        return party.is_gone(now, silent_s=settings.sip.dead_call_s, hold_s=settings.calls.hold_s)
+    @property
+    def for_transfers(self) -> TransferContext:
+        snapshot = self.snapshot
+        words = snapshot.script.flows.say | snapshot.phrases.model_dump()
+        phrases = TransferPhrases(*(words[each.name] for each in fields(TransferPhrases)))
+        return TransferContext(
+            snapshot.settings, snapshot.rulebook, phrases, self.audio, self.engine, self.is_drill
+        )

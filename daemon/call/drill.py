@@ -98,7 +98,7 @@ class Drill:
     def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
         """The one way out of a drill, so nothing else can be rung."""
         report = self.report
-        if not self.session.escort.emergency:
+        if not self.session.responder.emergency:
             self._fail("the emergency was not heard")
         elif target not in self._targets:
             self._fail("every target is a public emergency number, which a drill never rings")
@@ -119,11 +119,12 @@ class Drill:
         self._fail(why)
 
     def tick(self, now: float) -> None:
-        escort, report = self.session.escort, self.report
-        if escort.handoff and escort.handoff.staff_pressed_1 and self._ends_at == math.inf:
-            report.accepted_by, self._unsaid = escort.handoff.transfer.target, self._thanks
+        handoff, report = self.session.transfers.handoff, self.report
+        if handoff and handoff.staff_pressed_1 and self._ends_at == math.inf:
+            report.accepted_by, self._unsaid = handoff.transfer.target, self._thanks
             self._ends_at = now + len(self._thanks) / RATE + 0.5
-        if not self.session.is_connected or (not escort.emergency and now > self._heard_by):
+        is_missed = not self.session.responder.emergency and now > self._heard_by
+        if not self.session.is_connected or is_missed:
             self._fail("the emergency was not heard")
         if now >= self._ends_at and self.session.is_connected:
             self._leg.hang_up()

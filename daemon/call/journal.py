@@ -1,14 +1,14 @@
 """One call's timeline and transcript, and the records made from them."""
 
-import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from clinicline.daemon.dialogue.news import Inbox
 from clinicline.daemon.dialogue.state import CallState, view
 from clinicline.daemon.records import (
-    AlertRecord,
+    CUT_SHORT,
     CallRecord,
     Direction,
     HandoffRecord,
@@ -19,11 +19,13 @@ from clinicline.daemon.records import (
 from clinicline.daemon.snapshot import Snapshot
 
 _MAX_EVENTS = 2000
-_ALERT_WORDS = 80
 _SAVE_EVERY_S = 10
 _LONGEST_WAIT_S = 10
-_ALERT_TURNS = 5
 _RECENT_LINES = 30
+
+
+def _letters(words: list[str]) -> str:
+    return re.sub(r"\W", "", "".join(words))
 
 
 class _Turn(Protocol):
@@ -66,7 +68,7 @@ class Journal:
         self.started_at = datetime.now(UTC)
         self._events: list[dict[str, Any]] = []
         self._said: list[TranscriptLine] = []
-        self._private: list[tuple[float, float]] = []
+        self.quoted: dict[float, TranscriptLine] = {}
         self._revision = 0
         self._changed = False
 
@@ -84,51 +86,34 @@ class Journal:
         self._events.append({"at": self.at(now), "type": what, **details})
         self._changed = True
 
-    def in_private(self, private: bool, now: float) -> None:
-        """What a caller says to staff is triaged, and is not kept."""
-        self._private = [(start, min(end, now)) for start, end in self._private]
-        self._private += [(now, math.inf)] * private
-
     def said(self, text: str, now: float, *, answers: bool = False) -> None:
-        # A transfer starts the front desk's last words over, and they are heard once.
-        if self._said and (self._said[-1].at, self._said[-1].text) == (self.at(now), text):
-            return
         waited_s = now - self._stream.last_voice
         wait_ms = round(1000 * waited_s) if answers and 0 <= waited_s < _LONGEST_WAIT_S else None
+        if self._said and (self._said[-1].at, self._said[-1].text) == (self.at(now), CUT_SHORT):
+            # It was replaced before a word of it had been played.
+            wait_ms = self._said.pop().wait_ms or wait_ms
         self._said.append(
             TranscriptLine(at=self.at(now), speaker="agent", text=text, wait_ms=wait_ms)
         )
         self._changed = True
 
-    def latest_words(self) -> str:
-        words = " ".join(turn.text for turn in self._stream.turns[-_ALERT_TURNS:]).split()
-        return " ".join(words[-_ALERT_WORDS:])
+    def cut_short(self, unplayed: list[str]) -> None:
+        """Takes these words off the end of what the assistant has said, if they are there."""
+        for place in reversed(range(len(self._said))):
+            line = self._said[place]
+            words = line.text.split()
+            count = min(len(words), len(unplayed))
+            if not count or _letters(words[-count:]) != _letters(unplayed[-count:]):
+                return
+            kept = " ".join(words[:-count]) + CUT_SHORT
+            self._said[place] = line.model_copy(update={"text": kept})
+            unplayed = unplayed[:-count]
+            self._changed = True
 
-    def alert(
-        self,
-        kind: Literal["emergency", "urgent", "call_back"],
-        reason: str,
-        now: float,
-        words: str = "",
-        **details: object,
-    ) -> None:
-        turns = self._stream.turns[-1 if words else -_ALERT_TURNS :]
-        words = words or self.latest_words()
-        began = self.at(turns[0].began if turns else now)
-        line = TranscriptLine(at=began, until=self.at(now), speaker="caller", text=words)
-        alert = AlertRecord(
-            call_id=self.id,
-            kind=kind,
-            reason=reason,
-            raised_at=self.wall_time(now),
-            caller=self.caller,
-            rule=self.rule,
-            words=words,
-            evidence=[line] if words else [],
-            details=details,
-        )
-        self._spool(alert)
-        self.note("alert", now, id=alert.id, kind=kind, reason=reason)
+    def quote(self, line: TranscriptLine) -> None:
+        """Keeps a turn that was said to staff, because an alert rests on it."""
+        self.quoted[line.at] = line
+        self._changed = True
 
     def hand_off(self, summary: dict[str, Any], task: int = 0) -> None:
         """For a transfer, or with its task's number for a request."""
@@ -151,13 +136,13 @@ class Journal:
                 at=self.at(turn.began), until=self.at(turn.ended), speaker="caller", text=text
             )
             for turn in self._stream.turns
-            if not any(start < turn.began < end for start, end in self._private)
-            and (text := turn.text)
+            if (text := turn.text)
         ]
 
     def save(self, now: float, outcome: str | None = None, transfer: str | None = None) -> None:
         self._revision += 1
         self._saved_at, self._changed = now, False
+        lines = [*self._said, *self._heard(), *self.quoted.values()]
         self._spool(
             CallRecord(
                 id=self.id,
@@ -171,7 +156,7 @@ class Journal:
                 config_digest=self._config_digest,
                 config_version=self._config_version,
                 events=self._events,
-                transcript=sorted([*self._said, *self._heard()], key=lambda line: line.at),
+                transcript=sorted(lines, key=lambda line: line.at),
                 state=self._view(),
                 direction=self.direction,
             )

@@ -11,7 +11,6 @@ from clinicline.daemon.call.draft import Draft
 from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.rehearing import Rehearing
 from clinicline.daemon.call.speaker import Speaker
-from clinicline.daemon.call.watch import Watch
 from clinicline.daemon.dialogue import desk, turn_taking
 from clinicline.daemon.dialogue.errand import Stage
 from clinicline.daemon.dialogue.keypad import KeyedAnswer
@@ -25,6 +24,7 @@ from clinicline.daemon.dialogue.understanding import Utterance
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.daemon.speech.stream import Turn as Spoken
 from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.triage.monitor import TriageMonitor
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
@@ -41,13 +41,14 @@ class LiveDesk:
         self,
         speaker: Speaker,
         stream: SpeechStream,
-        watch: Watch,
+        monitor: TriageMonitor,
         journal: Journal,
         context: Context,
         services: DeskServices,
     ) -> None:
         self.state = journal.state
-        self._speaker, self._stream, self._watch, self._journal = speaker, stream, watch, journal
+        self._speaker, self._stream, self._journal = speaker, stream, journal
+        self._monitor = monitor
         self._snapshot, self._services = context.snapshot, services
         self._keys = KeyedAnswer()
         self._draft: Draft | None = None
@@ -71,8 +72,10 @@ class LiveDesk:
         self._speaker.pause(now)
 
     def resume(self, now: float) -> None:
-        """Time on hold is not the caller's silence."""
+        """Time on hold is not the caller's silence, and they have heard nothing of a reply."""
         self._quiet_since = now
+        if self._speaker.is_speaking(now):
+            self._speaker.pause(now)
 
     def _say(self, texts: list[str], now: float) -> None:
         self._speaker.say(self._speaker.render(texts, slow=self.state.slow), now)
@@ -179,6 +182,8 @@ class LiveDesk:
         return ending
 
     def _close(self, reply: Reply, seen: Situation, now: float) -> Reply | None:
+        if self._speaker.paused and not self._keys.keys:
+            self._speaker.resume(now)
         self._speaker.tick(now)
         if is_speaking := self._speaker.is_speaking(now):
             self._quiet_since = now
@@ -275,7 +280,7 @@ class LiveDesk:
         quick = self._patience_s <= turn_taking.AT_ONCE_S
         steered = quick or Lane.STEERED in by_lane or quiet_s >= _WAITS_FOR_STEERED_S
         finished = overlong or (quiet_s >= self._patience_s and steered)
-        if self._draft and finished and not self._watch.is_deciding:
+        if self._draft and finished and not self._monitor.is_deciding:
             self._undo = self.state, self._next_turn
             metrics.STAGE_SECONDS.labels("end_of_turn").observe(quiet_s)
             self._finalise(self._draft, now)
@@ -360,7 +365,7 @@ class LiveDesk:
         if placed and placed.is_unverified and (self._prompted or placed.stage is Stage.HELLO):
             self._go_on_alone(now)
             return None
-        if self._prompted and state.asking.subject == "anything_else":
+        if self._prompted and state.asking.subject == "anything_else" and not seen.is_noisy:
             self._answer_now("no", now, typed=True)
         elif self._prompted:
             return Ending.NO_AUDIO if no_audio else Ending.NO_SPEECH

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clinicline.daemon.call.watch import Watch
+from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.snapshot import Snapshot
-from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.speech.pool import recognizer_setups
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
+from clinicline.daemon.triage.monitor import TriageMonitor
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.dsp.audio import FRAME, FRAME_S, Pcm, silence
 from clinicline.models.asr import Recognizer
@@ -27,7 +27,7 @@ class Ear:
             lane: Recognizer(folder, **options) for lane, (folder, options) in setups.items()
         }
         self.stream: SpeechStream
-        self.watch: Watch
+        self.monitor: TriageMonitor
 
     @property
     def words(self) -> str:
@@ -47,22 +47,22 @@ class Ear:
 
     def findings(self, pcm: Pcm, steer: Steer | None = None) -> Iterator[tuple[float, Finding]]:
         """Each time that a call would have acted on something graver, and on what."""
-        pcm, hearing = np.concatenate([pcm, silence(2)]), Hearing()
+        pcm = np.concatenate([pcm, silence(2)])
         every_s = self._snapshot.settings.asr.partial_every_ms / 1000
-        self.stream = stream = SpeechStream(every_s, self._recognizers)
-        self.watch = watch = Watch(
-            self._snapshot.rulebook, self._classifier, stream, hearing.stress
-        )
+        speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, self._recognizers)
+        self.stream = stream = speech.stream
+        self.monitor = speech.monitor
         gravest, stream.steer = -1, steer
         lanes = self._recognizers | {Lane.STEERED: self._recognizers[Lane.FAST]}
         for count, frame in enumerate(pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME), 1):
             now = count * FRAME_S
-            stream.add(hearing.speech_in(frame, now), now, voiced=bool(hearing.voice.voiced_s))
+            speech.add(frame, now)
             # As on a busy machine, the second lane gets its turn at pauses and seldom else.
-            spare = now - hearing.voice.last_voice > 0.4 or count % _SECOND_LANE_EVERY_FRAMES == 0
+            spare = now - stream.last_voice > 0.4 or count % _SECOND_LANE_EVERY_FRAMES == 0
             for lane, recognizer in lanes.items():
                 while (lane is not Lane.SECOND or spare) and (request := stream.request(lane, now)):
-                    watch.on_words(request, recognizer.transcribe(request.pcm, request.steer), now)
-            if (finding := watch.due(now, hearing.voice.last_voice)) and finding.level > gravest:
+                    speech.on_words(request, recognizer.transcribe(request.pcm, request.steer), now)
+            finding = self.monitor.due(now, speech.progress(now))
+            if finding and finding.level > gravest:
                 gravest = finding.level
                 yield now, finding

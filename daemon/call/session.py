@@ -7,38 +7,48 @@ from collections.abc import Iterator
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.admission import Admitted, Arrival
+from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.call.conversation import Conversation
+from clinicline.daemon.call.ending import NOT_CONFIRMED, EndedCall
 from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.recorder import Recorder
-from clinicline.daemon.call.transfer import Purpose, Result, State
-from clinicline.daemon.speech.hearing import Hearing
-from clinicline.daemon.speech.stream import TRIAGE_LANES, Lane, Request, SpeechStream
+from clinicline.daemon.speech.pool import Priority
+from clinicline.daemon.speech.stream import TRIAGE_LANES, Audience, Lane, Request
 from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Leg, Signal
 from clinicline.daemon.telephony.party import Party
+from clinicline.daemon.transfer.alerts import Alerts
+from clinicline.daemon.transfer.announcer import Announcer
+from clinicline.daemon.transfer.manager import WITH_THE_PBX, TransferManager
+from clinicline.daemon.transfer.responder import Responder
+from clinicline.daemon.transfer.states import Purpose, Result, State
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
 
 UNHEARD_S = 2.0
+# What was said to staff waits its turn behind every other call.
+_UNHEARD_WITH_STAFF_S = 20
 _ANSWER_S = 35
-_ARRIVED = (Result.REFERRED, Result.BRIDGED)
 
 
 class Session:
     _counter = metrics.CALLS
 
     def __init__(self, leg: Leg, admitted: Admitted, context: Context, now: float) -> None:
-        asr = context.snapshot.settings.asr
-        self._hearing = Hearing()
-        self.caller = Party(leg, now, self._hearing)
+        snapshot, asr = context.snapshot, context.snapshot.settings.asr
         lanes = TRIAGE_LANES if asr.second_model else (Lane.FAST,)
-        self.stream = SpeechStream(asr.partial_every_ms / 1000, lanes)
-        self.journal = self._open_journal(leg, context, now)
-        self._talk = Conversation(
-            self.caller, self._hearing, self.stream, admitted.arrival, context, self.journal, now
+        self._speech = CallerSpeech(
+            snapshot.rulebook, context.classifier, asr.partial_every_ms / 1000, lanes
         )
-        self.escort = self._talk.escort
+        self.stream = self._speech.stream
+        self.caller = Party(leg, now, self._speech.hearing)
+        self.journal = self._open_journal(leg, context, now)
+        self.responder = self._build_responder(admitted.arrival, context)
+        self.transfers = self.responder.transfers
+        self._talk = Conversation(
+            self.caller, self._speech, self.responder, admitted.arrival, context, self.journal, now
+        )
         self.outcome: str | None = None
         self.is_drill = context.is_drill
         self._context = context
@@ -53,18 +63,38 @@ class Session:
     def _open_journal(self, leg: Leg, context: Context, now: float) -> Journal:
         return Journal(leg.number, context.snapshot, self.stream, context.spool, now)
 
+    def _build_responder(self, arrival: Arrival, context: Context) -> Responder:
+        caller, speech, log, given = self.caller, self._speech, self.journal, context.for_transfers
+        # A patient's own phone cannot be asked to transfer itself.
+        can_refer = not log.state.placed
+        announcer = Announcer(caller, context.audio, log, speech.assistant_says)
+        transfers = TransferManager(
+            caller, announcer, given, log, may_refer=can_refer and arrival is Arrival.NEW
+        )
+        alerts = Alerts(log, self.stream, context.spool, speech.hearing.stress)
+        return Responder(
+            caller, speech.monitor, transfers, alerts, announcer, given, log, can_refer=can_refer
+        )
+
     def _begin(self, now: float) -> None:
         self.journal.note("incoming", now, arrival=self._admitted.arrival.value)
         self.caller.leg.answer()
 
     @property
-    def priority(self) -> int:
-        """A caller who is already on the way to a nurse, or with staff, yields to the others."""
-        return int(self.escort.purpose is Purpose.EMERGENCY or self.escort.state is State.JOINED)
+    def priority(self) -> Priority:
+        if self.transfers.purpose is Purpose.EMERGENCY:
+            return Priority.TO_NURSE
+        is_for_us = self.stream.audience is Audience.ASSISTANT
+        return Priority.ALONE if is_for_us else Priority.WITH_STAFF
 
     @property
     def is_connected(self) -> bool:
         return self._ended_at == math.inf
+
+    @property
+    def is_with_staff(self) -> bool:
+        """Or on the way to them."""
+        return self.transfers.is_under_way or bool(self._admitted.emergency)
 
     @contextlib.contextmanager
     def guarded(self, now: float) -> Iterator[None]:
@@ -78,10 +108,12 @@ class Session:
                 metrics.FAULTS.inc()
             if self.is_connected and self.caller.answered:
                 with contextlib.suppress(Exception):
-                    self._talk.cannot_hear("fault", now)
+                    self.responder.cannot_hear("fault", now)
 
     def tick(self, now: float) -> None:
-        for step in (self._signal, self._listen, self._heed_triage, self._converse, self._conclude):
+        """Each step is guarded alone, so that none can keep another from its turn."""
+        triage = self._signal, self._listen, self._heed_triage, self._await_words
+        for step in (*triage, self.responder.alerts.tick, self._converse, self._conclude):
             with self.guarded(now):
                 step(now)
 
@@ -90,19 +122,16 @@ class Session:
             return
         with self.guarded(now):
             started = time.perf_counter()
-            self._talk.watch.on_words(request, transcript, now)
+            self._speech.on_words(request, transcript, now)
             triage_s = time.perf_counter() - started
             metrics.STAGE_SECONDS.labels("triage").observe(triage_s)
-            metrics.STAGE_SECONDS.labels("audio_to_words").observe(now - request.newest_audio)
-            self._talk.newest_audio = request.newest_audio
-            self._talk.timings = {
+            if request.audience is Audience.ASSISTANT:
+                metrics.STAGE_SECONDS.labels("audio_to_words").observe(now - request.newest_audio)
+            self.responder.timings = {
                 "asr_ms": round((now - request.asked_at) * 1000),
                 "triage_ms": round(triage_s * 1000, 1),
             }
-            self._heed_triage(now + triage_s)
-
-    def _heed_triage(self, now: float) -> None:
-        self._talk.heed_triage(now, connected=self.is_connected)
+            self.responder.heed(self._speech.progress(now), now + triage_s)
 
     def pass_to_staff(self, reason: str, now: float) -> None:
         with self.guarded(now):
@@ -113,15 +142,15 @@ class Session:
         """Why not, or empty."""
         if not self.is_connected or self._talk.is_over:
             return "The call has ended."
-        if self.escort.state is State.REFERRING:
+        if self.transfers.state in WITH_THE_PBX:
             return "The phone system is transferring this call."
-        return "Someone has this call already." if self.escort.is_taken else ""
+        return "Someone has this call already." if self.transfers.is_taken else ""
 
     def take_over(self, nurse: Leg, name: str, now: float) -> None:
         with self.guarded(now):
             self.journal.note("taken_over", now, by=name)
-            self._talk.end_dialogue(now)
-            self.escort.give_to(nurse, now)
+            emergency = self.responder.emergency
+            self.transfers.give_to(nurse, emergency.route if emergency else None, now)
 
     def _signal(self, now: float) -> None:
         if not self.is_connected:
@@ -131,65 +160,112 @@ class Session:
             self.journal.note("dead_call", now)
             signals.append(Signal.CLOSED)
         for signal in signals:
-            if signal in (Signal.ANSWERED, Signal.HELD, Signal.RESUMED, Signal.CLOSED):
-                self.journal.note(signal.name.lower(), now)
-            if self.escort.handoff:
-                self.escort.handoff.on_caller_signal(signal, now)
-            if signal is Signal.CLOSED:
-                self._disconnect(now)
-            if signal is Signal.ANSWERED and self._admitted.emergency:
-                self._talk.resume_emergency(self._admitted.emergency, now)
+            self._on_signal(signal, now)
         if self.is_connected:
-            self.escort.tick(now)
-        ended = self.escort.result not in (None, Result.NO_ANSWER)
-        if ended or self._talk.is_over:
+            self.transfers.tick(now)
+        result = self.transfers.result
+        # If the desk puts the phone down on a finding, the caller is still owed its action.
+        goes_on = result is Result.BRIDGED and self.responder.has_unfinished_business
+        if self._talk.is_over or not (goes_on or result in (None, Result.NO_ANSWER)):
             self._disconnect(now)
+
+    def _on_signal(self, signal: Signal, now: float) -> None:
+        if signal in (Signal.ANSWERED, Signal.HELD, Signal.RESUMED, Signal.DEAF, Signal.CLOSED):
+            self.journal.note(signal.name.lower(), now)
+        self.transfers.on_caller_signal(signal, now)
+        if signal is Signal.CLOSED:
+            self._disconnect(now)
+        elif signal is Signal.HELD:
+            self.responder.announcer.cut(now)
+        elif signal is Signal.DEAF:
+            self.responder.cannot_hear("deaf", now)
+        elif signal is Signal.ANSWERED and self._admitted.emergency:
+            self.responder.resume_emergency(self._admitted.emergency, now)
 
     def _has_vanished(self, now: float) -> bool:
         if not self.caller.answered:
             return now - self._began > _ANSWER_S
+        settings = self._context.snapshot.settings
+        hold_s = settings.calls.hold_s
         # With silence suppression, someone who has collapsed, or is typing, sends nothing.
-        if self.escort.emergency or self._talk.asking or self._talk.is_slow_caller:
-            hold_s = self._context.snapshot.settings.calls.hold_s
+        if self.responder.emergency or self.responder.question or self._talk.is_slow_caller:
             return self.caller.is_gone(now, silent_s=hold_s, hold_s=hold_s)
-        return self._context.has_vanished(self.caller, now)
+        return self.caller.is_gone(now, silent_s=settings.sip.dead_call_s, hold_s=hold_s)
+
+    @property
+    def _audience(self) -> Audience:
+        if self.caller.held_since is not None:
+            return Audience.HOLD
+        is_joined = self.transfers.state is State.JOINED and not self.responder.question
+        return Audience.STAFF if is_joined else Audience.ASSISTANT
 
     def _listen(self, now: float) -> None:
-        if not self.is_connected or self.escort.is_with_a_person:
+        if not self.is_connected:
+            return
+        self.stream.audience = self._audience
+        transfers = self.transfers
+        is_owed_a_hearing = transfers.doubts_caller or self.responder.alerts.awaits_words(now)
+        if transfers.is_with_a_person and not is_owed_a_hearing:
             return
         started = time.perf_counter()
         frames, keys = self.caller.frames_and_keys(now)
-        for key in keys:
-            self._talk.on_key(key, now)
         for frame in frames:
             self._hear(frame, now)
         metrics.STAGE_SECONDS.labels("dsp").observe(time.perf_counter() - started)
+        if keys or self._speech.hearing.voice.last_voice == now:
+            transfers.on_caller_heard(now)
+        for key in keys:
+            if question := self.responder.question:
+                self.journal.note("key", now, key=key)
+                question.on_key(key)
+            else:
+                self._talk.on_key(key, now)
 
     def _hear(self, frame: Pcm, now: float) -> None:
-        speech = self._hearing.speech_in(frame, now)
-        self.stream.add(speech, now, voiced=bool(self._hearing.voice.voiced_s))
-        if self._recorder and self.escort.state is not State.JOINED:
-            self._recorder.add(frame, self._hearing.agent_frame)
+        self._speech.add(frame, now)
+        if self._recorder and self.transfers.state is not State.JOINED:
+            self._recorder.add(frame, self._speech.hearing.agent_frame)
 
-    def _converse(self, now: float) -> None:
+    def _heed_triage(self, now: float) -> None:
+        progress = self._speech.progress(now)
+        self.responder.heed(progress, now)
+        self.responder.heed_hold_audio(self._speech.hold_monitor, progress, now)
+
+    def _await_words(self, now: float) -> None:
+        """The safety question's answer, and any speech at all, must be heard in time."""
+        responder = self.responder
         if self._context.can_hear():
             self._could_hear_at = now
         if not (self.is_connected and self.caller.answered):
             return
         self.caller.playback.tick(now)
+        if question := responder.question:
+            turns = self.stream.turns_since(question.asked_at)
+            is_playing = self.caller.playback.is_playing(now)
+            if answer := question.step(
+                turns, self._speech.progress(now), now, is_playing=is_playing
+            ):
+                responder.on_answer(answer, now)
         if max(self.stream.unheard_s(now), now - self._could_hear_at) >= UNHEARD_S:
-            self._talk.cannot_hear("unheard", now)
-        self._talk.step(now)
+            responder.cannot_hear("unheard", now)
+
+    def _converse(self, now: float) -> None:
+        if self.is_connected and self.caller.answered:
+            self._talk.step(now)
+        else:
+            self._talk.give_way(now)
 
     def _disconnect(self, now: float) -> None:
-        if self.is_connected:
-            self._ended_at = now
-            self.caller.leg.hang_up()
-            self.stream.finish(now)
-            if self._recorder:
-                self._recorder.close()
-            if self._talk.desk:
-                self._talk.desk.suspend(now)
+        if not self.is_connected:
+            return
+        self._ended_at = now
+        self.responder.is_connected = False
+        self.caller.leg.hang_up()
+        self.stream.finish(now)
+        self.responder.announcer.cut(now)
+        if self._recorder:
+            self._recorder.close()
+        self._talk.end_dialogue(now)
 
     def abandon(self, now: float) -> None:
         """Ends the call at once, because the daemon is stopping."""
@@ -198,75 +274,57 @@ class Session:
         if not self.is_connected:
             self._close(now)
             return
-        if self.escort.handoff:
-            self.escort.handoff.finish(Result.INTERRUPTED, now)
-        self._disconnect(now)
-        self._record("interrupted", "interrupted", now)
+        try:
+            if self.transfers.handoff:
+                self.transfers.handoff.finish(Result.INTERRUPTED, now)
+            self._disconnect(now)
+            self.responder.finish(now)
+        finally:
+            self._record("interrupted", "interrupted", now)
 
     def _conclude(self, now: float) -> None:
-        # A caller's last words may be the emergency, so they are heard even after the hang-up.
-        pending = self._faulted or self.stream.is_pending or self._talk.watch.is_waiting(now)
-        if self.is_connected or (pending and now - self._ended_at < UNHEARD_S):
+        if self.is_connected or self._awaits_last_words(now):
             self.journal.save_if_due(now)
         else:
             self._close(now)
 
-    @property
-    def _was_served(self) -> bool:
-        """The front desk finished all that was asked of it, and triage holds nothing more."""
-        state, talk = self.journal.state, self._talk
-        if self.escort.handoff or talk.asking or talk.watch.is_deciding:
+    def _awaits_last_words(self, now: float) -> bool:
+        """They may be the emergency, so they are heard even after the hang-up."""
+        waited_s = now - self._ended_at
+        if waited_s >= _UNHEARD_WITH_STAFF_S:
             return False
-        if state.outcome:
-            # They need not hear the goodbye out.
-            return talk.is_over or state.outcome == state.outcome_so_far
-        return talk.is_over or state.is_served
+        if not self._faulted and self.stream.unheard_s(now, [Audience.STAFF]):
+            return self._context.can_hear()
+        return waited_s < UNHEARD_S and (
+            self._faulted or self.stream.is_pending or self._speech.monitor.is_waiting(now)
+        )
 
     def _close(self, now: float) -> None:
-        escort, outcome = self.escort, "caller_hung_up"
-        if escort.purpose is Purpose.EMERGENCY:
-            outcome = "emergency_transfer"
-        elif escort.result in (*_ARRIVED, Result.UNKNOWN):
-            outcome = "nurse_transfer" if escort.purpose is Purpose.URGENT else "staff_transfer"
-        elif self._talk.took_message:
-            outcome = "message_taken"
-        elif self._was_served:
-            outcome = self.journal.state.outcome_so_far
-        # The call ends even if what follows fails.
-        self.outcome = outcome
+        call = EndedCall(
+            self._admitted.arrival,
+            self._speech,
+            self.responder,
+            self._talk,
+            self.journal.state,
+            self._faulted,
+        )
+        # The call ends, with a call-back, even if what follows fails.
+        self.outcome = "caller_hung_up"
         reason: str | None = "unheard"
         try:
-            reason = self._call_back_reason(now)
+            try:
+                self.responder.finish(now)
+            finally:
+                self.outcome = call.outcome
+            reason = call.call_back_reason(now)
         finally:
-            self._record(outcome, reason, now)
+            self._record(self.outcome, reason, now)
 
     def _record(self, outcome: str, call_back: str | None, now: float) -> None:
         self.outcome = outcome
         self._counter.labels(outcome).inc(not self.is_drill)
-        if call_back:
-            self.journal.alert("call_back", call_back, now)
-        self.journal.save(self._ended_at, outcome, self.escort.result)
-
-    def _call_back_reason(self, now: float) -> str | None:
-        escort, talk = self.escort, self._talk
-        result, routine = escort.result, escort.purpose is Purpose.ROUTINE and not escort.emergency
-        if escort.handoff and escort.handoff.is_a_person and result is Result.BRIDGED:
-            return None
-        if talk.was_deaf and not escort.emergency:
-            return "unheard"
-        if result is Result.UNKNOWN and not routine:
-            return "transfer_unknown"
-        if result in _ARRIVED and (escort.purpose is Purpose.EMERGENCY or not escort.emergency):
-            return None
-        if talk.asking:
-            return "hung_up_on_question"
-        if talk.took_message and not escort.emergency:
-            return None
-        waiting = result is Result.CALLER_HUNG_UP or self._admitted.arrival is Arrival.RETURNED
-        if waiting or escort.emergency:
-            return "caller_hung_up"
-        state = self.journal.state
-        is_on_record = state.finished or (state.placed and not state.placed.is_unverified)
-        if talk.watch.heard_a_symptom and not (self._was_served and is_on_record):
-            return "hung_up_after_symptom"
-        return "unheard" if self.stream.unheard_s(now) or self._faulted else None
+        if call_back == NOT_CONFIRMED:
+            self.responder.alerts.not_confirmed(now)
+        elif call_back:
+            self.responder.alerts.send("call_back", call_back, now)
+        self.journal.save(self._ended_at, outcome, self.transfers.result)

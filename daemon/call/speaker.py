@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from clinicline.daemon.speech.clauses import clauses
-from clinicline.daemon.telephony.playback import Playback
+from clinicline.daemon.telephony.playback import Playback, words_played
 from clinicline.daemon.ticket import Ticket
 from clinicline.dsp.audio import RATE, Pcm
 
@@ -25,9 +25,13 @@ class Speaker:
         playback: Playback,
         rendered: Mapping[str, Pcm],
         speak: Callable[[str, bool, int], Ticket],
+        on_cut: Callable[[list[str]], None],
         on_say: Callable[[str, float, float], None] = lambda *_: None,
     ) -> None:
-        """`on_say` is told each piece's words, start and end."""
+        """`on_cut` is told the words that were never played, and `on_say` each piece's words,
+        start and end."""
+        self._on_cut = on_cut
+        self._words_played = 0
         self._playback, self._on_say = playback, on_say
         self._rendered, self._speak = rendered, speak
         self._pieces: list[Piece] = []
@@ -57,11 +61,22 @@ class Speaker:
         self.tick(now)
 
     def stop(self, now: float, *, cut: bool = True) -> None:
+        self._count_words_played(now)
+        words = [word for piece in self._pieces for word in piece.text.split()]
+        self._on_cut(words[self._words_played :])
+        self._words_played = 0
         for piece in self._pieces:
             piece.audio.cancel()
         if cut and self._playback.is_playing(now):
             self._playback.stop(now)
         self._pieces, self._next, self._skips_s, self.paused = [], 0, 0, False
+
+    def _count_words_played(self, now: float) -> None:
+        if self._next and not self.paused:
+            *earlier, latest = self._pieces[: self._next]
+            count = sum(len(piece.text.split()) for piece in earlier)
+            count += words_played(latest.text, latest.audio.value, now - self._began)
+            self._words_played = max(self._words_played, count)
 
     def is_speaking(self, now: float) -> bool:
         more = self._next < len(self._pieces)
@@ -83,6 +98,7 @@ class Speaker:
         return heard is None or heard == self._pieces[-1].sentence
 
     def pause(self, now: float) -> None:
+        self._count_words_played(now)
         if self._playback.is_playing(now) and self._next:
             played_s = now - self._began
             # What is left may be only the silence at its end.

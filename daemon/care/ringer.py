@@ -24,7 +24,7 @@ class Ringer:
         """It needs a recogniser as any call does, so it leaves room for one more to come in."""
         board, settings = self._board, self._board.context.snapshot.settings
         ours = sum(isinstance(session, CareSession) for session in board.sessions)
-        is_free = board.active < max(1, board.capacity - 1) and not board.draining
+        is_free = board.serving < max(1, board.capacity - 1) and not board.draining
         wanted = settings.flows.rings_patients and ours < settings.care.concurrency
         return wanted and is_free and board.context.can_hear()
 

@@ -33,6 +33,8 @@ class Phrases(Section):
     will_call_back: Phrase
     press_to_accept: Phrase
     press_to_keep: Phrase
+    press_to_keep_urgent: Phrase
+    caller_may_be_gone: Phrase
     not_understood: Phrase
     to_staff_spanish: Phrase
     answer_by_key: Phrase

@@ -23,6 +23,7 @@ class Situation:
     misunderstood: int  # how many of the latest turns, in a row, made no sense
     language: str
     last_echo: float = -math.inf
+    is_noisy: bool = False  # since their last words, there has been loud sound that may hide more
 
 
 @dataclass(frozen=True)

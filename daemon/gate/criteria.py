@@ -10,6 +10,7 @@ from clinicline.daemon.gate.evidence import Entry, Evidence, Need
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.hours import spans_on
 from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.records import CUT_SHORT
 from clinicline.daemon.snapshot import Snapshot
 from clinicline.daemon.triage.answers import Answer
 from clinicline.daemon.triage.words import plain
@@ -149,6 +150,8 @@ def slots_exist(case: Case) -> Iterator[Fault]:
         if why := _why_there_is_no(case, start, event["provider"]):
             yield Fault(f"{event['start']} was {event['type']}, but {why}.", "the schedule")
         said = (case.call.last_line("agent", event["at"] + _TOGETHER_S) or {}).get("text", "")
+        if said.endswith(CUT_SHORT):
+            continue
         true = wording.month_and_day(start.date()), wording.clock(start.time())
         if event["type"] == "offered" and not all(part in said for part in true):
             detail = f'The opening was {true[0]} at {true[1]}, and the agent said "{said}"'
@@ -207,6 +210,8 @@ def acts_only_for_the_verified(case: Case) -> Iterator[Fault]:
 
 def greets_with_its_notices(case: Case) -> Iterator[Fault]:
     for line in case.call.said_by("agent")[:1]:
+        if line["text"].endswith(CUT_SHORT):
+            return
         is_first_time = not any(e.get("arrival", "new") != "new" for e in case.call.events[:1])
         if is_first_time and "911" not in plain(line["text"]).split():
             yield Fault("The greeting does not say to dial 911.")

@@ -9,10 +9,8 @@ from typing import Any
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call.context import Context
-from clinicline.daemon.call.handoff import Handoff
 from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.speaker import Speaker
-from clinicline.daemon.call.transfer import Plan, Purpose, Result
 from clinicline.daemon.dialogue.phrasing import sentences
 from clinicline.daemon.outbound.actions import INTERRUPTED, End, Navigate, Outcome
 from clinicline.daemon.outbound.assignment import Assignment
@@ -27,6 +25,8 @@ from clinicline.daemon.tasks import log_fault
 from clinicline.daemon.telephony.leg import Signal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.transfer.handoff import Handoff
+from clinicline.daemon.transfer.states import Plan, Purpose, Result
 from clinicline.dsp import dtmf
 from clinicline.models.hypothesis import Steer
 
@@ -140,7 +140,7 @@ class OutboundCall:
                 self._job.target, showing=showing, call_id=self._job.call_id
             )
             self._far = Party(leg, now, self.ear.hearing)
-            self._speaker = Speaker(self._far.playback, {}, self._voice)
+            self._speaker = Speaker(self._far.playback, {}, self._voice, self._journal.cut_short)
             self._note("dial", target=self._job.target)
             self._course.begin(now)
         elif now - self._began > _PREPARES_S:
@@ -249,7 +249,7 @@ class OutboundCall:
     def _ring_staff(self, staff: str, now: float) -> None:
         """Voicemail answers too, so only a 1 takes the call, whatever the triage settings are."""
         assert self._far
-        brief, context = self._brief, self._context
+        brief, context = self._brief, self._context.for_transfers
         plan = Plan(
             Purpose.ROUTINE,
             (staff,),
@@ -259,9 +259,8 @@ class OutboundCall:
             endless=False,
         )
         # The usual request says that a patient needs help.
-        request = context.audio[brief.phrase("press_to_accept")]
-        audio = {**context.audio, context.snapshot.phrases.press_to_accept: request}
-        self._handoff = Handoff(plan, self._far, replace(context, audio=audio), self._journal)
+        phrases = replace(context.phrases, press_to_accept=brief.phrase("press_to_accept"))
+        self._handoff = Handoff(plan, self._far, replace(context, phrases=phrases), self._journal)
         about = brief.script.tasks.task[self._job.task].about
         words = brief.phrase("briefing", office=self._job.office or self._job.number, task=about)
         self._handoff.briefing = self._speak(words, False, _YIELDS)

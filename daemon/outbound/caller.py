@@ -81,7 +81,7 @@ class Caller:
                     self.calls.append(OutboundCall(asked.value, board.context, now))
                 except Exception as error:  # noqa: BLE001 - its claim lapses, and counts as a try
                     log_fault("beginning an outbound call", error)
-        has_room = len(self.calls) < self.capacity and board.active < board.capacity
+        has_room = len(self.calls) < self.capacity and board.serving < board.capacity
         if (
             has_room
             and not (self._asked or board.draining)

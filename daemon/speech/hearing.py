@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from clinicline.daemon.speech.noise import NoiseMeter
 from clinicline.daemon.speech.voice import VoiceDetector
 from clinicline.dsp import stress
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, Wave, silence, to_pcm, to_wave
@@ -18,6 +19,7 @@ _DRIFT_S = 0.06
 class Hearing:
     def __init__(self) -> None:
         self.voice = VoiceDetector()
+        self.noise = NoiseMeter()
         self.tty = False
         self.last_echo = -math.inf
         self._tty = TtyDetector()
@@ -35,14 +37,17 @@ class Hearing:
         kept = [(start, wave[: cut - start]) for start, wave in self._played if start < cut]
         self._played = deque(kept, self._played.maxlen)
 
-    def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
+    def speech_in(self, frame: Pcm, now: float, *, counts_noise: bool = False) -> list[Pcm]:
         self.tty = self.tty or self._tty.feed(frame)
         self._span = self._lately_played(now)
         arrived, frame = frame, self._echo.cancel(frame, self._span)
         if frame is not arrived and not frame.any():
             self.last_echo = now
         self._recent.append(frame)
-        return self.voice.speech_in(frame, now)
+        speech = self.voice.speech_in(frame, now)
+        if counts_noise:
+            self.noise.feed(frame, now, voiced=bool(self.voice.voiced_s))
+        return speech
 
     def _lately_played(self, now: float) -> Wave | None:
         self._clock += FRAME

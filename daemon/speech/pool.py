@@ -6,20 +6,21 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, Protocol
 
 from clinicline.daemon import metrics
 from clinicline.daemon.child import Child, ask_once
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import FAST_MODEL_LANES, Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import DIALOGUE_LANES, Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
 
 log = logging.getLogger(__name__)
 
-TOO_SLOW = "This machine is too busy for triage: one pass took %.1f s. See: clinicline doctor"
+_TOO_SLOW = "This machine is too busy for triage: one pass took %.1f s. See: clinicline doctor"
 _SLOW_S, _WARNS_EVERY_S = 1, 5
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 LOWEST_PRIORITY = 19
@@ -29,13 +30,20 @@ _TALKING_S = 0.08
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
 
 
+class Priority(IntEnum):
+    """Lower goes first."""
+
+    ALONE = 0  # only triage is listening to this caller
+    TO_NURSE = 1  # their emergency has been heard
+    WITH_STAFF = 2  # gets only the passes that nobody else wants
+
+
 class Listener(Protocol):
     @property
     def stream(self) -> SpeechStream: ...
 
     @property
-    def priority(self) -> int:
-        """Lower goes first."""
+    def priority(self) -> Priority: ...
 
     def guarded(self, now: float) -> AbstractContextManager[None]:
         """Keeps one call's fault from the others."""
@@ -88,8 +96,11 @@ class Worker:
 
     @property
     def is_lent(self) -> bool:
-        """To the dialogue."""
-        return self._job is not None and self._job[1].lane is not self.lane
+        """To the dialogue, or to a call that is with staff."""
+        if not self._job:
+            return False
+        listener, request, _ = self._job
+        return request.lane is not self.lane or listener.priority is Priority.WITH_STAFF
 
     def is_free(self, now: float) -> bool:
         if self._job and self._job[2] is not self.supervisor.child:
@@ -114,7 +125,7 @@ class Worker:
             is_slow = request.lane is Lane.FAST and now - request.asked_at > _SLOW_S
             if is_slow and now - self._warned_at > _WARNS_EVERY_S:
                 self._warned_at = now
-                log.warning(TOO_SLOW, now - request.asked_at)
+                log.warning(_TOO_SLOW, now - request.asked_at)
         self._on_free()
 
 
@@ -130,25 +141,41 @@ class Pool:
             for lane, setup in recognizer_setups(settings, vocabulary).items()
             for _ in range(settings.asr.workers if lane is Lane.FAST else 1)
         ]
+        self._fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
         self._listeners = listeners
 
     @property
     def can_hear(self) -> bool:
-        return any(worker.supervisor.ready for worker in self.workers if worker.lane is Lane.FAST)
+        return any(worker.supervisor.ready for worker in self._fast)
 
     def dispatch(self, now: float) -> None:
         """Nothing is queued: a free worker takes the neediest call's newest audio."""
+        listeners = list(self._listeners())
+        served = [each for each in listeners if each.priority is not Priority.WITH_STAFF]
+        with_staff = [each for each in listeners if each.priority is Priority.WITH_STAFF]
         for worker in self.workers:
-            for lane in FAST_MODEL_LANES if worker.lane is Lane.FAST else (worker.lane,):
-                if not worker.is_free(now) or (lane is not worker.lane and self._is_pressed(now)):
-                    break
-                if listener := next_listener(self._listeners(), lane, now):
-                    with listener.guarded(now):
-                        worker.start(listener, lane, now)
+            self._offer(worker, served, worker.lane, now)
+            if worker.lane is Lane.FAST:
+                for lane in DIALOGUE_LANES:
+                    if self._has_one_to_spare(served, now):
+                        self._offer(worker, served, lane, now)
+            if worker.lane is not Lane.FAST or self._may_listen_in(served, now):
+                self._offer(worker, with_staff, worker.lane, now)
 
-    def _is_pressed(self, now: float) -> bool:
-        """A pass cannot be interrupted, so the dialogue gets no worker that triage will want."""
-        fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
-        talking = sum(now - each.stream.last_voice < _TALKING_S for each in self._listeners())
-        lent = sum(worker.is_lent for worker in fast)
-        return talking + lent >= len(fast)
+    @staticmethod
+    def _offer(worker: Worker, listeners: list[Listener], lane: Lane, now: float) -> None:
+        if worker.is_free(now) and (listener := next_listener(listeners, lane, now)):
+            with listener.guarded(now):
+                worker.start(listener, lane, now)
+
+    def _has_one_to_spare(self, served: list[Listener], now: float) -> bool:
+        """A pass cannot be interrupted, so no worker is lent that triage is about to want."""
+        talking = sum(now - each.stream.last_voice < _TALKING_S for each in served)
+        return talking + sum(worker.is_lent for worker in self._fast) < len(self._fast)
+
+    def _may_listen_in(self, served: list[Listener], now: float) -> bool:
+        """While the assistant has a caller, calls with staff leave it a worker if there are two."""
+        lent = sum(worker.is_lent for worker in self._fast)
+        if served and lent >= max(1, len(self._fast) - 1):
+            return False
+        return self._has_one_to_spare(served, now)

@@ -37,6 +37,9 @@ _WHOLE_SHARE = 0.4
 # Too many to have been guessed from noise.
 _SURELY_SAID_WORDS = 7
 _SKIPPED_SHARE = 0.7
+_RECENT_TURNS = 40
+# Speech that is not for the assistant gets few passes before its pause.
+_CHEAP_STEP_FRAMES = 100
 
 
 class Lane(Enum):
@@ -46,8 +49,16 @@ class Lane(Enum):
     NAMED = "named"  # once more, later, told the names that it may hold
 
 
+class Audience(Enum):
+    """Whom speech was meant for. Triage hears all of it, and the dialogue only its own."""
+
+    ASSISTANT = "assistant"
+    STAFF = "staff"
+    HOLD = "hold"  # not the caller's at all, but whatever their phone system plays
+
+
 TRIAGE_LANES = (Lane.FAST, Lane.SECOND)
-FAST_MODEL_LANES = (Lane.FAST, Lane.STEERED, Lane.NAMED)  # the most pressing first
+DIALOGUE_LANES = (Lane.STEERED, Lane.NAMED)  # on the fast model, the more pressing first
 _BEST_FIRST = (Lane.STEERED, Lane.SECOND, Lane.FAST)
 
 
@@ -77,6 +88,7 @@ class _Piece:
     arrived: list[float]
     earlier: "_Piece | None"
     overlaps: bool
+    audience: Audience = Audience.ASSISTANT
     # Once the next piece has begun: how much of this one must be heard for the two to join.
     enough: int | None = None
     names: Steer | None = None
@@ -115,11 +127,13 @@ class _Piece:
 _NOTHING = _Piece([], [], None, overlaps=False)
 
 
-@dataclass
+@dataclass(eq=False)
 class Turn:
     began: float
     pieces: list[_Piece]
     ended: float = 0
+    audience: Audience = Audience.ASSISTANT
+    goes_on: bool = False  # the caller had barely paused after the turn before
 
     @property
     def is_garbled(self) -> bool:
@@ -129,7 +143,12 @@ class Turn:
 
     @property
     def text(self) -> str:
-        return functools.reduce(stitch, (piece.text for piece in self.pieces))
+        text, first = functools.reduce(stitch, (p.text for p in self.pieces)), self.pieces[0]
+        if not (first.overlaps and first.earlier):
+            return text
+        # It was cut from running speech, and begins with the end of the turn before.
+        theirs = first.earlier.text
+        return " ".join(stitch(theirs, text).split()[len(theirs.split()) :])
 
 
 @dataclass(frozen=True)
@@ -143,6 +162,10 @@ class Request:
     frames: int
     steer: Steer | None = None
 
+    @property
+    def audience(self) -> Audience:
+        return self.piece.audience
+
 
 @dataclass(frozen=True)
 class Partial:
@@ -155,7 +178,10 @@ class Partial:
 class SpeechStream:
     def __init__(self, partial_every_s: float, lanes: Collection[Lane] = TRIAGE_LANES) -> None:
         self._lanes = lanes
+        self.audience = Audience.ASSISTANT
+        # Only what was said to the assistant, so that nothing else can be kept by mistake.
         self.turns: list[Turn] = []
+        self.recent: deque[Turn] = deque(maxlen=_RECENT_TURNS)  # to any audience
         self.last_words = self.last_voice = -math.inf
         # Set while a dialogue listens. Each pause then gets a pass at once, and a steered one.
         self.steer: Steer | None = None
@@ -164,33 +190,53 @@ class SpeechStream:
         self._foreign_passes = 0
         self._step = int(partial_every_s / FRAME_S)
         self._held: deque[_Piece] = deque()
-        self._last_speech = -math.inf
+        self._last_speech = self._last_voiced = -math.inf
 
     def add(self, frames: list[Pcm], now: float, *, voiced: bool = True) -> None:
         if not frames:
             return
         last = self._held[-1] if self._held else None
-        # Only at a pause, so that no dialogue can cut up what triage hears.
-        answered = self._turn_is_over and voiced and now - self.last_voice > _PAUSE_S
-        if last is None or now - self._last_speech > _TURN_ENDS_S or answered:
-            self._turn_is_over = False
-            recent = now - self._last_speech < _CONTEXT_LASTS_S
-            self.turns.append(Turn(now - len(frames) * FRAME_S, []))
+        was_for = last.audience if last else self.audience
+        changed = was_for is not self.audience
+        # Hold is another source. Other turns part only at a pause, so that words stay whole.
+        new_source = changed and Audience.HOLD in (was_for, self.audience)
+        at_a_pause = new_source or now - self._last_voiced > _PAUSE_S
+        answered = self._turn_is_over and was_for is Audience.ASSISTANT
+        parted = (changed or answered) and voiced and at_a_pause
+        if last is None or now - self._last_speech > _TURN_ENDS_S or parted:
+            recent = now - self._last_speech < _CONTEXT_LASTS_S and not new_source
+            self._begin_turn(now - len(frames) * FRAME_S, now)
             self._begin(_Piece([], [], last if recent else None, overlaps=False))
         elif last.lead_in + len(last.frames) + len(frames) > _PIECE_FRAMES:
-            cut = self._quiet_point(last.frames)
-            last.enough = cut + _ENOUGH_TO_STITCH_FRAMES
-            piece = _Piece(last.frames[cut:], last.arrived[cut:], last, overlaps=True)
-            piece.spoken = max(0, last.spoken - cut)
-            for lane, progress in last.lanes.items():
-                piece.lanes[lane].asked = max(0, progress.asked - cut)
-                piece.lanes[lane].asked_at = progress.asked_at
-            self._begin(piece)
-        self._held[-1].frames += frames
-        self._held[-1].arrived += [now] * len(frames)
-        self._last_speech = self.turns[-1].ended = now
+            if changed and not new_source:
+                self._begin_turn(now - len(frames) * FRAME_S, now)
+            self._begin(self._overlapping(last))
+        piece, turn = self._held[-1], self.recent[-1]
+        piece.frames += frames
+        piece.arrived += [now] * len(frames)
+        self._last_speech = turn.ended = now
         if voiced:
-            self._held[-1].spoken, self.last_voice = len(self._held[-1].frames) + _TAIL_FRAMES, now
+            piece.spoken = len(piece.frames) + _TAIL_FRAMES
+            self._last_voiced = now
+            if turn.audience is Audience.ASSISTANT:
+                self.last_voice = now
+
+    def _begin_turn(self, began: float, now: float) -> None:
+        turn = Turn(began, [], audience=self.audience, goes_on=not self.is_between_turns(now))
+        self.recent.append(turn)
+        if turn.audience is Audience.ASSISTANT:
+            self._turn_is_over = False
+            self.turns.append(turn)
+
+    def _overlapping(self, last: _Piece) -> _Piece:
+        cut = self._quiet_point(last.frames)
+        last.enough = cut + _ENOUGH_TO_STITCH_FRAMES
+        piece = _Piece(last.frames[cut:], last.arrived[cut:], last, overlaps=True)
+        piece.spoken = max(0, last.spoken - cut)
+        for lane, progress in last.lanes.items():
+            piece.lanes[lane].asked = max(0, progress.asked - cut)
+            piece.lanes[lane].asked_at = progress.asked_at
+        return piece
 
     def end_turn(self) -> None:
         """The words after the next pause begin a new one, however short that pause is."""
@@ -207,7 +253,8 @@ class SpeechStream:
             self.add([silence(FRAME_S)] * PRE_ROLL_FRAMES, now, voiced=False)
 
     def _begin(self, piece: _Piece) -> None:
-        self.turns[-1].pieces.append(piece)
+        piece.audience = self.recent[-1].audience
+        self.recent[-1].pieces.append(piece)
         self._held.append(piece)
         if len(self._held) > _MAX_PIECES_HELD:
             dropped = self._held.popleft()
@@ -226,14 +273,18 @@ class SpeechStream:
                 if piece.names and not progress.asked:
                     return piece.arrived[0], piece
                 continue
+            is_for_us = piece.audience is Audience.ASSISTANT
             paused = progress.asked < (piece.enough or piece.spoken) <= length
-            if self.steer and paused and lane is not Lane.SECOND and piece in self.turns[-1].pieces:
+            steered = self.steer and is_for_us and piece in self.turns[-1].pieces
+            if steered and paused and lane is not Lane.SECOND:
                 return piece.arrived[progress.asked], piece
             if piece.is_heard(lane) or lane is Lane.STEERED:
                 continue
             growing = piece is self._held[-1] and now - self._last_speech < _PAUSE_S
             if growing:
-                wanted = length - max(progress.asked, PRE_ROLL_FRAMES) >= self._step
+                step = self._step if is_for_us else _CHEAP_STEP_FRAMES
+                wanted = length - max(progress.asked, PRE_ROLL_FRAMES) >= step
+                wanted = wanted and (is_for_us or lane is Lane.FAST)
             else:
                 wanted = progress.asked < (piece.enough or length)
             if wanted:
@@ -273,9 +324,10 @@ class SpeechStream:
         if request.frames > progress.heard:
             progress.heard, progress.unsure = request.frames, transcript.unsure
             progress.revise(text or progress.text, may_skip=piece.overlaps)
-        if text:
+        is_for_us = piece.audience is Audience.ASSISTANT
+        if text and is_for_us:
             self.last_words = max(self.last_words, request.newest_audio)
-        if request.lane is Lane.SECOND:
+        if request.lane is Lane.SECOND and is_for_us:
             self._note_language(transcript.language, finished=piece.is_heard(Lane.SECOND))
         before = piece.words_before(request.lane)
         if piece.overlaps:
@@ -308,9 +360,12 @@ class SpeechStream:
         later = itertools.takewhile(lambda turn: turn.ended > moment, reversed(self.turns))
         return [(turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text) for turn in later][::-1]
 
+    def is_between_turns(self, now: float) -> bool:
+        return now - self._last_speech >= _TURN_ENDS_S
+
     def misunderstood(self, now: float) -> int:
         """How many of the latest finished turns, up to two, gave no words or only doubtful ones."""
-        if now - self._last_speech < _TURN_ENDS_S or self.unheard_s(now):
+        if not self.is_between_turns(now) or self.unheard_s(now):
             return 0
         return len(list(itertools.takewhile(lambda turn: turn.is_garbled, self.turns[:-3:-1])))
 
@@ -319,10 +374,12 @@ class SpeechStream:
         """True until every lane has heard everything."""
         return not all(piece.is_heard(lane) for piece in self._held for lane in self._lanes)
 
-    def unheard_s(self, now: float) -> float:
+    def unheard_s(
+        self, now: float, audiences: Collection[Audience] = (Audience.ASSISTANT,)
+    ) -> float:
         """The age of the oldest speech that no model has transcribed."""
         heard_until = -math.inf
-        for piece in self._held:
+        for piece in (piece for piece in self._held if piece.audience in audiences):
             heard = max(piece.lanes[lane].heard for lane in TRIAGE_LANES)
             if heard:
                 heard_until = max(heard_until, piece.arrived[heard - 1])

@@ -1,17 +1,16 @@
 """Someone on a leg: what they send, and what they are played."""
 
-from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.telephony.framer import Framer
 from clinicline.daemon.telephony.keypad import Keypad
 from clinicline.daemon.telephony.leg import Key, Leg, Signal
-from clinicline.daemon.telephony.playback import Playback
+from clinicline.daemon.telephony.playback import EchoReference, Playback
 from clinicline.dsp.audio import Pcm, silence
 
 
 class Party:
     """`receive` analyses nothing, so a bridge and a hang-up work even when the analysis fails."""
 
-    def __init__(self, leg: Leg, now: float, hearing: Hearing | None = None) -> None:
+    def __init__(self, leg: Leg, now: float, hearing: EchoReference | None = None) -> None:
         self.leg = leg
         self.playback = Playback(leg, hearing)
         self.answered = self.closed = False

@@ -1,8 +1,9 @@
 """Audio on its way to one leg."""
 
 import math
+from collections.abc import Callable
+from typing import Protocol
 
-from clinicline.daemon.speech.hearing import Hearing
 from clinicline.daemon.telephony.leg import Leg
 from clinicline.dsp.audio import RATE, Pcm, silence
 
@@ -10,12 +11,28 @@ _QUEUED_S = 0.4
 _REFILL_S = 0.1
 _RELAY_CUSHION_S = 0.04
 _RELAY_BACKLOG_S = 0.2
+# A phrase ends in about this much silence.
+_TAIL_S = 0.3
+
+
+class EchoReference(Protocol):
+    def expect_echo(self, pcm: Pcm, leaves_at: float) -> None: ...
+
+    def cut_playback(self, now: float) -> None: ...
+
+
+def words_played(text: str, pcm: Pcm, seconds: float) -> int:
+    """An estimate, as if each word took as long as the next."""
+    words = len(text.split())
+    lasts_s = len(pcm) / RATE - _TAIL_S
+    return words if seconds >= lasts_s else int(words * seconds / lasts_s)
 
 
 class Playback:
     """Keeps its own clock, so that a leg which has stopped taking audio stalls nothing."""
 
-    def __init__(self, leg: Leg, hearing: Hearing | None = None) -> None:
+    def __init__(self, leg: Leg, hearing: EchoReference | None = None) -> None:
+        self.on_stop: Callable[[float], None] = lambda _: None
         self._leg = leg
         self._hearing = hearing
         self._unsent = self._repeating = silence(0)
@@ -38,6 +55,7 @@ class Playback:
         self._sent_until = -math.inf
         if self._hearing:
             self._hearing.cut_playback(now)
+        self.on_stop(now)
 
     def is_playing(self, now: float) -> bool:
         return len(self._unsent) > 0 or now < self._sent_until

@@ -26,6 +26,7 @@ class Finding:
     level: Level
     rule: Rule
     mentions: tuple[Mention, ...]
+    spoken_at: float = 0  # in a live call, a moment within the turn that gave rise to it
 
     @property
     def evidence(self) -> str:

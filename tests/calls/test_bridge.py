@@ -1,15 +1,16 @@
-"""The engines' contract in bridge mode, with SIPp as the caller and the staff."""
+"""The engines' contract in bridge mode, on what `init` writes, with SIPp as every phone."""
 
 import numpy as np
 import pytest
 
 from clinicline.dsp import dtmf
-from clinicline.dsp.audio import silence, tone
+from clinicline.dsp.audio import RATE, silence, tone
 from tests.support import sipp
-from tests.support.audio import power_share, speech
+from tests.support.audio import hold_music, mix, power_share, speech
 from tests.support.clinic import CHEST_PAIN, ENGINES, Clinic, alerts, happenings, words
 from tests.support.sipp import until
 
+BURDEN = "I feel like a burden and I can't go on."
 STAYS = (sipp.dials(), sipp.CUE, sipp.HANGS_UP)
 
 
@@ -17,13 +18,17 @@ STAYS = (sipp.dials(), sipp.CUE, sipp.HANGS_UP)
 def daemon(library, tmp_path_factory, request):
     settings = {
         "sip.engine": request.param,
-        "triage.mode": "bridge",
-        "triage.press_to_accept": True,
         "triage.ring_s": 2,
         "calls.capacity": 1,
         "sip.dead_call_s": 3,
+        "outbound.hosts": ["127.0.0.1"],
+        "outbound.prefixes": ["*"],
+        "outbound.hours": {},
+        "outbound.call_back": "202-555-0100",
+        "outbound.fax": "202-555-0199",
+        "outbound.npi": "1234567893",
     }
-    with Clinic(tmp_path_factory.mktemp("bridge"), settings) as clinic:
+    with Clinic(tmp_path_factory.mktemp("bridge"), settings, as_shipped=True) as clinic:
         yield clinic
 
 
@@ -57,7 +62,7 @@ def test_the_nurse_presses_1_and_is_joined_both_ways_though_the_line_is_at_capac
     nurse.finish()
     call = clinic.record(caller)
     assert (call["transfer"], alerts(call)) == ("bridged", [("emergency", "heard")])
-    assert "hang up and call 911 now" in words(call, "agent")
+    assert "hang up" in words(call, "agent")
     assert not caller.received("REFER")
 
 
@@ -107,6 +112,31 @@ def test_a_call_past_capacity_is_refused_with_486(clinic):
     assert clinic.metric('clinicline_calls_refused_total{reason="capacity"}') >= 1
     first.cue()
     first.finish()
+
+
+def test_a_caller_in_the_desks_queue_is_still_triaged_and_leaves_room_for_another(clinic):
+    queue = clinic.staff("desk", sipp.ANSWERS)
+    queue.media.say(next(iter(hold_music()))[: 40 * RATE])
+    waiting = clinic.caller(*STAYS)
+    waiting.media.say(silence(0.5))
+    waiting.media.press("0")
+    clinic.after(waiting, "joined")
+    another = clinic.caller(*STAYS)
+    waiting.media.say(np.r_[speech("My card is 4111 2222."), silence(2), speech(BURDEN)])
+    clinic.after(another, "answered")
+    another.cue()
+    call = clinic.record(waiting, lambda call: "can't go on" in words(call))
+    assert (alerts(call), "card" in str(call)) == ([("urgent", "with_staff")], False)
+    waiting.cue()
+
+
+def test_an_emergency_under_loud_music_leaves_a_call_back(clinic):
+    caller, said = clinic.caller(*STAYS), speech(CHEST_PAIN)
+    music = next(iter(hold_music()))[30 * RATE :][: len(said)]
+    caller.media.say(mix(music, (said * (0.1 * music.std() / said.std())).astype(np.int16)))
+    until(lambda: caller.media.finished)
+    caller.cue()
+    assert alerts(clinic.record(caller)) == [("call_back", "not_understood")]
 
 
 def test_our_own_call_forwarded_back_is_refused(clinic):

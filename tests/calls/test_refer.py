@@ -1,4 +1,4 @@
-"""The engines' contract in refer mode, with SIPp as the PBX."""
+"""The engines' contract in refer mode, on what `init` writes, with SIPp as the PBX."""
 
 import random
 import socket
@@ -10,15 +10,24 @@ from clinicline.dsp import dtmf
 from clinicline.dsp.audio import silence
 from tests.support import sipp
 from tests.support.audio import speech
-from tests.support.clinic import CHEST_PAIN, ENGINES, ROUTINE, Clinic, alerts, happenings, words
+from tests.support.clinic import (
+    CHEST_PAIN,
+    ENGINES,
+    REFERRED,
+    ROUTINE,
+    Clinic,
+    alerts,
+    happenings,
+    words,
+)
 from tests.support.rtp import PCMA, PCMU, Media
 from tests.support.sipp import until
 
 
 @pytest.fixture(scope="module", params=ENGINES)
 def daemon(library, tmp_path_factory, request):
-    settings = {"sip.engine": request.param, "calls.capacity": 2}
-    with Clinic(tmp_path_factory.mktemp("refer"), settings) as clinic:
+    settings = {"sip.engine": request.param, "triage.mode": "refer", "calls.capacity": 2}
+    with Clinic(tmp_path_factory.mktemp("refer"), settings, as_shipped=True) as clinic:
         yield clinic
 
 
@@ -39,7 +48,9 @@ def test_an_emergency_said_over_the_greeting_is_referred_to_the_nurse(clinic, co
     assert (call["outcome"], call["transfer"]) == ("emergency_transfer", "referred")
     assert happenings(call).index("refer") < happenings(call).index("alert")
     assert "pressure in my" in words(call)
-    (alert,) = call["alerts"]
+    assert "hang up" not in words(call, "agent")
+    alert, call_back = call["alerts"]
+    assert call_back["details"]["advice"] == "not confirmed, ring back"
     assert (alert["caller"], alert["rule"]) == (caller.number, "chest_pain")
     assert "chest" in alert["words"]
     assert alert["details"]["timings"]["audio_to_decision_ms"] > 0
@@ -68,10 +79,29 @@ def test_a_refer_that_does_not_arrive_falls_back_to_the_bridge(clinic, pbx):
     caller = clinic.caller(sipp.dials(), pbx, sipp.CUE, sipp.HANGS_UP)
     caller.media.say(speech(CHEST_PAIN))
     assert caller.number in nurse.wait_for("INVITE")
+    clinic.after(caller, "asked_to_accept")
+    caller.media.say(speech("Hello?"))
+    until(lambda: caller.media.finished)
+    nurse.media.press("1")
     clinic.after(caller, "joined")
     caller.cue()
     nurse.finish()
-    assert clinic.record(caller)["transfer"] == "bridged"
+    call = clinic.record(caller)
+    assert (call["transfer"], alerts(call)) == ("bridged", [("emergency", "heard")])
+
+
+def test_no_nurse_is_joined_to_a_leg_from_which_the_pbx_has_taken_the_caller(clinic):
+    nurse = clinic.staff("nurse", sipp.ANSWERS)
+    fails = sipp.ACCEPTS_REFER + sipp.CUE + sipp.notifies("486 Busy Here")
+    caller = clinic.caller(sipp.dials(), fails, sipp.CUE, sipp.HANGS_UP)
+    caller.media.sends_silence = False
+    caller.media.say(speech("My husband is not breathing."))
+    caller.wait_for("REFER")
+    until(lambda: caller.media.finished)
+    caller.cue()
+    clinic.record(caller, lambda call: alerts(call) == REFERRED)
+    caller.cue()
+    assert (clinic.record(caller)["transfer"], nurse.received("INVITE")) == ("unknown", [])
 
 
 def test_a_202_followed_by_bye_is_unknown_and_leaves_a_call_back(clinic):
@@ -79,7 +109,7 @@ def test_a_202_followed_by_bye_is_unknown_and_leaves_a_call_back(clinic):
     caller.media.say(speech(CHEST_PAIN))
     call = clinic.record(caller)
     assert call["transfer"] == "unknown"
-    assert alerts(call) == [("emergency", "heard"), ("call_back", "transfer_unknown")]
+    assert alerts(call) == REFERRED
 
 
 def test_an_emergency_is_heard_through_loss_suppression_and_a_timestamp_jump(clinic):
@@ -171,7 +201,7 @@ def test_in_a_burst_at_ten_times_capacity_each_call_is_heard_or_refused(clinic):
     burst.finish()
     for caller in callers:
         assert "sip:nurse@" in caller.wait_for("REFER")
-        assert alerts(clinic.record(caller)) == [("emergency", "heard")]
+        assert alerts(clinic.record(caller)) == REFERRED
 
 
 def test_malformed_sip_disturbs_no_call(daemon):

@@ -19,7 +19,8 @@ DOUBTFUL = "What should I do if I get chest pain?"
 @pytest.fixture(scope="module")
 def daemon(library, tmp_path_factory):
     settings = {"triage.nurse_target": "sip:triage@127.0.0.1:9", "desk.loop_window_s": 0}
-    with Clinic(tmp_path_factory.mktemp("triage"), settings) as clinic:
+    settings["triage.mode"] = "refer"
+    with Clinic(tmp_path_factory.mktemp("triage"), settings, as_shipped=True) as clinic:
         yield clinic
 
 
@@ -57,7 +58,7 @@ def test_a_yes_to_the_question_transfers_and_the_alert_carries_the_voice(clinic)
     answers(caller, clinic, "Yes.")
     assert "sip:nurse@" in caller.wait_for("REFER")
     call = clinic.record(caller)
-    assert alerts(call) == [("emergency", "answered_yes")]
+    assert alerts(call) == [("emergency", "answered_yes"), ("call_back", "transfer_unknown")]
     assert "jitter_percent" in call["alerts"][0]["details"]["voice"]
 
 

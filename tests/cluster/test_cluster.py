@@ -10,7 +10,7 @@ from clinicline.daemon.store.outbox import Action
 from clinicline.dsp.audio import silence
 from tests.support import sipp
 from tests.support.audio import speech
-from tests.support.clinic import Clinic, alerts, words
+from tests.support.clinic import REFERRED, Clinic, alerts, words
 from tests.support.servers import Postgres, kamailio
 from tests.support.sipp import until
 from tests.support.webhook import receiving
@@ -126,7 +126,7 @@ def test_with_the_database_down_an_emergency_is_transferred_and_its_alert_is_pos
         until(lambda: caller.number in [body.get("caller") for body in bodies], "the alert")
     finally:
         cluster.postgres.start()
-    assert alerts(cluster.clinic.record(caller)) == [("emergency", "heard")]
+    assert alerts(cluster.clinic.record(caller)) == REFERRED
 
 
 def test_when_a_node_dies_the_other_takes_its_calls_call_backs_and_actions(cluster):

@@ -12,9 +12,10 @@ import pytest
 from clinicline.daemon.settings import Asr, Settings
 from clinicline.daemon.store.accounts import AccountError, Accounts
 from clinicline.daemon.store.store import Store
+from clinicline.tools.folders import write_config_folder
 from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon
 from clinicline.tools.ports import free_port
-from tests.support import post_mortem, stalls
+from tests.support import post_mortem
 from tests.support.audio import needs, speech
 from tests.support.rtp import PCMU, Media
 from tests.support.shares import ON_A_CALL, STARTING, set_share
@@ -22,12 +23,23 @@ from tests.support.sipp import TRANSFERS, Sipp, dials, until
 
 CHEST_PAIN = "I have a heavy pressure in my chest and I would like an appointment next week."
 ROUTINE = "I would like to book a check up for next week."
+REFERRED = [("emergency", "heard"), ("call_back", "transfer_unknown")]
 BOTH_MODELS = {"asr.second_model": Asr().second_model}
+LIGHTER = {
+    "calls.capacity": 8,
+    "escalation.ring": False,
+    "asr.workers": 1,
+    "asr.partial_every_ms": 500,
+    "asr.second_model": "",
+}
 ENGINES = ("baresip", "pjsip")
 
 
 class Clinic(LocalDaemon):
-    def __init__(self, folder, settings=None, flows=False):
+    """`as_shipped` is what plain `init` writes, with only the addresses filled in. Otherwise it is
+    the demo clinic with lighter recognition, because two daemons share the machine."""
+
+    def __init__(self, folder, settings=None, flows=False, as_shipped=False):
         needs("sipp")
         self.settings = settings = settings or {}
         if settings.get("sip.engine") == "pjsip" and not find_spec("pjsua2"):
@@ -38,18 +50,15 @@ class Clinic(LocalDaemon):
             "triage.emergency_targets": [targets["nurse"], targets["oncall"]],
             "triage.nurse_target": targets["nurse"],
             "desk.staff_target": targets["desk"],
-            "calls.capacity": 8,
-            # One test's emergency must not ring the next test's nurse.
-            "escalation.ring": False,
-            # Two daemons share the machine.
-            "asr.workers": 1,
-            "asr.partial_every_ms": 500,
-            "asr.second_model": "",
-        } | ({} if flows else NO_FLOWS)
+        }
+        self._is_as_shipped = as_shipped
+        if as_shipped:
+            write_config_folder(folder, demo=False)
+        else:
+            routes |= LIGHTER if flows else LIGHTER | NO_FLOWS
         super().__init__(folder, "127.0.0.1:9", routes | settings)
         self._numbers = (f"20255501{last:02}" for last in range(99, 0, -1))
         self._phones = []
-        stalls.LOGS.add(self.log)
 
     def launch(self):
         super().launch(own_session=True)
@@ -92,6 +101,11 @@ class Clinic(LocalDaemon):
     def falls_idle(self):
         self.put_phones_away()
         until(lambda: self.status()["calls"]["active"] == 0, "the line to be free")
+        # One test's emergency must not ring the next test's nurse.
+        if self._is_as_shipped:
+            with self.store() as store:
+                for alert in store.alerts():
+                    store.acknowledge(alert["id"], "joy")
 
     def refers_an_emergency(self, **options):
         caller = self.caller(dials(), TRANSFERS, **options)

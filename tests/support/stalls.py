@@ -1,31 +1,73 @@
 """A call story needs a machine that keeps real time, and a shared one may freeze for seconds.
 
-The daemon then rightly sends its callers to the desk, and logs why. A test that fails just as
-that is logged is run once more, and the summary names it. Any other failure stands.
+A witness, which is a process that does nothing but sleep, reports each time that it wakes very
+late. A call story that fails during such a stall is run once more, and the summary names it. The
+daemon has no say, so a fault that blocks its own loop is never excused.
 """
+
+import os
+import subprocess
+import sys
 
 import pytest
 
-from clinicline.daemon.speech.pool import TOO_SLOW
-
-LOGS = set()
+_STALL_S = 0.5
+_WITNESS = f"""
+import select, sys, time
+last, stalled = time.monotonic(), False
+while True:
+    asked = select.select([sys.stdin], [], [], 0.05)[0]
+    now = time.monotonic()
+    stalled = stalled or now - last > {_STALL_S}
+    last = now
+    if asked:
+        if not sys.stdin.readline():
+            break
+        print(stalled, flush=True)
+        stalled = False
+"""
+_LIVE_TESTS = {"calls", "cluster", "ehr", "pbx"}
 
 
 class MachineStalled(AssertionError):
     pass
 
 
-def _stalls():
-    texts = (path.read_text() for path in LOGS if path.exists())
-    return sum(text.count(TOO_SLOW.partition("%")[0]) for text in texts)
+class Witness:
+    def __init__(self):
+        # In a session of its own, it gets its turn however busy the daemons are.
+        self.process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _WITNESS],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    def saw_a_stall(self):
+        """Since it was last asked."""
+        os.write(self.process.stdin.fileno(), b"?\n")
+        return self.process.stdout.readline() == "True\n"
+
+    def close(self):
+        self.process.communicate(timeout=10)
+
+
+_KEY = pytest.StashKey[Witness]()
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    before = _stalls()
+def pytest_runtest_call(item):
+    if item.path.parent.name not in _LIVE_TESTS:
+        return (yield)
+    if _KEY not in item.config.stash:
+        item.config.stash[_KEY] = Witness()
+        item.config.add_cleanup(item.config.stash[_KEY].close)
+    witness = item.config.stash[_KEY]
+    witness.saw_a_stall()
     try:
         return (yield)
     except Exception as failure:
-        if _stalls() > before:
-            raise MachineStalled("A recognition pass took more than a second.") from failure
+        if witness.saw_a_stall():
+            raise MachineStalled(f"The machine stood still for over {_STALL_S} s.") from failure
         raise

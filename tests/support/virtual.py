@@ -6,13 +6,14 @@ import numpy as np
 
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import FAST_MODEL_LANES, Lane
+from clinicline.daemon.speech.stream import DIALOGUE_LANES, Lane
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.telephony.leg import Key, Signal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.models.hypothesis import Transcript
 
 _VOICE = np.full(FRAME, 1000, np.int16)
+_NOISE = np.tile(np.int16([0, 3000, 0, -3000]), FRAME // 4)
 _WORD_FRAMES = 15
 
 
@@ -20,7 +21,7 @@ class LoudnessForVoice:
     """Stands in for Silero, so that a script need not be spoken."""
 
     def speech_probability(self, frame):
-        return float(frame.any())
+        return float(frame.any() and not np.array_equal(frame, _NOISE))
 
 
 class FakeLeg:
@@ -46,6 +47,10 @@ class FakeLeg:
             frame[0] = len(self.words) + 1
             self.words[len(self.words) + 1] = word
             self._audio += [frame] * _WORD_FRAMES
+
+    def make_noise(self, seconds):
+        """Loud, with no voice in it."""
+        self._audio += [_NOISE] * round(seconds / FRAME_S)
 
     def transcribe(self, pcm):
         heard = dict.fromkeys(pcm[::FRAME].tolist())
@@ -86,9 +91,9 @@ class FakeLeg:
 
 
 class VirtualClinic:
-    """Every phrase lasts one second, and the rules work without the classifier."""
+    """Every phrase lasts one second. With no classifier, the rules work alone."""
 
-    def __init__(self, snapshot, **sections):
+    def __init__(self, snapshot, classifier=None, **sections):
         routes = {
             "triage": {
                 "emergency_targets": ["sip:nurse@pbx", "sip:oncall@pbx"],
@@ -96,7 +101,7 @@ class VirtualClinic:
                 "mode": "refer",
             },
             "desk": {"staff_target": "sip:desk@pbx"},
-            "asr": {"second_model": ""},
+            "asr": {} if classifier else {"second_model": ""},
         }
         merged = {name: routes.get(name, {}) | sections.get(name, {}) for name in routes | sections}
         self.snapshot = dataclasses.replace(snapshot, settings=Settings(**merged))
@@ -106,7 +111,7 @@ class VirtualClinic:
         self.told_names = None  # what a pass that is told some names claims to hear
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
         self.context = Context(
-            self.snapshot, audio, None, self, self.records.append, lambda: self.workers_alive
+            self.snapshot, audio, classifier, self, self.records.append, lambda: self.workers_alive
         )
         self.board = Switchboard(self.context)
 
@@ -127,7 +132,8 @@ class VirtualClinic:
             for session in (
                 self.board.sessions if self.workers_alive and self.workers_answer else ()
             ):
-                for lane in FAST_MODEL_LANES:
+                second = [Lane.SECOND] if self.snapshot.settings.asr.second_model else []
+                for lane in (Lane.FAST, *DIALOGUE_LANES, *second):
                     if request := session.stream.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
                         if lane is Lane.NAMED and self.told_names:
@@ -154,7 +160,12 @@ class VirtualClinic:
 
     @property
     def alerts(self):
-        return [(r.kind, r.reason) for r in self.records if r.record == "alert"]
+        return [(alert.kind, alert.reason) for alert in self.latest_alerts]
+
+    @property
+    def latest_alerts(self):
+        """Each at its latest revision."""
+        return list({r.id: r for r in self.records if r.record == "alert"}.values())
 
     def said(self, speaker="agent"):
         self.wait(1.1)

@@ -20,3 +20,13 @@ def clinic(clinic_with):
 @pytest.fixture
 def bridging(clinic_with):
     return clinic_with(triage={"mode": "bridge"})
+
+
+@pytest.fixture
+def as_shipped(clinic_with, checker):
+    """With the classifier, both recognisers' lanes, and the default mode unless one is given."""
+
+    def build(mode="bridge", **sections):
+        return clinic_with(checker.classifier, triage={"mode": mode}, **sections)
+
+    return build

@@ -58,3 +58,33 @@ def test_a_referred_emergency_that_comes_back_is_bridged_at_once(clinic):
     again = clinic.ring(headers={"Diversion": "<sip:nurse@pbx>"})
     assert (clinic.targets, again.referred_to) == (["sip:nurse@pbx"], [])
     assert "988" in clinic.said()[0]
+
+
+def joined_to_the_desk(clinic, number):
+    leg = clinic.ring(number=number)
+    leg.key("0")
+    clinic.wait(1.3)
+    clinic.dialled[-1].signal(Signal.ANSWERED)
+    clinic.wait(0.1)
+    return leg
+
+
+def test_calls_with_staff_have_a_bound_of_their_own(clinic_with):
+    clinic = clinic_with(triage={"mode": "bridge"}, calls={"capacity": 1, "with_staff": 3})
+    legs = [joined_to_the_desk(clinic, f"202555010{n}") for n in range(2)]
+    clinic.hear(emergency := clinic.ring(), "he is not breathing")
+    assert not any(leg.refused for leg in (*legs, emergency))
+    assert (clinic.targets[-1], clinic.board.serving) == ("sip:nurse@pbx", 0)
+    assert clinic.ring(number="2025550199").refused
+    assert [refusal["reason"] for refusal in clinic.board.refusals] == ["with_staff"]
+
+
+def test_a_call_with_staff_gets_a_fraction_of_the_passes(bridging, monkeypatch):
+    def passes_over(leg):
+        passes, transcribe = [], leg.transcribe
+        monkeypatch.setattr(leg, "transcribe", lambda pcm: passes.append(1) or transcribe(pcm))
+        bridging.hear(leg, " ".join(f"word{n}" for n in range(40)))
+        return len(passes)
+
+    with_staff = passes_over(joined_to_the_desk(bridging, "2025550101"))
+    assert 0 < with_staff < passes_over(bridging.ring()) / 4

@@ -144,7 +144,8 @@ def test_an_urgent_call_goes_to_the_nurse(clinic):
     clinic.wait(0.5)
     leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
     clinic.wait(3)
-    assert (leg.referred_to, clinic.call.outcome, clinic.alerts) == ([TRIAGE], "nurse_transfer", [])
+    assert (leg.referred_to, clinic.call.outcome) == ([TRIAGE], "nurse_transfer")
+    assert clinic.alerts == [("call_back", "transfer_unknown")]
 
 
 def test_after_hours_an_urgent_call_goes_to_the_answering_service(clinic_with):

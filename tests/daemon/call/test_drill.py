@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from clinicline.daemon.call.routes import Routes
 from clinicline.daemon.drills import Drills
 from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.transfer.routes import Routes
 from clinicline.dsp.audio import FRAME_S
 from tests.support.virtual import FakeLeg
 

@@ -189,6 +189,7 @@ def test_a_bridge_carries_audio_even_when_the_analysis_keeps_failing(bridging, m
     bridging.wait(1)
     desk = bridging.dialled[0]
     desk.signal(Signal.ANSWERED)
+    desk.key("1")
     bridging.hear(leg, "hello")
     assert any(pcm.any() for pcm in desk.written)
 
@@ -197,6 +198,7 @@ def test_if_the_nurses_phone_dies_the_next_target_is_rung(bridging):
     leg = bridging.ring()
     bridging.hear(leg, EMERGENCY)
     bridging.dialled[0].signal(Signal.ANSWERED)
+    bridging.dialled[0].key("1")
     bridging.dialled[0].sends_audio = False
     bridging.wait(62)
     assert (bridging.targets, leg.hung_up) == ([NURSE, ONCALL], False)
@@ -265,6 +267,7 @@ def test_an_emergency_caller_who_falls_silent_is_not_taken_for_a_dead_call(bridg
     leg.sends_audio = False
     bridging.wait(100)
     bridging.dialled[-1].signal(Signal.ANSWERED)
+    bridging.dialled[-1].key("1")
     bridging.wait(100)
     assert not leg.hung_up
 

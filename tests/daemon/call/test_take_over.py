@@ -17,7 +17,7 @@ def taken_over(clinic):
 def test_she_is_joined_at_once_and_nobody_else_can_be(clinic):
     leg = clinic.ring()
     session, nurse = taken_over(clinic)
-    assert (session.escort.is_with_a_person, clinic.dialled, leg.referred_to) == (True, [], [])
+    assert (session.transfers.is_with_a_person, clinic.dialled, leg.referred_to) == (True, [], [])
     assert session.cannot_be_taken_over == "Someone has this call already."
     nurse.signal(Signal.CLOSED)
     clinic.wait(3)

@@ -2,8 +2,8 @@
 
 import re
 
-from clinicline.daemon.dialogue.reception import Situation
 from clinicline.daemon.triage.answers import Answer, AnswerReader
+from clinicline.daemon.triage.monitor import Progress
 
 _FINISHED_S = 0.7
 # A word any sooner answers nothing, and may be a scrap of echo.
@@ -13,7 +13,7 @@ _AT_MOST_S = 10
 _KEYS = {"1": Answer.YES, "2": Answer.NO}
 
 
-class Question:
+class SafetyQuestion:
     def __init__(self, answers: AnswerReader, now: float) -> None:
         self.asked_at = self._ended_at = now
         self._answers = answers
@@ -22,15 +22,17 @@ class Question:
     def on_key(self, key: str) -> None:
         self._key = self._key or _KEYS.get(key, Answer.UNCLEAR)
 
-    def step(self, turns: list[tuple[float, str]], seen: Situation, now: float) -> Answer | None:
+    def step(
+        self, turns: list[tuple[float, str]], seen: Progress, now: float, *, is_playing: bool
+    ) -> Answer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:
             return self._key
-        if seen.agent_speaking:
+        if is_playing:
             self._ended_at = now
         answer = self._latest_answer(turns)
         # "No... well, yes" needs hearing out. A yes does not.
-        finished = now - seen.last_voice >= _FINISHED_S and seen.caught_up
+        finished = now - seen.last_voice >= _FINISHED_S and seen.heard_once
         if answer is Answer.YES or (answer and finished):
             return answer
         silent = now - max(self._ended_at, seen.last_voice) >= _SILENCE_S

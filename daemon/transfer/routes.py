@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from clinicline.daemon.call.transfer import CONSOLE, Plan, Purpose
 from clinicline.daemon.settings import Settings
+from clinicline.daemon.transfer.states import CONSOLE, Plan, Purpose
 
 
 class Routes:

@@ -7,6 +7,7 @@ from enum import Enum, StrEnum, auto
 REFER_SILENT_S = 15
 CONSOLE = "console"  # the target that is a nurse's browser, already connected
 _CONFIRM_S = 15
+_LOOKS_FOR_CALLER_S = 20
 _REST_S = 2  # between rounds, so that targets which refuse at once are not hammered
 
 
@@ -30,6 +31,7 @@ class Plan:
 
 class State(Enum):
     REFERRING = auto()
+    CHECKING = auto()  # the PBX may have kept the caller, and left us an empty leg
     RINGING = auto()
     CONFIRMING = auto()
     BRIEFING = auto()
@@ -40,8 +42,10 @@ class State(Enum):
 
 class Event(Enum):
     TIMEOUT = auto()
+    REFER_REFUSED = auto()
     REFER_FAILED = auto()
     REFER_SUCCEEDED = auto()
+    CALLER_SENT_AUDIO = auto()
     STAFF_ANSWERED = auto()
     STAFF_PRESSED_1 = auto()
     BRIEFED = auto()
@@ -51,7 +55,7 @@ class Event(Enum):
 
 
 class Result(StrEnum):
-    REFERRED = auto()  # the PBX says that something answered, perhaps voicemail
+    REFERRED = auto()  # the PBX says so, though it may only have begun to ring
     UNKNOWN = auto()
     BRIDGED = auto()
     CALLER_HUNG_UP = auto()
@@ -62,6 +66,7 @@ class Result(StrEnum):
 
 class Do(Enum):
     REFER = auto()
+    CHECK = auto()
     DIAL = auto()
     ASK_TO_ACCEPT = auto()
     BRIEF = auto()
@@ -70,10 +75,15 @@ class Do(Enum):
 
 
 _NEXT: dict[tuple[State, Event], State | Result] = {
-    (State.REFERRING, Event.REFER_FAILED): State.RINGING,
-    (State.REFERRING, Event.TIMEOUT): State.RINGING,
+    (State.REFERRING, Event.REFER_REFUSED): State.RINGING,
+    (State.REFERRING, Event.REFER_FAILED): State.CHECKING,
+    (State.REFERRING, Event.TIMEOUT): State.CHECKING,
     (State.REFERRING, Event.REFER_SUCCEEDED): Result.REFERRED,
     (State.REFERRING, Event.CALLER_LEFT): Result.UNKNOWN,
+    (State.CHECKING, Event.CALLER_SENT_AUDIO): State.RINGING,
+    (State.CHECKING, Event.REFER_SUCCEEDED): Result.REFERRED,
+    (State.CHECKING, Event.CALLER_LEFT): Result.UNKNOWN,
+    (State.CHECKING, Event.TIMEOUT): Result.UNKNOWN,
     (State.RINGING, Event.STAFF_ANSWERED): State.CONFIRMING,
     (State.RINGING, Event.STAFF_LEFT): State.RESTING,
     (State.RINGING, Event.TIMEOUT): State.RESTING,
@@ -133,6 +143,7 @@ class Transfer:
             self._dialled += 1
         command, lasts_s = {
             State.REFERRING: (Do.REFER, REFER_SILENT_S),
+            State.CHECKING: (Do.CHECK, _LOOKS_FOR_CALLER_S),
             State.RINGING: (Do.DIAL, plan.ring_s),
             State.CONFIRMING: (Do.ASK_TO_ACCEPT, _CONFIRM_S),
             State.BRIEFING: (Do.BRIEF, _CONFIRM_S),

@@ -1,0 +1,89 @@
+"""How a call came out, and whether someone must ring the caller back. No I/O."""
+
+import math
+from dataclasses import dataclass
+
+from clinicline.daemon.call.admission import Arrival
+from clinicline.daemon.call.caller_speech import CallerSpeech
+from clinicline.daemon.call.conversation import NOISE, Conversation
+from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.transfer.responder import Responder
+from clinicline.daemon.transfer.states import Purpose, Result
+
+NOT_CONFIRMED = "transfer_unknown"
+_ARRIVED = (Result.REFERRED, Result.BRIDGED)
+
+
+@dataclass(frozen=True)
+class EndedCall:
+    arrival: Arrival
+    speech: CallerSpeech
+    responder: Responder
+    talk: Conversation
+    state: CallState
+    faulted: bool
+
+    @property
+    def outcome(self) -> str:
+        transfers = self.responder.transfers
+        if transfers.purpose is Purpose.EMERGENCY:
+            return "emergency_transfer"
+        if transfers.result in (*_ARRIVED, Result.UNKNOWN):
+            return "nurse_transfer" if transfers.purpose is Purpose.URGENT else "staff_transfer"
+        if self.talk.took_message:
+            return "message_taken"
+        return self.state.outcome_so_far if self._was_served else "caller_hung_up"
+
+    @property
+    def _was_served(self) -> bool:
+        """The front desk finished all that was asked of it, and triage holds nothing more."""
+        responder, state = self.responder, self.state
+        if responder.transfers.handoff or responder.question or responder.alerts.has_a_finding:
+            return False
+        if state.outcome:
+            # They need not hear the goodbye out.
+            return self.talk.is_over or state.outcome == state.outcome_so_far
+        return self.talk.is_over or state.is_served
+
+    def call_back_reason(self, now: float) -> str | None:
+        responder, transfers = self.responder, self.responder.transfers
+        result, emergency = transfers.result, responder.emergency
+        if transfers.doubts_caller and result is not Result.REFERRED:
+            return NOT_CONFIRMED
+        if transfers.handoff and transfers.handoff.is_a_person and result is Result.BRIDGED:
+            return None
+        if responder.deaf_because and not emergency:
+            return "not_understood" if responder.deaf_because == NOISE else "unheard"
+        # No SIP status shows that a person answered: a PBX reports success as the ringing starts.
+        if result in (Result.REFERRED, Result.UNKNOWN) and (emergency or responder.is_urgent):
+            return NOT_CONFIRMED
+        if result is Result.UNKNOWN and transfers.purpose is not Purpose.ROUTINE:
+            return NOT_CONFIRMED
+        if responder.question:
+            return "hung_up_on_question"
+        if result in _ARRIVED and (transfers.purpose is Purpose.EMERGENCY or not emergency):
+            return None
+        if self.talk.took_message and not emergency:
+            return None
+        if emergency or result is Result.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
+            return "caller_hung_up"
+        return self._left_unsaid(now)
+
+    def _left_unsaid(self, now: float) -> str | None:
+        """Of a caller who reached nobody."""
+        state, stream = self.state, self.speech.stream
+        if self.responder.alerts.has_a_finding:
+            return None
+        is_on_record = state.finished or (state.placed and not state.placed.is_unverified)
+        if self.speech.monitor.heard_a_symptom and not (self._was_served and is_on_record):
+            return "hung_up_after_symptom"
+        if stream.unheard_s(now) or self.faulted:
+            return "unheard"
+        if self.talk.is_over:
+            return None
+        # A caller who was served is known to have been heard, up to their last words.
+        since = stream.last_words if self._was_served else -math.inf
+        ends_garbled = any(turn.is_garbled for turn in stream.turns[-1:])
+        if ends_garbled or self.speech.hearing.noise.lasted_since(since):
+            return "not_understood"
+        return None

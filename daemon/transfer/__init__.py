@@ -1,0 +1,1 @@
+"""What is done about a finding, and how a caller gets to a person."""

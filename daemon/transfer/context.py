@@ -1,0 +1,53 @@
+"""All that a transfer is given. None of it comes from the dialogue."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from clinicline.daemon.records import TranscriptLine
+from clinicline.daemon.settings import Settings
+from clinicline.daemon.telephony.leg import Dialler
+from clinicline.daemon.triage.rulebook import Rulebook
+from clinicline.dsp.audio import Pcm
+
+
+@dataclass(frozen=True)
+class TransferPhrases:
+    answer_by_key: str
+    to_staff_unheard: str
+    to_on_call: str
+    nurse_joins: str
+    press_to_accept: str
+    press_to_keep: str
+    press_to_keep_urgent: str
+    caller_may_be_gone: str
+
+
+@dataclass(frozen=True)
+class TransferContext:
+    settings: Settings
+    rulebook: Rulebook
+    phrases: TransferPhrases
+    audio: Mapping[str, Pcm]  # of each phrase, and of each rule's words
+    dialler: Dialler
+    is_drill: bool
+
+
+class CallLog(Protocol):
+    id: str
+    caller: str
+    rule: str | None
+    started_at: datetime
+
+    def at(self, now: float) -> float: ...
+
+    def wall_time(self, now: float) -> datetime: ...
+
+    def note(self, what: str, now: float, /, **details: object) -> None: ...
+
+    def said(self, text: str, now: float) -> None: ...
+
+    def cut_short(self, unplayed: list[str]) -> None: ...
+
+    def quote(self, line: TranscriptLine) -> None: ...

@@ -1,0 +1,170 @@
+"""Sees one caller to a person, through as many transfers as it takes."""
+
+import math
+from dataclasses import replace
+
+from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.telephony.party import Party
+from clinicline.daemon.transfer.announcer import Announcer
+from clinicline.daemon.transfer.context import CallLog, TransferContext
+from clinicline.daemon.transfer.handoff import Handoff
+from clinicline.daemon.transfer.routes import Routes
+from clinicline.daemon.transfer.states import Plan, Purpose, Result, State
+
+WITH_THE_PBX = (State.REFERRING, State.CHECKING)
+_DESK_DECIDES_S = 10
+_CALLER_IS_LOST_S = 2
+
+
+class TransferManager:
+    def __init__(
+        self,
+        caller: Party,
+        announcer: Announcer,
+        context: TransferContext,
+        log: CallLog,
+        *,
+        may_refer: bool,
+    ) -> None:
+        self.routes = Routes(context.settings, log.started_at, may_refer=may_refer)
+        self.handoff: Handoff | None = None
+        # Each with its reason, for whoever can say what the call was about. It is emptied.
+        self.unbriefed: list[tuple[Handoff, str]] = []
+        self.referred_at: float | None = None  # the latest moment at which a REFER was pending
+        # A REFER has failed, and nothing since has shown that the caller is on our leg.
+        self.doubts_caller = False
+        self._caller = caller
+        self._announcer = announcer
+        self._context = context
+        self._log = log
+        self._words = ""
+        self._two_refers = False
+        self._last_state: State | None = None
+        self._desk_decides_by = math.inf
+
+    @property
+    def purpose(self) -> Purpose | None:
+        return self.handoff.transfer.plan.purpose if self.handoff else None
+
+    @property
+    def state(self) -> State | None:
+        return self.handoff.transfer.state if self.handoff else None
+
+    @property
+    def result(self) -> Result | None:
+        result = self.handoff.transfer.result if self.handoff else None
+        # The PBX's report may be about the REFER that this one overtook.
+        if self._two_refers and result is Result.REFERRED:
+            return Result.UNKNOWN
+        if self.doubts_caller and result in (Result.BRIDGED, Result.CALLER_HUNG_UP):
+            return Result.UNKNOWN
+        return result
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.state not in (None, State.DONE)
+
+    @property
+    def is_with_a_person(self) -> bool:
+        """Surely so: whatever answers at the desk may be a queue or voicemail."""
+        if not self.handoff or self.state is not State.JOINED:
+            return False
+        return self.purpose is Purpose.EMERGENCY or self.handoff.is_a_person
+
+    @property
+    def is_taken(self) -> bool:
+        at_console = self.handoff and self.handoff.is_with_console
+        return bool(at_console) or self.state is State.JOINED
+
+    def has_lost_caller(self, now: float) -> bool:
+        if not self.handoff or self.state is not State.CHECKING:
+            return False
+        return now - self.handoff.doubted_at >= _CALLER_IS_LOST_S
+
+    def start(
+        self, plan: Plan, words: str, reason: str, now: float, nurse: Leg | None = None
+    ) -> None:
+        """The transfer starts before anything that could fail."""
+        earlier, self._words = self.handoff, words
+        self._two_refers = self._two_refers or self.state in WITH_THE_PBX
+        plan = replace(plan, briefs=not self._context.is_drill)
+        self.handoff = Handoff(plan, self._caller, self._context, self._log, nurse)
+        self.handoff.start(now)
+        self.unbriefed.append((self.handoff, reason))
+        self._desk_decides_by = math.inf
+        self._last_state = None
+        if earlier:
+            earlier.finish(Result.SUPERSEDED, now)
+        self._follow(now)
+
+    def give_to(self, nurse: Leg, emergency_route: str | None, now: float) -> None:
+        """If the nurse's browser is lost, the usual phones ring."""
+        words = self._words or self._context.phrases.nurse_joins
+        self.start(self.routes.console(emergency_route), words, "taken_over", now, nurse)
+
+    def call_off(self, now: float) -> None:
+        if self.handoff:
+            self.handoff.finish(Result.SUPERSEDED, now)
+        self.handoff = None
+
+    def change_words(self, words: str, now: float) -> None:
+        self._words = words
+        if self.state is not State.JOINED:
+            self._announcer.ring(words, now)
+
+    def ask_desk(self, phrase: str, now: float) -> None:
+        """A person can press 1. A queue or voicemail cannot."""
+        if self.handoff and self._desk_decides_by == math.inf:
+            self._desk_decides_by = now + _DESK_DECIDES_S
+            self.handoff.ask_to_keep(phrase, now)
+
+    def desk_is_silent(self, now: float) -> bool:
+        return now >= self._desk_decides_by
+
+    def mute_desk(self, muted: bool) -> None:
+        """For a safety question. By its end a person may have picked up, so they are asked anew."""
+        if self.handoff:
+            self.handoff.is_muted = muted
+        if not muted:
+            self._desk_decides_by = math.inf
+
+    def on_caller_signal(self, signal: Signal, now: float) -> None:
+        if signal is Signal.REFER_REFUSED and self._two_refers:
+            # The earlier one may have taken the caller.
+            signal = Signal.REFER_FAILED
+        if self.handoff:
+            self.handoff.on_caller_signal(signal, now)
+            self._follow(now)
+
+    def on_caller_heard(self, now: float) -> None:
+        """A voice or a key. Packets alone may be the phone system's own silence."""
+        if self.doubts_caller and (not self.handoff or self._may_trust_leg(self.handoff, now)):
+            self.doubts_caller = False
+            self._log.note("caller_is_back", now)
+            self._last_state = None
+            self._follow(now)
+
+    def _may_trust_leg(self, handoff: Handoff, now: float) -> bool:
+        if handoff.transfer.state in WITH_THE_PBX:
+            return False
+        return handoff.doubted_at == math.inf or handoff.is_past_doubt(now)
+
+    def tick(self, now: float) -> None:
+        if self.handoff:
+            self.handoff.tick(now)
+            self._follow(now)
+
+    def _follow(self, now: float) -> None:
+        """Keeps the caller company whenever they are ours again and nobody is speaking to them."""
+        was, state = self._last_state, self.state
+        self._last_state = state
+        if state is State.REFERRING:
+            self.referred_at = now
+        if state is State.CHECKING:
+            self.doubts_caller = True
+        if self.handoff:
+            self.handoff.warns_of_empty_line = self.doubts_caller
+        self._announcer.is_heard = not (self.doubts_caller or state is State.REFERRING)
+        is_waiting = state not in (None, State.JOINED, State.DONE)
+        if is_waiting and state is not was and was in (None, State.REFERRING, State.JOINED):
+            self._announcer.ring(self._words, now)

@@ -1,0 +1,321 @@
+"""Does what the policy's table says about each finding. The dialogue has no say in it."""
+
+from dataclasses import replace
+from typing import assert_never
+
+from clinicline.daemon import metrics
+from clinicline.daemon.telephony.party import Party
+from clinicline.daemon.transfer.alerts import Alerts
+from clinicline.daemon.transfer.announcer import Announcer
+from clinicline.daemon.transfer.context import CallLog, TransferContext
+from clinicline.daemon.transfer.manager import WITH_THE_PBX, TransferManager
+from clinicline.daemon.transfer.policy import TABLE, Action, CallState, kind_of
+from clinicline.daemon.transfer.states import Purpose, Result, State
+from clinicline.daemon.triage.answers import Answer
+from clinicline.daemon.triage.monitor import Progress, TriageMonitor
+from clinicline.daemon.triage.question import SafetyQuestion
+from clinicline.daemon.triage.rulebook import Finding
+from clinicline.daemon.triage.schema import Level, Rule
+
+_RINGING = {
+    Purpose.ROUTINE: CallState.RINGING_DESK,
+    Purpose.URGENT: CallState.RINGING_NURSE,
+    Purpose.UNHEARD: CallState.RINGING_ANYONE,
+}
+_ALERT_REASONS = {
+    CallState.ON_HOLD: "on_hold",
+    CallState.NURSE_MISSED: "no_answer",
+    CallState.WITH_DESK: "with_staff",
+    CallState.WITH_PERSON: "with_staff",
+}
+
+
+class Responder:
+    def __init__(
+        self,
+        caller: Party,
+        monitor: TriageMonitor,
+        transfers: TransferManager,
+        alerts: Alerts,
+        announcer: Announcer,
+        context: TransferContext,
+        log: CallLog,
+        *,
+        can_refer: bool,
+    ) -> None:
+        self.emergency: Rule | None = None  # the rule whose words and route apply
+        self.is_urgent = False
+        self.question: SafetyQuestion | None = None
+        self.deaf_because = ""  # why some of the caller's speech may have gone untriaged
+        self.is_connected = True
+        self.timings: dict[str, float] = {}
+        # For the assistant to pick up, when it next has the floor.
+        self.was_told_no = False
+        self.wants_staff: Rule | None = None
+        self._caller = caller
+        self._monitor = monitor
+        self.transfers = transfers
+        self.alerts = alerts
+        self.announcer = announcer
+        self._context = context
+        self._rulebook = context.rulebook
+        self._log = log
+        self._can_refer = can_refer
+        self._asked: Finding | None = None
+        self._deferred: Finding | None = None
+        self._rang_on_call = self._told_of_hold_audio = False
+
+    @property
+    def has_the_floor(self) -> bool:
+        return bool(self.question or self.emergency or self.transfers.is_under_way)
+
+    @property
+    def has_unfinished_business(self) -> bool:
+        return bool(self.question or self._deferred)
+
+    def call_state(self, now: float) -> CallState:
+        transfers = self.transfers
+        purpose = transfers.purpose if transfers.is_under_way else None
+        if not self.is_connected:
+            return CallState.ENDED
+        if transfers.is_with_a_person:
+            return CallState.WITH_PERSON
+        if purpose is Purpose.EMERGENCY:
+            return CallState.TO_EMERGENCY
+        if self.question:
+            return CallState.ASKING
+        if transfers.state is State.JOINED:
+            return CallState.IN_QUEUE if transfers.desk_is_silent(now) else CallState.WITH_DESK
+        if transfers.state in WITH_THE_PBX:
+            to_nurse = purpose is Purpose.URGENT
+            return CallState.REFERRING_NURSE if to_nurse else CallState.REFERRING_DESK
+        if purpose:
+            return _RINGING[purpose]
+        if self._caller.held_since is not None:
+            return CallState.ON_HOLD
+        return CallState.NURSE_MISSED if self.is_urgent else CallState.ASSISTANT
+
+    def heed(self, progress: Progress, now: float) -> None:
+        while finding := self._monitor.due(now, progress):
+            if self._respond(finding, now) is Action.WAIT:
+                break
+        if deferred := self._deferred:
+            self._deferred = None
+            self._respond(deferred, now, is_new=False)
+        if self.question and self.transfers.is_with_a_person:
+            self._end_question()
+        if self.emergency and self.is_connected and self.transfers.result is Result.NO_ANSWER:
+            # The desk had kept it, and its phone has died.
+            self._start_emergency(self.emergency, now, refer=self._can_refer)
+        if self.transfers.has_lost_caller(now):
+            self.alerts.not_confirmed(now)
+
+    def heed_all(self, now: float) -> None:
+        """Without waiting for more words, because none will be heard."""
+        while findings := self._monitor.open_findings:
+            if self._respond(findings[0], now) is Action.WAIT:
+                break
+
+    def finish(self, now: float) -> None:
+        """Once the call has ended."""
+        self.heed_all(now)
+        self.alerts.tick(now, is_last=True)
+
+    def heed_hold_audio(self, monitor: TriageMonitor, progress: Progress, now: float) -> None:
+        """It is a phone system's, and moves no call. A nurse is still shown an emergency in it."""
+        if self._told_of_hold_audio or not (finding := monitor.due(now, progress)):
+            return
+        if finding.level is Level.emergency:
+            self._told_of_hold_audio = True
+            self.alerts.send_finding("urgent", "on_hold", finding, now)
+
+    def _respond(
+        self, finding: Finding, now: float, reason: str = "", *, is_new: bool = True
+    ) -> Action:
+        state = self.call_state(now)
+        action = TABLE[state][kind_of(finding)]
+        if is_new and action is not Action.WAIT:
+            self._monitor.close(finding)
+        match action:
+            case Action.TRANSFER:
+                self._transfer(finding, reason, now)
+            case Action.UPDATE:
+                self._update(finding, now)
+            case Action.ASK:
+                self._ask(finding, now)
+            case Action.NURSE:
+                words = self._rulebook.say(self._monitor.triage.speaker(finding), Level.urgent)
+                self._log.rule = finding.rule.id
+                self.ring_nurse(words, "urgent", now, is_urgent=True)
+                self._note(finding, Level.urgent, now)
+            case Action.ON_CALL:
+                self.ring_on_call(finding.rule.id, now)
+            case Action.STAFF:
+                self.wants_staff = finding.rule
+            case Action.JOIN:
+                if finding.level > Level.routine:
+                    self.is_urgent = True
+                    self._note(finding, Level.urgent, now)
+            case Action.ALERT:
+                if is_new:
+                    self._alert(finding, state, reason, now)
+            case Action.ASK_DESK | Action.DEFER:
+                self._defer(finding)
+                if action is Action.ASK_DESK:
+                    self._ask_desk(finding, now)
+                if is_new:
+                    self._alert(finding, state, reason, now)
+            case Action.WAIT:
+                if not is_new:
+                    self._defer(finding)
+            case _:
+                assert_never(action)
+        return action
+
+    def _defer(self, finding: Finding) -> None:
+        """Each has its alert, so only the gravest need be remembered."""
+        if not self._deferred or finding.level > self._deferred.level:
+            self._deferred = finding
+
+    def _ask_desk(self, finding: Finding, now: float) -> None:
+        phrases = self._context.phrases
+        is_emergency = finding.level is Level.emergency
+        phrase = phrases.press_to_keep if is_emergency else phrases.press_to_keep_urgent
+        self.transfers.ask_desk(phrase, now)
+
+    def _note(self, finding: Finding, level: Level, now: float) -> None:
+        if level is Level.emergency or not self.emergency:
+            self._log.rule = finding.rule.id
+        evidence = self.alerts.evidence(finding)
+        self._log.note(level.name, now, rule=finding.rule.id, evidence=evidence)
+
+    def _transfer(self, finding: Finding, reason: str, now: float) -> None:
+        was_raised = self.emergency is not None
+        self._end_question()
+        self.emergency = finding.rule
+        try:
+            self.emergency = self._monitor.triage.speaker(finding)
+            if not was_raised:
+                self._note(finding, Level.emergency, now)
+        finally:
+            try:
+                self._start_emergency(self.emergency, now, refer=self._can_refer)
+            finally:
+                if not was_raised:
+                    self._alert_emergency(finding, reason, now)
+
+    def _start_emergency(self, rule: Rule, now: float, *, refer: bool) -> None:
+        plan = self.transfers.routes.emergency(rule.route, refer=refer)
+        self.transfers.start(plan, self._rulebook.say(rule, Level.emergency), "emergency", now)
+
+    def _alert_emergency(self, finding: Finding, reason: str, now: float) -> None:
+        reason = reason or ("heard" if finding.level is Level.emergency else "not_asked")
+        metrics.EMERGENCIES.labels(finding.rule.id).inc(not self._context.is_drill)
+        timings = self.timings | {"seconds_into_call": self._log.at(now)}
+        if reason == "heard":
+            waited_s = now - self._monitor.newest_audio
+            metrics.STAGE_SECONDS.labels("audio_to_transfer").observe(waited_s)
+            timings["audio_to_decision_ms"] = round(waited_s * 1000)
+        self.alerts.send_finding("emergency", reason, finding, now, timings=timings)
+
+    def _alert(self, finding: Finding, state: CallState, reason: str, now: float) -> None:
+        if self.emergency:
+            self.alerts.add(finding, now)
+        elif finding.level is Level.emergency:
+            self.emergency = self._monitor.triage.speaker(finding)
+            self._note(finding, Level.emergency, now)
+            self._alert_emergency(finding, reason, now)
+        elif not (self.alerts.covers(finding) or self._call_back_covers(finding)):
+            self._note(finding, max(finding.level, Level.urgent), now)
+            self.alerts.send_finding("urgent", self._alert_reason(finding, state), finding, now)
+
+    def _call_back_covers(self, finding: Finding) -> bool:
+        """Those who hang up on the question get an urgent call-back with the same words."""
+        return bool(self.question) and finding.level > Level.routine
+
+    def _alert_reason(self, finding: Finding, state: CallState) -> str:
+        if finding.level is Level.routine:
+            return finding.rule.id
+        if state is CallState.ENDED and self.transfers.result is Result.BRIDGED:
+            return "with_staff"
+        if state is CallState.ENDED and self.transfers.referred_at is None:
+            return "hung_up"
+        return _ALERT_REASONS.get(state, "transferring")
+
+    def _update(self, finding: Finding, now: float) -> None:
+        """A caller who turns out to be suicidal must stop being told to hang up."""
+        self.alerts.add(finding, now)
+        current, speaker = self.emergency, self._monitor.triage.speaker(finding)
+        if not current or current.route == "suicide" or not speaker.speaks_first:
+            return
+        if speaker.route == "suicide" or not current.speaks_first:
+            self.emergency = speaker
+            self._log.note("words_changed", now, rule=speaker.id)
+            self.transfers.change_words(self._rulebook.say(speaker, Level.emergency), now)
+
+    def _ask(self, finding: Finding, now: float) -> None:
+        if self.transfers.state is State.JOINED:
+            self.transfers.mute_desk(True)
+        elif self.transfers.is_under_way:
+            self.transfers.call_off(now)
+        self.question = SafetyQuestion(self._rulebook.answers, now)
+        self._asked = finding
+        self._note(finding, Level.clarify, now)
+        question = self._rulebook.question(finding.rule)
+        self.announcer.say(f"{question} {self._context.phrases.answer_by_key}", now)
+
+    def _end_question(self) -> None:
+        self.question = self._asked = None
+        self.transfers.mute_desk(False)
+
+    def on_answer(self, answer: Answer, now: float) -> None:
+        if not (finding := self._asked):
+            return
+        self._log.note("answer", now, answer=answer.value)
+        metrics.QUESTIONS.labels(answer.value).inc()
+        if answer is not Answer.NO:
+            self._respond(replace(finding, level=Level.emergency), now, f"answered_{answer.value}")
+            return
+        self._end_question()
+        self._monitor.settle(finding.rule)
+        self._caller.playback.stop(now)
+        self.was_told_no = True
+
+    def ring_nurse(self, words: str, reason: str, now: float, *, is_urgent: bool) -> None:
+        self.is_urgent = self.is_urgent or is_urgent
+        plan = self.transfers.routes.urgent(self._log.wall_time(now))
+        self.transfers.start(plan, words, reason, now)
+
+    def ring_on_call(self, reason: str, now: float) -> None:
+        if self._rang_on_call and self.transfers.is_under_way:
+            return
+        self._rang_on_call = True
+        self._log.note("to_on_call", now, reason=reason)
+        plan = self.transfers.routes.critical_result()
+        self.transfers.start(plan, self._context.phrases.to_on_call, reason, now)
+
+    def cannot_hear(self, reason: str, now: float, *, may_have_spoken: bool = True) -> None:
+        """Triage goes first, or the desk could take a caller whose emergency it has just heard."""
+        transfers = self.transfers
+        if transfers.state is State.JOINED and not self.question:
+            return
+        if transfers.result not in (None, Result.NO_ANSWER):
+            return
+        if may_have_spoken:
+            self.deaf_because = self.deaf_because or reason
+        try:
+            self.heed_all(now)
+            self.on_answer(Answer.UNCLEAR, now)
+        finally:
+            if not transfers.is_under_way:
+                self._log.note("to_staff", now, reason=reason)
+                words = self._context.phrases.to_staff_unheard
+                transfers.start(transfers.routes.unheard(), words, reason, now)
+
+    def resume_emergency(self, rule_id: str, now: float) -> None:
+        """The PBX has sent a referred emergency back, so this time it is bridged."""
+        rules = self._rulebook.rules
+        self.emergency = next((rule for rule in rules if rule.id == rule_id), rules[0])
+        self._log.rule = rule_id
+        self._start_emergency(self.emergency, now, refer=False)
+        self.alerts.send("emergency", "returned", now)

@@ -1,0 +1,294 @@
+"""Every finding ends in an action or an alert, and an alert holds the right words."""
+
+import pytest
+
+from clinicline.daemon.call.live_desk import LiveDesk
+from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.transfer.policy import CallState
+from tests.support.virtual_desk import VirtualDesk
+
+DESK, NURSE, TRIAGE = "sip:desk@pbx", "sip:nurse@pbx", "sip:triage@pbx"
+EMERGENCY = "my husband took too many of his pills"
+BURDEN, FUNNY = "I feel like a burden and I can't go on", "my chest feels a bit funny"
+FEVER, LAB = "a fever of 104", "this is the lab with a critical result"
+CARD = "my card number is 4111 2222 3333 4444"
+
+
+def in_the_queue(clinic, **caller):
+    leg = clinic.ring(**caller)
+    leg.key("0")
+    clinic.wait(1.3)
+    desk = clinic.dialled[-1]
+    desk.signal(Signal.ANSWERED)
+    clinic.wait(0.2)
+    return leg, desk
+
+
+def everything(clinic):
+    return " ".join(record.model_dump_json() for record in clinic.records)
+
+
+def reach(clinic, state):
+    """Brings a call to that state, with no finding of its own if one can be avoided."""
+    if state in (CallState.WITH_DESK, CallState.IN_QUEUE):
+        return in_the_queue(clinic)[0]
+    leg = clinic.ring()
+    if state is CallState.ON_HOLD:
+        return leg
+    if state in (CallState.RINGING_DESK, CallState.REFERRING_DESK):
+        leg.key("0")
+        clinic.wait(1.3)
+    elif state is CallState.RINGING_ANYONE:
+        clinic.board.sessions[0].responder.cannot_hear("no_audio", clinic.now)
+    elif state in (CallState.RINGING_NURSE, CallState.REFERRING_NURSE):
+        clinic.board.sessions[0].responder.ring_nurse("", "advice", clinic.now, is_urgent=False)
+    return leg
+
+
+@pytest.mark.parametrize("words", [EMERGENCY, BURDEN, FUNNY, FEVER, LAB])
+@pytest.mark.parametrize(
+    "state",
+    [
+        CallState.ASSISTANT,
+        CallState.RINGING_DESK,
+        CallState.RINGING_NURSE,
+        CallState.RINGING_ANYONE,
+        CallState.REFERRING_DESK,
+        CallState.REFERRING_NURSE,
+        CallState.WITH_DESK,
+    ],
+    ids=lambda state: state.name,
+)
+def test_a_caller_who_says_it_and_is_gone_at_once_leaves_an_alert_with_the_words(
+    as_shipped, state, words
+):
+    clinic = as_shipped("refer" if state.name.startswith("REFER") else "bridge")
+    leg = reach(clinic, state)
+    assert clinic.board.sessions[0].responder.call_state(clinic.now) is state
+    leg.say(words)
+    while leg.talking:
+        clinic.wait(0.02)
+    leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    serious = [alert for alert in clinic.latest_alerts if alert.kind != "call_back" or alert.rule]
+    assert any(words in alert.words for alert in serious)
+
+
+@pytest.mark.parametrize("words", [BURDEN, FUNNY])
+def test_in_a_queue_doubt_is_an_alert_and_then_a_question_that_keeps_the_place(as_shipped, words):
+    clinic = as_shipped()
+    leg, desk = in_the_queue(clinic)
+    clinic.hear(leg, words)
+    clinic.wait(2)
+    assert clinic.alerts == [("urgent", "with_staff")]
+    assert (clinic.latest_alerts[0].words, clinic.said("caller")) == (words, [words])
+    clinic.wait(7)
+    assert "press 1" in clinic.said()[-1]
+    clinic.press(leg, "2")
+    clinic.wait(12)
+    assert (clinic.targets, desk.hung_up, desk.pressed) == ([DESK], False, [])
+    written = len(desk.written)
+    clinic.hear(leg, "hello")
+    assert any(pcm.any() for pcm in desk.written[written:])
+
+
+def test_in_a_queue_a_question_that_gets_no_answer_is_an_emergency(as_shipped):
+    clinic = as_shipped()
+    leg, desk = in_the_queue(clinic)
+    clinic.hear(leg, BURDEN)
+    clinic.wait(18)
+    assert (clinic.targets, desk.hung_up) == ([DESK, NURSE], True)
+    assert clinic.alerts == [("urgent", "with_staff"), ("emergency", "answered_unclear")]
+    assert BURDEN in clinic.latest_alerts[1].words
+
+
+@pytest.mark.parametrize(
+    ("desk_does", "rung"),
+    [
+        (lambda desk: desk.key("1"), [DESK]),
+        (lambda _: None, [DESK, TRIAGE]),
+        (lambda desk: desk.signal(Signal.CLOSED), [DESK, TRIAGE]),
+    ],
+    ids=["a person", "a queue", "voicemail"],
+)
+def test_an_urgent_call_stays_at_the_desk_only_if_someone_presses_1(as_shipped, desk_does, rung):
+    clinic = as_shipped()
+    leg, desk = in_the_queue(clinic)
+    clinic.hear(leg, FEVER)
+    clinic.wait(1)
+    desk_does(desk)
+    clinic.wait(11)
+    assert (clinic.targets, leg.hung_up) == (rung, False)
+    assert clinic.alerts == [("urgent", "with_staff")]
+
+
+def test_an_emergency_that_the_desk_kept_goes_to_the_nurse_if_its_phone_dies(bridging):
+    leg, desk = in_the_queue(bridging)
+    bridging.hear(leg, EMERGENCY)
+    bridging.press(desk, "1")
+    desk.signal(Signal.LOST, Signal.CLOSED)
+    bridging.wait(1)
+    assert (bridging.targets, leg.hung_up) == ([DESK, NURSE], False)
+
+
+@pytest.mark.parametrize("words", [EMERGENCY, FUNNY])
+@pytest.mark.parametrize("pause_s", [0, 1.5])
+def test_a_card_number_said_to_staff_is_in_no_record(as_shipped, words, pause_s):
+    clinic = as_shipped()
+    leg, _ = in_the_queue(clinic)
+    clinic.hear(leg, "my password is swordfish")
+    clinic.wait(2)
+    clinic.hear(leg, CARD)
+    clinic.wait(pause_s)
+    clinic.hear(leg, words)
+    clinic.wait(2)
+    clinic.hear(leg, "and the code is marmalade")
+    clinic.wait(16)
+    leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    assert any(words in alert.words for alert in clinic.latest_alerts)
+    for secret in ("swordfish", "4111 ", " 4444", "marmalade"):
+        assert secret not in everything(clinic)
+
+
+@pytest.mark.parametrize("nurse_is_quick", [False, True])
+def test_an_alert_goes_at_once_and_gains_the_rest_of_the_turn(as_shipped, nurse_is_quick):
+    clinic = as_shipped()
+    leg = clinic.ring()
+    rest = "and he will not wake up we are at 14 Alder Lane"
+    leg.say(f"{EMERGENCY} {rest}")
+    while not clinic.dialled:
+        clinic.wait(0.02)
+    (first,) = clinic.latest_alerts
+    assert "wake" not in first.words
+    if nurse_is_quick:
+        clinic.dialled[0].signal(Signal.ANSWERED)
+        clinic.dialled[0].key("1")
+    clinic.wait(7)
+    (last,) = clinic.latest_alerts
+    assert (last.id, last.words) == (first.id, f"{EMERGENCY} {rest}")
+    assert 1 <= last.revision <= 2
+
+
+def test_an_address_given_after_a_breath_joins_the_alert(as_shipped):
+    clinic = as_shipped()
+    clinic.hear(leg := clinic.ring(), EMERGENCY)
+    clinic.wait(1.8)
+    clinic.hear(leg, "14 Alder Lane")
+    clinic.wait(2)
+    assert clinic.latest_alerts[0].words == f"{EMERGENCY} 14 Alder Lane"
+
+
+@pytest.mark.parametrize(
+    "announcement",
+    [
+        "para español oprima dos",
+        "if you are having chest pain hang up and dial 911",
+        "to cancel your appointment press three",
+    ],
+)
+def test_an_announcement_during_a_hold_is_not_the_callers(as_shipped, announcement):
+    clinic = as_shipped()
+    leg = clinic.ring()
+    clinic.wait(1)
+    leg.signal(Signal.HELD)
+    clinic.hear(leg, announcement)
+    clinic.wait(3)
+    leg.signal(Signal.RESUMED)
+    clinic.wait(3)
+    assert (clinic.said(), clinic.said("caller")) == ([clinic.snapshot.phrases.greeting], [])
+    leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    assert (clinic.targets, clinic.alerts) == ([], [])
+
+
+@pytest.mark.usefixtures("clinic_with")
+def test_the_front_desk_answers_nothing_that_was_played_during_a_hold(practice):
+    clinic = VirtualDesk(practice).converse("I would like to book an appointment")
+    before = clinic.said(), clinic.said("caller")
+    clinic.leg.signal(Signal.HELD)
+    clinic.talk("I want to talk to a person")
+    clinic.leg.signal(Signal.RESUMED)
+    clinic.wait(1)
+    assert (clinic.said(), clinic.said("caller")) == before
+
+
+def test_an_emergency_heard_during_a_hold_is_shown_to_a_nurse(as_shipped):
+    clinic = as_shipped()
+    leg = clinic.ring()
+    leg.signal(Signal.HELD)
+    clinic.hear(leg, EMERGENCY)
+    clinic.wait(2)
+    assert (clinic.alerts, clinic.targets) == ([("urgent", "on_hold")], [])
+    assert clinic.latest_alerts[0].words == EMERGENCY
+
+
+def test_doubt_just_before_a_hold_is_an_alert_and_is_asked_about_afterwards(as_shipped):
+    clinic = as_shipped()
+    leg = clinic.ring()
+    leg.say(FUNNY)
+    while leg.talking:
+        clinic.wait(0.02)
+    leg.signal(Signal.HELD)
+    clinic.wait(3)
+    assert clinic.alerts == [("urgent", "on_hold")]
+    leg.signal(Signal.RESUMED)
+    assert "press 1" in clinic.said()[-1]
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [lambda leg: leg.make_noise(3), lambda leg: leg.say("mumble mumble2 mumble3 mumble4")],
+    ids=["noise", "garbled"],
+)
+def test_hanging_up_after_sound_that_was_not_understood_leaves_a_call_back(bridging, sound):
+    sound(leg := bridging.ring())
+    bridging.wait(3)
+    leg.signal(Signal.CLOSED)
+    bridging.wait(3)
+    assert bridging.alerts == [("call_back", "not_understood")]
+
+
+def test_noise_that_goes_on_is_taken_to_a_person_and_no_queue_will_do(bridging):
+    leg = bridging.ring()
+    leg.make_noise(16)
+    bridging.wait(16)
+    bridging.dialled[0].signal(Signal.ANSWERED)
+    bridging.wait(16)
+    assert bridging.targets == [DESK, TRIAGE]
+    leg.signal(Signal.CLOSED)
+    bridging.wait(3)
+    assert bridging.alerts == [("call_back", "not_understood")]
+
+
+def test_a_click_or_silence_leaves_nothing(bridging):
+    leg = bridging.ring()
+    for _ in range(12):
+        leg.make_noise(0.1)
+        bridging.wait(0.3)
+    leg.signal(Signal.CLOSED)
+    bridging.wait(3)
+    assert bridging.alerts == []
+
+
+@pytest.mark.usefixtures("clinic_with")
+@pytest.mark.parametrize("method", ["suspend", "unanswered_words"])
+def test_a_fault_in_the_dialogue_cannot_divert_an_emergency(practice, monkeypatch, method):
+    clinic = VirtualDesk(practice).converse("I would like to book an appointment")
+    clinic.leg.say("he is not breathing")
+    clinic.wait(0.9)
+    monkeypatch.setattr(LiveDesk, method, lambda *_: 1 / 0)
+    clinic.wait(3)
+    assert clinic.leg.referred_to == [clinic.snapshot.settings.triage.emergency_targets[0]]
+    assert clinic.alerts == [("emergency", "heard")]
+
+
+def test_a_fault_does_not_send_the_desk_a_finding_that_was_waiting_for_its_next_word(clinic):
+    leg = clinic.ring()
+    (session,) = clinic.board.sessions
+    leg.say("what if I get chest pain")
+    while not session._speech.monitor.is_deciding:
+        clinic.wait(0.02)
+    with session.guarded(clinic.now):
+        raise ValueError
+    assert leg.referred_to == [NURSE]
