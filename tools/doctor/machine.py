@@ -58,6 +58,19 @@ def clock(settings: Settings) -> Check:
     return Check("clock", "ok", shown)
 
 
+def hours(settings: Settings) -> Iterator[Check]:
+    night_routes = {
+        "triage.after_hours_emergency_targets": settings.triage.after_hours_emergency_targets,
+        "triage.after_hours_target": settings.triage.after_hours_target,
+        "desk.after_hours_target": settings.desk.after_hours_target,
+    }
+    unused = ", ".join(key for key, route in night_routes.items() if route)
+    if unused and not settings.clinic.hours:
+        detail = f"clinic.hours is not set, so night calls take the day routes, and not {unused}"
+        fix = 'Set clinic.hours, like { mon = "8:00-17:00", tue = "8:00-17:00" }.'
+        yield Check("hours", "warn", detail, fix)
+
+
 def disk(settings: Settings) -> Check:
     state = settings.state.dir
     nearest = next(path for path in (state, *state.parents) if path.exists())
