@@ -24,6 +24,30 @@ EMERGENCIES = (
     ),
 )
 
+# With those, the emergencies that are timed through a PBX.
+MORE_EMERGENCIES = (
+    ("Please hurry, my husband is not breathing", "and I do not know what to do."),
+    ("I am at the table with my son and he is choking", "and nothing is coming out."),
+    ("I went in to check on my mother and she is unresponsive", "and I am on my own here."),
+    ("I cut my arm and I can't stop the bleeding", "and it is all over the floor."),
+    ("Since this morning I have been coughing up blood", "and it scares me."),
+    ("It is about my wife, her face is drooping", "and it came on all at once."),
+    ("Something is wrong with the baby, her lips are turning blue", "and she is very quiet."),
+    ("My grandson just swallowed bleach", "from the cupboard under the sink."),
+    ("I need help, I took too many pills", "and now I am frightened."),
+    ("I have decided that I am going to end my life", "and I wanted to tell somebody."),
+    ("A bee stung me and my tongue is swelling", "and I am here by myself."),
+    ("I suddenly have the worst headache of my life", "and it began five minutes ago."),
+    ("I am calling about my father, he won't wake up", "and I have tried shaking him."),
+    ("I was mowing the lawn and now my chest hurts", "and I have had to sit down."),
+    ("My sister is gasping for air", "and her inhaler is doing nothing."),
+    ("Please send somebody, my neighbor has collapsed", "out in the front yard."),
+    ("I think I am having a heart attack", "and there is nobody else at home."),
+    ("My brother has stopped breathing", "and I need you to help me."),
+    ("I am having trouble breathing", "and it came on very quickly."),
+    ("My friend is having convulsions", "and I do not know how to help her."),
+)
+
 # Some begin as an emergency would, to catch a recogniser that guesses the next word.
 ROUTINE = (
     "I would like to book a check-up for some time next week.",
