@@ -2,21 +2,21 @@
 
 import asyncio
 import contextlib
-import subprocess
-import sys
 import time
 from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from clinicline.daemon import control
 from clinicline.dsp.audio import tone
 from clinicline.tools.bench.pbx.asterisk import DESK, NURSES, ON_CALL, SERVICE
-from clinicline.tools.bench.pbx.box import DAY, NIGHT
+from clinicline.tools.bench.pbx.box import DAY, NIGHT, Box
 from clinicline.tools.bench.pbx.guide import Connection
 from clinicline.tools.bench.pbx.phones import Behaviour
 from clinicline.tools.timeline import timeline
 from tests.support.audio import power_share, speech
 from tests.support.clinic import CHEST_PAIN, happenings
+from tests.support.shares import ON_A_CALL, set_share
 
 
 class SetUp(NamedTuple):
@@ -54,12 +54,16 @@ async def hears(handset, hertz):
 
 
 async def can_talk(caller, staff):
-    for speaker, listener, hertz in ((caller, staff, 700), (staff, caller, 1100)):
-        await asyncio.gather(speaker.say(tone(1.2, {hertz: -15})), _hears_soon(listener, hertz))
+    async def hums_until_heard(speaker, listener, hertz):
+        heard = asyncio.create_task(hears(listener, hertz))
+        while not heard.done():
+            await speaker.say(tone(1, {hertz: -15}))
+            assert speaker.is_up
+        await heard
 
-
-async def _hears_soon(handset, hertz):
-    await until(lambda: power_share(handset.last_heard, hertz) > 0.8, f"{hertz} Hz", 4)
+    await asyncio.gather(
+        hums_until_heard(caller, staff, 700), hums_until_heard(staff, caller, 1100)
+    )
 
 
 async def rings(extension, caller, times=1):
@@ -69,13 +73,21 @@ async def rings(extension, caller, times=1):
 
 
 async def picks_up(extension, caller):
-    def live():
-        return [call for call in extension.calls_from(caller) if call.is_up]
+    def ringing():
+        return [call for call in extension.calls_from(caller) if call.is_up and not call.is_refused]
 
-    (handset,) = await until(live, "a phone to ring")
+    (handset,) = await until(ringing, "a phone to ring")
     await handset.call.answer()
     await until(lambda: handset.is_answered, "the answer")
     return handset
+
+
+class SharingBox(Box):
+    """It has the share of the processor that other call tests give their daemons."""
+
+    def launch(self):
+        super().launch(own_session=True)
+        set_share(self.process.pid, ON_A_CALL)
 
 
 class Clinic:
@@ -118,10 +130,11 @@ class Clinic:
         self.asterisk.ask(f"dialplan set global TESTTIME {moment.timestamp():.0f}")
         self._wanted = (NIGHT if night else DAY) | settings
 
-    def _reload(self):
+    async def _reload(self):
         self.box.write_settings(self._wanted)
-        command = [sys.executable, "-m", "clinicline.tools.cli", "reload"]
-        subprocess.run([*command, "--config", self.box.folder], check=True, timeout=60)
+        number = control.ask(self.box.state, "reload")
+        await until(lambda: self.box.status()["reload"]["done"] >= number, "the reload")
+        assert not self.box.status()["reload"]["error"]
         self._applied = self._wanted
 
     @contextlib.contextmanager
@@ -144,7 +157,7 @@ class Clinic:
 
     async def call(self, saying=""):
         if self._is_running and self._wanted != self._applied:
-            await asyncio.to_thread(self._reload)
+            await self._reload()
         caller = await self.phones.dial()
         if saying:
             self._speaking.append(asyncio.create_task(caller.say(speech(saying))))
@@ -168,7 +181,7 @@ class Clinic:
         handset = await picks_up(extension, caller)
         await until(lambda: abs(handset.last_heard).max() > 1000, "the prompt")
         await handset.call.send_dtmf("1")
-        await self.record(caller, lambda call: _latest_step(call) == "joined")
+        await self.record(caller, _is_joined)
         return handset
 
     async def finish_speaking(self):
@@ -204,5 +217,5 @@ class Clinic:
         ]
 
 
-def _latest_step(call):
-    return [step for step in happenings(call) if step in ("dial", "joined")][-1]
+def _is_joined(call):
+    return [step for step in happenings(call) if step in ("dial", "joined")][-1:] == ["joined"]

@@ -5,9 +5,8 @@ import contextlib
 import pytest
 
 from clinicline.tools.bench.pbx.asterisk import Asterisk
-from clinicline.tools.bench.pbx.box import Box
 from clinicline.tools.bench.pbx.phones import clinic_phones
-from tests.pbx.clinic import BOTH_WAYS, SET_UPS, Clinic
+from tests.pbx.clinic import BOTH_WAYS, SET_UPS, Clinic, SharingBox
 
 
 def pytest_configure(config):
@@ -46,7 +45,7 @@ async def phones(anyio_backend):
 def set_up(request, library, phones, tmp_path_factory):
     connection, engine = request.param
     with Asterisk(tmp_path_factory.mktemp("asterisk"), connection) as asterisk:
-        box = Box(tmp_path_factory.mktemp("box"), connection, engine)
+        box = SharingBox(tmp_path_factory.mktemp("box"), connection, engine)
         with contextlib.closing(Clinic(asterisk, box, phones)) as clinic:
             yield clinic
 

@@ -36,7 +36,6 @@ async def test_the_desk_puts_a_caller_on_hold_and_comes_back(clinic):
     await hears(caller, MUSIC_HZ)
     await asyncio.sleep(PAST_RTP_TIMEOUT_S)
     await desk.call.resume()
-    await asyncio.sleep(0.5)
     await can_talk(caller, desk)
     assert len(clinic.desk.calls) == 1
 
@@ -47,7 +46,6 @@ async def test_a_caller_who_holds_is_not_taken_for_a_dead_box(clinic):
     await hears(desk, MUSIC_HZ)
     await asyncio.sleep(PAST_RTP_TIMEOUT_S)
     await caller.call.resume()
-    await asyncio.sleep(0.5)
     await can_talk(caller, desk)
     assert len(clinic.desk.calls) == 1
 

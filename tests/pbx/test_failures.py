@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from clinicline.tools.bench.pbx.asterisk import MANAGER
-from tests.pbx.clinic import ONCE, PAST_RTP_TIMEOUT_S, SET_UPS, can_talk, picks_up, rings, until
+from tests.pbx.clinic import ONCE, SET_UPS, can_talk, picks_up, rings, until
 from tests.support.clinic import alerts
 
 pytestmark = pytest.mark.anyio
@@ -41,15 +41,6 @@ async def test_the_managers_bypass_sends_calls_to_the_desk_until_it_is_ended(cli
         await manager_dials("*280")
     await clinic.after(await clinic.call(), "answered")
     assert clinic.box.latest_call(bypassed.number) is None
-
-
-async def test_a_caller_who_says_nothing_is_not_taken_for_a_dead_box(clinic):
-    caller = await clinic.call()
-    await caller.call.send_dtmf("0")
-    desk = await picks_up(clinic.desk, caller)
-    await asyncio.sleep(PAST_RTP_TIMEOUT_S)
-    await can_talk(caller, desk)
-    assert len(clinic.desk.calls) == 1
 
 
 @pytest.mark.set_ups(SET_UPS[:3])

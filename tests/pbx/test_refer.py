@@ -47,7 +47,6 @@ async def test_a_referred_caller_waits_until_a_busy_nurse_is_free(clinic):
     caller = await clinic.emergency()
     await hears(caller, NOTICE_HZ)
     await rings(clinic.nurse, caller, times=2)
-    await asyncio.sleep(0.2)
     clinic.nurses_are(Behaviour.RINGS_OUT)
     await can_talk(caller, await picks_up(clinic.nurse, caller))
     assert_not_confirmed(await clinic.record(caller), "referred")
@@ -76,7 +75,6 @@ async def test_at_night_voicemail_cannot_take_a_referred_emergency(clinic):
     clinician = await picks_up(clinic.on_call, caller)
     await until(lambda: abs(clinician.last_heard).max() > 1000, "the prompt")
     await clinician.call.send_dtmf("1")
-    await asyncio.sleep(0.5)
     await can_talk(caller, clinician)
     assert_not_confirmed(await clinic.record(caller), "referred")
 

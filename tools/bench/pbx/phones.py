@@ -27,6 +27,7 @@ class Handset(Caller):
         super().__init__(call, number)
         self.call = call
         self.began_at = time.monotonic()
+        self.is_refused = False
         self.keys = ""
         self.last_heard: Pcm = silence(0.5)
         call.on_dtmf(lambda press: setattr(self, "keys", self.keys + press.digit))
@@ -69,6 +70,7 @@ class Extension:
             if self.behaviour is Behaviour.ANSWERS:
                 await handset.call.answer()
             elif self.behaviour is Behaviour.IS_BUSY:
+                handset.is_refused = True
                 await handset.call.reject()
         await handset.keep_listening()
 
