@@ -170,7 +170,7 @@ class Alerts:
 
     def _turn_of(self, finding: Finding) -> list[Turn]:
         """One, or none if it is too long ago."""
-        return [turn for turn in self._stream.recent if turn.began < finding.spoken_at][-1:]
+        return [t for t in self._stream.recent if t.began <= finding.spoken_at <= t.ended][:1]
 
     def _raise(
         self,
