@@ -158,6 +158,7 @@ def test_an_outbound_call_presses_a_key_and_joins_the_desk_to_the_person_who_ans
     until(lambda: 5 in office.media.keys_received, "the key")
     office.media.say(speech("Hello, how can I help you?"))
     clinic.after(office, "asked_to_accept")
+    clinic.hears(office, "automated assistant")
     desk.media.press("1")
     call = clinic.after(office, "joined")
     assert (call["direction"], "automated assistant" in words(call, "agent")) == ("out", True)

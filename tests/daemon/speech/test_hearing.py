@@ -4,7 +4,7 @@ import pytest
 from clinicline.daemon.speech.hearing import Hearing
 from clinicline.dsp.audio import FRAME_S, RATE, silence
 from tests.support import rtp
-from tests.support.audio import baudot, frames, hold_music, mix, recorded_prompts, speech
+from tests.support.audio import baudot, frames, hold_music, mix, noise, recorded_prompts, speech
 
 QUESTION = "Is there any pain, pressure or tightness in the chest right now?"
 
@@ -53,3 +53,19 @@ def test_a_text_telephone_is_told_from_speech_and_music():
     assert speech_heard(baudot())[1].tty
     for pcm in (recorded_prompts()["demo-congrats"], *(track[:160_000] for track in hold_music())):
         assert not speech_heard(pcm)[1].tty
+
+
+def is_noisy(pcm):
+    hearing = Hearing()
+    for count, frame in enumerate(frames(pcm)):
+        hearing.speech_in(frame, count * FRAME_S, counts_noise=True)
+    return hearing.noise.lasted_since(-1)
+
+
+def test_a_voice_under_music_is_known_to_be_drowned_and_a_clear_one_is_not():
+    said = speech("I think I am having a heart attack", "slt") // 4
+    assert not is_noisy(mix(said, noise(4, rms=60)))
+    pieces = (music[40 * RATE :][: len(said)] for music in hold_music())
+    louder = ((music * (2.5 * said.std() / music.std())).astype(np.int16) for music in pieces)
+    # One of the five has gaps, through which the voice is clear.
+    assert sum(is_noisy(mix(said, music)) for music in louder) >= 4
