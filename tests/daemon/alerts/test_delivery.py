@@ -159,6 +159,18 @@ def test_a_command_clears_a_stopped_daemons_reserve_of_what_it_closed_or_erased(
     assert bool(store.alert("b")) is not is_erased
 
 
+def test_a_running_line_wipes_an_erased_call_from_its_reserve_before_it_replies(line):
+    async def erasing():
+        keeper, held = Keeper(lambda: line.settings, lambda _: Ticket(), Tasks()), []
+        keeper.put(alert(words="bunion"))
+        for call_id in ("another", "a"):
+            await keeper.forget([call_id])
+            held.append(b"bunion" in (line.state / RESERVE).read_bytes())
+        return held
+
+    assert asyncio.run(erasing()) == [True, False]
+
+
 def test_whoever_pressed_1_is_on_record_and_the_item_stays_in_the_queue(tmp_path, database_url):
     ledger, settings = Ledger([], posts=True), Settings(store={"url": database_url})
     ledger.put(alert())

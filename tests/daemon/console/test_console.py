@@ -6,10 +6,12 @@ import pytest
 from sqlalchemy import delete, update
 from sqlalchemy.exc import DBAPIError
 
+from clinicline.daemon.alerts.ledger import Ledger, Taken
 from clinicline.daemon.console import api, care, live, outbound, pages, patient
 from clinicline.daemon.console.throttle import Throttle
 from clinicline.daemon.records import AlertRecord
 from clinicline.daemon.store.audit import Audit
+from clinicline.daemon.store.reconciling import Reconciler
 from clinicline.daemon.store.tables import AUDIT, CREDENTIALS, ITEMS
 from tests.support.chat import JAMES, RUTH
 
@@ -180,6 +182,17 @@ def test_an_emergency_sounds_until_acknowledged_and_stays_until_done(console, jo
     assert first(joy)["sounds"]
     act(joy, first(joy), "approve")
     assert joy.get("/api/queue").json() == []
+
+
+def test_any_nurse_can_close_an_emergency_that_was_taken_by_phone(console, joy):
+    console.practice.call(*EMERGENCY)
+    reconciler, ledger = Reconciler(console.practice.store, posts=False), Ledger([], posts=False)
+    ledger.apply(report := ledger.report(), reconciler.reconcile(report))
+    ledger.note_taken(first(joy)["id"], Taken("sip:nurse@pbx", datetime.now(UTC)))
+    reconciler.reconcile(ledger.report())
+    assert (first(joy)["claimed_by"], first(joy)["sounds"]) == ("sip:nurse@pbx", False)
+    assert ">Done<" in joy.get("/", headers=HTML).text
+    assert act(joy, first(joy), "approve").json()["resolution"] == "approved"
 
 
 def test_escalating_makes_an_item_urgent_and_tells_staff(console, joy):
