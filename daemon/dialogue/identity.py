@@ -1,26 +1,21 @@
-"""Finding out who the patient is, and whether this caller may speak for them."""
+"""Finding out who the patient is, and whether this caller may speak for them.
+
+Until the caller is verified, every reply follows from their own words alone. Nothing is read from
+a record, and a record that is near, confidential or someone else's sounds just like none.
+"""
 
 from dataclasses import replace
 from datetime import date
+from itertools import product
 
 from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields.names import (
-    ALIKE,
-    Name,
-    best_stretch,
-    is_called,
-    likeness,
-    sounds_like,
-)
+from clinicline.daemon.dialogue.fields.names import Name, Spelt
 from clinicline.daemon.dialogue.state import Care, Identity, Value
 from clinicline.daemon.dialogue.turn import Job, Steps, Turn
-from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.practice.interface import Patient, age_on
 
 _MAX_FAILED_CHECKS = 2
 _MAX_REJECTIONS = 2
-_SPELT_EXACTLY = 100
-_MAX_REHEARD = 6
-_NEAR, _TOLD = 65, 90
 _SOMEONE = "someone else"
 
 
@@ -80,12 +75,25 @@ def _details(who: Identity) -> list[object]:
     return [held and held.value for held in (who.name, who.birth_date, who.caller_name)]
 
 
-def _answered_name(turn: Turn, earlier: Name) -> Value[Name] | None:
+def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | None:
+    if misheard and not earlier:
+        whole = turn.read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
+        return whole or turn.read(lambda said: said.respelt_name(misheard))
     whole = turn.read(lambda said: said.whole_name(earlier))
     if not whole and earlier and not turn.typed:
         # Asked twice: "Nguyen" is written as "new in", and neither word can be a name.
         whole = turn.read(lambda said: said.words_from(earlier[0]))
     return whole or turn.read(lambda said: said.name(earlier))
+
+
+def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
+    """The answer, by each recogniser."""
+    if not misheard:
+        return tuple(said.name(earlier) for said in turn.readings)
+    names = (s.name(earlier) if earlier else s.respelt_name(misheard) for s in turn.readings)
+    # Spelt letters come back in clumps, like "NG UYE N", that are no name's words.
+    clumps = ((Spelt("".join([*earlier[:1], said.text])),) for said in turn.readings)
+    return (*names, *clumps)
 
 
 def take_details(turn: Turn) -> bool:
@@ -98,14 +106,18 @@ def take_details(turn: Turn) -> bool:
         if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
             return False
         who.verified = False
+        if who.name and not who.name.line:
+            # On a care call it came from the record.
+            who.name = None
     earlier = who.name.value if who.name else ()
     own = turn.read(lambda said: said.own_name)
     theirs = turn.read(lambda said: said.relatives_name) if who.relation else own
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
-        who.caller_name = _answered_name(turn, earlier) or who.caller_name
-    elif subject == "name" and (name := theirs or _answered_name(turn, earlier)):
-        _set_name(turn, name, tuple(said.name(earlier) for said in turn.readings))
+        who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
+        who.callers_other_hearings = _hearings(turn, earlier, who.misheard_caller)
+    elif subject == "name" and (name := theirs or _answered_name(turn, earlier, who.misheard)):
+        _set_name(turn, name, _hearings(turn, earlier, who.misheard))
     elif theirs and (not who.name or correcting):
         _set_name(turn, theirs, ())
     elif correcting and not born and turn.said.corrects_a_name(earlier):
@@ -122,13 +134,14 @@ def take_details(turn: Turn) -> bool:
             for said in turn.readings
         )
         who.other_dates = tuple(dict.fromkeys(day for day in dates if day and day != born.value))
-    repeated = who.spelling and subject == "name" and who.name and len(who.name.value) > 1
+    repeated = who.misheard and subject == "name" and who.name and len(who.name.value) > 1
     return bool(repeated) or before != _details(who)
 
 
 def _start_over(who: Identity) -> None:
+    who.misheard = who.name.value if who.name else who.misheard
     who.name = who.birth_date = who.match = None
-    who.other_hearings, who.spelling = (), True
+    who.other_hearings = ()
 
 
 def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
@@ -137,9 +150,8 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
         who.name, who.birth_date = who.name.as_confirmed(), who.birth_date.as_confirmed()
         return
     who.rejections += 1
-    if who.name and who.birth_date and not turn.typed:
-        who.refused += (who.birth_date.value,)
-        who.earlier_hearings += (who.name.value,) * (not corrected and not who.match)
+    if who.name and who.birth_date and not corrected:
+        who.refused += ((who.name.value, who.birth_date.value),)
     if who.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_verified")
     elif not corrected and turn.said.digits:
@@ -148,116 +160,132 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
         _start_over(who)
 
 
-def _matching(who: Identity, heard: Name, born_that_day: list[Patient]) -> list[Patient]:
-    """More than one if they sound alike, unless the caller has spelt one of them."""
-    scores = []
-    for patient in born_that_day:
-        given = patient.given_names
-        hearings = {heard, *who.other_hearings, *who.earlier_hearings}
-        score = max(likeness(n, given, patient.family_name, lenient=True) for n in hearings)
-        if score >= ALIKE:
-            scores.append((score, likeness(heard, [heard[0]], patient.family_name), patient))
-    spelt = [patient for _, family, patient in scores if family == _SPELT_EXACTLY]
-    return spelt if who.spelling and len(spelt) == 1 else [patient for *_, patient in scores]
+def _as_given(name: Value[Name]) -> Name:
+    """Whoever types a name has spelt it."""
+    is_typed = name.confidence == 1
+    has_spelling = any(isinstance(word, Spelt) for word in name.value)
+    return tuple(map(Spelt, name.value)) if is_typed and not has_spelling else name.value
 
 
-def _on_hearing_it_again(name: Value[Name], born_that_day: list[Patient]) -> Steps[list[Patient]]:
-    """A recogniser that is told a name tends to find it, so an untold one must come near too."""
-    candidates = born_that_day[:_MAX_REHEARD]
-    told, *untold = yield Job("rehear", (name.line, [patient.name for patient in candidates]))
-
-    def fits(patient: Patient) -> bool:
-        given, family = patient.given_names, patient.family_name
-        nearest = max((best_stretch(text, given, family) for text in untold), default=0)
-        return nearest >= ALIKE or (nearest >= _NEAR and best_stretch(told, given, family) >= _TOLD)
-
-    return list(filter(fits, candidates))
+def _is_called(
+    turn: Turn, name: Value[Name], others: tuple[Name, ...], given: list[str], family: str
+) -> bool:
+    """A said name counts only as it was taken down. Letters count from any recogniser."""
+    spellings = (other for other in others if other and isinstance(other[-1], Spelt))
+    hearings = (_as_given(name), *spellings)
+    return any(turn.language.names.is_same(heard, given, family) for heard in hearings)
 
 
-def _candidates(who: Identity, name: Value[Name], born: date) -> Steps[list[Patient]]:
-    """The recognisers may disagree on the date. Whichever fits a patient is read back."""
-    born_then: list[Patient] = []
-    for day in (born, *who.other_dates):
-        born_that_day = yield Job("patients_born", (day,))
-        if found := _matching(who, name.value, born_that_day):
-            return found
-        born_then += born_that_day
-    was_spoken = name.confidence < 1
-    return (yield from _on_hearing_it_again(name, born_then)) if born_then and was_spoken else []
+def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> Patient | None:
+    """Of two who sound alike, neither is taken until the caller has spelt."""
+    who, names = turn.state.identity, turn.language.names
+    alike = [p for p in born_that_day if names.is_same(name.value, p.given_names, p.family_name)]
+    if len(alike) > 1 and not who.misheard:
+        return None
+    found = [
+        patient
+        for patient in born_that_day
+        if _is_called(turn, name, who.other_hearings, patient.given_names, patient.family_name)
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def _ask_for_what_is_missing(turn: Turn) -> None:
     who, again = turn.state.identity, bool(turn.state.misses)
     whose = "patient_" * bool(who.relation)
-    if not who.name:
-        phrase = "spell_name" if who.spelling or again else f"{whose}name"
-        turn.ask("name", "name", "name", turn.phrase(phrase))
+    if not who.name and who.misheard:
+        turn.ask("name", "name", "name", turn.phrase("spell_full_name"))
+    elif not who.name:
+        turn.ask("name", "name", "name", turn.phrase("spell_name" if again else f"{whose}name"))
+    elif len(who.name.value) < 2 and who.misheard:
+        turn.ask("name", "name", "name", turn.phrase("spell_last_name"))
     elif len(who.name.value) < 2:
         turn.ask("name", "last_name", "name", turn.phrase("spell_name" if again else "last_name"))
     elif not who.birth_date:
-        phrase = "birth_date_again" if again or who.spelling else f"{whose}birth_date"
+        phrase = "birth_date_again" if again or who.misheard else f"{whose}birth_date"
         turn.ask("birth_date", "birth_date", "birth_date", turn.phrase(phrase))
 
 
-def _fail(turn: Turn) -> None:
-    turn.state.failed_checks += 1
+def _ask_for_the_callers_name(turn: Turn) -> None:
+    who, phrase = turn.state.identity, "caller_name"
+    if who.misheard_caller:
+        phrase = "spell_last_name" if who.caller_name else "spell_caller_name"
+    turn.ask("caller_name", "name", "caller_name", turn.phrase(phrase))
+
+
+def _fail(turn: Turn, reason: str) -> None:
+    """The words are the same whatever the reason, which only staff are told."""
+    state, who = turn.state, turn.state.identity
+    state.failed_checks += 1
     turn.event("not_verified")
     turn.say("not_verified")
-    _start_over(turn.state.identity)
-    turn.state.identity.earlier_hearings = ()
-    if turn.state.failed_checks >= _MAX_FAILED_CHECKS:
-        turn.to_staff("not_verified")
+    who.match = None
+    if state.failed_checks >= _MAX_FAILED_CHECKS:
+        turn.to_staff(reason)
+    elif who.caller_name:
+        who.misheard_caller, who.caller_name = who.caller_name.value, None
+    # Staff who take the call are told the name that was given.
+    if not state.outcome:
+        _start_over(who)
 
 
-def _admit(turn: Turn, patient: Patient) -> None:
-    who, rules = turn.state.identity, turn.settings.practice
-    age, (youngest, oldest) = patient.age(turn.now.date()), rules.private_ages
-    if patient.confidential or youngest <= age <= oldest:
-        turn.to_staff("confidential" if patient.confidential else "adolescent")
+def _is_caller(turn: Turn, given: list[str], family: str) -> bool:
+    who = turn.state.identity
+    name, others = who.caller_name, who.callers_other_hearings
+    return name is not None and _is_called(turn, name, others, given, family)
+
+
+def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
+    who = turn.state.identity
+    if patient.confidential:
+        _fail(turn, "confidential")
         return
-    if who.relation or age < youngest:
-        if not who.caller_name or len(who.caller_name.value) < 2:
-            turn.ask("caller_name", "name", "caller_name", turn.phrase("caller_name"))
-            return
-        caller = who.caller_name.value
-        given = patient.given_names
-        if age > oldest and is_called(caller, given, patient.family_name):
-            # The caller only mentioned a relative.
-            who.relation, who.caller_name = "", None
-        elif not any(is_called(caller, [c.given_name], c.family_name) for c in patient.contacts):
-            turn.to_staff("caller_not_on_file")
-            return
-    who.verified = True
+    if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
+        # The caller only mentioned a relative.
+        who.relation, who.caller_name = "", None
+    is_on_file = any(_is_caller(turn, [c.given_name], c.family_name) for c in patient.contacts)
+    if (who.relation or is_a_child) and not is_on_file:
+        _fail(turn, "caller_not_on_file")
+        return
+    who.verified, turn.state.failed_checks = True, 0
     turn.event("verified", patient_id=patient.id, **{"by": "caregiver"} if who.caller_name else {})
 
 
-def _as_called(patient: Patient, heard: Name) -> str:
-    """To answer "Bob" with "Robert" would tell a stranger that there is such a patient."""
-    given = max(patient.given_names, key=lambda name: max(sounds_like(w, name) for w in heard))
-    return f"{given} {patient.family_name}"
+def _check(turn: Turn, born: date) -> Steps[None]:
+    """The age is from the date that was given, so its questions do not show that it is on file."""
+    who, (youngest, oldest) = turn.state.identity, turn.settings.practice.private_ages
+    age = age_on(born, turn.now.date())
+    if youngest <= age <= oldest:
+        turn.to_staff("adolescent")
+        return
+    has_given_own_name = who.caller_name and len(who.caller_name.value) > 1
+    if (who.relation or age < youngest) and not has_given_own_name:
+        _ask_for_the_callers_name(turn)
+        return
+    if who.match and not who.match.confidential and turn.settings.ehr.base_url:
+        # A search gives no lists, and none is fetched for someone who is only a candidate.
+        who.match = yield Job("look_up", (who.match.id,))
+    if who.match:
+        _admit(turn, who.match, is_a_child=age < youngest)
+    else:
+        _fail(turn, "not_verified")
 
 
 def identify(turn: Turn) -> Steps[None]:
-    """One step towards verification. A stranger and a patient hear the same words until then."""
+    """One step towards verification."""
     who = turn.state.identity
     _ask_for_what_is_missing(turn)
     if turn.has_replied or not (who.name and who.birth_date):
         return
     if who.name.confirmed and who.birth_date.confirmed:
-        if who.match and turn.settings.ehr.base_url:
-            # A search gives no lists, and none is fetched for someone who is only a candidate.
-            who.match = yield Job("look_up", (who.match.id,))
-        _admit(turn, who.match) if who.match else _fail(turn)
+        yield from _check(turn, who.birth_date.value)
         return
-    found = yield from _candidates(who, who.name, who.birth_date.value)
-    days = [patient.birth_date for patient in found] or [who.birth_date.value, *who.other_dates]
-    who.birth_date = replace(who.birth_date, value=min(days, key=who.refused.count))
-    if len(found) > 1 and not who.spelling:
-        who.spelling = True
-        turn.ask("name", "name", "name", turn.phrase("spell_name"))
-        return
-    who.match = found[0] if len(found) == 1 else None
-    who.name = replace(who.name, confirmed=False)
-    name = _as_called(who.match, who.name.value) if who.match else wording.spoken(who.name.value)
-    born = wording.spoken(who.birth_date.value)
-    turn.confirm("identity", turn.phrase("read_back_identity", name=name, born=born))
+    # Where the recognisers disagree, the first hearing that the caller has not refused is taken.
+    names = (who.name.value, *(other for other in who.other_hearings if len(other) > 1))
+    days = (who.birth_date.value, *who.other_dates)
+    name, born = min(product(names, days), key=who.refused.count)
+    who.name = replace(who.name, value=name, confirmed=False)
+    who.birth_date = replace(who.birth_date, value=born)
+    who.match = _only_match(turn, who.name, (yield Job("patients_born", (born,))))
+    details = {"name": wording.spoken(name), "born": wording.spoken(born)}
+    turn.confirm("identity", turn.phrase("read_back_identity", **details))

@@ -124,6 +124,9 @@ class IntentSpec(Section):
 
 class IntentFile(Section):
     not_names: Texts
+    homophones: Texts = Field(
+        default_factory=lambda: tuple(read_toml(SHIPPED / FILES[1])["homophones"])
+    )
     words: dict[str, Texts] = Field(default_factory=dict)
     cues: dict[Name, Texts]
     intent: Annotated[dict[Intent, IntentSpec], Field(min_length=2)]

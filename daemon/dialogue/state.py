@@ -38,14 +38,17 @@ class Identity:
     name: Value[Name] | None = None
     birth_date: Value[date] | None = None
     caller_name: Value[Name] | None = None
+    # What the other recognisers heard. None of them is told a name on file.
     other_hearings: tuple[Name, ...] = ()
-    earlier_hearings: tuple[Name, ...] = ()  # from before a read-back was refused
+    callers_other_hearings: tuple[Name, ...] = ()
+    # From before the caller was asked to spell.
+    misheard: Name = ()
+    misheard_caller: Name = ()
     other_dates: tuple[date, ...] = ()  # that another recogniser heard
-    refused: tuple[date, ...] = ()  # at a read-back
+    refused: tuple[tuple[Name, date], ...] = ()  # at a read-back
     relation: str = ""  # what the caller calls the patient, if they are not the patient
     match: Patient | None = None
     verified: bool = False
-    spelling: bool = False
     rejections: int = 0
 
     @property

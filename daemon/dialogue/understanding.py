@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property, partial
 
 from clinicline.daemon.dialogue.fields import birth, dates, names, spoken, times
+from clinicline.daemon.dialogue.fields.same_name import NameMatcher
 from clinicline.daemon.dialogue.fields.terms import Terms
 from clinicline.daemon.dialogue.formulary import Formulary
 from clinicline.daemon.dialogue.intents import IntentModel
@@ -53,6 +54,7 @@ class Understanding:
         self.signs = signs
         self.embedder = embedder
         self.not_names = frozenset(word.lower() for word in script.intents.not_names)
+        self.names = NameMatcher(script.intents.homophones)
         self.formulary = Formulary(script, signs)
         self.drug_names, self.drugs = self.formulary.names, self.formulary.terms
         self.providers = Terms(
@@ -163,6 +165,9 @@ class Utterance:
 
     def whole_name(self, earlier: names.Name) -> names.Name | None:
         return name if len(name := self.name(earlier)) > 1 else None
+
+    def respelt_name(self, misheard: names.Name) -> names.Name:
+        return names.respelt_name(self.text, self.language.not_names, misheard)
 
     def words_from(self, first_name: str) -> names.Name | None:
         """A short answer taken as a name, whatever its words."""

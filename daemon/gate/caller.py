@@ -56,6 +56,10 @@ def _spoken_day(when: When) -> str:
     return f"{day} at {wording.clock(when.at)}" if when.at else f"{day} {when.half}".strip(" ,")
 
 
+def _spelt(name: str) -> str:
+    return f"{', '.join(filter(str.isalpha, name.upper()))}."
+
+
 class Caller:
     """Seed 1 is heard perfectly, so that a failure in it alone points at the content."""
 
@@ -170,8 +174,11 @@ class Caller:
 
     def _name(self, name: str, prompt: Prompt, *, own: bool) -> str:
         given, _, family = name.rpartition(" ")
-        if "spell" in prompt.say.lower():
-            return f"{given}. {', '.join(filter(str.isalpha, family.upper()))}."
+        asked = prompt.say.lower()
+        if "spell the last" in asked and "first" not in asked:
+            return _spelt(family)
+        if "spell" in asked:
+            return f"{f'{given}.' if 'say' in asked else _spelt(given)} {_spelt(family)}"
         return self._words("name", name=self._ear.name(name)) if own else self._ear.name(name)
 
     def _is_read_back_right(self, who: Persona, prompt: Prompt) -> bool:

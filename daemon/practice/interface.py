@@ -12,6 +12,10 @@ TROUBLES = {
 }
 
 
+def age_on(born: date, today: date) -> int:
+    return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+
+
 @dataclass(frozen=True)
 class Contact:
     """A parent or caregiver, who may call for the patient."""
@@ -62,8 +66,7 @@ class Patient:
         return f"{self.given_name} {self.family_name}"
 
     def age(self, today: date) -> int:
-        born = self.birth_date
-        return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+        return age_on(self.birth_date, today)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ import numpy as np
 
 from clinicline.config import SHIPPED
 from clinicline.daemon.dialogue import wording
+from clinicline.daemon.dialogue.fields.names import sounds_like
 from clinicline.daemon.practice.sheets import read_sheet
 from clinicline.daemon.settings import load_settings
 from clinicline.daemon.store.store import Store
@@ -36,6 +37,7 @@ _LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
 _SAID_AGAIN = ("opening", "name", "birth_date", "date")
 _AGAIN = " again"
 _SLOW_MS = 1000
+_SOUNDS_RIGHT = 90
 _HESITATIONS_S = (0.3, 0.5, 0.7)
 
 Case = dict[str, Any]
@@ -53,12 +55,15 @@ def _recorded(cases: list[Case]) -> list[dict[str, Pcm]]:
     voices.append(_flite)
     recordings = []
     for number, case in enumerate(cases):
-        spelt = ", ".join(letter for letter in case["family_name"].upper() if letter.isalpha())
+        first, last = (
+            ", ".join(filter(str.isalpha, case[part].upper()))
+            for part in ("given_name", "family_name")
+        )
         texts = {name: case[name] for name in _LINES}
         texts |= {
             "no": "No.",
             "dose": "Just as it says on the label.",
-            "spelt": f"{case['given_name']}. {spelt}.",
+            "spelt": f"{first}. {last}.",
         }
         speak, pause_s = voices[number % len(voices)], _HESITATIONS_S[number % len(_HESITATIONS_S)]
         lines = {name: hesitant(speak, text, pause_s) for name, text in texts.items()}
@@ -85,7 +90,10 @@ def _answer(case: Case, record: Record) -> str:
     asking, heard = record["state"]["asking"], record["transcript"][-1]["text"]
     booked = any(event["type"] == "booked" for event in record["events"])
     if asking == "confirm":
-        right = f"{case['given_name']} {case['family_name']}. Born {case['born']}." in heard
+        # By ear: the read-back has the recogniser's spelling, and not the record's.
+        said = re.search(rf"I have (.+)\. Born {case['born']}\.", heard)
+        name = f"{case['given_name']} {case['family_name']}"
+        right = said and sounds_like(said[1], name) >= _SOUNDS_RIGHT
         return "yes" if right else "no"
     if asking == "slot":
         day = wording.month_and_day(date.fromisoformat(case["wants"]))

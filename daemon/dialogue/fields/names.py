@@ -1,7 +1,7 @@
-"""People's names: said, spelt, and compared by their sound."""
+"""People's names: as they are said and spelt."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from jellyfish import metaphone
 from rapidfuzz import fuzz
@@ -10,14 +10,19 @@ from clinicline.daemon.dialogue.fields.birth import MONTH
 from clinicline.daemon.dialogue.fields.spoken import plain, spelt_runs, with_digits
 
 ALIKE = 82
-_LENIENCY = 0.3
+_WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
 _MAX_WORDS = 5
-_MAX_SEARCHED_WORDS = 8
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
 
 Name = tuple[str, ...]
+
+
+class Spelt(str):
+    """A word of a name whose letters the caller gave, and not only its sound."""
+
+    __slots__ = ()
 
 
 def _key(word: str) -> str:
@@ -35,21 +40,33 @@ def _name_words(text: str, not_names: Collection[str]) -> list[str]:
     return words if len(words) <= _MAX_WORDS else []
 
 
+def _in_two(run: str, like: list[str]) -> list[str]:
+    """A whole name that was spelt in one breath, cut as the name that was said."""
+    first, last = like[0], "".join(like[1:])
+    cut = max(
+        range(1, len(run)), key=lambda at: fuzz.ratio(run[:at], first) + fuzz.ratio(run[at:], last)
+    )
+    return [Spelt(run[:cut]), Spelt(run[cut:])]
+
+
+def _like(word: str, changed: str) -> str:
+    return Spelt(changed) if isinstance(word, Spelt) else changed
+
+
 def _with_spelling(said: list[str], runs: list[str]) -> Name:
     """Each spelt word replaces the said word that it is most like."""
-    for run in runs:
+    for run in map(Spelt, runs):
         whole = fuzz.ratio(run, "".join(said))
         nearest = max(said, key=lambda word: fuzz.ratio(word, run), default="")
         if len(said) > 1 and whole > max(70, fuzz.ratio(nearest, run)):
-            cut = len(said[0])
-            said = [run[:cut], run[cut:]]
+            said = _in_two(run, said)
         elif len(said) < 2 and fuzz.ratio(nearest, run) < 60:
             said.append(run)
         elif len(runs) == 1 and fuzz.ratio(said[0], run) < 60:
             said = [said[0], run]
         else:
             said[said.index(nearest)] = run
-    return tuple(word.title() for word in said if word)
+    return tuple(_like(word, word.title()) for word in said if word)
 
 
 def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> Name:
@@ -64,12 +81,42 @@ def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> 
         words.pop(0)
     said = _name_words(" ".join(words), not_names)
     if earlier and len(said) < 2 and (said or runs):
-        first = earlier[0].lower()
+        first, *others = (_like(word, word.lower()) for word in earlier)
         if said and fuzz.ratio(said[0], first) < 60:
             return _with_spelling([first, *said], runs)
         if runs:
-            return _with_spelling([word.lower() for word in earlier], runs)
+            return _with_spelling([first, *others], runs)
     return _with_spelling(said, runs)
+
+
+def _break_in_spelling(text: str) -> int | None:
+    """After how many letters the one odd gap comes, as in "R-U-T-H A-L-V-A-R-E-Z"."""
+    gaps = re.findall(r"(?<=\b\w)[ ,.-]+(?=\w\b)", text)
+    odd = [at for at, gap in enumerate(gaps, 1) if gaps.count(gap) == 1]
+    return odd[0] if len(odd) == 1 and 1 < odd[0] < len(gaps) else None
+
+
+def _without_echo(text: str) -> str:
+    """A long spelling is heard in pieces that overlap, so its last letters may come twice."""
+    start, _, end = text.strip().rpartition(" ")
+    before, after = _key(start), _key(end)
+    is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
+    return start if is_echo else text
+
+
+def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
+    """From a reply to "spell the first name, and then the last", which may spell only one."""
+    text = _without_echo(text)
+    name = answered_name(text, not_names)
+    if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
+        return name
+    run, said = name[0].lower(), [_key(word) for word in misheard]
+    as_first, as_last = fuzz.ratio(run, said[0]), fuzz.ratio(run, "".join(said[1:]))
+    if fuzz.ratio(run, "".join(said)) + _WAS_ASKED_FOR < max(as_first, as_last):
+        return name if as_first > as_last else (misheard[0], name[0])
+    cut = _break_in_spelling(text)
+    parts = [run[:cut], run[cut:]] if cut and cut < len(run) else _in_two(run, said)
+    return tuple(Spelt(part.title()) for part in parts)
 
 
 def name_after(cue: str, text: str, not_names: Collection[str], *, surely: bool) -> Name:
@@ -100,44 +147,3 @@ def sounds_like(heard: str, word: str) -> float:
     same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
     # Metaphone drops the vowels, so some letters must agree too.
     return max(spelt, min(same_sound * 0.95, spelt + 35))
-
-
-def likeness(
-    heard: Name, given_names: Iterable[str], family_name: str, *, lenient: bool = False
-) -> float:
-    """That of the worse half. Recognisers split names anywhere, so every split is tried.
-
-    If `lenient`, a good first name makes up a little for the last. Never the reverse: twins.
-    """
-    best, given_names = 0.0, list(given_names)
-    for words in {heard, heard[:1] + heard[-1:], heard[::-1]}:
-        letters = _key("".join(words))
-        for cut in range(1, len(letters)):
-            family = sounds_like(letters[cut:], family_name)
-            if family + _LENIENCY * (100 - family) > best:
-                given = max(sounds_like(letters[:cut], name) for name in given_names)
-                best = max(best, min(given, family + lenient * _LENIENCY * (given - family)))
-    return best
-
-
-def is_called(heard: Name, given_names: Iterable[str], family_name: str) -> bool:
-    """Stricter, for a name that comes with no birth date: Mario is not Maria, nor Paula Paul."""
-
-    def ending(name: str) -> str:
-        last = re.sub(r"h$|(?<=[^aeiou])e$", "", _key(name))[-1:]
-        return last if last in "ao" else ""
-
-    fitting = [name for name in given_names if ending(name) == ending(heard[0])]
-    return bool(fitting) and likeness(heard, fitting, family_name) >= ALIKE
-
-
-def best_stretch(text: str, given_names: Iterable[str], family_name: str) -> float:
-    """The likeness of any few words: "Priya Sharma" may be written as "pre your charmer"."""
-    words = re.findall(r"[\w']+", plain(text))[:_MAX_SEARCHED_WORDS]
-    stretches = (
-        tuple(words[start:end])
-        for start in range(len(words))
-        for end in range(start + 1, min(len(words), start + _MAX_WORDS - 1) + 1)
-    )
-    given_names = list(given_names)
-    return max((likeness(s, given_names, family_name, lenient=True) for s in stretches), default=0)

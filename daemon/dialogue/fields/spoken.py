@@ -66,7 +66,10 @@ def spelt_runs(text: str) -> tuple[str, list[str]]:
     """The text without whatever was spelt out, and what was."""
     text = re.sub(r"(?<![\w'])([a-z]) ,? ?(?:as in|for|like) \w+", r"\1", plain(text))
     text = re.sub(r"\bdouble ([a-z])\b", r"\1 \1", text)
-    text = re.sub(r"(?<=\b[a-z] )(?:, )?(?:apostrophe|hyphen|dash) ", "", text)
+    text = re.sub(r"(?<=\b[a-z] )(?:, )?(?:apostrophe|hyphen|dash|space|capital) ", "", text)
+    text = re.sub(r"\b([od])'(?=[a-z] (?:[,.] )?[a-z](?![\w']))", r"\1 ", text)
+    # The end of P-H-A-M has been taken for a time of day.
+    text = re.sub(r"(?<![\w'])((?:[a-z][ ,.]+i|[a-hj-z])[ ,.]+[ap])m\b", r"\1 m", text)
     runs = [re.sub(r"\W", "", run) for run in _SPELT.findall(text)]
     return " ".join(_SPELT.sub(" , ", text).split()), runs
 

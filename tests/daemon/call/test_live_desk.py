@@ -199,12 +199,12 @@ def test_hanging_up_in_mid_request_leaves_nothing_booked(desk):
     assert (desk.call.outcome, jobs(desk, "book")) == ("caller_hung_up", [])
 
 
-@pytest.mark.parametrize(("heard", "verified"), [("Ruth Albatross", True), ("Joan Pickle", False)])
-def test_a_misheard_name_is_heard_again_but_a_strangers_is_not_bent_to_fit(desk, heard, verified):
-    desk.told_names = "Ruth Alvarez"
-    desk.converse(BOOK, heard, *RUTH[1:])
-    assert desk.state.identity.verified == verified
-    assert any("Ruth" in text for text, _ in desk.voiced) == verified
+def test_a_misheard_name_is_spelt_and_never_bent_to_fit(desk):
+    desk.converse(BOOK, "Ruth Albatross", *RUTH[1:])
+    assert "Please spell" in desk.said()[-1]
+    assert not any("Alvarez" in text for text, _ in desk.voiced)
+    desk.converse("R-U-T-H A-L-V-A-R-E-Z", *RUTH[1:])
+    assert desk.state.identity.verified
 
 
 def test_a_caller_who_was_cut_off_is_given_more_time(desk):
@@ -230,10 +230,9 @@ def test_queued_news_waits_for_the_task_and_critical_news_takes_the_next_turn(de
     assert desk.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
 
 
-def test_a_surname_that_is_written_as_other_words_is_still_matched(desk):
-    desk.told_names = "Linda Nguyen"
+def test_a_surname_that_is_written_as_other_words_is_read_back_so(desk):
     desk.converse(BOOK, "It's Linda. New in.", "Linda new in", "November 23rd 1975")
-    assert "I have Linda Nguyen" in desk.said()[-1]
+    assert "I have Linda New In" in desk.said()[-1]
 
 
 def at_goodbye(desk):
