@@ -42,7 +42,7 @@ class Draft:
 
     def excuse(self, now: float) -> str:
         """The phrase that is due, if any, while the caller waits for the practice."""
-        if not self.job or self.job.name in ("advise", "rehear", "passage"):
+        if not self.job or self.job.name in ("advise", "passage"):
             return ""
         self._excuse_at = self._excuse_at or now + _SLOW_S
         if now < self._excuse_at:

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import cast
 
 from clinicline.daemon import metrics
 from clinicline.daemon.call import farewell
 from clinicline.daemon.call.context import Context, DeskServices
 from clinicline.daemon.call.draft import Draft
 from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.rehearing import Rehearing
 from clinicline.daemon.call.speaker import Speaker
 from clinicline.daemon.dialogue import desk, turn_taking
 from clinicline.daemon.dialogue.errand import Stage
@@ -19,11 +17,9 @@ from clinicline.daemon.dialogue.reception import Ending, Situation
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.steering import steer_for
 from clinicline.daemon.dialogue.summary import summary
-from clinicline.daemon.dialogue.turn import Heard, Job, Reply, Steps, Turn
+from clinicline.daemon.dialogue.turn import Heard, Reply, Steps, Turn
 from clinicline.daemon.dialogue.understanding import Utterance
 from clinicline.daemon.speech.stream import Lane, SpeechStream
-from clinicline.daemon.speech.stream import Turn as Spoken
-from clinicline.daemon.ticket import Ticket
 from clinicline.daemon.triage.monitor import TriageMonitor
 
 _INTERRUPTS_S = 0.06
@@ -56,9 +52,6 @@ class LiveDesk:
         self._patience_s = self._least_patience_s = 0.0
         self._next_turn = 0
         self._now = 0.0
-        self._turns: list[Spoken] = []
-        self._name_turns: list[Spoken] = []
-        self._rehearing: Rehearing | None = None
         self._answered_until = self._quiet_since = -math.inf
         self._undo: tuple[CallState, int] | None = None
         self._events: list[dict[str, object]] = []
@@ -93,16 +86,8 @@ class LiveDesk:
         local = settings.clinic.local_time(self._journal.wall_time(now))
         news = self._journal.inbox.news.values()
         turn = Turn(self.state, self._services.language, settings, local, news)
-        self._draft = Draft(turn, steps(turn), self._ask)
+        self._draft = Draft(turn, steps(turn), self._services.ask)
         return self._draft
-
-    def _ask(self, job: Job) -> Ticket:
-        if job.name != "rehear":
-            return self._services.ask(job)
-        line, names = cast("tuple[int, list[str]]", job.arguments)
-        turns = self._name_turns if line <= self.state.lines else self._turns
-        self._rehearing = Rehearing(self._stream, turns, names, self._now)
-        return self._rehearing.ticket
 
     def _drop_draft(self) -> None:
         if self._draft:
@@ -162,8 +147,6 @@ class LiveDesk:
     def step(self, seen: Situation, now: float) -> Ending | Reply | None:
         """A reply is returned only if it ends the dialogue."""
         speaker, self._now = self._speaker, now
-        if self._rehearing and not self._rehearing.ticket.done:
-            self._rehearing.tick(now)
         if not self._begun:
             self._begun, self._quiet_since = True, now
             self._adopt(self.state)
@@ -244,7 +227,7 @@ class LiveDesk:
 
     def _on_speech(self, seen: Situation, now: float) -> None:
         speaker, stream, asking = self._speaker, self._stream, self.state.asking
-        self._turns = turns = stream.turns[self._next_turn :] or stream.turns[-1:]
+        turns = stream.turns[self._next_turn :] or stream.turns[-1:]
         quiet_s = now - seen.last_voice
         overlong = bool(turns) and now - turns[0].began > _LONGEST_TURN_S
         by_lane = stream.readings(turns, even_if_partial=overlong)
@@ -330,8 +313,6 @@ class LiveDesk:
     def _commit(self, draft: Draft, now: float) -> None:
         state, reply = draft.turn.state, draft.turn.reply
         self._draft, self._readings, self._sentences_sent = None, (), 0
-        if state.identity.name and state.identity.name.line == state.lines:
-            self._name_turns = self._turns
         self._adopt(state)
         self._journal.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
         repeated, self._events = self._retracted, reply.events

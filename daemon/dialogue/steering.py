@@ -23,10 +23,6 @@ _FIXED = {
 }
 
 
-def steer_for_names(names: Iterable[str]) -> Steer:
-    return Steer(f"The patient is {' or '.join(names)}. What is your name?", numbers_as_words=True)
-
-
 def steer_for(kind: str, snapshot: "Snapshot", own_drugs: Iterable[str]) -> Steer:
     if steer := _FIXED.get("name" if kind == "last_name" else kind):
         return steer

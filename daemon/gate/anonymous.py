@@ -109,6 +109,14 @@ class Anonymiser:
         is_a_name = self._is_a_name(word, before)
         return self._stand_in(word, by_sound=is_a_name) or (STRANGER[1] if is_a_name else word)
 
+    def _spelt(self, run: re.Match[str]) -> str:
+        """It may be both names, with no gap between them."""
+        letters = re.sub(r"\W", "", run[0]).lower()
+        for first, stand_in in self._names.items():
+            if letters.startswith(first) and (last := self._names.get(letters[len(first) :])):
+                return f"{stand_in} {last}"
+        return self._stand_in(letters) or STRANGER[1]
+
     def _without_birth_dates(self, text: str, *, expected: bool) -> str:
         born, rest = birth.find_birth_date(text, self._today, expected=expected)
         marked = spoken.with_digits(text)
@@ -138,9 +146,7 @@ class Anonymiser:
             self._learn(name)
         text = _STREET.sub("10 main street", _EMAIL.sub("someone@example.com", text))
         text = _UNIT.sub(r"\1 1", text)
-        text = _SPELT.sub(
-            lambda run: self._stand_in(re.sub(r"\W", "", run[0])) or STRANGER[1], text
-        )
+        text = _SPELT.sub(self._spelt, text)
         text = _WORD.sub(self._word, text)
         is_about_birth = "birth" in self._asked or bool(_OF_BIRTH.search(text))
         with_stand_in = self._without_birth_dates(text, expected=is_about_birth)

@@ -182,7 +182,7 @@ def test_a_medication_list_that_fails_is_not_taken_for_an_empty_one(practice, pr
 )
 def test_a_restricted_or_closed_chart_goes_to_staff(practice, server, mark):
     server.put(patient("edith", "Edith", "Sparrow", "1944-06-09", "1042") | mark)
-    assert practice.call(*BOOK[:4]).transfer == ("staff_transfer", "confidential")
+    assert practice.call(*BOOK[:4], *EDITH).transfer == ("staff_transfer", "confidential")
 
 
 def test_the_caller_is_told_while_it_is_slow(practice, monkeypatch):

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from clinicline.daemon.gate.anonymous import Anonymiser
+from clinicline.daemon.gate.anonymous import PATIENT, Anonymiser
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,9 @@ def test_what_could_identify_someone_goes_and_the_request_stays(typist, said, go
     line = Anonymiser({"state": {}}, None, typist.language, date(2027, 3, 1)).line(said)
     assert set(re.findall(r"\w+", line.lower())) & set(gone.split()) == set()
     assert kept in line
+
+
+def test_a_whole_name_that_was_spelt_becomes_the_whole_stand_in(practice):
+    patient, language = practice.clerk.practice.patient("demo-ruth"), practice.typist.language
+    anonymiser = Anonymiser({"state": {}}, patient, language, date(2027, 3, 1))
+    assert anonymiser.line("R-U-T-H A-L-V-A-R-E-Z") == " ".join(PATIENT)
