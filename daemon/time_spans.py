@@ -101,7 +101,7 @@ def _opening(start: _Time, end: _Time, earlier: list[range], later: list[_Time])
     morning, afternoon = start.minutes, start.in_the_afternoon
     if start.clock is not _Clock.BARE or morning >= _NOON:
         return start.minutes
-    if end.clock is not _Clock.BARE and end.minutes in (0, _MIDNIGHT):
+    if end.minutes == 0:
         return None
     if end.clock is _Clock.AM_PM and end.minutes < _NOON:
         return morning
