@@ -27,6 +27,17 @@ groups:
           summary: A caller who needed a clinician may have reached nobody
           action: "Ring them back from the console's queue. Then: clinicline drill"
 
+      # The second half is for a refusal between a start and the first scrape, which is no increase.
+      - alert: CallersRefused
+        expr: |
+          increase(clinicline_calls_refused_total{reason!="source"}[10m]) > 0
+          or (clinicline_calls_refused_total{reason!="source"} > 0
+          and ignoring (reason) time() - clinicline_line_process_start_time_seconds < 600)
+        labels: {severity: critical}
+        annotations:
+          summary: "A call was refused ({{ $labels.reason }}), so triage did not hear it"
+          action: "Check that the PBX passed it to staff, and ring back its missed calls. Then: clinicline status"
+
       - alert: EmergencyUnacknowledged
         expr: clinicline_alerts_open{kind="emergency"} > 0
         for: 2m

@@ -1,5 +1,5 @@
 # promtool test rules alerts_test.yml
-# Each alert is quiet at ten minutes, and is the only one firing at eighteen.
+# Each alert is quiet at ten minutes, and is the only one firing later.
 rule_files: [alerts.yml]
 tests:
   - name: CliniclineDown
@@ -45,6 +45,41 @@ tests:
         eval_time: 18m
         exp_samples:
           - labels: 'ALERTS{alertname="TransferFailed", alertstate="firing", severity="critical", purpose="emergency"}'
+            value: 1
+
+  - name: CallersRefused, by one caller and not by a stranger's probes
+    interval: 1m
+    input_series:
+      - series: 'clinicline_calls_refused_total{reason="with_staff"}'
+        values: 0x10 1x20
+      - series: 'clinicline_calls_refused_total{reason="capacity"}'
+        values: 3x30
+      - series: 'clinicline_calls_refused_total{reason="source"}'
+        values: 0+5x30
+      - series: 'clinicline_line_process_start_time_seconds'
+        values: -86400x30
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 10m, exp_samples: []}
+      - expr: ALERTS
+        eval_time: 11m
+        exp_samples:
+          - labels: 'ALERTS{alertname="CallersRefused", alertstate="firing", severity="critical", reason="with_staff"}'
+            value: 1
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 22m, exp_samples: []}
+
+  - name: CallersRefused, before the first scrape after a restart
+    interval: 1m
+    input_series:
+      - series: 'clinicline_calls_refused_total{reason="capacity"}'
+        values: 1x20
+      - series: 'clinicline_line_process_start_time_seconds'
+        values: -86400x10 650x10
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 10m, exp_samples: []}
+      - expr: ALERTS
+        eval_time: 18m
+        exp_samples:
+          - labels: 'ALERTS{alertname="CallersRefused", alertstate="firing", severity="critical", reason="capacity"}'
             value: 1
 
   - name: EmergencyUnacknowledged
