@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 
 from clinicline.daemon.back_office import BackOffice
+from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.throttle import Throttle
 from clinicline.daemon.settings import Settings
 from clinicline.daemon.store.accounts import Accounts, User
@@ -23,6 +24,7 @@ _MAX_REMEMBERED = 1000
 class Site:
     first_settings: Settings
     find_back: Callable[[], BackOffice | None]
+    line: LineStatus
     throttle: Throttle = field(default_factory=Throttle)
     last_seen: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
 

@@ -53,6 +53,11 @@ def live(visitor: LoggedIn) -> list[Any]:
     return views.live_calls(visitor)
 
 
+@router.get("/refusals")
+def refusals(visitor: LoggedIn) -> list[Any]:
+    return visitor.site.line.refusals()
+
+
 @router.get("/day")
 def day(visitor: LoggedIn, on: date | None = None) -> Any:
     return views.day(visitor, on)

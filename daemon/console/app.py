@@ -1,4 +1,4 @@
-"""The web app: health and metrics for anyone, and the console and its API behind a login."""
+"""The web app: health, metrics and the alarm for anyone, and the rest behind a login."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,9 +15,21 @@ from clinicline.config import ConfigError
 from clinicline.daemon import control
 from clinicline.daemon.back_office import BackOffice
 from clinicline.daemon.care.enrolment import CareError
-from clinicline.daemon.console import api, care, chart, gate, live, logins, outbound, pages, patient
+from clinicline.daemon.console import (
+    alarm,
+    api,
+    care,
+    chart,
+    gate,
+    live,
+    logins,
+    outbound,
+    pages,
+    patient,
+)
 from clinicline.daemon.console.access import Site, is_for_a_program
 from clinicline.daemon.console.guard import Guard
+from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.rendering import render
 from clinicline.daemon.practice.interface import PracticeError
 from clinicline.daemon.settings import Settings
@@ -36,10 +48,10 @@ def create_app(
     settings: Settings, office_metrics: Callable[[], bytes], back: Callable[[], BackOffice | None]
 ) -> FastAPI:
     app, state = FastAPI(openapi_url=None), settings.state.dir
-    app.state.site = Site(settings, back)
+    app.state.site = Site(settings, back, LineStatus(state))
     app.add_middleware(Guard, settings=settings)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for part in (logins, pages, api, live, gate, outbound, care, patient, chart):
+    for part in (logins, alarm, pages, api, live, gate, outbound, care, patient, chart):
         app.include_router(part.router)
 
     @app.exception_handler(HTTPException)

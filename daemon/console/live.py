@@ -25,9 +25,10 @@ def _now(request: Request) -> Row:
     visitor = identify(request, uses=False)
     store = visitor.store
     counts = store.queue.counts(clinical=visitor.user.is_clinical)
-    return counts | {
-        "version": [store.queue.version(), store.dials.version(), *store.index.live_version()]
-    }
+    line = visitor.site.line
+    version = [store.queue.version(), store.dials.version(), *store.index.live_version()]
+    version += [(each.count, each.latest_at) for each in line.refusals()]
+    return counts | {"trouble": line.trouble(), "version": version}
 
 
 @router.get("/events")

@@ -28,7 +28,8 @@ def _paged(name: str, visitor: Visitor, rows: list[Row], skip: int, **values: ob
 def queue(visitor: LoggedIn, skip: api.Skip = 0) -> Response:
     items = views.queue(visitor, views.PAGE + 1, skip)
     ringing = [call for call in views.live_calls(visitor) if call["handoff"]]
-    return _paged("queue.html", visitor, items, skip, ringing=ringing, editable=editable)
+    above = {"ringing": ringing, "refusals": visitor.site.line.refusals()}
+    return _paged("queue.html", visitor, items, skip, editable=editable, **above)
 
 
 @router.get("/queue/{item_id}/sheet")

@@ -1,5 +1,6 @@
 """The console's users, and their logins, API tokens and one-time links."""
 
+import contextlib
 import functools
 import hashlib
 import re
@@ -11,6 +12,7 @@ from typing import Literal
 from argon2 import PasswordHasher, profiles
 from argon2.exceptions import VerificationError
 from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy.exc import DBAPIError
 
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CREDENTIALS, USERS
@@ -125,7 +127,9 @@ class Accounts(Queries):
         now = datetime.now(UTC)
         unused = now - datetime.fromisoformat(found["used_at"])
         if idle and unused > idle:
-            self.forget(secret)
+            # It has ended even if the database cannot be written.
+            with contextlib.suppress(DBAPIError):
+                self.forget(secret)
             return None
         if uses and unused > _NOTES_USE_EVERY:
             with self.engine.begin() as connection:

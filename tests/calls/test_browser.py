@@ -2,15 +2,19 @@
 
 import contextlib
 import os
+import re
 import shutil
 import wave
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from clinicline.daemon.records import AlertRecord
 from clinicline.daemon.settings import load_settings
+from clinicline.daemon.store.tables import CREDENTIALS
 from clinicline.dsp.audio import RATE, silence
 from clinicline.models.tts import Voice
 from clinicline.tools.demo_console import add_sample_calls
@@ -23,6 +27,7 @@ from tests.support.webhook import receiving
 
 PASSWORD = "correct horse battery"
 _FLAGS = (
+    "--autoplay-policy=document-user-activation-required",
     "--use-fake-ui-for-media-stream",
     "--use-fake-device-for-media-stream",
     "--allow-loopback-in-peer-connection",
@@ -158,9 +163,70 @@ def test_a_password_logs_in_and_the_page_empties_when_the_login_ends(browse, cli
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("Helen O'Brien")
     clinic.command("users", "remove", "ann")
-    expect(page.locator("main")).to_have_text(
-        "You were logged out, so the queue is not being watched here. Log in"
-    )
+    expect(page.locator("main")).to_contain_text("You were logged out.")
+    assert "O'Brien" not in page.content()
+
+
+def test_a_page_sounds_with_no_login_and_no_patient_data_until_someone_acknowledges(browse, clinic):
+    def chimes_again(page):
+        holds(page, f"spy.chimes > {page.evaluate('spy.chimes')}")
+
+    page, fetched = browse("lee"), []
+    page.goto("/calls?q=Helen")
+    page.locator("h1").click()
+    expect(page.locator("main")).to_contain_text("Helen O'Brien")
+    page.evaluate("spy.isSamePage = true")
+    with clinic.store() as store:
+        with store.engine.begin() as connection:
+            long_ago = datetime.now(UTC) - timedelta(hours=1)
+            connection.execute(CREDENTIALS.update().values(used_at=long_ago))
+        expect(page.get_by_label("Password")).to_be_visible()
+        page.on("request", lambda request: fetched.append(request.url.rpartition("/")[2]))
+        fresh = page.context.browser.new_page()
+        fresh.add_init_script(_SPY)
+        fresh.goto(f"http://{clinic.http}/login")
+        fresh.get_by_label("Name").click()
+        told = {"kind": "emergency", "reason": "heard", "words": "Helen has chest pain"}
+        store.save(AlertRecord(call_id="a", caller="2025550142", raised_at=long_ago, **told))
+        for each in (page, fresh):
+            expect(each.locator("#alarm")).to_contain_text("needs a nurse")
+            expect(each.locator("#alarm")).to_be_visible()
+            chimes_again(each)
+            chimes_again(each)
+            assert not re.search("Helen|chest|0142|>lee", each.content() + each.url)
+        assert page.evaluate("spy.isSamePage")
+        assert set(fetched) - {"icon.svg"} == {"alarm"}
+        picture(page, "logged-out")
+        for item in store.queue.open(clinical=True, limit=50):
+            with store.queue.holding(item["id"]) as held:
+                held.change(claimed_by="joy")
+    for each in (page, fresh):
+        expect(each.locator("#alarm")).to_be_hidden()
+    expect(fresh.locator("#offline")).to_be_hidden()
+    fresh.route("**/alarm", lambda route: route.fulfill(status=503))
+    expect(fresh.locator("#offline")).to_contain_text("The database does not answer.")
+    chimes_again(fresh)
+
+
+def test_a_page_that_is_cut_off_says_so_and_empties_when_its_login_would_have_ended(browse):
+    page = browse("pat")
+    page.clock.install()
+    page.route("**/events", lambda route: route.abort())
+    page.goto("/calls")
+    page.clock.fast_forward("00:13")
+    expect(page.locator("#offline")).to_contain_text("Not connected.")
+    expect(page.locator("main")).to_contain_text("Helen O'Brien")
+    page.clock.fast_forward("30:00")
+    expect(page.get_by_label("Password")).to_be_visible()
+    assert "Helen" not in page.content()
+
+
+def test_a_refused_call_appears_on_an_open_queue_page(browse, clinic):
+    page = browse()
+    expect(page.locator(".refusals")).to_have_count(0)
+    clinic.caller(sipp.is_refused("X-Clinicline-Call: 1")).finish()
+    expect(page.locator(".refusals")).to_contain_text("1 call was refused", timeout=20_000)
+    picture(page, "refused")
 
 
 def test_the_browser_phone_rings_the_agent_and_hears_its_answer(browse):

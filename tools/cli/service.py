@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import click
 
 from clinicline.daemon import control
 from clinicline.daemon.child import StartError, configure_logging
+from clinicline.daemon.console import refusals
 from clinicline.daemon.files import ensure_temporary_room
 from clinicline.daemon.secret_files import make_recording_key
 from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
@@ -65,7 +67,8 @@ def run() -> None:
 def status(as_json: bool) -> None:
     """Show the running daemon. Exits 1 if there is none."""
     with reporting():
-        state = load_settings(config_folder()).state.dir
+        settings = load_settings(config_folder())
+    state = settings.state.dir
     if not (found := control.ask(state, "status")):
         raise click.ClickException(f"No daemon answers in {state}.")
     if as_json:
@@ -76,9 +79,15 @@ def status(as_json: bool) -> None:
     click.echo(f"{'Ready' if found['ready'] else 'NOT READY'}, pid {found['pid']}")
     for problem in found["problems"]:
         click.echo(f"Problem: {problem}")
-    click.echo(
-        f"SIP on {sip['listen']}, {role}. Calls: {calls['active']} of {calls['capacity']}.\n"
-    )
+    with_staff = calls.get("with_staff", 0)
+    load = f"{calls['active'] - with_staff} of {calls['capacity']}"
+    click.echo(f"SIP on {sip['listen']}, {role}. Calls: {load}, and {with_staff} with staff.\n")
+    for each in refusals.since(calls["refused"], datetime.now(UTC) - timedelta(days=1)):
+        latest = settings.clinic.local_time(datetime.fromisoformat(each.latest_at))
+        click.echo(
+            f"In the past day, {each.happened} Last on {latest:%A at %H:%M} ({each.reason})."
+        )
+        click.echo(f"{each.advice}\n")
     if version := found.get("config_version"):
         click.echo(f"Callers hear version {version}.{' Edits wait.' * found['edits_wait']}\n")
     columns = ("kind", "lane", "pid", "ready", "restarts")

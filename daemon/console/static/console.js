@@ -1,25 +1,30 @@
+import { everyTick, hear, hushWhile, isCutOff, watchWithoutLogin } from "./alarm.js";
 import { isOnACall, press, ring } from "./phone.js";
 import { post } from "./request.js";
-import { chime, markPlaying, play } from "./sound.js";
+import { markPlaying, play, stopPlaying } from "./sound.js";
 
 const $ = (id) => document.getElementById(id);
 const main = $("main");
-const title = document.title;
 const tabs = new BroadcastChannel("events");
 const STEADY_MS = 700;
-let version, sounding = 0, loggedOut = false, stale = false, refreshing = false;
-let heardAt = Date.now(), refreshedAt = Date.now(), touchedAt = Date.now();
+const STALLED_MS = 15000;
+const IDLE_MS = 60000 * document.querySelector("meta[name=idle-minutes]").content;
+let version, loggedOut = false, stale = false, refreshing = false;
+let refreshedAt = Date.now(), touchedAt = Date.now();
 let places = new Map(), movedAt = new Map();
 
+/** It becomes the login page in place, because a page that is loaded afresh may not sound. */
 function onLoggedOut() {
   if (loggedOut) return;
   loggedOut = true;
-  $("alarm").hidden = true;
-  $("offline").hidden = true;
-  document.querySelector("dialog")?.remove();
-  document.title = "Logged out";
-  main.innerHTML = '<p class="empty">You were logged out, so the queue is not being watched here. <a href="/login">Log in</a></p>';
-  chime();
+  stopPlaying();
+  for (const part of document.querySelectorAll("dialog, .top, .skip, #notice")) part.remove();
+  main.replaceChildren($("logged-out").content);
+  main.className = "narrow";
+  // The address may hold a patient's id, or a name that was searched for.
+  history.replaceState(null, "", "/login");
+  scrollTo(0, 0);
+  watchWithoutLogin("Logged out · Clinicline");
 }
 
 /** A button that has just slid under the pointer is not the one that was aimed at. */
@@ -39,6 +44,7 @@ async function refresh() {
     if (response.status === 401) return onLoggedOut();
     if (!response.ok) throw new Error();
     const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("main");
+    if (loggedOut) return;
     const focused = main.contains(document.activeElement) && document.activeElement;
     const item = focused && focused.closest(".item");
     main.replaceChildren(...fresh.childNodes);
@@ -56,25 +62,31 @@ function onEvent(data) {
   if (data === null) return onLoggedOut();
   if (loggedOut) return;
   const now = JSON.parse(data);
-  heardAt = Date.now();
-  if (now.sounding > sounding) chime();
-  sounding = now.sounding;
+  hear(now);
   $("open").textContent = now.open;
-  $("sounding").textContent = sounding;
-  $("alarm").hidden = !sounding;
-  document.title = sounding ? `(${sounding}) ${title}` : title;
   if (data !== version) refresh();
   version = data;
+}
+
+function share(data) {
+  tabs.postMessage(data);
+  onEvent(data);
 }
 
 /** A browser has six connections to a host, so one tab listens for all, until it is logged out. */
 function listen(done) {
   const events = new EventSource("/events");
-  const share = (data) => [tabs.postMessage(data), onEvent(data)];
-  events.onmessage = ({ data }) => share(data);
+  let watchdog = setTimeout(() => events.onerror(), STALLED_MS);
+  events.onmessage = ({ data }) => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(events.onerror, STALLED_MS);
+    share(data);
+  };
   events.onerror = async () => {
+    clearTimeout(watchdog);
     events.close();
-    const me = await fetch("/api/me", { headers: { "X-Refresh": "1" } }).catch(() => null);
+    const asking = { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(10000) };
+    const me = await fetch("/api/me", asking).catch(() => null);
     if (me?.status !== 401) return setTimeout(listen, 2000, done);
     share(null);
     done();
@@ -108,7 +120,7 @@ addEventListener("click", async (event) => {
   if ("key" in wish) press(wish.key);
   if ("dialog" in wish) edit($(wish.dialog));
   if ("print" in wish) print();
-  if (button.id === "logout" && (await post("/api/logout"))) location.assign("/login");
+  if (button.id === "logout" && (await post("/api/logout"))) share(null);
   if ("post" in wish && !(event.detail && Date.now() - movedAt.get(button.id) < STEADY_MS)) {
     await post(wish.post, JSON.parse(wish.body));
     refresh();
@@ -124,19 +136,23 @@ addEventListener("keydown", (event) => {
 });
 
 function stillHere() {
-  if (Date.now() - touchedAt < 20000) return;
+  if (loggedOut || Date.now() - touchedAt < Math.min(20000, IDLE_MS / 4)) return;
   touchedAt = Date.now();
   fetch("/api/me").catch(() => {});
 }
 for (const gesture of ["pointerdown", "keydown"]) addEventListener(gesture, stillHere);
 
-setInterval(() => {
+// The Back button must not bring back a page from before the login ended.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+everyTick(() => {
   if (loggedOut) return;
-  $("offline").hidden = Date.now() - heardAt < 12000;
+  // A daemon that cannot be reached cannot say that the login has ended.
+  if (isCutOff() && Date.now() - touchedAt > IDLE_MS) return onLoggedOut();
   if (stale || Date.now() - refreshedAt > 30000) refresh();
   if (isOnACall()) stillHere();
-}, 500);
-setInterval(() => sounding && !loggedOut && !isOnACall() && chime(), 4000);
+});
+hushWhile(isOnACall);
 notePlaces();
 tabs.onmessage = ({ data }) => onEvent(data);
 const lead = () => loggedOut || new Promise(listen);

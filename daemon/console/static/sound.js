@@ -3,15 +3,16 @@ const muted = document.getElementById("muted");
 const player = new Audio();
 let playing = null;
 
-for (const gesture of ["click", "keydown"]) {
-  addEventListener(gesture, () => context.resume().then(() => (muted.hidden = true)));
-}
+const showMuted = () => (muted.hidden = context.state === "running");
+for (const gesture of ["click", "keydown"]) addEventListener(gesture, () => context.resume());
 // A browser keeps a page silent until it is touched, and that must be known before an emergency.
-setTimeout(() => (muted.hidden = context.state === "running"), 1000);
+setTimeout(showMuted, 1000);
+context.onstatechange = showMuted;
 
-export function chime() {
-  if (context.state !== "running") return;
-  [880, 660, 880].forEach((pitch, index) => {
+/** False if the browser does not allow it yet. */
+function sound(pitches) {
+  if (context.state !== "running") return false;
+  pitches.forEach((pitch, index) => {
     const at = context.currentTime + 0.22 * index;
     const tone = new OscillatorNode(context, { frequency: pitch });
     const volume = new GainNode(context, { gain: 0 });
@@ -20,6 +21,15 @@ export function chime() {
     tone.start(at);
     tone.stop(at + 0.3);
   });
+  return true;
+}
+
+export const chime = () => sound([880, 660, 880]);
+export const warn = () => sound([440, 330]);
+
+export function stopPlaying() {
+  player.removeAttribute("src");
+  player.load();
 }
 
 export function markPlaying() {

@@ -1,0 +1,3 @@
+import { watchWithoutLogin } from "./alarm.js";
+
+watchWithoutLogin();
