@@ -57,7 +57,7 @@ class Line:
         self._settings = settings = snapshot.settings
         self._started_at = datetime.now(UTC)
         self._manager, self._tasks = ServiceManager(), Tasks()
-        self._engine = load_engine(settings.sip)
+        self._engine = load_engine(settings.sip, settings.state.dir)
         self._embedder = Embedder(settings.library.embedder())
         vocabulary = snapshot.rulebook.source.hearing.vocabulary
         self._pool = Pool(settings, vocabulary, lambda: self._switchboard.sessions)

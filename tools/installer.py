@@ -55,7 +55,7 @@ def check_machine() -> None:
 def check_engine(sip: Sip) -> None:
     """Before this release replaces one that works."""
     try:
-        load_engine(sip)
+        load_engine(sip, _STATE)
     except EngineError as error:
         here = Path(sys.executable).parent
         raise InstallError(

@@ -37,7 +37,7 @@ class _SyntheticLeg:
     def answer(self) -> None:
         self.signals.append(Signal.ANSWERED)
 
-    def hang_up(self) -> None:
+    def hang_up(self, *, failed: bool = False) -> None:
         self.signals.append(Signal.CLOSED)
 
     def refer(self, target: str, headers: Mapping[str, str]) -> None:

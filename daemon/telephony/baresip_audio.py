@@ -1,12 +1,11 @@
-"""One baresip call's audio."""
+"""The audio that one baresip call sends."""
 
 import contextlib
 import time
 
-import numpy as np
 from baresip import BaresipError, CallAudio
 
-from clinicline.dsp.audio import RATE, Pcm, silence
+from clinicline.dsp.audio import RATE, Pcm
 
 _FLUSH_TAKES_S = 0.025
 _MAX_HELD_BYTES = 2 * RATE
@@ -24,15 +23,9 @@ class BaresipAudio:
         self._held = b""
         self._flushed_at: float | None = None
 
-    def read(self) -> Pcm:
-        self._send_held()
-        with contextlib.suppress(BaresipError):
-            return np.frombuffer(self._audio.read(2 * RATE), np.int16).copy()
-        return silence(0)
-
     def write(self, pcm: Pcm) -> None:
         self._held = (self._held + pcm.tobytes())[-_MAX_HELD_BYTES:]
-        self._send_held()
+        self.send_held()
 
     def flush(self) -> None:
         self._held = b""
@@ -41,7 +34,7 @@ class BaresipAudio:
                 self._audio.flush_tx()
                 self._flushed_at = time.monotonic()
 
-    def _send_held(self) -> None:
+    def send_held(self) -> None:
         if not self._held:
             return
         with contextlib.suppress(BaresipError):

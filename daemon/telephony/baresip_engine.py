@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import shutil
+from collections import deque
 from collections.abc import Callable
-from weakref import WeakSet
 
 from baresip import Account, BaresipError, Call, Config, Event, Runtime, StackEvent, UserAgent
+from baresip.errors import split_status
 
 from clinicline.daemon.shapes import split_address
 from clinicline.daemon.sip_settings import Sip
@@ -15,10 +17,20 @@ from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.baresip_hooks import Hooks
 from clinicline.daemon.telephony.baresip_leg import BaresipLeg
 from clinicline.daemon.telephony.identity import READ_HEADERS, dialling_headers
-from clinicline.daemon.telephony.leg import EngineError, Leg, register_again_after_s
+from clinicline.daemon.telephony.journal import Journal
+from clinicline.daemon.telephony.leg import EngineError, Leg
+from clinicline.daemon.telephony.registration import (
+    Registration,
+    register_again_after_s,
+    seconds_granted,
+)
 from clinicline.daemon.telephony.sip_message import SipMessage
+from clinicline.daemon.telephony.wire import Wire
 
 log = logging.getLogger(__name__)
+
+# Longer than a transaction lasts. Begun again sooner, the old one would take the new one back.
+_REGISTERS_IN_S = 35
 
 
 def stack_config(sip: Sip) -> Config:
@@ -70,17 +82,27 @@ async def place_call(
 class BaresipEngine:
     most_legs = None
 
-    def __init__(self, settings: Sip) -> None:
-        self.registered = False if settings.registrar else None
+    def __init__(self, settings: Sip, journal: Journal) -> None:
         self._settings = settings
         self._domain = settings.domain
         self._runtime = Runtime()
         self._tasks = Tasks()
         self._registering: asyncio.Task[None] | None = None
         self._agent: UserAgent
-        self._legs: WeakSet[BaresipLeg] = WeakSet()
+        self._registration = Registration(settings.domain)
+        self._own_contact = ""
+        self._granted_s = settings.register_every_s
+        self._journal = journal
+        self._legs: dict[int, BaresipLeg] = {}  # by baresip's handle
+        # A call's first messages come before the call does.
+        self._invites: deque[SipMessage] = deque(maxlen=256)
+
+    @property
+    def registered(self) -> bool | None:
+        return self._registration.is_live if self._settings.registrar else None
 
     async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
+        self._journal.start()
         sip = self._settings
         account = Account(
             sip.user,
@@ -94,59 +116,108 @@ class BaresipEngine:
         )
         try:
             await self._runtime.start(stack_config(sip))
+            self._hooks = Hooks(self._on_message, self._on_packet, srtp=sip.srtp)
+            await asyncio.to_thread(self._hooks.install)
             self._agent = await UserAgent.create(self._runtime, account, transfer_policy="reject")
         except BaresipError as error:
             raise EngineError(f"sip: the engine did not start: {error}. Check [sip].") from None
         self._runtime.on_dead = on_death
-        self._hooks = Hooks(self._on_message)
 
         def incoming(call: Call) -> None:
-            leg = BaresipLeg(self._runtime, self._tasks)
-            self._legs.add(leg)
-            leg.attach(call)
+            leg = self._new_leg(is_placed=False)
+            self._attach(leg, call)
             on_call(leg)
 
         self._agent.on_incoming(incoming)
         if sip.registrar:
             self._registering = self._tasks.start(self._stay_registered())
 
+    def _new_leg(self, *, is_placed: bool) -> BaresipLeg:
+        wire = Wire(self._journal, is_placed=is_placed, srtp=self._settings.srtp)
+        return BaresipLeg(self._runtime, self._tasks, wire)
+
+    def _attach(self, leg: BaresipLeg, call: Call) -> None:
+        def on_event(event: StackEvent) -> None:
+            if event.event is Event.CALL_CLOSED:
+                self._legs.pop(call.handle, None)
+            elif event.call_id and not leg.sip_call_id:
+                self._catch_up(leg, event.call_id)
+
+        self._legs[call.handle] = leg
+        if call.call_id:
+            self._catch_up(leg, call.call_id)
+        call.on(on_event)
+        leg.attach(call)
+
+    def _catch_up(self, leg: BaresipLeg, call_id: str) -> None:
+        """From the latest INVITE, because a proxy may offer one call more than once."""
+        leg.sip_call_id = call_id
+        missed: list[SipMessage] = []
+        for message in reversed(self._invites):
+            if message.call_id == call_id:
+                missed.insert(0, message)
+                if not message.status and leg.owns(message):
+                    break
+        for message in missed:
+            leg.see(message)
+
     def _on_message(self, message: SipMessage) -> None:
-        for leg in self._legs:
-            if leg.sip_call_id == message.call_id:
-                leg.referral.see(message)
+        if message.method == "REGISTER":
+            self._note_grant(message)
+            return
+        if message.method == "INVITE":
+            self._invites.append(message)
+        if call_id := message.call_id:
+            for leg in self._legs.values():
+                if leg.sip_call_id == call_id:
+                    leg.see(message)
+
+    def _on_packet(self, handle: int, data: bytes) -> None:
+        if leg := self._legs.get(handle):
+            leg.receiver.hear(data)
+
+    def _note_grant(self, message: SipMessage) -> None:
+        if message.is_sent and not message.status:
+            self._own_contact = message.header("Contact")
+        elif message.is_success and not message.is_sent:
+            granted_s = seconds_granted(message, self._own_contact)
+            self._granted_s = granted_s or self._settings.register_every_s
 
     async def _stay_registered(self) -> None:
         """baresip renews a registration, but after a failure it backs off for many minutes."""
         lost = asyncio.Event()
 
         def on_event(event: StackEvent) -> None:
-            if event.event is Event.REGISTER_FAIL:
+            if event.event is Event.REGISTER_OK:
+                self._registration.granted(self._granted_s)
+            elif event.event is Event.REGISTER_FAIL:
+                why = event.text or "no reason was given"
+                self._registration.failed(why, split_status(why)[0])
                 lost.set()
 
         self._agent.on(on_event)
+        self._registration.begin()
         while True:
-            try:
-                await self._agent.register()
-            except BaresipError as error:
-                log.warning("Not registered with %s: %s", self._domain, error)
-                await asyncio.sleep(register_again_after_s(getattr(error, "status", None)))
-                continue
-            log.info("Registered with %s", self._domain)
-            self.registered = True
             lost.clear()
-            await lost.wait()
-            self.registered = False
+            try:
+                await self._agent.register(timeout=_REGISTERS_IN_S)
+            except BaresipError as error:
+                status = getattr(error, "status", None)
+                self._registration.failed(str(error), status)
+                await asyncio.sleep(register_again_after_s(status))
+            else:
+                await lost.wait()
 
     def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
         headers = dialling_headers(showing, self._domain, call_id)
-        leg = BaresipLeg(self._runtime, self._tasks)
-        self._legs.add(leg)
+        leg = self._new_leg(is_placed=True)
         self._tasks.start(self._dial(leg, self._settings.routed(target), headers))
         return leg
 
     async def _dial(self, leg: BaresipLeg, target: str, headers: dict[str, str]) -> None:
         try:
-            await place_call(self._runtime, self._agent, target, headers, leg.attach)
+            attach = functools.partial(self._attach, leg)
+            await place_call(self._runtime, self._agent, target, headers, attach)
         except BaresipError as error:
             log.warning("Could not dial %s: %s", target, error)
             leg.fail()
@@ -157,12 +228,13 @@ class BaresipEngine:
                 await self._agent.unregister(timeout=2)
 
         if self._registering and self._registering.cancel():
-            self.registered = False
+            self._registration.withdraw()
             self._tasks.start(unregister())
 
     async def close(self) -> None:
         self.withdraw()
         await self._tasks.close(grace_s=2)
+        self._journal.close()
         # Closing the stack while a REGISTER is unanswered corrupts the heap, so it is left up.
         if self._runtime._conf_dir:
             shutil.rmtree(self._runtime._conf_dir, ignore_errors=True)

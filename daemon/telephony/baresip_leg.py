@@ -10,10 +10,13 @@ from baresip._native import lib
 
 from clinicline.daemon.tasks import Tasks
 from clinicline.daemon.telephony.baresip_audio import BaresipAudio
+from clinicline.daemon.telephony.baresip_hooks import mark_as_failed
+from clinicline.daemon.telephony.baresip_receiver import BaresipReceiver
 from clinicline.daemon.telephony.identity import IDENTITY_HEADER, number_in
 from clinicline.daemon.telephony.leg import Key, Signal, refusal
-from clinicline.daemon.telephony.referral import Referral
-from clinicline.dsp.audio import Pcm, silence
+from clinicline.daemon.telephony.sip_message import SipMessage
+from clinicline.daemon.telephony.wire import Wire
+from clinicline.dsp.audio import Pcm
 
 log = logging.getLogger(__name__)
 
@@ -21,18 +24,18 @@ _TRANSFERRED = "Call transfered"  # baresip's spelling
 _REFER_LISTENS_S = 60
 _SIGNALS = {
     Event.CALL_ESTABLISHED: Signal.ANSWERED,
-    Event.CALL_HOLD: Signal.HELD,
-    Event.CALL_RESUME: Signal.RESUMED,
     Event.CALL_RTCP: Signal.ALIVE,
     Event.CALL_CLOSED: Signal.CLOSED,
 }
 
 
 class BaresipLeg:
-    def __init__(self, runtime: Runtime, tasks: Tasks) -> None:
+    def __init__(self, runtime: Runtime, tasks: Tasks, wire: Wire) -> None:
         self.number = ""
         self.headers: dict[str, str] = {}
-        self.referral = Referral()
+        self.sip_call_id = ""
+        self.receiver = BaresipReceiver(wire)
+        self._wire = wire
         self._runtime = runtime
         self._tasks = tasks
         self._call: Call | None = None
@@ -48,13 +51,16 @@ class BaresipLeg:
         self.headers = call.headers
         self.number = number_in(call.headers.get(IDENTITY_HEADER, "")) or number_in(call.peer or "")
         call.on(self._on_event)
-        call.on_dtmf(lambda press: self._events.append(Key(press.digit, press.duration_ms / 1000)))
         if self._hung_up:
-            self.hang_up()
+            self._start(Call.hangup)
 
-    @property
-    def sip_call_id(self) -> str | None:
-        return self._call.call_id if self._call else None
+    def owns(self, message: SipMessage) -> bool:
+        return self._wire.owns(message)
+
+    def see(self, message: SipMessage) -> None:
+        if self.owns(message):
+            self._wire.see(message)
+            self._events.extend(self.receiver.see(message))
 
     def fail(self) -> None:
         self._events.append(Signal.CLOSED)
@@ -64,18 +70,24 @@ class BaresipLeg:
             self._events.append(Signal.REFER_SUCCEEDED)
         if event.event is Event.CALL_CLOSED and (status := (event.text or "")[:3]).isdecimal():
             self._events.extend(refusal(int(status)))
+        if event.event is Event.CALL_ESTABLISHED:
+            self.receiver.start()
+        if event.event is Event.CALL_CLOSED:
+            self._wire.close()
         if event.event is Event.CALL_TRANSFER_FAILED:
-            self._events.append(self.referral.failure)
+            self._events.append(self._wire.referral.failure)
         if signal := _SIGNALS.get(event.event):
             self._events.append(signal)
 
     def events(self) -> list[Signal | Key]:
-        events = list(self._events)
+        events = [*self._wire.events(), *self._events]
         self._events.clear()
         return events
 
     def read(self) -> Pcm:
-        return self._audio.read() if self._audio else silence(0)
+        if self._audio:
+            self._audio.send_held()
+        return self.receiver.read()
 
     def write(self, pcm: Pcm) -> None:
         if self._audio:
@@ -108,8 +120,10 @@ class BaresipLeg:
                 pass  # The outcome comes as an event, even after this wait is over.
             except BaresipError as error:
                 log.warning("SIP refer failed: %s", type(error).__name__)
-                may_be_sent = isinstance(error, CommandTimeout)
-                self._events.append(Signal.REFER_FAILED if may_be_sent else self.referral.failure)
+                if isinstance(error, CommandTimeout):  # It may yet be sent.
+                    self._events.append(Signal.REFER_FAILED)
+                else:
+                    self._events.append(self._wire.referral.failure)
 
         self._referring = self._start(refer)
 
@@ -126,11 +140,18 @@ class BaresipLeg:
             self._keys_waiting += 1
             self._start(press)
 
-    def hang_up(self) -> None:
+    def hang_up(self, *, failed: bool = False) -> None:
+        async def hang_up(call: Call) -> None:
+            if failed and (dialog := self._wire.dialog):
+                await asyncio.to_thread(mark_as_failed, dialog)
+            await call.hangup()
+
+        if self._hung_up:
+            return
         self._hung_up = True
         if self._referring:
             self._referring.cancel()
-        self._start(Call.hangup)
+        self._start(hang_up)
 
     def _start(
         self, command: Callable[[Call], Awaitable[None]], on_failure: Signal | None = None

@@ -2,47 +2,45 @@
 
 from collections import deque
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from clinicline.daemon.telephony.leg import Key
 from clinicline.dsp.audio import Pcm
 from clinicline.dsp.dtmf import DtmfDetector
 
 _SAME_PRESS_S = 0.3
-# Reordered RFC 4733 packets repeat a key straight away, for a few milliseconds.
-_GHOST_LASTS_S = 0.015
-_GHOST_FOLLOWS_S = 0.15
+
+
+class _Way(Enum):
+    TONE = auto()
+    EVENT = auto()
+    INFO = auto()
 
 
 @dataclass(frozen=True)
 class _Press:
     key: str
-    in_band: bool
-    began: float
     ended: float
+    ways: set[_Way]
 
 
 class Keypad:
     def __init__(self) -> None:
         self._detector = DtmfDetector()
-        self._unpaired: deque[_Press] = deque(maxlen=8)
-        self._last_signalled: _Press | None = None
+        self._recent: deque[_Press] = deque(maxlen=8)
 
     def hear(self, frame: Pcm, now: float) -> str:
-        keys = self._detector.feed(frame)
-        return "".join(self._count(_Press(key, True, now, now)) for key in keys)
+        return "".join(self._count(key, _Way.TONE, now, now) for key in self._detector.feed(frame))
 
     def signalled(self, event: Key, now: float) -> str:
-        last = self._last_signalled
-        press = self._last_signalled = _Press(event.key, False, now - event.seconds, now)
-        repeats = last and last.key == press.key and now - last.ended < _GHOST_FOLLOWS_S
-        return "" if repeats and event.seconds < _GHOST_LASTS_S else self._count(press)
+        way = _Way.INFO if event.by_info else _Way.EVENT
+        return self._count(event.key, way, now - event.seconds, now)
 
-    def _count(self, press: _Press) -> str:
-        """Many gateways send a press both ways. Whichever comes second is dropped."""
-        for other in self._unpaired:
-            near = press.began - _SAME_PRESS_S < other.ended
-            if other.key == press.key and other.in_band != press.in_band and near:
-                self._unpaired.remove(other)
+    def _count(self, key: str, way: _Way, began: float, ended: float) -> str:
+        """Many gateways send a press in more than one way. Only the first to come counts."""
+        for press in self._recent:
+            if press.key == key and way not in press.ways and began - _SAME_PRESS_S < press.ended:
+                press.ways.add(way)
                 return ""
-        self._unpaired.append(press)
-        return press.key
+        self._recent.append(_Press(key, ended, {way}))
+        return key

@@ -10,6 +10,8 @@ from clinicline.dsp.audio import Pcm
 # Marks the calls that we place, so that one forwarded back to us is known.
 OWN_CALL_HEADER = "X-Clinicline-Call"
 FORWARDING_HEADERS = ("Referred-By", "Diversion", "History-Info")
+# "Temporary failure", by which a dialplan tells a call that we dropped from one that is over.
+FAILURE_REASON = "Q.850;cause=41"
 
 
 class Signal(Enum):
@@ -39,6 +41,7 @@ class Key:
 
     key: str
     seconds: float
+    by_info: bool = False  # in a SIP INFO request, and not in the RTP stream
 
 
 class EngineError(Exception):
@@ -76,12 +79,8 @@ class Leg(Protocol):
 
     def press(self, key: str) -> None: ...
 
-    def hang_up(self) -> None: ...
-
-
-def register_again_after_s(status: int | None) -> float:
-    """With refused credentials any faster, a PBX's intrusion filter would ban this machine."""
-    return 60 if status in (401, 403, 407) else 5
+    def hang_up(self, *, failed: bool = False) -> None:
+        """`failed` gives the PBX FAILURE_REASON, so that it can send the caller to staff."""
 
 
 class Dialler(Protocol):

@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import ctypes
 import ipaddress
-import logging
 import math
 import re
 import time
 from collections.abc import Callable
-from email.parser import HeaderParser
 from pathlib import Path
 from typing import Any
 
@@ -19,24 +16,20 @@ from clinicline.daemon import metrics
 from clinicline.daemon.shapes import split_address
 from clinicline.daemon.sip_settings import Sip
 from clinicline.daemon.tasks import Tasks, log_fault
-from clinicline.daemon.telephony.identity import (
-    IDENTITY_HEADER,
-    READ_HEADERS,
-    dialling_headers,
-    number_in,
-)
-from clinicline.daemon.telephony.leg import EngineError, Leg, register_again_after_s
+from clinicline.daemon.telephony.identity import dialling_headers
+from clinicline.daemon.telephony.journal import Journal
+from clinicline.daemon.telephony.leg import EngineError, Leg
+from clinicline.daemon.telephony.pjsip_hooks import C
 from clinicline.daemon.telephony.pjsip_leg import PjsipLeg
+from clinicline.daemon.telephony.registration import Registration, register_again_after_s
+from clinicline.daemon.telephony.wire import Wire
 from clinicline.dsp.audio import RATE
-
-log = logging.getLogger(__name__)
 
 _POLL_S = 0.005
 _EVENTS_AT_ONCE = 20
 _MOST_LEGS = 800
 _CLOSES_IN_S = 0.5
 _RESOLVERS = Path("/etc/resolv.conf")
-_C = ctypes.CDLL(pjsua2.Endpoint.libInit.__globals__["_pjsua2"].__file__)
 
 
 def _stack_config(most_calls: int) -> Any:
@@ -58,7 +51,7 @@ def _stack_config(most_calls: int) -> Any:
 def _open_stack(most_calls: int) -> Any:
     stack = pjsua2.Endpoint()
     # Until it has its config, it logs to standard output.
-    _C.pj_log_set_level(0)
+    C.pj_log_set_level(0)
     stack.libCreate()
     stack.libInit(_stack_config(most_calls))
     return stack
@@ -68,7 +61,7 @@ def _compiled_limit() -> int:
     """PJSIP silently cuts the number that it is asked for, and only its C interface tells."""
     stack = _open_stack(_MOST_LEGS)
     try:
-        return int(_C.pjsua_call_get_max_count())
+        return int(C.pjsua_call_get_max_count())
     finally:
         stack.libDestroy()
 
@@ -131,8 +124,7 @@ class _Account(pjsua2.Account):  # type: ignore[misc]
 
 
 class PjsipEngine:
-    def __init__(self, settings: Sip) -> None:
-        self.registered = False if settings.registrar else None
+    def __init__(self, settings: Sip, journal: Journal) -> None:
         self.most_legs = _compiled_limit()
         self._settings = settings
         self._tasks = Tasks()
@@ -140,11 +132,19 @@ class PjsipEngine:
         self._arrived: list[PjsipLeg] = []
         self._strangers: list[PjsipLeg] = []
         self._registers_at = math.inf
-        self._has_withdrawn = False
+        self._registration = Registration(settings.domain)
+        self._journal = journal
         self._stack: Any = None
         self._account: Any = None
 
+    @property
+    def registered(self) -> bool | None:
+        return self._registration.is_live if self._settings.registrar else None
+
     async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
+        self._journal.start()
+        if self._settings.registrar:
+            self._registration.begin()
         try:
             self._stack = stack = _open_stack(self.most_legs)
             # This loads OpenSSL's digests, without which a 1.0 build cannot answer a challenge.
@@ -182,7 +182,7 @@ class PjsipEngine:
                 on_call(self._arrived.pop(0))
             if handled <= 0:
                 break
-        if time.monotonic() >= self._registers_at and not self._has_withdrawn:
+        if time.monotonic() >= self._registers_at and not self._registration.is_withdrawn:
             self._registers_at = time.monotonic() + register_again_after_s(None)
             with contextlib.suppress(pjsua2.Error):
                 self._account.setRegistration(True)
@@ -190,40 +190,43 @@ class PjsipEngine:
     def _free_ended(self) -> None:
         self._legs = [leg for leg in self._legs if not leg.free_if_over()]
 
+    def _new_leg(self, number: int = pjsua2.PJSUA_INVALID_ID) -> PjsipLeg:
+        is_placed = number == pjsua2.PJSUA_INVALID_ID
+        wire = Wire(self._journal, is_placed=is_placed, srtp=self._settings.srtp)
+        self._legs.append(leg := PjsipLeg(self._account, self._settings.routed, number, wire))
+        return leg
+
     def _on_incoming(self, call: Any) -> None:
-        self._legs.append(leg := PjsipLeg(self._account, self._settings.routed, call.callId))
+        leg = self._new_leg(call.callId)
         source, allowed = split_address(call.rdata.srcAddress)[0], self._settings.allow
         if allowed and not any(ipaddress.ip_address(source) in network for network in allowed):
             self._strangers.append(leg)
             metrics.REFUSED.labels("source").inc()
             return
-        found = HeaderParser().parsestr(call.rdata.wholeMsg.partition("\n")[2])
-        leg.headers = {name: str(found[name]) for name in READ_HEADERS if name in found}
-        sender = str(found["From"] or found["f"] or "")
-        leg.number = number_in(leg.headers.get(IDENTITY_HEADER, "")) or number_in(sender)
+        leg.take_invite(call.rdata)
         self._arrived.append(leg)
 
     def _on_registration(self, state: Any) -> None:
-        was, self.registered = self.registered, 200 <= state.code < 300 and state.expiration > 0
-        self._registers_at = math.inf
-        if not self.registered and not self._has_withdrawn:
-            log.warning("Not registered with %s: %d", self._settings.domain, state.code)
+        if 200 <= state.code < 300 and state.expiration > 0:
+            self._registration.granted(state.expiration)
+            self._registers_at = math.inf
+        else:
+            self._registration.failed(f"{state.code} {state.reason}", state.code)
             self._registers_at = time.monotonic() + register_again_after_s(state.code)
-        elif self.registered and not was:
-            log.info("Registered with %s", self._settings.domain)
 
     def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
         self._free_ended()
-        self._legs.append(leg := PjsipLeg(self._account, self._settings.routed))
+        leg = self._new_leg()
         leg.dial(target, dialling_headers(showing, self._settings.domain, call_id))
         return leg
 
     def withdraw(self) -> None:
-        if self._account and self._settings.registrar and not self._has_withdrawn:
-            self._has_withdrawn, self.registered = True, False
+        if self._account and self._settings.registrar and not self._registration.is_withdrawn:
+            self._registration.withdraw()
             with contextlib.suppress(pjsua2.Error):
                 self._account.setRegistration(False)
 
     async def close(self) -> None:
         self.withdraw()
         await self._tasks.close(grace_s=_CLOSES_IN_S)
+        self._journal.close()

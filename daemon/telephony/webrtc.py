@@ -151,7 +151,7 @@ class WebRtcLeg:
     def press(self, key: str) -> None:
         """A person in a browser has no use for the caller's keys."""
 
-    def hang_up(self) -> None:
+    def hang_up(self, *, failed: bool = False) -> None:
         if not self._over.is_set():
             self.tell("bye")
             self._over.set()

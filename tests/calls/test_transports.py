@@ -15,11 +15,12 @@ from tests.support.sipp import until
 from tests.support.tunnel import certificate
 
 pytestmark = [pytest.mark.usefixtures("library"), pytest.mark.parametrize("engine", ENGINES)]
+JOINS_AT_ONCE = {"triage.press_to_accept": False}
 KEY = r"a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:([\w+/]{40})"
 
 
 def test_over_tcp_a_refer_is_sent_and_a_nurse_is_rung(tmp_path, engine):
-    with Clinic(tmp_path, {"sip.engine": engine, "sip.transport": "tcp"}) as clinic:
+    with Clinic(tmp_path, {"sip.engine": engine, "sip.transport": "tcp"} | JOINS_AT_ONCE) as clinic:
         nurse = clinic.staff("nurse", sipp.ANSWERS)
         caller = clinic.caller(sipp.dials(), sipp.REFUSES_REFER, sipp.IS_HUNG_UP_ON)
         caller.media.say(speech(CHEST_PAIN))
@@ -30,7 +31,7 @@ def test_over_tcp_a_refer_is_sent_and_a_nurse_is_rung(tmp_path, engine):
 
 def test_over_tls_audio_is_encrypted_and_an_impostor_is_not_rung(tmp_path, engine):
     pem = str(certificate(tmp_path / "pbx.pem"))
-    settings = {"sip.engine": engine, "sip.transport": "tls", "sip.srtp": True}
+    settings = {"sip.engine": engine, "sip.transport": "tls", "sip.srtp": True} | JOINS_AT_ONCE
     with Clinic(tmp_path, settings | {"sip.tls_certificate": pem, "sip.tls_ca": pem}) as clinic:
         clinic.phone(sipp.is_refused(status=488), to=clinic.sip, media=Media(), number="1").finish()
         impostor = clinic.staff("nurse", sipp.ANSWERS, tls=certificate(tmp_path / "other.pem"))

@@ -13,8 +13,10 @@ import pytest
 from clinicline.daemon.sip_settings import Sip
 from clinicline.daemon.telephony.engines import load_engine
 from clinicline.daemon.telephony.leg import Key
-from clinicline.dsp.audio import FRAME_S, silence
+from clinicline.daemon.telephony.orphans import end_orphans
+from clinicline.dsp.audio import FRAME_S, RATE, silence, tone
 from clinicline.tools.ports import free_port, rtp_ports
+from tests.support.audio import power_share
 from tests.support.rtp import Media
 from tests.support.sipp import PATIENCE_S, Sipp, dials, until
 
@@ -59,16 +61,13 @@ class _Line:
 
 
 async def _serve(pipe, sip, folder):
-    engine = load_engine(sip)
+    engine = load_engine(sip, folder)
     line = _Line(engine)
     await engine.start(line.answer, lambda: os._exit(1))
     while True:
         line.tick()
         while pipe.poll():
             name, arguments, options = pipe.recv()
-            if name == "close":
-                await engine.close()
-                os._exit(0)
             pipe.send(getattr(line, name)(*arguments, **options))
         await asyncio.sleep(FRAME_S)
 
@@ -109,9 +108,8 @@ class BareEngine:
         self._process.kill()
         self._process.join()
 
-    def stop(self):
-        self._pipe.send(("close", (), {}))
-        self._process.join(PATIENCE_S)
+    def end_orphans(self):
+        asyncio.run(end_orphans(Sip(**self.settings), self.folder, ()))
 
     def __exit__(self, *_):
         self.put_phones_away()
@@ -129,16 +127,37 @@ class BareEngine:
         self._phones.append(Sipp(self.folder, steps, **way | options))
         return self._phones[-1]
 
-    def caller(self, *steps, opening=None):
+    def caller(self, *steps, opening=None, port=None):
         """Answered, with audio flowing."""
         self.ask("forget")
         media = Media(srtp=self.settings.get("srtp"))
         way = {"to": self.address, "media": media, "number": "2025550142"}
-        caller = self.phone(opening or dials(), *steps, **way)
+        caller = self.phone(opening or dials(), *steps, port=port, **way)
         if self.settings.get("srtp"):
             media.open_with(caller.offered(r"AES_CM_128_HMAC_SHA1_80 inline:([\w+/]{40})"))
         until(lambda: media.peer and self.signals(), "the call to be answered")
         return caller
+
+    def hears(self, caller, hertz=700):
+        """Until a tone from the caller comes through clean."""
+
+        def is_clean():
+            caller.media.say(tone(0.3, {hertz: -15}))
+            until(lambda: caller.media.finished)
+            audio = self.ask("take_audio")[-RATE // 10 :]
+            return len(audio) and power_share(audio, hertz) > 0.95
+
+        until(is_clean, f"{hertz} Hz", 10)
+
+    def is_heard_by(self, caller, hertz=900):
+        def is_heard():
+            self.ask("tell_leg", "write", tone(0.06, {hertz: -15}))
+            return power_share(caller.media.heard(0.06), hertz) > 0.8
+
+        until(is_heard, f"{hertz} Hz at the caller", 10)
+
+    def dialogs(self):
+        return list(self.folder.glob("dialogs/*.json"))
 
     def signals(self):
         names = [event.name for event in self.ask("events") if not isinstance(event, Key)]
@@ -150,4 +169,5 @@ class BareEngine:
     def put_phones_away(self):
         while self._phones:
             (phone := self._phones.pop()).close()
-            phone.end_its_call()
+            if self._process.is_alive():
+                phone.end_its_call()

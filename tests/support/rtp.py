@@ -15,7 +15,7 @@ from pylibsrtp import Policy, Session
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from tests.support.audio import frames
 
-PCMU, PCMA, KEY_EVENT = 0, 8, 101
+PCMU, PCMA, G722, KEY_EVENT = 0, 8, 9, 101
 _IP_RECVERR = 11
 
 
@@ -36,6 +36,10 @@ def decode(payload, payload_type):
     return _g711(payload_type)[np.frombuffer(payload, np.uint8)].astype(np.int16)
 
 
+class _FirstEvent(bytes):
+    """The packet that begins a key press."""
+
+
 class Media:
     """Sends a packet every 20 ms to wherever RTP comes from, until that port is closed.
 
@@ -45,6 +49,7 @@ class Media:
     def __init__(self, payload_type=PCMU, srtp=False):
         self.payload_type = payload_type
         self.sends_silence = True
+        self.padding = self.sources = self.extension_words = 0
         self.drops_every = self.echoes = 0
         self.loss = self.jitter_s = 0
         self._chance, self._delayed = random.Random(1), []
@@ -78,10 +83,12 @@ class Media:
     def say(self, pcm):
         self._queue += frames(pcm)
 
-    def press(self, key):
+    def press(self, key, updates=4, ends=3):
+        """`updates` and `ends` are how many packets of each kind get through."""
         code = "0123456789*#".index(key)
-        steps = [(0, n) for n in range(1, 5)] + [(0x80, 5)] * 3
-        self._queue += [struct.pack("!BBH", code, end | 10, n * FRAME) for end, n in steps]
+        steps = [(0, n + 1) for n in range(updates)] + [(0x80, 5)] * ends
+        events = [struct.pack("!BBH", code, end | 10, n * FRAME) for end, n in steps]
+        self._queue += [_FirstEvent(events[0]), *events[1:]]
 
     def jump(self):
         self._sequence += 20000
@@ -105,18 +112,30 @@ class Media:
                 continue
             item = self._queue.pop(0) if self._queue else silence(FRAME_S)
             if isinstance(item, bytes):
-                kind, payload = KEY_EVENT | (0x80 if key_began is None else 0), item
-                stamp = key_began = key_began or self._timestamp
+                is_first = isinstance(item, _FirstEvent)
+                kind, payload = KEY_EVENT | (0x80 if is_first and item[1] < 0x80 else 0), item
+                stamp = key_began = self._timestamp if is_first else key_began
             else:
                 if self.echoes and self._echoed < len(self._received) - 5:
                     item = item + self.echoes * self._received[self._echoed]
                     self._echoed += 1
                 kind, payload = self.payload_type, encode(item, self.payload_type)
-                stamp, key_began = self._timestamp, None
+                stamp = self._timestamp
             self._sequence += 1
             if not self.drops_every or self._sequence % self.drops_every:
-                header = struct.pack("!BBHII", 0x80, kind, self._sequence % 2**16, stamp % 2**32, 7)
-                self._send(header + payload, due)
+                self._send(self._packet(kind, stamp, payload), due)
+
+    def _packet(self, kind, stamp, payload):
+        """Whatever is not payload is zeros, which in G.711 are loud."""
+        flags, extras, padding = 0x80 | self.sources, bytes(4 * self.sources), b""
+        if words := self.extension_words:
+            flags |= 0x10
+            extras += struct.pack("!HH", 0xBEDE, words) + bytes(4 * words)
+        if self.padding:
+            flags |= 0x20
+            padding = bytes(self.padding - 1) + bytes([self.padding])
+        header = struct.pack("!BBHII", flags, kind, self._sequence % 2**16, stamp % 2**32, 7)
+        return header + extras + payload + padding
 
     def _send(self, packet, now):
         if self._chance.random() >= self.loss:

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import time
+from pathlib import Path
 from uuid import uuid4
 
 from clinicline.tools.ports import free_port
@@ -28,10 +29,10 @@ def _send(lines, body="", retransmit=False):
     return f"{opening}<![CDATA[\n{text}\n]]></send>"
 
 
-def _sdp(direction="sendrecv", version=1):
+def _sdp(direction="sendrecv", version=1, address="127.0.0.1", audio="RTP/[profile] [codec]"):
     return (
-        f"v=0\no=- 1 {version} IN IP4 127.0.0.1\ns=-\nc=IN IP4 127.0.0.1\nt=0 0\n"
-        "m=audio [rtp] RTP/[profile] [codec] 101\na=rtpmap:101 telephone-event/8000\n"
+        f"v=0\no=- 1 {version} IN IP4 127.0.0.1\ns=-\nc=IN IP4 {address}\nt=0 0\n"
+        f"m=audio [rtp] {audio} 101\na=rtpmap:101 telephone-event/8000\n"
         f"a=fmtp:101 0-15\n[crypto]a={direction}"
     )
 
@@ -66,9 +67,9 @@ def expect(method):
     return f'<recv request="{method}"/>'
 
 
-def _response(status, inner=""):
+def _response(status, inner="", routes=True):
     early = '<recv response="100" optional="true"/><recv response="180" optional="true"/>'
-    return f'{early}<recv response="{status}" rrs="true">{inner}</recv>'
+    return f'{early}<recv response="{status}" rrs="{str(routes).lower()}">{inner}</recv>'
 
 
 def _invite(*headers):
@@ -109,9 +110,29 @@ def asks_us_to_dial(target):
     return _request("REFER", 5, f"Refer-To: <{target}>")
 
 
-def reinvites(sequence, direction, *headers):
-    invite = _request("INVITE", sequence, _SDP_TYPE, *headers, body=_sdp(direction, sequence))
+def reinvites(sequence, direction, *headers, **sdp):
+    body = _sdp(direction, sequence, **sdp)
+    invite = _request("INVITE", sequence, _SDP_TYPE, *headers, body=body)
     return invite + _response(200) + _request("ACK", sequence)
+
+
+def reinvites_with_no_offer(sequence, direction, **sdp):
+    answer = _request("ACK", sequence, _SDP_TYPE, body=_sdp(direction, sequence, **sdp))
+    return _request("INVITE", sequence) + _response(200) + answer
+
+
+def offers_in_vain(sequence, method="INVITE", body=None, **sdp):
+    body = body or _sdp(version=sequence, **sdp)
+    refused = _request(method, sequence, _SDP_TYPE, body=body) + _response(488, routes=False)
+    if method != "INVITE":
+        return refused
+    # The ACK of a refusal is part of the INVITE's own transaction.
+    return refused + re.sub("Via: .*", "[last_Via:]", _request("ACK", sequence))
+
+
+def sends_info(sequence, kind="", body=""):
+    headers = [f"Content-Type: {kind}"] if kind else []
+    return _request("INFO", sequence, *headers, body=body) + '<recv response="200"/>'
 
 
 def notifies(status):
@@ -138,7 +159,13 @@ IS_HUNG_UP_ON = expect("BYE") + reply("200 OK")
 TRANSFERS = ACCEPTS_REFER + notifies("200 OK") + IS_HUNG_UP_ON
 
 _RINGS = expect("INVITE") + reply("180 Ringing", tag=True)
-ANSWERS = _RINGS + reply("200 OK", _SDP_TYPE, body=_sdp(), tag=True) + expect("ACK") + IS_HUNG_UP_ON
+
+
+def picks_up(*headers):
+    return _RINGS + reply("200 OK", _SDP_TYPE, *headers, body=_sdp(), tag=True) + expect("ACK")
+
+
+ANSWERS = picks_up() + IS_HUNG_UP_ON
 _CANCEL = expect("CANCEL") + reply("200 OK", tag=True)
 IS_BUSY = expect("INVITE") + reply("486 Busy Here", tag=True) + expect("ACK")
 _CANCELLED = reply("487 Terminated", tag=True).replace(
@@ -168,8 +195,10 @@ class Sipp:
     ):
         needs("sipp")
         self.media, self.number = media, number
+        self._via = via
         self._cues = 0
         self._port = public = port or free_port()
+        self.port = public
         self._tunnels = []
         if via == "tls":
             self._port = free_port()
@@ -194,6 +223,10 @@ class Sipp:
             self._process = subprocess.Popen(
                 list(map(str, command + ([to] if to else []))), stdout=output, stderr=output
             )
+
+    def wait_until_listening(self):
+        sockets = Path("/proc/net/udp" if self._via == "udp" else "/proc/net/tcp")
+        until(lambda: f":{self._port:04X} 00000000:0000" in sockets.read_text(), "SIPp to listen")
 
     def received(self, start):
         """The messages that it has been sent whose first line starts so."""

@@ -86,7 +86,7 @@ class FakeLeg:
     def press(self, key):
         self.pressed.append(key)
 
-    def hang_up(self):
+    def hang_up(self, *, failed=False):
         self.hung_up = True
 
 

@@ -1,6 +1,7 @@
 """Setting the daemon up, running it, and asking how it is."""
 
 import asyncio
+import contextlib
 import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -40,13 +41,29 @@ def init(folder: Path, demo: bool) -> None:
     click.echo(f"Then: clinicline models fetch && clinicline run --config {folder}")
 
 
+def _end_orphans(settings: Settings) -> None:
+    """First of all, because after a crash the callers wait in silence until this is done."""
+    from clinicline.daemon.telephony import journal
+    from clinicline.daemon.telephony.orphans import end_orphans
+
+    state = settings.state.dir
+    if not any((state / journal.FOLDER).glob("*")):
+        return
+    configure_logging()
+    # While a daemon has the folder, its dialogs are no orphans.
+    with contextlib.suppress(StartError), control.sole_use_of(state):
+        asyncio.run(end_orphans(settings.sip, state, settings.targets))
+
+
 @click.command()
 @config_option
 def run() -> None:
     """Answer calls until SIGTERM or Ctrl-C."""
     ensure_temporary_room()
     with reporting():
-        calls = load_settings(config_folder()).calls
+        settings = load_settings(config_folder())
+        _end_orphans(settings)
+        calls = settings.calls
         if calls.record and not calls.recording_key:
             make_recording_key(config_folder())
         snapshot = load_runnable(config_folder())

@@ -34,7 +34,7 @@ _HOSTS = Path("/etc/hosts")
 def engine(settings: Settings) -> Iterator[Check]:
     sip, capacity = settings.sip, settings.calls.capacity
     try:
-        most = load_engine(sip).most_legs
+        most = load_engine(sip, settings.state.dir).most_legs
     except (EngineError, ConfigError) as error:
         yield Check("engine", "fail", str(error), "Correct that, or change [sip].")
         return

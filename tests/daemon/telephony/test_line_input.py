@@ -1,7 +1,7 @@
 import pytest
 
-from clinicline.daemon.telephony.baresip_leg import number_in
 from clinicline.daemon.telephony.framer import Framer
+from clinicline.daemon.telephony.identity import number_in
 from clinicline.daemon.telephony.keypad import Keypad
 from clinicline.daemon.telephony.leg import Key
 from clinicline.dsp import dtmf
@@ -22,10 +22,13 @@ def test_a_press_sent_both_ways_counts_once_and_the_next_counts_again(held_s):
     assert keys == "77"
 
 
-def test_a_reordered_packet_does_not_double_a_key_but_a_quick_finger_does():
-    keypad = Keypad()
-    presses = [(0.1, 1), (0.002, 1.02), (0.06, 1.14)]
-    assert [keypad.signalled(Key("1", held), at) for held, at in presses] == ["1", "", "1"]
+def test_a_press_sent_all_three_ways_counts_once_and_a_quick_finger_twice():
+    keypad, keys = Keypad(), ""
+    for at in (1, 1.14):
+        keys += tones(keypad, "1", at)
+        keys += keypad.signalled(Key("1", 0.06), at + 0.06)
+        keys += keypad.signalled(Key("1", 0.06, by_info=True), at + 0.07)
+    assert keys == "11"
 
 
 def test_the_framer_keeps_time_through_odd_packets_and_a_gap():
