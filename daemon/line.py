@@ -56,6 +56,7 @@ class Line:
         self._folder = folder
         self._settings = settings = snapshot.settings
         self._started_at = datetime.now(UTC)
+        self._version = version("clinicline")
         self._manager, self._tasks = ServiceManager(), Tasks()
         self._engine = load_engine(settings.sip, settings.state.dir)
         self._embedder = Embedder(settings.library.embedder())
@@ -97,8 +98,7 @@ class Line:
 
     def _on_call(self, leg: Leg) -> None:
         if self._pager.is_own_call(leg):
-            leg.refuse()
-            metrics.REFUSED.labels(Refusal.LOOP.value).inc()
+            self._switchboard.refuse(leg, Refusal.LOOP)
         else:
             self._switchboard.on_call(leg, time.monotonic())
 
@@ -272,7 +272,7 @@ class Line:
             "ready": not any(obstacles.values()),
             "problems": [problem for problem, holds in (obstacles | troubles).items() if holds],
             "pid": os.getpid(),
-            "version": version("clinicline"),
+            "version": self._version,
             "started_at": self._started_at.isoformat(timespec="seconds"),
             "config_digest": self._snapshot.digest,
             "config_version": self._snapshot.version,

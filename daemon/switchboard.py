@@ -80,13 +80,16 @@ class Switchboard:
             self._note_referral(session)
         verdict = self._admission.judge(leg, Load(self.serving, self.with_staff, ringing_for), now)
         if isinstance(verdict, Refusal):
-            leg.refuse()
-            metrics.REFUSED.labels(verdict.value).inc()
-            at = datetime.now(UTC).isoformat(timespec="seconds")
-            self.refusals.append({"at": at, "reason": verdict.value})
-            log.warning("Refused a call: %s", verdict.value)
+            self.refuse(leg, verdict)
         else:
             self.sessions.append(Session(leg, verdict, self.context, now))
+
+    def refuse(self, leg: Leg, reason: Refusal) -> None:
+        leg.refuse()
+        metrics.REFUSED.labels(reason.value).inc()
+        at = datetime.now(UTC).isoformat(timespec="seconds")
+        self.refusals.append({"at": at, "reason": reason.value})
+        log.warning("Refused a call: %s", reason.value)
 
     def _note_referral(self, session: Session) -> None:
         if (referred_at := session.transfers.referred_at) is not None:
