@@ -74,6 +74,9 @@ class Caller:
             await asyncio.sleep(_POLL_S)
         return marked_at
 
+    async def press(self, key: str) -> None:
+        await self._call.send_dtmf(key)
+
     async def wait_for_handover(self, seconds: float) -> Handover | None:
         deadline = time.monotonic() + seconds
         while self.is_up and not self.handover and time.monotonic() < deadline:

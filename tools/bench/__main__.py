@@ -12,7 +12,15 @@ import click
 
 from clinicline.tools.bench import script
 from clinicline.tools.bench.dsp_cost import share_of_a_core
-from clinicline.tools.bench.latency import LIMIT_MS, SETTINGS, Figures, Trial, measure, record
+from clinicline.tools.bench.latency import (
+    LIMIT_MS,
+    SETTINGS,
+    Figures,
+    Trial,
+    measure,
+    record,
+    with_the_desk,
+)
 from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
 from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon
@@ -26,6 +34,7 @@ class Run:
     every: int  # takes one trial in this many
     mode: str = "refer"
     plain: bool = False
+    with_desk: int = 0
 
 
 RUNS = {
@@ -33,6 +42,8 @@ RUNS = {
     "4": Run(4, 1),
     "plain": Run(1, 3, plain=True),
     "bridge": Run(1, 3, mode="bridge"),
+    "desk12": Run(1, 2, mode="bridge", with_desk=12),
+    "desk36": Run(1, 2, mode="bridge", with_desk=36),
     "2": Run(2, 2),
     "6": Run(6, 2),
     "8": Run(8, 2),
@@ -74,6 +85,7 @@ async def _run_all(
     names: Sequence[str], trials: list[Trial], routine: list[Trial]
 ) -> dict[str, Figures]:
     results = {}
+    small_talk = record([(sentence, "") for sentence in script.TO_THE_DESK])
     staff = f"127.0.0.1:{free_port()}"
     click.echo("run     at once  timed  median   p90  worst  late  missed   false  to desk     MB")
     async with phones_at(staff) as phones:
@@ -93,7 +105,8 @@ async def _run_all(
                     daemon = LocalDaemon(Path(folder), staff, settings)
                 with daemon:
                     chosen = trials[:: run.every]
-                    results[name] = await measure(phones, daemon, run.calls, chosen, routine)
+                    async with with_the_desk(phones, daemon, run.with_desk, small_talk):
+                        results[name] = await measure(phones, daemon, run.calls, chosen, routine)
             _report(name, run, results[name])
     return results
 

@@ -4,17 +4,18 @@ import asyncio
 import contextlib
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from clinicline.daemon.settings import load_settings
 from clinicline.daemon.store.store import Store
+from clinicline.daemon.tasks import Tasks
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import Caller, Phones
+from clinicline.tools.phones import Caller, CallError, Phones
 from clinicline.tools.speaker import Utterance, utterance
 from clinicline.tools.timeline import latest_call, once_ended
 
@@ -28,6 +29,7 @@ SETTINGS = {
 }
 LIMIT_MS = 800
 _GIVES_UP_S = 3
+_JOINED_WITHIN_S = 12
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,35 @@ async def _chatter(
         finally:
             await caller.hang_up()
         await asyncio.sleep(1)
+
+
+@contextlib.asynccontextmanager
+async def with_the_desk(
+    phones: Phones, daemon: LocalDaemon, calls: int, sentences: Sequence[Trial]
+) -> AsyncIterator[None]:
+    """So many callers have pressed 0, and talk to the desk half of the time."""
+
+    async def talk(caller: Caller, chance: random.Random) -> None:
+        while caller.is_up:
+            await caller.say(sentence := chance.choice(sentences).words.pcm)
+            await asyncio.sleep(len(sentence) / RATE * chance.uniform(0.5, 1.5))
+
+    callers, talking = [], Tasks()
+    try:
+        for seat in range(calls):
+            callers.append(caller := await phones.call(daemon.sip, f"20255501{50 + seat}"))
+            await asyncio.sleep(0.5)
+            await caller.press("0")
+        await asyncio.sleep(_JOINED_WITHIN_S if calls else 0)
+        for seat, caller in enumerate(callers):
+            talking.start(talk(caller, random.Random(seat)))
+        yield
+        if (still := daemon.status()["calls"]["with_staff"]) < calls:
+            raise CallError(f"Only {still} of {calls} calls stayed with the desk.")
+    finally:
+        await talking.close()
+        for caller in callers:
+            await caller.hang_up()
 
 
 def _reached_nurse(caller: Caller) -> bool:

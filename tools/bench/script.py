@@ -81,3 +81,9 @@ EXPLAINED_AWAY = (
     "I need my seizure medication refilled.",
     "I passed out in high school once, but never since.",
 )
+
+TO_THE_DESK = (
+    "I got a bill last week, and I think my insurance should have paid for most of it.",
+    "Could you look up whether the form for my daughter's school is ready?",
+    "Thursday would be better, but only after three, because I have to get the bus.",
+)
