@@ -13,11 +13,10 @@ from clinicline.daemon.dialogue.summary import briefing, summary
 from clinicline.daemon.dialogue.turn import Reply
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.handoff import Handoff
-from clinicline.daemon.transfer.responder import Responder
+from clinicline.daemon.transfer.responder import NOISE, Responder
 from clinicline.daemon.transfer.states import Purpose, Result
 from clinicline.daemon.triage.schema import ON_CALL
 
-NOISE = "noise"
 _ROUTE_BY_ENDING = {Ending.ASKED_FOR_SPANISH: "spanish", Ending.NOT_UNDERSTOOD: "language"}
 _AFTER_EVERY_REPLY = 2
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from clinicline.daemon.call.admission import Arrival
 from clinicline.daemon.call.caller_speech import CallerSpeech
-from clinicline.daemon.call.conversation import NOISE, Conversation
+from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.dialogue.state import CallState
-from clinicline.daemon.transfer.responder import Responder
+from clinicline.daemon.transfer.responder import DEAF_LEG, NOISE, Responder
 from clinicline.daemon.transfer.states import Purpose, Result
 
 NOT_CONFIRMED = "transfer_unknown"
@@ -50,6 +50,8 @@ class EndedCall:
         result, emergency = transfers.result, responder.emergency
         if transfers.doubts_caller and result is not Result.REFERRED:
             return NOT_CONFIRMED
+        if responder.deaf_because == DEAF_LEG and result is Result.BRIDGED:
+            return "unheard"
         if transfers.handoff and transfers.handoff.is_a_person and result is Result.BRIDGED:
             return None
         if responder.deaf_because and not emergency:

@@ -178,7 +178,7 @@ class Session:
         elif signal is Signal.HELD:
             self.responder.announcer.cut(now)
         elif signal is Signal.DEAF:
-            self.responder.cannot_hear("deaf", now)
+            self.responder.on_deaf_leg(now)
         elif signal is Signal.ANSWERED and self._admitted.emergency:
             self.responder.resume_emergency(self._admitted.emergency, now)
 
@@ -255,12 +255,12 @@ class Session:
         else:
             self._talk.give_way(now)
 
-    def _disconnect(self, now: float) -> None:
+    def _disconnect(self, now: float, *, failed: bool = False) -> None:
         if not self.is_connected:
             return
         self._ended_at = now
         self.responder.is_connected = False
-        self.caller.leg.hang_up()
+        self.caller.leg.hang_up(failed=failed)
         self.stream.finish(now)
         self.responder.announcer.cut(now)
         if self._recorder:
@@ -268,7 +268,7 @@ class Session:
         self._talk.end_dialogue(now)
 
     def abandon(self, now: float) -> None:
-        """Ends the call at once, because the daemon is stopping."""
+        """Ends the call at once, because the daemon is stopping. The PBX may pass it to staff."""
         if self.outcome:
             return
         if not self.is_connected:
@@ -277,7 +277,7 @@ class Session:
         try:
             if self.transfers.handoff:
                 self.transfers.handoff.finish(Result.INTERRUPTED, now)
-            self._disconnect(now)
+            self._disconnect(now, failed=True)
             self.responder.finish(now)
         finally:
             self._record("interrupted", "interrupted", now)

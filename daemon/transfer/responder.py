@@ -17,6 +17,8 @@ from clinicline.daemon.triage.question import SafetyQuestion
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.daemon.triage.schema import Level, Rule
 
+DEAF_LEG = "deaf"
+NOISE = "noise"
 _RINGING = {
     Purpose.ROUTINE: CallState.RINGING_DESK,
     Purpose.URGENT: CallState.RINGING_NURSE,
@@ -311,6 +313,20 @@ class Responder:
                 self._log.note("to_staff", now, reason=reason)
                 words = self._context.phrases.to_staff_unheard
                 transfers.start(transfers.routes.unheard(), words, reason, now)
+
+    def on_deaf_leg(self, now: float) -> None:
+        """A bridge would be as deaf as we are, so whatever the mode, the PBX is given the call."""
+        transfers = self.transfers
+        self.deaf_because = DEAF_LEG
+        self.heed_all(now)
+        self.on_answer(Answer.UNCLEAR, now)
+        if transfers.state in WITH_THE_PBX:
+            return
+        plan, words = transfers.routes.unheard(), self._context.phrases.to_staff_unheard
+        if rule := self.emergency:
+            plan = transfers.routes.emergency(rule.route, refer=False)
+            words = self._rulebook.say(rule, Level.emergency)
+        transfers.start(replace(plan, refer=self._can_refer), words, DEAF_LEG, now)
 
     def resume_emergency(self, rule_id: str, now: float) -> None:
         """The PBX has sent a referred emergency back, so this time it is bridged."""

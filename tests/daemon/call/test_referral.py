@@ -115,3 +115,15 @@ def test_the_transcript_holds_only_as_much_of_a_phrase_as_was_played(clinic):
     assert line.endswith("…")
     assert clinic.snapshot.phrases.greeting.startswith(line[:-1])
     assert 5 < len(line.split()) < 20
+
+
+@pytest.mark.parametrize(("words", "target"), [("hello", "sip:desk@pbx"), (EMERGENCY, NURSE)])
+def test_a_leg_that_goes_deaf_is_referred_even_in_bridge_mode(as_shipped, words, target):
+    clinic = as_shipped()
+    clinic.hear(leg := clinic.ring(), words)
+    leg.signal(Signal.DEAF)
+    clinic.wait(0.02)
+    assert leg.referred_to == [target]
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(3)
+    assert clinic.alerts[-1][0] == "call_back"
