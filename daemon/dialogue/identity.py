@@ -6,6 +6,7 @@ a record, and a record that is near, confidential or someone else's sounds just 
 
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from itertools import product
 
 from clinicline.daemon.dialogue import wording
@@ -76,14 +77,15 @@ def _details(who: Identity) -> list[object]:
 
 
 def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | None:
+    read = partial(turn.read, by_vote=True)
     if misheard and not earlier:
-        whole = turn.read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
-        return whole or turn.read(lambda said: said.respelt_name(misheard))
-    whole = turn.read(lambda said: said.whole_name(earlier))
+        whole = read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
+        return whole or read(lambda said: said.respelt_name(misheard))
+    whole = read(lambda said: said.whole_name(earlier))
     if not whole and earlier and not turn.typed:
         # Asked twice: "Nguyen" is written as "new in", and neither word can be a name.
-        whole = turn.read(lambda said: said.words_from(earlier[0]))
-    return whole or turn.read(lambda said: said.name(earlier))
+        whole = read(lambda said: said.words_from(earlier[0]))
+    return whole or read(lambda said: said.name(earlier))
 
 
 def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
@@ -101,7 +103,8 @@ def take_details(turn: Turn) -> bool:
     who, subject = turn.state.identity, turn.state.asking.subject
     before = _details(who)
     correcting = subject == "identity" and not turn.said.agrees
-    born = turn.read(lambda said: said.birth_date(expected=correcting or subject == "birth_date"))
+    expected = correcting or subject == "birth_date"
+    born = turn.read(lambda said: said.birth_date(expected=expected), by_vote=True)
     if who.verified:
         if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
             return False
@@ -110,8 +113,8 @@ def take_details(turn: Turn) -> bool:
             # On a care call it came from the record.
             who.name = None
     earlier = who.name.value if who.name else ()
-    own = turn.read(lambda said: said.own_name)
-    theirs = turn.read(lambda said: said.relatives_name) if who.relation else own
+    own = turn.read(lambda said: said.own_name, by_vote=True)
+    theirs = turn.read(lambda said: said.relatives_name, by_vote=True) if who.relation else own
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
         who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
@@ -129,10 +132,7 @@ def take_details(turn: Turn) -> bool:
         who.caller_name = own
     if born and (not who.birth_date or born.value != who.birth_date.value):
         who.birth_date, who.match = born, None
-        dates = (
-            said.birth_date(expected=correcting or subject == "birth_date")
-            for said in turn.readings
-        )
+        dates = (said.birth_date(expected=expected) for said in turn.readings)
         who.other_dates = tuple(dict.fromkeys(day for day in dates if day and day != born.value))
     repeated = who.misheard and subject == "name" and who.name and len(who.name.value) > 1
     return bool(repeated) or before != _details(who)

@@ -106,16 +106,18 @@ class Turn:
         flows = self.script.flows.flow.items()
         return next((flow for name, flow in flows if name == task.flow), _DOSE_CHECK)
 
-    def read(self, parse: Callable[[Utterance], T | None]) -> Value[T] | None:
-        """From the best reading that gives one. Confidence rises as the others agree."""
+    def read(
+        self, parse: Callable[[Utterance], T | None], *, by_vote: bool = False
+    ) -> Value[T] | None:
+        """From the best reading that gives one, or from most. Confidence rises as others agree."""
         values = [parse(reading) for reading in self.readings]
-        for value in values:
-            if value not in (None, "", ()):
-                assert value is not None
-                agreeing = values.count(value) / max(2, len(values))
-                confidence = _TYPED if self.typed else round(_SPOKEN + 0.5 * (agreeing - 0.5), 2)
-                return Value(value, confidence, self.state.lines)
-        return None
+        given = [value for value in values if value is not None and value not in ("", ())]
+        if not given:
+            return None
+        value = max(given, key=given.count) if by_vote else given[0]
+        agreeing = values.count(value) / max(2, len(values))
+        confidence = _TYPED if self.typed else round(_SPOKEN + 0.5 * (agreeing - 0.5), 2)
+        return Value(value, confidence, self.state.lines)
 
     def phrase(self, key: str, /, **values: str) -> str:
         return fill(self.script.flows.say[key], **values)

@@ -110,13 +110,13 @@ def test_dates_that_could_be_read_either_way_are_not_guessed():
 def test_an_export_without_the_confidential_column_keeps_the_mark():
     load("MRN,Name,DOB,Confidential\nA1,Ann Lee,1950-05-13,Y\n")
     load(PATIENTS)
-    assert chat("When is my appointment?", *ANN)[-1]["outcome"] == "staff_transfer"
+    assert chat("When is my appointment?", *ANN, *ANN)[-1]["outcome"] == "staff_transfer"
 
 
 @pytest.mark.parametrize(("heading", "cell"), [("Confidential Flag", "Y"), ("Status", "Deceased")])
 def test_a_mark_under_another_heading_still_sends_the_call_to_staff(heading, cell):
     load(f"MRN,Name,DOB,{heading}\nA1,Ann Lee,1950-05-13,{cell}\nTotal patients: 1\n")
-    assert chat("When is my appointment?", *ANN)[-1]["outcome"] == "staff_transfer"
+    assert chat("When is my appointment?", *ANN, *ANN)[-1]["outcome"] == "staff_transfer"
 
 
 def test_a_caregivers_relation_is_not_taken_for_a_surname():

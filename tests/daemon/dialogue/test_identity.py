@@ -238,6 +238,12 @@ def test_of_two_hearings_of_a_birth_date_the_second_is_read_back_once_the_first_
     assert "Born March 14th, 1948." in hears(practice, chat, "No", RUTH[0], dates)[0]
 
 
+def test_what_most_recognisers_heard_is_read_back(practice):
+    names = ("My name is Ruth Alveras", "My name is Ruth Alvarez", "My name is Ruth Alvarez.")
+    dates = ("March 4th 1948", "March 14th 1948", "3/14/48")
+    assert hears(practice, practice.call(ASKS), names, dates, "Yes")[1]
+
+
 def test_a_birth_date_may_begin_with_its_year(practice):
     chat = practice.call("I need a refill", "Ruth Alvarez", "1948, the 14th of March")
     assert "Born March 14th, 1948." in chat.reply
