@@ -8,9 +8,10 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import product
+from operator import attrgetter
 
 from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields.names import Name, Spelt
+from clinicline.daemon.dialogue.fields.names import Name, Spelt, passes_for
 from clinicline.daemon.dialogue.state import Care, Identity, Value
 from clinicline.daemon.dialogue.turn import Job, Steps, Turn
 from clinicline.daemon.practice.interface import Patient, age_on
@@ -114,7 +115,8 @@ def take_details(turn: Turn) -> bool:
             who.name = None
     earlier = who.name.value if who.name else ()
     own = turn.read(lambda said: said.own_name, by_vote=True)
-    theirs = turn.read(lambda said: said.relatives_name, by_vote=True) if who.relation else own
+    unasked = attrgetter("relatives_name" if who.relation else "own_name")
+    theirs = turn.read(unasked, by_vote=True)
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
         who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
@@ -122,7 +124,7 @@ def take_details(turn: Turn) -> bool:
     elif subject == "name" and (name := theirs or _answered_name(turn, earlier, who.misheard)):
         _set_name(turn, name, _hearings(turn, earlier, who.misheard))
     elif theirs and (not who.name or correcting):
-        _set_name(turn, theirs, ())
+        _set_name(turn, theirs, tuple(map(unasked, turn.readings)))
     elif correcting and not born and turn.said.corrects_a_name(earlier):
         spelt = turn.said.name(earlier)
         if len(spelt) > 1:
@@ -170,9 +172,11 @@ def _as_given(name: Value[Name]) -> Name:
 def _is_called(
     turn: Turn, name: Value[Name], others: tuple[Name, ...], given: list[str], family: str
 ) -> bool:
-    """A said name counts only as it was taken down. Letters count from any recogniser."""
-    spellings = (other for other in others if other and isinstance(other[-1], Spelt))
-    hearings = (_as_given(name), *spellings)
+    """Another recogniser's hearing counts if it was spelt, or passes for the one taken down."""
+    hearings = [_as_given(name)]
+    for other in filter(None, others):
+        if isinstance(other[-1], Spelt) or (other != name.value and passes_for(other, name.value)):
+            hearings.append(other)
     return any(turn.language.names.is_same(heard, given, family) for heard in hearings)
 
 

@@ -11,6 +11,7 @@ from clinicline.daemon.dialogue.fields.spoken import plain, spelt_runs, with_dig
 
 ALIKE = 82
 _WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
+_BY_EAR = 90
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
@@ -147,3 +148,8 @@ def sounds_like(heard: str, word: str) -> float:
     same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
     # Metaphone drops the vowels, so some letters must agree too.
     return max(spelt, min(same_sound * 0.95, spelt + 35))
+
+
+def passes_for(one: Name, other: Name) -> bool:
+    """Two hearings of the same speech that a read-back would not tell apart: Alveras, Alvarez."""
+    return len(one) == len(other) and min(map(sounds_like, one, other)) >= _BY_EAR

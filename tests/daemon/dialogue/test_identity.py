@@ -244,6 +244,16 @@ def test_what_most_recognisers_heard_is_read_back(practice):
     assert hears(practice, practice.call(ASKS), names, dates, "Yes")[1]
 
 
+@pytest.mark.parametrize(("heard", "is_verified"), [("Alveras", True), ("Alvarado", False)])
+def test_when_two_recognisers_differ_the_other_counts_only_if_it_sounds_as_read_back(
+    practice, heard, is_verified
+):
+    opening = tuple(f"My name is Ruth {name}, I need a refill." for name in (heard, "Alvarez"))
+    chat = practice.call()
+    assert f"I have Ruth {heard}." in hears(practice, chat, opening, RUTH[1])[0]
+    assert hears(practice, chat, "Yes")[1] == is_verified
+
+
 def test_a_birth_date_may_begin_with_its_year(practice):
     chat = practice.call("I need a refill", "Ruth Alvarez", "1948, the 14th of March")
     assert "Born March 14th, 1948." in chat.reply
