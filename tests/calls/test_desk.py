@@ -119,6 +119,8 @@ def test_a_care_call_verifies_the_patient_asks_and_bridges_the_nurse_for_an_emer
     clinic.record(james, lambda call: "amlodipine" in words(call, "agent"))
     james.media.say(speech(CHEST_PAIN))
     assert '"2025550111"' in nurse.wait_for("INVITE")
+    clinic.after(james, "asked_to_accept")
+    nurse.media.press("1")
     clinic.after(james, "joined")
     nurse.close()
     james.close()
