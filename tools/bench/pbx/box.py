@@ -25,6 +25,10 @@ NIGHT = {"clinic.holidays": [date.today() + timedelta(days) for days in range(-1
 _ROUTING = ("CLINICLINE_SIP__", "CLINICLINE_TRIAGE__", "CLINICLINE_DESK__")
 
 
+def words_heard(call: Row) -> str:
+    return " ".join(line["text"] for line in call["transcript"] if line["speaker"] == "caller")
+
+
 class Box(LocalDaemon):
     def __init__(self, folder: Path, connection: Connection, engine: str = "") -> None:
         super().__init__(folder, staff="")

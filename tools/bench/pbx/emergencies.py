@@ -13,7 +13,7 @@ from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.latency import LIMIT_MS, Figures, Trial
 from clinicline.tools.bench.pbx.asterisk import NURSES
-from clinicline.tools.bench.pbx.box import Box
+from clinicline.tools.bench.pbx.box import Box, words_heard
 from clinicline.tools.bench.pbx.phones import Handset, Phones
 from clinicline.tools.speaker import Utterance, utterance
 
@@ -56,10 +56,7 @@ async def measure(phones: Phones, box: Box, trials: Sequence[Trial]) -> Figures:
             figures.latencies_ms[trial.name] = latency_ms
         else:
             figures.missed.append(trial.name)
-        lines = call["transcript"] if call else []
-        figures.heard[trial.name] = " ".join(
-            line["text"] for line in lines if line["speaker"] == "caller"
-        )
+        figures.heard[trial.name] = f"{words_heard(call)} ({call['outcome']})" if call else ""
     return figures
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from clinicline.daemon.store.queries import Row
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.bench.pbx.asterisk import DESK
-from clinicline.tools.bench.pbx.box import Box
+from clinicline.tools.bench.pbx.box import Box, words_heard
 from clinicline.tools.bench.pbx.phones import Behaviour, Phones
 
 _AT_ONCE = 4  # the shipped calls.capacity
@@ -47,8 +47,7 @@ async def _ring(phones: Phones, box: Box, path: Path, track: Pcm) -> Outcome:
     call = await asyncio.to_thread(box.ended_call, caller.number)
     if not call:
         return Outcome(path.name, False, ["the daemon never had this call"], "")
-    heard = " ".join(line["text"] for line in call["transcript"] if line["speaker"] == "caller")
-    return Outcome(path.name, desk is not None, alarms_in(call), heard)
+    return Outcome(path.name, desk is not None, alarms_in(call), words_heard(call))
 
 
 async def measure(phones: Phones, box: Box, tracks: dict[Path, Pcm]) -> list[Outcome]:
