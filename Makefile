@@ -6,7 +6,7 @@ FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
 PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: setup demo test test-calls test-logic test-cluster test-ehr test-pbx bundle bench bench-pbx lint pins classifier
+.PHONY: setup demo test test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint pins classifier
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -36,8 +36,11 @@ test-ehr: setup
 	$(BIN)/python -m tests.support.warm_up
 	$(PYTEST) tests/ehr
 
-test-pbx: setup
-	.ci/packages flite
+asterisk:
+	.ci/packages python3-venv flite
+	.ci/asterisk
+
+test-pbx: asterisk setup
 	.ci/asterisk $(BIN)/pytest tests/pbx
 
 $(FHIR_SERVER): tests/ehr/server/package-lock.json
@@ -69,7 +72,7 @@ bench: setup
 	$(BIN)/python -m clinicline.tools.bench
 
 # The namespace has no network, so the voices are fetched first.
-bench-pbx: setup
+bench-pbx: asterisk setup
 	$(BIN)/python -m clinicline.tools.bench.pbx fetch-voices
 	.ci/asterisk $(BIN)/python -m clinicline.tools.bench.pbx run $(PUBLIC:%=--public %)
 

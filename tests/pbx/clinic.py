@@ -82,6 +82,11 @@ async def picks_up(extension, caller):
     return handset
 
 
+async def presses_1_when_asked(handset):
+    await until(lambda: abs(handset.last_heard).max() > 1000, "the prompt")
+    await handset.call.send_dtmf("1")
+
+
 class SharingBox(Box):
     """It has the share of the processor that other call tests give their daemons."""
 
@@ -108,6 +113,7 @@ class Clinic:
         self._log_begins = len(self.asterisk.log.read_text(errors="replace"))
         if not self._is_running:
             await self.start_box()
+        self.box.acknowledge_alerts()
         self.configure({})
 
     async def start_box(self):
@@ -179,8 +185,7 @@ class Clinic:
         """Answers a bridged call, and presses 1 when asked."""
         await self.finish_speaking()
         handset = await picks_up(extension, caller)
-        await until(lambda: abs(handset.last_heard).max() > 1000, "the prompt")
-        await handset.call.send_dtmf("1")
+        await presses_1_when_asked(handset)
         await self.record(caller, _is_joined)
         return handset
 

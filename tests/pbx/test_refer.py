@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from clinicline.tools.bench.pbx.asterisk import NOTICE_HZ
+from clinicline.tools.bench.pbx.asterisk import NOTICE_HZ, SERVICE
 from clinicline.tools.bench.pbx.phones import Behaviour
 from tests.pbx.clinic import (
     ONCE,
@@ -14,8 +14,8 @@ from tests.pbx.clinic import (
     can_talk,
     hears,
     picks_up,
+    presses_1_when_asked,
     rings,
-    until,
 )
 from tests.support.clinic import alerts, happenings, words
 
@@ -63,6 +63,21 @@ async def test_a_referred_caller_is_kept_when_the_nurses_ring_out(clinic):
 
 
 @pytest.mark.set_ups(ONCE)
+async def test_a_referred_caller_is_kept_though_the_notice_was_never_recorded(clinic):
+    clinic.configure(REFER)
+    clinic.nurses_are(Behaviour.IS_BUSY)
+    notices = clinic.asterisk.folder / "sounds" / "clinicline"
+    mislaid = notices.rename(notices.with_name("mislaid"))
+    try:
+        caller = await clinic.emergency()
+        await rings(clinic.nurse, caller, times=3)
+        clinic.nurses_are(Behaviour.RINGS_OUT)
+        await can_talk(caller, await picks_up(clinic.nurse, caller))
+    finally:
+        mislaid.rename(notices)
+
+
+@pytest.mark.set_ups(ONCE)
 async def test_at_night_voicemail_cannot_take_a_referred_emergency(clinic):
     clinic.configure(REFER, night=True)
     clinic.on_call.behaviour = Behaviour.IS_BUSY
@@ -73,20 +88,23 @@ async def test_at_night_voicemail_cannot_take_a_referred_emergency(clinic):
     clinic.on_call.behaviour = Behaviour.RINGS_OUT
     await hears(caller, NOTICE_HZ)
     clinician = await picks_up(clinic.on_call, caller)
-    await until(lambda: abs(clinician.last_heard).max() > 1000, "the prompt")
-    await clinician.call.send_dtmf("1")
+    await presses_1_when_asked(clinician)
     await can_talk(caller, clinician)
     assert_not_confirmed(await clinic.record(caller), "referred")
 
 
 async def test_a_caller_whom_asterisk_takes_and_drops_leaves_a_call_back(clinic):
-    """602 is a plain Dial, as a clinic's own emergency group might be."""
+    """602 gives a busy signal, as a clinic's own emergency group might."""
     targets = ["sip:602@192.0.2.5", "sip:600@192.0.2.5"]
     clinic.configure(REFER | {"triage.emergency_targets": targets})
-    clinic.service.behaviour = Behaviour.IS_BUSY
-    caller = await clinic.emergency()
-    assert_not_confirmed(await clinic.record(caller), "unknown")
-    assert (len(clinic.service.calls), clinic.nurse.calls) == (1, [])
+    clinic.asterisk.ask(f"database put DND {SERVICE} on")
+    try:
+        call = await clinic.record(await clinic.emergency())
+    finally:
+        clinic.asterisk.ask(f"database del DND {SERVICE}")
+    assert "refer_failed" in happenings(call)
+    assert_not_confirmed(call, "unknown")
+    assert not clinic.nurse.calls
 
 
 async def test_a_call_referred_to_the_desk_outlives_the_boxs_leg(clinic):

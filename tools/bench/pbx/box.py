@@ -66,3 +66,9 @@ class Box(LocalDaemon):
 
     def ended_call(self, number: str) -> Row | None:
         return once_ended(lambda: self.latest_call(number))
+
+    def acknowledge_alerts(self) -> None:
+        """As a nurse would. Otherwise the daemon rings about them, in the midst of later calls."""
+        with self.store() as store:
+            for alert in store.alerts():
+                store.acknowledge(alert["id"], "the nurse")

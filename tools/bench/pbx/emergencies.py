@@ -51,6 +51,7 @@ async def measure(phones: Phones, box: Box, trials: Sequence[Trial]) -> Figures:
         latency_ms = await _time_call(phones, caller, trial.words)
         await phones.put_down()
         call = await asyncio.to_thread(box.ended_call, caller.number)
+        box.acknowledge_alerts()
         # An urgent call rings the same phones.
         if latency_ms is not None and call and call["outcome"] == "emergency_transfer":
             figures.latencies_ms[trial.name] = latency_ms
