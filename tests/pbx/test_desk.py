@@ -29,24 +29,24 @@ async def test_keys_by_info_ask_for_the_desk_and_accept_an_emergency(clinic):
         await can_talk(caller, await clinic.accepts(clinic.nurse, caller))
 
 
+async def holds_and_comes_back(holder, held):
+    await can_talk(holder, held)
+    await holder.call.hold()
+    await hears(held, MUSIC_HZ)
+    await asyncio.sleep(PAST_RTP_TIMEOUT_S)
+    await holder.call.resume()
+    await can_talk(holder, held)
+
+
 async def test_the_desk_puts_a_caller_on_hold_and_comes_back(clinic):
     caller, desk = await clinic.with_the_desk()
-    await can_talk(caller, desk)
-    await desk.call.hold()
-    await hears(caller, MUSIC_HZ)
-    await asyncio.sleep(PAST_RTP_TIMEOUT_S)
-    await desk.call.resume()
-    await can_talk(caller, desk)
+    await holds_and_comes_back(desk, caller)
     assert len(clinic.desk.calls) == 1
 
 
 async def test_a_caller_who_holds_is_not_taken_for_a_dead_box(clinic):
     caller, desk = await clinic.with_the_desk()
-    await caller.call.hold()
-    await hears(desk, MUSIC_HZ)
-    await asyncio.sleep(PAST_RTP_TIMEOUT_S)
-    await caller.call.resume()
-    await can_talk(caller, desk)
+    await holds_and_comes_back(caller, desk)
     assert len(clinic.desk.calls) == 1
 
 
