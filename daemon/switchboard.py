@@ -73,7 +73,8 @@ class Switchboard:
         ringing_for = [
             session.caller.leg.number
             for session in self.sessions
-            if session.transfers.state is State.RINGING
+            # A caller whom the PBX may have lost must be able to ring again.
+            if session.transfers.state is State.RINGING and not session.transfers.doubts_caller
         ]
         # The PBX can send a call back before the next tick.
         for session in self.sessions:

@@ -40,10 +40,6 @@ class CallerSpeech:
         self._played.append((text, now, until))
 
     def on_words(self, request: Request, transcript: Transcript, now: float) -> None:
-        if request.lane is Lane.NAMED:
-            # Triage has judged this speech already, and may have asked about it.
-            self.stream.accept(request, transcript)
-            return
         text = transcript.text
         for said, began, ended in self._played:
             if began < request.newest_audio and request.oldest_audio < ended + LONGEST_DELAY_S:
@@ -69,5 +65,11 @@ def _words(request: Request, partial: Partial) -> Words:
         # Triage reads it too, but it outdates nothing that triage's own passes heard.
         extent = min(extent, request.piece.lanes[Lane.FAST].heard)
     return Words(
-        partial.text, partial.before, request.piece, request.lane, extent, request.newest_audio
+        partial.text,
+        partial.before,
+        stretch=request.piece,
+        recognizer=request.lane,
+        extent=extent,
+        began=request.oldest_audio,
+        spoken_at=request.newest_audio,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from clinicline.daemon.call import farewell
 from clinicline.daemon.call.admission import Arrival
 from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.call.context import Context
@@ -19,6 +20,7 @@ from clinicline.daemon.triage.schema import ON_CALL
 
 _ROUTE_BY_ENDING = {Ending.ASKED_FOR_SPANISH: "spanish", Ending.NOT_UNDERSTOOD: "language"}
 _AFTER_EVERY_REPLY = 2
+_FINISHED_S = 1
 
 
 class Conversation:
@@ -105,6 +107,9 @@ class Conversation:
         self.give_way(now)
         if responder.was_told_no:
             responder.was_told_no = False
+            if self._transfers.result is Result.BRIDGED:
+                # The desk has hung up meanwhile.
+                self._transfers.call_off(now)
             if not responder.has_the_floor and not self._transfers.handoff:
                 self._go_on_after_a_no(now)
         if responder.has_the_floor:
@@ -235,4 +240,13 @@ class Conversation:
         else:
             self._alerts.send("call_back", reason, now, voice=self._alerts.voice())
         self._announcer.say(words, now)
-        self._after_speaking = self._hang_up
+        self._after_speaking = lambda now: self._hear_out(now + farewell.HEARS_OUT_S, now)
+
+    def _hear_out(self, deadline: float, now: float) -> None:
+        """Someone who talks over the goodbye may be telling of an emergency."""
+        stream = self._speech.stream
+        is_talking = now - stream.last_voice < _FINISHED_S or stream.unheard_s(now)
+        if is_talking and now < deadline:
+            self._after_speaking = lambda now: self._hear_out(deadline, now)
+        else:
+            self._hang_up(now)

@@ -7,6 +7,7 @@ from clinicline.daemon.call.admission import Arrival
 from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.speech.stream import Audience
 from clinicline.daemon.transfer.responder import DEAF_LEG, NOISE, Responder
 from clinicline.daemon.transfer.states import Purpose, Result
 
@@ -63,11 +64,19 @@ class EndedCall:
             return NOT_CONFIRMED
         if responder.question:
             return "hung_up_on_question"
-        if result in _ARRIVED and (transfers.purpose is Purpose.EMERGENCY or not emergency):
+        if result in _ARRIVED and transfers.purpose is Purpose.EMERGENCY:
             return None
-        if self.talk.took_message and not emergency:
+        if emergency:
+            return "caller_hung_up"
+        if result in _ARRIVED:
+            # What answered may have been a queue, in which only triage could have heard them.
+            stream = self.speech.stream
+            is_untriaged = stream.has_lost_speech or stream.unheard_s(now, [Audience.STAFF])
+            return "unheard" if is_untriaged else None
+        is_routine = transfers.purpose in (None, Purpose.ROUTINE)
+        if self.talk.took_message and (is_routine or result is not Result.CALLER_HUNG_UP):
             return None
-        if emergency or result is Result.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
+        if result is Result.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
             return "caller_hung_up"
         return self._left_unsaid(now)
 
@@ -81,7 +90,7 @@ class EndedCall:
             return "hung_up_after_symptom"
         if stream.unheard_s(now) or self.faulted:
             return "unheard"
-        if self.talk.is_over:
+        if self.talk.is_over or (state.placed and state.placed.result == "voicemail"):
             return None
         # A caller who was served is known to have been heard, up to their last words.
         since = stream.last_words if self._was_served else -math.inf

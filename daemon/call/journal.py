@@ -22,6 +22,7 @@ _MAX_EVENTS = 2000
 _SAVE_EVERY_S = 10
 _LONGEST_WAIT_S = 10
 _RECENT_LINES = 30
+_CUT_LINES = 3
 
 
 def _letters(words: list[str]) -> str:
@@ -58,6 +59,7 @@ class Journal:
     ) -> None:
         self.id = call_id or new_id()
         self.rule: str | None = None
+        self.is_heard = True
         self.state = CallState(self.id, caller)
         self.inbox = Inbox()
         self.caller = caller
@@ -87,6 +89,8 @@ class Journal:
         self._changed = True
 
     def said(self, text: str, now: float, *, answers: bool = False) -> None:
+        if not self.is_heard:
+            return
         waited_s = now - self._stream.last_voice
         wait_ms = round(1000 * waited_s) if answers and 0 <= waited_s < _LONGEST_WAIT_S else None
         if self._said and (self._said[-1].at, self._said[-1].text) == (self.at(now), CUT_SHORT):
@@ -99,12 +103,13 @@ class Journal:
 
     def cut_short(self, unplayed: list[str]) -> None:
         """Takes these words off the end of what the assistant has said, if they are there."""
-        for place in reversed(range(len(self._said))):
+        # Whatever cut them short may have its own line already.
+        for place in reversed(range(len(self._said))[-_CUT_LINES:]):
             line = self._said[place]
             words = line.text.split()
             count = min(len(words), len(unplayed))
             if not count or _letters(words[-count:]) != _letters(unplayed[-count:]):
-                return
+                continue
             kept = " ".join(words[:-count]) + CUT_SHORT
             self._said[place] = line.model_copy(update={"text": kept})
             unplayed = unplayed[:-count]

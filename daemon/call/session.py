@@ -71,7 +71,9 @@ class Session:
         transfers = TransferManager(
             caller, announcer, given, log, may_refer=can_refer and arrival is Arrival.NEW
         )
-        alerts = Alerts(log, self.stream, context.spool, speech.hearing.stress)
+        alerts = Alerts(
+            log, self.stream, context.spool, speech.hearing.stress, speech.monitor.alarms_alone
+        )
         return Responder(
             caller, speech.monitor, transfers, alerts, announcer, given, log, can_refer=can_refer
         )
@@ -84,7 +86,7 @@ class Session:
     def priority(self) -> Priority:
         if self.transfers.purpose is Purpose.EMERGENCY:
             return Priority.TO_NURSE
-        is_for_us = self.stream.audience is Audience.ASSISTANT
+        is_for_us = self.stream.audience is Audience.ASSISTANT or self.responder.question
         return Priority.ALONE if is_for_us else Priority.WITH_STAFF
 
     @property
@@ -149,8 +151,7 @@ class Session:
     def take_over(self, nurse: Leg, name: str, now: float) -> None:
         with self.guarded(now):
             self.journal.note("taken_over", now, by=name)
-            emergency = self.responder.emergency
-            self.transfers.give_to(nurse, emergency.route if emergency else None, now)
+            self.responder.give_to(nurse, now)
 
     def _signal(self, now: float) -> None:
         if not self.is_connected:
@@ -196,8 +197,7 @@ class Session:
     def _audience(self) -> Audience:
         if self.caller.held_since is not None:
             return Audience.HOLD
-        is_joined = self.transfers.state is State.JOINED and not self.responder.question
-        return Audience.STAFF if is_joined else Audience.ASSISTANT
+        return Audience.STAFF if self.transfers.state is State.JOINED else Audience.ASSISTANT
 
     def _listen(self, now: float) -> None:
         if not self.is_connected:
@@ -324,7 +324,7 @@ class Session:
         self.outcome = outcome
         self._counter.labels(outcome).inc(not self.is_drill)
         if call_back == NOT_CONFIRMED:
-            self.responder.alerts.not_confirmed(now)
+            self.responder.alerts.not_confirmed(self.transfers.handoff, now)
         elif call_back:
             self.responder.alerts.send("call_back", call_back, now)
         self.journal.save(self._ended_at, outcome, self.transfers.result)

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from clinicline.daemon import metrics
 from clinicline.daemon.child import Child, ask_once
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import DIALOGUE_LANES, Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import Audience, Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
@@ -27,6 +27,7 @@ LOWEST_PRIORITY = 19
 # The fast lane yields to the line, and the second lane to everything.
 _NICENESS = {Lane.FAST: 2, Lane.SECOND: LOWEST_PRIORITY}
 _TALKING_S = 0.08
+_YIELDS_FOR_S = 5
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
 
 
@@ -155,11 +156,9 @@ class Pool:
         with_staff = [each for each in listeners if each.priority is Priority.WITH_STAFF]
         for worker in self.workers:
             self._offer(worker, served, worker.lane, now)
-            if worker.lane is Lane.FAST:
-                for lane in DIALOGUE_LANES:
-                    if self._has_one_to_spare(served, now):
-                        self._offer(worker, served, lane, now)
-            if worker.lane is not Lane.FAST or self._may_listen_in(served, now):
+            if worker.lane is Lane.FAST and self._has_one_to_spare(served, now):
+                self._offer(worker, served, Lane.STEERED, now)
+            if worker.lane is not Lane.FAST or self._may_listen_in(served, with_staff, now):
                 self._offer(worker, with_staff, worker.lane, now)
 
     @staticmethod
@@ -173,9 +172,15 @@ class Pool:
         talking = sum(now - each.stream.last_voice < _TALKING_S for each in served)
         return talking + sum(worker.is_lent for worker in self._fast) < len(self._fast)
 
-    def _may_listen_in(self, served: list[Listener], now: float) -> bool:
+    def _may_listen_in(
+        self, served: list[Listener], with_staff: list[Listener], now: float
+    ) -> bool:
         """While the assistant has a caller, calls with staff leave it a worker if there are two."""
         lent = sum(worker.is_lent for worker in self._fast)
         if served and lent >= max(1, len(self._fast) - 1):
             return False
+        for listener in with_staff:
+            with listener.guarded(now):
+                if listener.stream.unheard_s(now, [Audience.STAFF]) > _YIELDS_FOR_S:
+                    return True
         return self._has_one_to_spare(served, now)

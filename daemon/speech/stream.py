@@ -23,6 +23,7 @@ _LEAD_IN_FRAMES = 15
 _OVERLAP_FRAMES = range(80, 121)
 _ENOUGH_TO_STITCH_FRAMES = 50
 _MAX_PIECES_HELD = 5
+_MAX_UNHEARD_PIECES = 20
 _PAUSE_S = 0.06
 _TURN_ENDS_S = 1.2
 _CONTEXT_WORDS = 40
@@ -46,7 +47,6 @@ class Lane(Enum):
     FAST = "fast"
     SECOND = "second"  # a larger model, on spare CPU
     STEERED = "steered"  # the fast model again, at a pause, told what the dialogue expects
-    NAMED = "named"  # once more, later, told the names that it may hold
 
 
 class Audience(Enum):
@@ -57,8 +57,8 @@ class Audience(Enum):
     HOLD = "hold"  # not the caller's at all, but whatever their phone system plays
 
 
+_BACK_FROM_STAFF = (Audience.STAFF, Audience.ASSISTANT)
 TRIAGE_LANES = (Lane.FAST, Lane.SECOND)
-DIALOGUE_LANES = (Lane.STEERED, Lane.NAMED)  # on the fast model, the more pressing first
 _BEST_FIRST = (Lane.STEERED, Lane.SECOND, Lane.FAST)
 
 
@@ -91,7 +91,6 @@ class _Piece:
     audience: Audience = Audience.ASSISTANT
     # Once the next piece has begun: how much of this one must be heard for the two to join.
     enough: int | None = None
-    names: Steer | None = None
     spoken: int = 0  # how much of it holds all of its voice so far
     lanes: dict[Lane, _Progress] = field(default_factory=lambda: {n: _Progress() for n in Lane})
 
@@ -186,6 +185,7 @@ class SpeechStream:
         # Set while a dialogue listens. Each pause then gets a pass at once, and a steered one.
         self.steer: Steer | None = None
         self._turn_is_over = False
+        self.has_lost_speech = False  # some was dropped before any recogniser had it
         self.language = "en"
         self._foreign_passes = 0
         self._step = int(partial_every_s / FRAME_S)
@@ -197,7 +197,8 @@ class SpeechStream:
             return
         last = self._held[-1] if self._held else None
         was_for = last.audience if last else self.audience
-        changed = was_for is not self.audience
+        # A turn that was begun for staff stays theirs.
+        changed = was_for is not self.audience and (was_for, self.audience) != _BACK_FROM_STAFF
         # Hold is another source. Other turns part only at a pause, so that words stay whole.
         new_source = changed and Audience.HOLD in (was_for, self.audience)
         at_a_pause = new_source or now - self._last_voiced > _PAUSE_S
@@ -242,11 +243,6 @@ class SpeechStream:
         """The words after the next pause begin a new one, however short that pause is."""
         self._turn_is_over = True
 
-    @staticmethod
-    def hear_again(turns: list[Turn], names: Steer) -> None:
-        for piece in (piece for turn in turns for piece in turn.pieces if piece.names != names):
-            piece.names, piece.lanes[Lane.NAMED] = names, _Progress()
-
     def finish(self, now: float) -> None:
         """At a hang-up. A last word counts only once something has followed it."""
         if now - self._last_speech < _TURN_ENDS_S:
@@ -256,7 +252,12 @@ class SpeechStream:
         piece.audience = self.recent[-1].audience
         self.recent[-1].pieces.append(piece)
         self._held.append(piece)
-        if len(self._held) > _MAX_PIECES_HELD:
+        while len(self._held) > _MAX_PIECES_HELD:
+            oldest = self._held[0]
+            if oldest.audience is not Audience.HOLD and not any(map(oldest.is_heard, TRIAGE_LANES)):
+                if len(self._held) <= _MAX_UNHEARD_PIECES:
+                    break
+                self.has_lost_speech = True
             dropped = self._held.popleft()
             dropped.enough = dropped.enough or len(dropped.arrived)
             dropped.frames, dropped.arrived = [], []
@@ -269,10 +270,6 @@ class SpeechStream:
     def _due(self, lane: Lane, now: float) -> tuple[float, _Piece] | None:
         for piece in self._held:
             progress, length = piece.lanes[lane], len(piece.frames)
-            if lane is Lane.NAMED:
-                if piece.names and not progress.asked:
-                    return piece.arrived[0], piece
-                continue
             is_for_us = piece.audience is Audience.ASSISTANT
             paused = progress.asked < (piece.enough or piece.spoken) <= length
             steered = self.steer and is_for_us and piece in self.turns[-1].pieces
@@ -315,7 +312,7 @@ class SpeechStream:
             now,
             piece,
             len(piece.frames),
-            {Lane.STEERED: self.steer, Lane.NAMED: piece.names}.get(lane),
+            self.steer if lane is Lane.STEERED else None,
         )
 
     def accept(self, request: Request, transcript: Transcript) -> Partial:
@@ -357,8 +354,8 @@ class SpeechStream:
 
     def turns_since(self, moment: float) -> list[tuple[float, str]]:
         """When each began, and its words. The first may have begun before `moment`."""
-        later = itertools.takewhile(lambda turn: turn.ended > moment, reversed(self.turns))
-        return [(turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text) for turn in later][::-1]
+        later = (t for t in self.recent if t.ended > moment and t.audience is not Audience.HOLD)
+        return [(turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text) for turn in later]
 
     def is_between_turns(self, now: float) -> bool:
         return now - self._last_speech >= _TURN_ENDS_S

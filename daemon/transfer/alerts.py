@@ -20,7 +20,8 @@ _MOST_WORDS = 300
 _LEAD_IN_S = 10
 # Someone who is frightened gives the address in bursts.
 _GOES_ON_AFTER_S = 3
-_FOLLOWS_S = 30
+_TAKES_TURNS_S = 30
+_FOLLOWS_S = 90
 _REVISES_EVERY_S = 5
 _NUMBER = rf"(?:\d+|{'|'.join(VALUES)}|oh)\b"
 _NUMBERS = re.compile(rf"\b{_NUMBER}(?:[\s,.-]+{_NUMBER})*", re.IGNORECASE)
@@ -52,7 +53,7 @@ class _Open:
     record: AlertRecord
     turns: list[Turn]
     sent_at: float
-    follows_until: float
+    alarmed_at: float
 
 
 class Alerts:
@@ -62,19 +63,25 @@ class Alerts:
         stream: SpeechStream,
         spool: Callable[[Record], None],
         measure_voice: Callable[[], Stress],
+        alarms_alone: Callable[[str], bool],
     ) -> None:
+        self._alarms_alone = alarms_alone
         self._log = log
         self._stream = stream
         self._spool = spool
         self._measure_voice = measure_voice
         self._about_findings: list[_Open] = []
-        self._is_unconfirmed = False
+        self._unconfirmed = object()
+
+    @property
+    def _alarming_turns(self) -> list[Turn]:
+        """The caller's own."""
+        turns = (turn for alert in self._about_findings for turn in alert.turns)
+        return [turn for turn in turns if turn.audience is not Audience.HOLD]
 
     @property
     def has_a_finding(self) -> bool:
-        """Of the caller's own."""
-        turns = (turn for alert in self._about_findings for turn in alert.turns)
-        return any(turn.audience is not Audience.HOLD for turn in turns)
+        return bool(self._alarming_turns)
 
     def latest_words(self) -> str:
         """To the assistant."""
@@ -91,8 +98,9 @@ class Alerts:
     def send(self, kind: AlertKind, reason: str, now: float, **details: object) -> None:
         """About the call as a whole."""
         turns = self._stream.turns[-_LATEST_TURNS:]
-        turns += [turn for alert in self._about_findings for turn in alert.turns]
-        self._raise(kind, reason, turns, now, details)
+        record = self._raise(kind, reason, turns + self._alarming_turns, now, details)
+        if kind == "emergency":
+            self._about_findings.append(_Open(record, _in_order(turns), now, now))
 
     def send_finding(
         self, kind: AlertKind, reason: str, finding: Finding, now: float, **details: object
@@ -105,36 +113,37 @@ class Alerts:
             details |= {"evidence": self.evidence(finding), "voice": self.voice()}
         finally:
             record = self._raise(kind, reason, turns, now, details)
-            self._about_findings.append(_Open(record, _in_order(turns), now, now + _FOLLOWS_S))
+            self._about_findings.append(_Open(record, _in_order(turns), now, now))
 
     def voice(self) -> dict[str, object]:
         return dataclasses.asdict(self._measure_voice())
 
     def covers(self, finding: Finding) -> bool:
         """True if an alert has the words of this finding, or the ones that it was guessed from."""
+        held = self._alarming_turns
         turns = self._turn_of(finding)
-        return any(
-            any(turn in alert.turns for turn in turns)
-            or (finding.rule.classifier and finding.spoken_at < alert.sent_at + _LEAD_IN_S)
-            for alert in self._about_findings
-        )
+        return any(turn in held for turn in turns) or (bool(held) and self._is_an_echo(finding))
+
+    def _is_an_echo(self, finding: Finding) -> bool:
+        """The classifier may be alarmed only by the turn before, and this one may be private."""
+        turns = self._turn_of(finding)
+        return bool(finding.rule.classifier) and not any(self._alarms_alone(t.text) for t in turns)
 
     def add(self, finding: Finding, now: float) -> None:
         """Its turn joins the emergency's alert."""
         turns = self._turn_of(finding)
-        # The classifier may be alarmed only by the turn before, and this one may be private.
-        if finding.rule.classifier and any(turn.audience is Audience.STAFF for turn in turns):
+        if any(turn.audience is Audience.STAFF for turn in turns) and self._is_an_echo(finding):
             return
         for alert in self._about_findings:
             if alert.record.kind == "emergency":
                 alert.turns = _in_order(alert.turns + turns)
-                alert.follows_until = now + _FOLLOWS_S
+                alert.alarmed_at = now
 
-    def not_confirmed(self, now: float) -> None:
-        """Nothing shows that a person has the caller."""
-        if self._is_unconfirmed:
+    def not_confirmed(self, transfer: object, now: float) -> None:
+        """Nothing shows that a person has the caller. It is said once for each transfer."""
+        if transfer is self._unconfirmed:
             return
-        self._is_unconfirmed = True
+        self._unconfirmed = transfer
         self.send("call_back", "transfer_unknown", now, advice=_NOT_CONFIRMED)
         for alert in self._about_findings:
             self._revise(alert, now, advice=_NOT_CONFIRMED)
@@ -144,27 +153,27 @@ class Alerts:
         if self._stream.is_between_turns(now):
             return False
         latest = self._stream.recent[-1]
-        return any(now < a.follows_until and latest in a.turns for a in self._about_findings)
+        return any(
+            now - a.alarmed_at < _FOLLOWS_S and latest in a.turns for a in self._about_findings
+        )
 
     def tick(self, now: float, *, is_last: bool = False) -> None:
         for alert in self._about_findings:
-            if now >= alert.follows_until:
+            if now - alert.alarmed_at >= _FOLLOWS_S:
                 continue
             self._follow(alert)
             finished = self._stream.is_between_turns(now) and not self._stream.is_pending
-            is_due = is_last or finished or now - alert.sent_at >= _REVISES_EVERY_S
+            waits_s = _REVISES_EVERY_S * (1 + alert.record.revision)
+            is_due = is_last or finished or now - alert.sent_at >= waits_s
             if is_due and _plain(self._words(alert.turns)) != _plain(alert.record.words):
                 self._revise(alert, now)
 
     def _follow(self, alert: _Open) -> None:
         for turn in self._stream.recent:
-            if not alert.turns or turn.began <= (last := alert.turns[-1]).began:
+            last = alert.turns[-1] if alert.turns else None
+            if last and turn.began <= last.began:
                 continue
-            if turn.audience is Audience.ASSISTANT:
-                belongs = turn.began - last.ended < _GOES_ON_AFTER_S
-            else:
-                belongs = turn.goes_on and turn.began - last.ended < _GOES_ON_AFTER_S
-            if not belongs or Audience.HOLD in (turn.audience, last.audience):
+            if turn.began - alert.alarmed_at > _TAKES_TURNS_S or not _goes_on_from(last, turn):
                 return
             alert.turns.append(turn)
 
@@ -225,3 +234,12 @@ class Alerts:
 
 def _in_order(turns: list[Turn]) -> list[Turn]:
     return sorted(set(turns), key=lambda turn: turn.began)
+
+
+def _goes_on_from(last: Turn | None, turn: Turn) -> bool:
+    if not last:
+        return turn.audience is Audience.ASSISTANT
+    if Audience.HOLD in (last.audience, turn.audience):
+        return False
+    is_soon = turn.began - last.ended < _GOES_ON_AFTER_S
+    return is_soon and (turn.goes_on or turn.audience is Audience.ASSISTANT)

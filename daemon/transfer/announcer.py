@@ -22,7 +22,6 @@ class Announcer:
         on_say: Callable[[str, float, float], None],
     ) -> None:
         """`on_say` is told each phrase's words, start and end."""
-        self.is_heard = True  # False while the phone system may have the caller
         self._caller = caller
         self._audio = audio
         self._log = log
@@ -45,7 +44,7 @@ class Announcer:
 
     def _note(self, text: str, now: float, until: float) -> None:
         self._on_say(text, now, until)
-        if self.is_heard and self._caller.held_since is None:
+        if self._log.is_heard and self._caller.held_since is None:
             self._log.said(text, now)
             self._logged = text, now
 

@@ -39,6 +39,7 @@ class CallLog(Protocol):
     caller: str
     rule: str | None
     started_at: datetime
+    is_heard: bool  # False while the phone system may have the caller
 
     def at(self, now: float) -> float: ...
 

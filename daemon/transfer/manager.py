@@ -13,7 +13,8 @@ from clinicline.daemon.transfer.states import Plan, Purpose, Result, State
 
 WITH_THE_PBX = (State.REFERRING, State.CHECKING)
 _DESK_DECIDES_S = 10
-_CALLER_IS_LOST_S = 2
+_WAITS_FOR_AUDIO_S = 2
+_WAITS_FOR_VOICE_S = 30
 
 
 class TransferManager:
@@ -77,9 +78,10 @@ class TransferManager:
         return bool(at_console) or self.state is State.JOINED
 
     def has_lost_caller(self, now: float) -> bool:
-        if not self.handoff or self.state is not State.CHECKING:
+        if not (self.handoff and self.doubts_caller):
             return False
-        return now - self.handoff.doubted_at >= _CALLER_IS_LOST_S
+        waits_s = _WAITS_FOR_AUDIO_S if self.state is State.CHECKING else _WAITS_FOR_VOICE_S
+        return now - self.handoff.doubted_at >= waits_s
 
     def start(
         self, plan: Plan, words: str, reason: str, now: float, nurse: Leg | None = None
@@ -91,7 +93,6 @@ class TransferManager:
         self.handoff = Handoff(plan, self._caller, self._context, self._log, nurse)
         self.handoff.start(now)
         self.unbriefed.append((self.handoff, reason))
-        self._desk_decides_by = math.inf
         self._last_state = None
         if earlier:
             earlier.finish(Result.SUPERSEDED, now)
@@ -138,20 +139,24 @@ class TransferManager:
 
     def on_caller_heard(self, now: float) -> None:
         """A voice or a key. Packets alone may be the phone system's own silence."""
-        if self.doubts_caller and (not self.handoff or self._may_trust_leg(self.handoff, now)):
+        if self.doubts_caller and self._may_trust_leg(now):
             self.doubts_caller = False
             self._log.note("caller_is_back", now)
             self._last_state = None
             self._follow(now)
 
-    def _may_trust_leg(self, handoff: Handoff, now: float) -> bool:
-        if handoff.transfer.state in WITH_THE_PBX:
+    def _may_trust_leg(self, now: float) -> bool:
+        if self.state in WITH_THE_PBX or self._caller.held_since is not None:
             return False
-        return handoff.doubted_at == math.inf or handoff.is_past_doubt(now)
+        handoff = self.handoff
+        return not handoff or handoff.doubted_at == math.inf or handoff.is_past_doubt(now)
 
     def tick(self, now: float) -> None:
         if self.handoff:
             self.handoff.tick(now)
+            doubted_s = now - self.handoff.doubted_at if self.doubts_caller else 0
+            if doubted_s > self._context.settings.calls.hold_s and self.state is not State.JOINED:
+                self.handoff.finish(Result.UNKNOWN, now)
             self._follow(now)
 
     def _follow(self, now: float) -> None:
@@ -160,11 +165,13 @@ class TransferManager:
         self._last_state = state
         if state is State.REFERRING:
             self.referred_at = now
+        if state is not State.JOINED:
+            self._desk_decides_by = math.inf
         if state is State.CHECKING:
             self.doubts_caller = True
         if self.handoff:
             self.handoff.warns_of_empty_line = self.doubts_caller
-        self._announcer.is_heard = not (self.doubts_caller or state is State.REFERRING)
+        self._log.is_heard = not (self.doubts_caller or state is State.REFERRING)
         is_waiting = state not in (None, State.JOINED, State.DONE)
         if is_waiting and state is not was and was in (None, State.REFERRING, State.JOINED):
             self._announcer.ring(self._words, now)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from clinicline.daemon import metrics
+from clinicline.daemon.telephony.leg import Leg
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.alerts import Alerts
 from clinicline.daemon.transfer.announcer import Announcer
@@ -73,7 +74,7 @@ class Responder:
 
     @property
     def has_unfinished_business(self) -> bool:
-        return bool(self.question or self._deferred)
+        return bool(self.question or self._deferred or self.was_told_no)
 
     def call_state(self, now: float) -> CallState:
         transfers = self.transfers
@@ -110,7 +111,7 @@ class Responder:
             # The desk had kept it, and its phone has died.
             self._start_emergency(self.emergency, now, refer=self._can_refer)
         if self.transfers.has_lost_caller(now):
-            self.alerts.not_confirmed(now)
+            self.alerts.not_confirmed(self.transfers.handoff, now)
 
     def heed_all(self, now: float) -> None:
         """Without waiting for more words, because none will be heard."""
@@ -155,9 +156,7 @@ class Responder:
             case Action.STAFF:
                 self.wants_staff = finding.rule
             case Action.JOIN:
-                if finding.level > Level.routine:
-                    self.is_urgent = True
-                    self._note(finding, Level.urgent, now)
+                self._join(finding, now, is_new=is_new)
             case Action.ALERT:
                 if is_new:
                     self._alert(finding, state, reason, now)
@@ -174,8 +173,16 @@ class Responder:
                 assert_never(action)
         return action
 
+    def _join(self, finding: Finding, now: float, *, is_new: bool) -> None:
+        if finding.level > Level.routine and is_new:
+            self.is_urgent = True
+            self._note(finding, Level.urgent, now)
+        if finding.level is Level.clarify:
+            # If the nurse does not pick up, the question is still to be asked.
+            self._defer(finding)
+
     def _defer(self, finding: Finding) -> None:
-        """Each has its alert, so only the gravest need be remembered."""
+        """Each has its alert or its transfer, so only the gravest need be remembered."""
         if not self._deferred or finding.level > self._deferred.level:
             self._deferred = finding
 
@@ -282,6 +289,13 @@ class Responder:
         self._monitor.settle(finding.rule)
         self._caller.playback.stop(now)
         self.was_told_no = True
+
+    def give_to(self, nurse: Leg, now: float) -> None:
+        """A nurse at the console takes the call, and any open question with it."""
+        if self.question:
+            self.is_urgent = True
+            self._end_question()
+        self.transfers.give_to(nurse, self.emergency.route if self.emergency else None, now)
 
     def ring_nurse(self, words: str, reason: str, now: float, *, is_urgent: bool) -> None:
         self.is_urgent = self.is_urgent or is_urgent

@@ -28,6 +28,7 @@ class Words:
     stretch: Hashable
     recognizer: Hashable
     extent: int
+    began: float
     spoken_at: float
 
 
@@ -59,10 +60,11 @@ class TriageMonitor:
         self.triage = Triage(rulebook, classifier)
         self.newest_audio = -math.inf  # that a recogniser has reported on
         self._rulebook = rulebook
+        self._classifier = classifier
         self._measure_voice = measure_voice
         self._findings: list[Finding] = []
         self._seen: dict[tuple[Level, str], _FirstSeen] = {}
-        self._closed: set[tuple[Level, str]] = set()
+        self._closed: dict[tuple[Level, str], float] = {}  # with the newest audio by then
         self._voice_measured_at = -math.inf
 
     def hear(self, words: Words, now: float) -> None:
@@ -73,6 +75,7 @@ class TriageMonitor:
             ear=words.recognizer,
             extent=words.extent,
         )
+        self._reopen_guesses(words)
         self._review(words.spoken_at)
         signs = self._rulebook.source.sign
         unwell = any(m.status >= Status.UNSURE and m.sign in signs for m in mentions)
@@ -83,18 +86,32 @@ class TriageMonitor:
                 self.triage.hear_voice(f"a strained voice ({', '.join(strain)})")
                 self._review(words.spoken_at)
 
+    def _reopen_guesses(self, words: Words) -> None:
+        """One rule stands for all that the classifier finds, so new words may be a new finding."""
+        guesses = {_key(finding) for finding in self._findings if finding.rule.classifier}
+        stale = [key for key in guesses if self._closed.get(key, math.inf) < words.began]
+        if stale and self.alarms_alone(words.text):
+            for key in stale:
+                del self._closed[key], self._seen[key]
+
+    def alarms_alone(self, text: str) -> bool:
+        """Whether these words are a finding without the ones before them."""
+        alone = Triage(self._rulebook, self._classifier)
+        alone.hear_turn(text)
+        return any(finding.level for finding in alone.findings())
+
     def _review(self, spoken_at: float) -> None:
         self._findings = self.triage.findings()
         new = _FirstSeen(self.newest_audio, spoken_at)
         self._seen = {key: self._seen.get(key, new) for key in map(_key, self._findings)}
 
     def close(self, finding: Finding) -> None:
-        self._closed.add(_key(finding))
+        self._closed[_key(finding)] = self.newest_audio
 
     def settle(self, rule: Rule) -> None:
         """The caller has said no to this rule's question. New words can raise any question."""
         self.triage.settle(rule)
-        self._closed = {key for key in self._closed if key[0] is not Level.clarify}
+        self._closed = {key: at for key, at in self._closed.items() if key[0] is not Level.clarify}
         self._review(self.newest_audio)
 
     @property

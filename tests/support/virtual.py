@@ -6,7 +6,7 @@ import numpy as np
 
 from clinicline.daemon.call.context import Context
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import DIALOGUE_LANES, Lane
+from clinicline.daemon.speech.stream import Lane
 from clinicline.daemon.switchboard import Switchboard
 from clinicline.daemon.telephony.leg import Key, Signal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
@@ -108,7 +108,6 @@ class VirtualClinic:
         self.now = 0.0
         self.workers_alive = self.workers_answer = True
         self.dialled, self.records = [], []
-        self.told_names = None  # what a pass that is told some names claims to hear
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
         self.context = Context(
             self.snapshot, audio, classifier, self, self.records.append, lambda: self.workers_alive
@@ -133,11 +132,9 @@ class VirtualClinic:
                 self.board.sessions if self.workers_alive and self.workers_answer else ()
             ):
                 second = [Lane.SECOND] if self.snapshot.settings.asr.second_model else []
-                for lane in (Lane.FAST, *DIALOGUE_LANES, *second):
+                for lane in (Lane.FAST, Lane.STEERED, *second):
                     if request := session.stream.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
-                        if lane is Lane.NAMED and self.told_names:
-                            heard = Transcript(self.told_names)
                         session.on_words(request, heard, self.now)
 
     def press(self, leg, key):

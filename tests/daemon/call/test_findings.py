@@ -292,3 +292,108 @@ def test_a_fault_does_not_send_the_desk_a_finding_that_was_waiting_for_its_next_
     with session.guarded(clinic.now):
         raise ValueError
     assert leg.referred_to == [NURSE]
+
+
+def test_an_emergency_in_the_queue_is_heard_however_late_its_pass_comes(bridging):
+    leg, _ = in_the_queue(bridging)
+    bridging.workers_answer = False
+    for words in (EMERGENCY, *["hello"] * 8):
+        bridging.hear(leg, words)
+        bridging.wait(1.3)
+    bridging.workers_answer = True
+    bridging.wait(1)
+    assert bridging.alerts == [("emergency", "heard")]
+    assert bridging.latest_alerts[0].words == EMERGENCY
+
+
+def test_speech_in_the_queue_that_triage_never_heard_leaves_a_call_back(bridging):
+    leg, _ = in_the_queue(bridging)
+    bridging.workers_alive = False
+    bridging.hear(leg, EMERGENCY)
+    leg.signal(Signal.CLOSED)
+    bridging.wait(3)
+    assert bridging.alerts == [("call_back", "unheard")]
+
+
+@pytest.mark.parametrize("first", [FEVER, FUNNY])
+def test_a_second_worry_in_the_queue_is_not_taken_for_the_first(as_shipped, first):
+    clinic, second = as_shipped(), "something is very wrong with my dad"
+    leg, _ = in_the_queue(clinic)
+    for words in (first, second):
+        clinic.hear(leg, words)
+        clinic.wait(2)
+    assert [alert.words for alert in clinic.latest_alerts] == [first, second]
+
+
+def test_digits_read_to_the_desk_across_a_safety_question_are_not_kept(as_shipped):
+    clinic = as_shipped()
+    leg, _ = in_the_queue(clinic)
+    clinic.hear(leg, BURDEN)
+    clinic.wait(9)
+    clinic.hear(leg, CARD)
+    clinic.wait(12)
+    assert clinic.targets == [DESK, NURSE]
+    assert " 4444" not in everything(clinic)
+
+
+def test_nobody_is_hung_up_on_while_they_talk_over_the_goodbye(bridging):
+    bridging.press(leg := bridging.ring(), "0")
+    while not bridging.alerts:
+        bridging.wait(0.02)
+    bridging.hear(leg, f"wait wait2 {EMERGENCY}")
+    assert (bridging.targets, leg.hung_up) == ([DESK, NURSE], False)
+
+
+def test_doubt_heard_while_the_nurse_rings_is_asked_about_if_she_does_not_pick_up(as_shipped):
+    clinic = as_shipped()
+    clinic.hear(leg := clinic.ring(), FEVER)
+    clinic.wait(12)
+    clinic.hear(leg, FUNNY)
+    clinic.wait(7)
+    assert "press 1" in clinic.said()[-1]
+    clinic.press(leg, "2")
+    clinic.wait(3)
+    assert (clinic.alerts, leg.hung_up) == ([("urgent", "no_answer")], True)
+
+
+@pytest.mark.usefixtures("clinic_with")
+def test_an_urgent_finding_outlives_an_earlier_promise_to_ring_back(practice):
+    clinic = VirtualDesk(practice)
+    clinic.press(clinic.leg, "0")
+    clinic.until(lambda: clinic.leg.referred_to)
+    clinic.leg.signal(Signal.REFER_REFUSED)
+    clinic.until(lambda: clinic.alerts)
+    clinic.talk(FEVER)
+    clinic.until(lambda: len(clinic.leg.referred_to) == 2)
+    clinic.leg.signal(Signal.REFER_REFUSED)
+    clinic.wait(1)
+    clinic.leg.signal(Signal.CLOSED)
+    clinic.wait(3)
+    assert clinic.alerts == [("call_back", "no_answer"), ("call_back", "caller_hung_up")]
+    assert FEVER in clinic.latest_alerts[1].words
+
+
+@pytest.mark.usefixtures("clinic_with")
+def test_a_greeting_that_an_emergency_cut_short_is_not_stored_whole(practice):
+    clinic = VirtualDesk(practice)
+    clinic.talk("he is not breathing")
+    clinic.leg.signal(Signal.REFER_REFUSED)
+    greeting, advice = clinic.said()
+    assert (greeting[-1], "911" in greeting, "911" in advice) == ("…", False, True)
+
+
+def test_a_long_turn_keeps_its_end(bridging):
+    story = " ".join(f"word{n}" for n in range(120))
+    bridging.hear(bridging.ring(), f"{EMERGENCY} {story} 14 Alder Lane")
+    bridging.wait(2)
+    assert bridging.latest_alerts[0].words == f"{EMERGENCY} {story} 14 Alder Lane"
+
+
+def test_hold_audio_is_not_quoted_in_a_later_call_back(bridging):
+    leg = bridging.ring()
+    leg.signal(Signal.HELD)
+    bridging.hear(leg, EMERGENCY)
+    leg.signal(Signal.RESUMED)
+    bridging.hear(leg, "I need a refill")
+    bridging.wait(30)
+    assert bridging.latest_alerts[-1].words == "I need a refill"

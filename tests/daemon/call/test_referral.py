@@ -127,3 +127,33 @@ def test_a_leg_that_goes_deaf_is_referred_even_in_bridge_mode(as_shipped, words,
     leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts[-1][0] == "call_back"
+
+
+def test_each_referral_that_is_not_confirmed_says_so(clinic):
+    clinic.press(leg := clinic.ring(), "0")
+    clinic.wait(1.3)
+    leg.sends_audio = False
+    leg.signal(Signal.REFER_FAILED)
+    clinic.wait(2.5)
+    clinic.hear(leg, EMERGENCY)
+    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(3)
+    assert clinic.alerts == [NOT_CONFIRMED, ("emergency", "heard"), NOT_CONFIRMED]
+
+
+def test_a_lost_caller_can_ring_again_and_their_empty_leg_is_not_rung_for_for_ever(as_shipped):
+    clinic = as_shipped("refer", calls={"hold_s": 40})
+    (leg := referred(clinic)).signal(Signal.REFER_FAILED)
+    clinic.wait(31)
+    assert clinic.alerts[1:] == [NOT_CONFIRMED]
+    assert not clinic.ring().refused
+    clinic.wait(10)
+    assert leg.hung_up
+
+
+def test_the_alert_for_an_emergency_that_came_back_gains_what_is_said_next(clinic):
+    referred(clinic).signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    clinic.wait(3)
+    clinic.hear(clinic.ring(headers={"Referred-By": "<sip:clinicline@pbx>"}), "14 Alder Lane")
+    clinic.wait(2)
+    assert (clinic.alerts[-1][1], clinic.latest_alerts[-1].words) == ("returned", "14 Alder Lane")

@@ -43,3 +43,14 @@ def test_if_her_browser_is_lost_the_phones_ring(bridging, said, rung):
 def test_a_call_that_the_pbx_is_transferring_cannot_be_taken(clinic):
     clinic.hear(clinic.ring(), "I have crushing chest pain")
     assert "transferring" in clinic.board.sessions[0].cannot_be_taken_over
+
+
+def test_she_takes_an_open_safety_question_with_the_call(bridging):
+    bridging.hear(leg := bridging.ring(), "what if I get chest pain?")
+    bridging.wait(1)
+    (session,) = bridging.board.sessions
+    assert session.responder.question
+    session.take_over(nurse := FakeLeg(""), "joy", bridging.now)
+    bridging.hear(leg, "yes")
+    bridging.press(leg, "2")
+    assert (nurse.hung_up, session.caller.playback.is_playing(bridging.now)) == (False, True)
