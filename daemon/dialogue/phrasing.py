@@ -20,7 +20,7 @@ def placeholders(phrase: str) -> set[str]:
     return set(_PLACEHOLDER.findall(phrase))
 
 
-def substitute(text: str, **values: str) -> str:
+def substitute(text: str, /, **values: str) -> str:
     """In one pass, so that braces in a value stay as they are."""
     return _PLACEHOLDER.sub(lambda found: values[found[0][1:-1]], text)
 
@@ -32,7 +32,7 @@ def _without_holes(sentence: str, holes: set[str]) -> str:
     return "" if placeholders(sentence) & holes else sentence
 
 
-def fill(phrase: str, **values: str) -> str:
+def fill(phrase: str, /, **values: str) -> str:
     """Words for a person. A sentence that needs a value which is empty is left out."""
     holes = {name for name in placeholders(phrase) if not re.search(r"\w", values[name[1:-1]])}
     if holes:

@@ -49,7 +49,8 @@ def test_the_nurse_presses_1_and_is_joined_both_ways_though_the_line_is_at_capac
     caller = clinic.caller(*STAYS)
     caller.media.say(speech(CHEST_PAIN))
     assert f'P-Asserted-Identity: "{caller.number}"' in nurse.wait_for("INVITE")
-    clinic.after(caller, "asked_to_accept")
+    call = clinic.after(caller, "asked_to_accept")
+    assert "hang up and call 911 now" in words(call, "agent")
     nurse.media.press("1")
     clinic.after(caller, "joined")
     caller.media.say(tone(5, {700: -15}))
@@ -62,7 +63,6 @@ def test_the_nurse_presses_1_and_is_joined_both_ways_though_the_line_is_at_capac
     nurse.finish()
     call = clinic.record(caller)
     assert (call["transfer"], alerts(call)) == ("bridged", [("emergency", "heard")])
-    assert "hang up" in words(call, "agent")
     assert not caller.received("REFER")
 
 

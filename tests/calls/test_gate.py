@@ -15,9 +15,9 @@ def test_callers_hear_only_what_is_promoted_and_a_call_keeps_its_version(library
 
     def call():
         caller = clinic.caller(sipp.dials(), sipp.CUE, sipp.HANGS_UP)
-        clinic.record(caller, lambda call: words(call, "agent"))
+        record = clinic.record(caller, lambda call: words(call, "agent"))
         caller.cue()
-        record = clinic.record(caller)
+        clinic.record(caller)
         return record["config_version"], words(record, "agent").split()[0]
 
     with Clinic(tmp_path) as clinic:

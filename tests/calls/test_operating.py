@@ -46,13 +46,14 @@ def test_an_emergency_at_the_end_of_long_speech_loses_no_words(clinic):
         assert heard.count(word) == 1, heard
 
 
-def test_music_produces_no_words(clinic):
+def test_music_produces_no_words_and_is_not_taken_for_silence(clinic):
     caller = clinic.caller(sipp.dials(), sipp.CUE, sipp.HANGS_UP)
     caller.media.say(next(hold_music())[80_000:144_000])
     until(lambda: caller.media.finished)
     caller.cue()
     call = clinic.record(caller)
-    assert (words(call), call["outcome"], alerts(call)) == ("", "caller_hung_up", [])
+    assert (words(call), call["outcome"]) == ("", "caller_hung_up")
+    assert alerts(call) == [("call_back", "not_understood")]
 
 
 def test_an_operator_places_a_call_reads_it_and_closes_its_alert(clinic, tmp_path):
@@ -105,7 +106,7 @@ def test_a_reload_changes_new_calls_and_not_one_in_progress_and_a_bad_file_nothi
     assert (refused.returncode, "phrases.toml" in refused.stderr) == (1, True)
     assert clinic.metric("clinicline_reload_ok") == 0
     later = clinic.caller(sipp.dials(), sipp.TRANSFERS)
-    later.media.say(silence(0.5))
+    later.media.say(silence(2))
     later.media.press("9")
     assert "sip:bilingual@" in later.wait_for("REFER")
     assert "thanks for calling" in words(clinic.record(later), "agent")
