@@ -85,7 +85,7 @@ def test_the_agents_own_echo_is_not_taken_for_the_caller(clinic):
 
 def test_a_double_dose_on_the_phone_reaches_the_nurse_and_her_queue(clinic):
     caller = clinic.verified(
-        "My name is Ruth Alvarez. I have been tired and a little dizzy.", "03141948"
+        "My name is Ruth Alvarez. I have been tired and a little dizzy.", "03141948", voice="slt"
     )
     clinic.hears(caller, "lisinopril")
     caller.media.say(speech("I take one in the morning and one at night."))
@@ -168,7 +168,8 @@ def test_a_booking_survives_the_death_of_the_office_and_the_caller_is_told(clini
 
 
 def test_after_all_those_calls_no_log_or_metric_holds_a_patients_details(clinic):
-    clinic.hears(clinic.verified("My name is Ruth Alvarez. I need a refill.", "03141948"), "which")
+    caller = clinic.verified("My name is Ruth Alvarez. I need a refill.", "03141948", voice="slt")
+    clinic.hears(caller, "which")
     details = {"20255501", "03141948", "07021961", "dizzy", "pressure"}
     for name in ("patients.csv", "medications.csv"):
         for row in csv.DictReader((SHIPPED / "demo" / name).read_text().splitlines()):

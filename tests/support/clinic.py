@@ -143,9 +143,9 @@ class Clinic(LocalDaemon):
         self.record(caller, lambda call: text in words(call, "agent"))
         until(lambda: abs(caller.media.heard(0.6)).max() < 50, "the agent to finish")
 
-    def verified(self, opening, birth_date, steps=None, **options):
+    def verified(self, opening, birth_date, steps=None, voice="rms", **options):
         caller = self.caller(*steps or (dials(), TRANSFERS), **options)
-        caller.media.say(speech(opening))
+        caller.media.say(speech(opening, voice))
         self.hears(caller, "date of birth")
         for key in birth_date:
             caller.media.press(key)
