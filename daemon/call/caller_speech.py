@@ -32,7 +32,7 @@ class CallerSpeech:
 
     def add(self, frame: Pcm, now: float) -> None:
         is_for_us = self.stream.audience is Audience.ASSISTANT
-        speech = self.hearing.speech_in(frame, now, counts_noise=is_for_us)
+        speech = self.hearing.speech_in(frame, now, is_for_us=is_for_us)
         self.stream.add(speech, now, voiced=bool(self.hearing.voice.voiced_s))
 
     def assistant_says(self, text: str, now: float, until: float) -> None:

@@ -37,15 +37,16 @@ class Hearing:
         kept = [(start, wave[: cut - start]) for start, wave in self._played if start < cut]
         self._played = deque(kept, self._played.maxlen)
 
-    def speech_in(self, frame: Pcm, now: float, *, counts_noise: bool = False) -> list[Pcm]:
-        self.tty = self.tty or self._tty.feed(frame)
+    def speech_in(self, frame: Pcm, now: float, *, is_for_us: bool = True) -> list[Pcm]:
+        """Of sound that is not for the assistant, only the speech is of any use."""
+        self.tty = self.tty or (is_for_us and self._tty.feed(frame))
         self._span = self._lately_played(now)
         arrived, frame = frame, self._echo.cancel(frame, self._span)
         if frame is not arrived and not frame.any():
             self.last_echo = now
         self._recent.append(frame)
         speech = self.voice.speech_in(frame, now)
-        if counts_noise:
+        if is_for_us:
             self.noise.feed(frame, now, voiced=bool(self.voice.voiced_s))
         return speech
 

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from clinicline.daemon import metrics
 from clinicline.daemon.child import Child, ask_once
 from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.stream import Audience, Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
 from clinicline.daemon.supervisor import Supervisor
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
@@ -27,7 +27,9 @@ LOWEST_PRIORITY = 19
 # The fast lane yields to the line, and the second lane to everything.
 _NICENESS = {Lane.FAST: 2, Lane.SECOND: LOWEST_PRIORITY}
 _TALKING_S = 0.08
-_YIELDS_FOR_S = 5
+_IN_A_SENTENCE_S = 0.4
+# However busy the others are, so that calls with staff are never left unheard for good.
+_LISTENS_IN_EVERY_S = 2
 _FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
 
 
@@ -144,6 +146,7 @@ class Pool:
         ]
         self._fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
         self._listeners = listeners
+        self._listened_in_at = -math.inf
 
     @property
     def can_hear(self) -> bool:
@@ -158,29 +161,32 @@ class Pool:
             self._offer(worker, served, worker.lane, now)
             if worker.lane is Lane.FAST and self._has_one_to_spare(served, now):
                 self._offer(worker, served, Lane.STEERED, now)
-            if worker.lane is not Lane.FAST or self._may_listen_in(served, with_staff, now):
+            if worker.lane is not Lane.FAST:
                 self._offer(worker, with_staff, worker.lane, now)
+            elif self._may_listen_in(served, now) and self._offer(
+                worker, with_staff, Lane.FAST, now
+            ):
+                self._listened_in_at = now
 
     @staticmethod
-    def _offer(worker: Worker, listeners: list[Listener], lane: Lane, now: float) -> None:
+    def _offer(worker: Worker, listeners: list[Listener], lane: Lane, now: float) -> bool:
         if worker.is_free(now) and (listener := next_listener(listeners, lane, now)):
             with listener.guarded(now):
                 worker.start(listener, lane, now)
+            return True
+        return False
 
     def _has_one_to_spare(self, served: list[Listener], now: float) -> bool:
         """A pass cannot be interrupted, so no worker is lent that triage is about to want."""
         talking = sum(now - each.stream.last_voice < _TALKING_S for each in served)
         return talking + sum(worker.is_lent for worker in self._fast) < len(self._fast)
 
-    def _may_listen_in(
-        self, served: list[Listener], with_staff: list[Listener], now: float
-    ) -> bool:
-        """While the assistant has a caller, calls with staff leave it a worker if there are two."""
+    def _may_listen_in(self, served: list[Listener], now: float) -> bool:
+        """Whether a call with staff may have a fast worker. Its pass also takes a core."""
         lent = sum(worker.is_lent for worker in self._fast)
         if served and lent >= max(1, len(self._fast) - 1):
             return False
-        for listener in with_staff:
-            with listener.guarded(now):
-                if listener.stream.unheard_s(now, [Audience.STAFF]) > _YIELDS_FOR_S:
-                    return True
-        return self._has_one_to_spare(served, now)
+        talking = sum(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served)
+        if not talking or talking + lent + 1 < len(self._fast):
+            return True
+        return now - self._listened_in_at >= _LISTENS_IN_EVERY_S

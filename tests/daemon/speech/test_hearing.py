@@ -58,7 +58,7 @@ def test_a_text_telephone_is_told_from_speech_and_music():
 def is_noisy(pcm):
     hearing = Hearing()
     for count, frame in enumerate(frames(pcm)):
-        hearing.speech_in(frame, count * FRAME_S, counts_noise=True)
+        hearing.speech_in(frame, count * FRAME_S)
     return hearing.noise.lasted_since(-1)
 
 

@@ -30,8 +30,9 @@ def served_first(shipped, monkeypatch):
         lambda *_: SimpleNamespace(ready=True, child=child),
     )
 
-    def dispatch(*talkers):
+    def dispatch(*talkers, last_listened_in=9.5):
         pool = Pool(shipped.settings, [], lambda: talkers)
+        pool._listened_in_at = last_listened_in
         pool.dispatch(10)
         busy = (worker for worker in pool.workers if worker.lane is Lane.FAST and worker._job)
         return [talkers.index(worker._job[0]) for worker in busy]
@@ -54,3 +55,11 @@ def test_they_leave_a_worker_for_a_caller_who_has_yet_to_speak(served_first):
 def test_they_get_none_while_the_others_need_them_all(served_first):
     talking = [Talker(Priority.ALONE, 10) for _ in range(2)]
     assert served_first(with_staff(), *talking) == [1, 2]
+
+
+@pytest.mark.parametrize(("last_listened_in", "served"), [(9.5, [1]), (7, [1, 0])])
+def test_while_a_caller_is_talking_they_get_only_a_pass_now_and_then(
+    served_first, last_listened_in, served
+):
+    talkers = with_staff(), Talker(Priority.ALONE, 10)
+    assert served_first(*talkers, last_listened_in=last_listened_in) == served
