@@ -87,7 +87,7 @@ def test_each_nodes_refer_crosses_the_proxy_and_both_consoles_show_one_queue(clu
 
 
 def test_callers_on_two_nodes_who_are_offered_one_slot_do_not_both_get_it(cluster):
-    clinic, born = cluster.clinic, {"James Carter": "07021961", "Thomas Baker": "03141948"}
+    clinic, born = cluster.clinic, {"James Carter": "07021961", "William Turner": "01221950"}
     opening = "My name is {}. I want to book a check up next Tuesday."
     callers = [cluster.caller(*STAYS) for _ in born]
     # In step, because whoever is kept waiting is passed to staff.

@@ -65,7 +65,8 @@ class Box(LocalDaemon):
             return store.call(ids[0]) if ids else None
 
     def ended_call(self, number: str) -> Row | None:
-        return once_ended(lambda: self.latest_call(number))
+        # After a REFER with no outcome, the daemon keeps the leg for up to 35 s.
+        return once_ended(lambda: self.latest_call(number), seconds=45)
 
     def acknowledge_alerts(self) -> None:
         """As a nurse would. Otherwise the daemon rings about them, in the midst of later calls."""
