@@ -1,1 +1,1 @@
-"""The service that answers the phone."""
+"""The service that answers the phone. docs/architecture.md explains each package."""

@@ -12,10 +12,10 @@ from faster_whisper.tokenizer import Tokenizer
 
 from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
 from clinicline.models.hypothesis import (
-    Prompt,
+    AsrPrompt,
+    RecognisedWord,
     Steer,
     Transcript,
-    Word,
     finished,
     text_of,
     without_repeats,
@@ -64,7 +64,7 @@ class Recognizer:
             self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
         )
         self._window = window_s * _MODEL_RATE
-        self._prompt = Prompt(vocabulary)
+        self._prompt = AsrPrompt(vocabulary)
         self._plain_start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
         self._prompted_start = [
             self._tokenizer.sot_prev,
@@ -168,7 +168,7 @@ class Recognizer:
 
     def _align(
         self, encoded: ctranslate2.StorageView, tokens: list[int], seconds: float
-    ) -> list[Word]:
+    ) -> list[RecognisedWord]:
         """Scores the words again with no prompt, and finds where in the audio each begins."""
         if not tokens:
             return []
@@ -182,6 +182,6 @@ class Recognizer:
         for text, parts in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
             chances = np.maximum(result.text_token_probs[index : index + len(parts)], 1e-12)
             start = first_step.get(index, 0) * _ENCODER_STEP_S
-            words.append(Word(text, start, float(np.log(chances).sum())))
+            words.append(RecognisedWord(text, start, float(np.log(chances).sum())))
             index += len(parts)
         return words

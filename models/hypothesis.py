@@ -17,7 +17,7 @@ _LOOP = re.compile(r"(?<!\S)(\S.*?[^\s.,?!])[.,?!]*(?: \1[.,?!]*(?!\S)){2,}", re
 
 
 @dataclass(frozen=True)
-class Word:
+class RecognisedWord:
     text: str  # with its leading space; punctuation is a word without one
     start: float
     support: float  # its log probability with no prompt
@@ -40,11 +40,11 @@ class Steer:
     fits_window: bool = False  # short audio gets a shorter one
 
 
-def text_of(words: Sequence[Word]) -> str:
+def text_of(words: Sequence[RecognisedWord]) -> str:
     return "".join(word.text for word in words).strip()
 
 
-def finished(words: Sequence[Word], seconds: float) -> list[Word]:
+def finished(words: Sequence[RecognisedWord], seconds: float) -> list[RecognisedWord]:
     """Drops the words that were guessed from their first sound, or from none."""
     heard = seconds - _ENOUGH_OF_A_WORD_S
     return list(itertools.takewhile(lambda w: w.start <= heard or w.text[:1] != " ", words))
@@ -54,14 +54,14 @@ def _spaced(text: str) -> str:
     return " " + " ".join(re.findall(r"[\w']+", text.lower())) + " "
 
 
-class Prompt:
+class AsrPrompt:
     def __init__(self, vocabulary: list[str]) -> None:
         self.text = f"{_OPENING} {', '.join(vocabulary)}."
         self._terms = [_spaced(term) for term in vocabulary]
         runs = zip(*(vocabulary[start:] for start in range(_RECITED_TERMS)), strict=False)
         self._recitals = [_spaced(_OPENING), *(_spaced(" ".join(run)) for run in runs)]
 
-    def may_be_echoed_in(self, words: Sequence[Word], *, doubtful: bool) -> bool:
+    def may_be_echoed_in(self, words: Sequence[RecognisedWord], *, doubtful: bool) -> bool:
         """True if the words are to be believed only when Whisper writes them again unprompted."""
         spaced = _spaced(text_of(words))
         if any(recital in spaced for recital in self._recitals):

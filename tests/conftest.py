@@ -5,12 +5,12 @@ import os
 import pytest
 from hypothesis import settings
 
-from clinicline.daemon.practice.clerk import Clerk
-from clinicline.daemon.settings import load_settings
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import TextCalls
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.store.database import scratch_copy
-from clinicline.daemon.typist import Typist
-from clinicline.tools.checker import Checker
+from clinicline.tools.admin.triage_check import TriageChecker
 from clinicline.tools.cli.service import require_models
 from tests.support.chat import Practice
 from tests.support.servers import Postgres
@@ -47,19 +47,19 @@ def shipped(library):
 
 @pytest.fixture(scope="session")
 def checker(shipped):
-    return Checker(shipped)
+    return TriageChecker(shipped)
 
 
 @pytest.fixture(scope="session")
-def typist(library):
-    return Typist(load_snapshot(None, demo=True))
+def text_calls(library):
+    return TextCalls(load_snapshot(None, demo=True))
 
 
 @pytest.fixture(scope="session")
-def practice_with(typist):
-    snapshot = typist.snapshot
-    knowledge = Clerk(scratch_copy(None), snapshot.script, snapshot.settings).knowledge
-    return functools.partial(Practice, typist, knowledge)
+def practice_with(text_calls):
+    snapshot = text_calls.snapshot
+    knowledge = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings).knowledge
+    return functools.partial(Practice, text_calls, knowledge)
 
 
 @pytest.fixture

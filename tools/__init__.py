@@ -1,4 +1,4 @@
-"""The command line, the demo and the benchmarks."""
+"""The command line, and the administration, simulation and training code behind it."""
 
 import os
 

@@ -1,1 +1,1 @@
-"""Work that must happen despite crashes and outages."""
+"""Follow-up work that must happen exactly once: notices, refills, notes and chart entries."""

@@ -6,9 +6,9 @@ import ssl
 from email.message import EmailMessage
 from email.utils import formatdate
 
-from clinicline.daemon.notice_settings import Email, Sms
-from clinicline.daemon.posting import TIMEOUT_S, Sent, post
-from clinicline.daemon.shapes import split_address
+from clinicline.daemon.runtime.http import TIMEOUT_S, Sent, post
+from clinicline.daemon.settings.notifications import EmailSettings, SmsSettings
+from clinicline.daemon.settings.types import split_address
 
 
 def _e164(number: str) -> str:
@@ -16,7 +16,7 @@ def _e164(number: str) -> str:
     return f"+1{digits}" if len(digits) == 10 and not number.startswith("+") else f"+{digits}"
 
 
-def send_sms(by: Sms, key: str, number: str, text: str) -> Sent:
+def send_sms(by: SmsSettings, key: str, number: str, text: str) -> Sent:
     return post(
         f"{str(by.base_url).rstrip('/')}/2010-04-01/Accounts/{by.account}/Messages.json",
         data={"To": _e164(number), "From": _e164(by.sender), "Body": text},
@@ -25,7 +25,7 @@ def send_sms(by: Sms, key: str, number: str, text: str) -> Sent:
     )
 
 
-def _connected(by: Email) -> smtplib.SMTP:
+def _connected(by: EmailSettings) -> smtplib.SMTP:
     (host, port), context = split_address(by.server), ssl.create_default_context()
     name = by.sender.partition("@")[2]
     if by.security == "tls":
@@ -33,7 +33,7 @@ def _connected(by: Email) -> smtplib.SMTP:
     return smtplib.SMTP(host, port, name, timeout=TIMEOUT_S)
 
 
-def send_email(by: Email, key: str, address: str, subject: str, text: str) -> Sent:
+def send_email(by: EmailSettings, key: str, address: str, subject: str, text: str) -> Sent:
     message = EmailMessage()
     message["From"], message["To"], message["Date"] = by.sender, address, formatdate()
     message["Subject"] = " ".join(subject.split())

@@ -2,21 +2,21 @@
 
 from datetime import datetime, timedelta
 
-from clinicline.daemon.dialogue.phrasing import fill
-from clinicline.daemon.notice_settings import Escalation
-from clinicline.daemon.records import action_key
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.records.types import action_key
+from clinicline.daemon.settings.notifications import EscalationSettings
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store import audit
 from clinicline.daemon.store.items import Urgency, item_id
-from clinicline.daemon.store.outbox import Action, add_action
+from clinicline.daemon.store.outbox import OutboxAction, add_action
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.queue import Held, Queue
 
 _MOST_TIMES = 3
 
 
-def due_at(item: Row, settings: Escalation) -> datetime | None:
+def due_at(item: Row, settings: EscalationSettings) -> datetime | None:
     call_back = settings.call_back_minutes if item.get("kind") == "call_back" else None
     minutes = {
         Urgency.emergency: settings.emergency_minutes,
@@ -45,7 +45,7 @@ def escalate(held: Held, snapshot: Snapshot, now: datetime) -> None:
         subject = item_id("of", item["id"], now, channel, to)
         key = action_key(item["call_id"], "escalate", subject)
         arguments = {"item": item["id"], "channel": channel, "to": to, "text": text}
-        add_action(held.connection, Action(key, item["call_id"], "escalate", arguments))
+        add_action(held.connection, OutboxAction(key, item["call_id"], "escalate", arguments))
     held.change(escalations=item["escalations"] + 1, escalated_at=now)
 
 

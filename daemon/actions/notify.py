@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime, timedelta
 
 from clinicline.daemon.actions import channels
-from clinicline.daemon.posting import TIMEOUT_S, Sent, post_json
 from clinicline.daemon.practice.interface import Contact, Patient
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.runtime.http import TIMEOUT_S, Sent, post_json
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.outbox import SENDING, Outbox
 
 _ADULT = 18
@@ -46,7 +46,8 @@ class Notifier:
             return channels.send_sms(settings.sms, key, address, notice["text"])
         if channel == "email":
             return channels.send_email(settings.email, key, address, self._subject, notice["text"])
-        return post_json(settings.notices, key, {"id": key, **notice})
+        to = settings.notices
+        return post_json(str(to.webhook_url), to.webhook_secret, key, {"id": key, **notice})
 
     def _try(self, key: str, channel: str, address: str, notice: dict[str, str]) -> Sent | None:
         """None while it is too soon to tell. A text or an email in doubt is not sent again."""

@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from clinicline.daemon.actions import notify
-from clinicline.daemon.actions.performer import BOOKING, CANCELLING, WRITES
-from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.news import News, Priority
-from clinicline.daemon.dialogue.phrasing import fill
+from clinicline.daemon.actions.executor import BOOKING, CANCELLING, WRITES
+from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEvent
+from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import Contact, Patient, Practice, Slot
-from clinicline.daemon.records import action_key
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.records.types import action_key
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.items import item_id
-from clinicline.daemon.store.outbox import DONE, FAILED, PENDING, Action
+from clinicline.daemon.store.outbox import DONE, FAILED, PENDING, OutboxAction
 from clinicline.daemon.store.queries import Row
 
 _ASKED = "-asked"
@@ -31,25 +31,30 @@ def visit_of(write: Row) -> tuple[str, Slot]:
 def notice_text(
     snapshot: Snapshot, name: str, patient: Patient, start: datetime | None = None
 ) -> str:
-    when = start and f"{start:%A}, {wording.month_and_day(start)}, at {wording.clock(start.time())}"
+    when = None
+    if start:
+        day = spoken_forms.month_and_day(start)
+        when = f"{start:%A}, {day}, at {spoken_forms.clock(start.time())}"
     words = {"clinic": snapshot.settings.clinic.name, "first_name": patient.given_name}
     return fill(getattr(snapshot.notices, name), when=when or "", **words)
 
 
-def notice(call_id: str, patient: Patient, to: Contact, text: str, after: str | None) -> Action:
+def notice(
+    call_id: str, patient: Patient, to: Contact, text: str, after: str | None
+) -> OutboxAction:
     key = action_key(call_id, "notify", item_id("to", patient.id, to.name, after))
     arguments = {"patient_id": patient.id, "to": to.name, "text": text}
-    return Action(key, call_id, "notify", arguments, after)
+    return OutboxAction(key, call_id, "notify", arguments, after)
 
 
-def asked_notice(call_id: str, patient: Patient, to: Contact, text: str) -> Action:
+def asked_notice(call_id: str, patient: Patient, to: Contact, text: str) -> OutboxAction:
     action = notice(call_id, patient, to, text, None)
     return replace(action, key=action.key + _ASKED)
 
 
 def emergency_notice(
     call_id: str, patient: Patient, to: Contact, text: str, actions: list[Row]
-) -> tuple[Action, str]:
+) -> tuple[OutboxAction, str]:
     """With its state. One that surely did not go is ready to be sent again, under a new key."""
     action, known = notice(call_id, patient, to, text, None), {a["key"]: a for a in actions}
     while earlier := known.get(action.key):
@@ -59,15 +64,15 @@ def emergency_notice(
     return action, "ready"
 
 
-def unsettled_writes(call: Row) -> Iterator[Action]:
+def unsettled_writes(call: Row) -> Iterator[OutboxAction]:
     """Those that the line asked for while the office was down."""
     for key, write in (call["state"] or {}).get("unsettled", {}).items():
-        yield Action(key, call["id"], write["kind"], write["arguments"])
+        yield OutboxAction(key, call["id"], write["kind"], write["arguments"])
 
 
 def visit_notices(
     actions: list[Row], caution: str | None, practice: Practice, snapshot: Snapshot
-) -> Iterator[Action]:
+) -> Iterator[OutboxAction]:
     """Each waits for its write."""
     for write in (action for action in actions if action["kind"] in WRITES):
         patient_id, slot = visit_of(write)
@@ -78,13 +83,13 @@ def visit_notices(
                 yield notice(write["call_id"], patient, contact, text, write["key"])
 
 
-def results(call: Row, actions: list[Row], snapshot: Snapshot) -> Iterator[News]:
+def results(call: Row, actions: list[Row], snapshot: Snapshot) -> Iterator[ListenerEvent]:
     say, unsettled = snapshot.script.flows.say, (call["state"] or {}).get("unsettled", {})
     for action in (action for action in actions if action["state"] in (DONE, FAILED)):
         worked = action["state"] == DONE
         if action["key"] in unsettled:
             done = "booked_after_all" if action["kind"] == "book" else "cancelled_after_all"
-            visit = wording.visit(visit_of(action)[1], snapshot.script.schedule)
+            visit = spoken_forms.visit(visit_of(action)[1], snapshot.script.schedule)
             words = fill(say[done if worked else "not_done_after_all"], visit=visit)
         elif action["kind"] == "notify" and (action["after"] or action["key"].endswith(_ASKED)):
             phrases = say if action["after"] else snapshot.script.care.source.say
@@ -92,4 +97,6 @@ def results(call: Row, actions: list[Row], snapshot: Snapshot) -> Iterator[News]
             words = fill(phrases["caregiver_told" if worked else "caregiver_not_told"], name=name)
         else:
             continue
-        yield News(action["key"], Priority.QUEUED, action["kind"], action["state"], words)
+        yield ListenerEvent(
+            action["key"], EventPriority.QUEUED, action["kind"], action["state"], words
+        )

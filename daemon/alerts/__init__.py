@@ -1,1 +1,1 @@
-"""Sees that each alert reaches somebody, with no need of the database or of free disk."""
+"""Delivers alerts by webhook and by phone, even with the database down or the disk full."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from clinicline.daemon.records import AlertRecord, CallRecord, HandoffRecord, Record
+from clinicline.daemon.records.types import AlertRecord, CallRecord, HandoffRecord, Record
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Taken:
 
 
 @dataclass(frozen=True)
-class Entry:
+class LedgerEntry:
     """This shape is on disk in the reserve: only add to it."""
 
     record: Posted
@@ -72,24 +72,26 @@ class Entry:
         return _ENTRY.dump_json(self)
 
 
-_ENTRY = TypeAdapter(Entry)
+_ENTRY = TypeAdapter(LedgerEntry)
 
 
 @dataclass(frozen=True)
-class Report:
+class LedgerReport:
     """From the line to the store."""
 
-    changed: list[Entry]
+    changed: list[LedgerEntry]
     held: dict[str, int]  # each entry's revision, by its id
     unposted_alerts: set[str]
     room: int
 
 
 @dataclass(frozen=True)
-class Reply:
+class LedgerReply:
     stored: set[str] = field(default_factory=set)  # of the report's changed entries
     finished: set[str] = field(default_factory=set)  # of those held: such as the acknowledged
-    offered: list[Entry] = field(default_factory=list)  # what the line should hold, and does not
+    offered: list[LedgerEntry] = field(
+        default_factory=list
+    )  # what the line should hold, and does not
 
 
 class Ledger:
@@ -98,9 +100,9 @@ class Ledger:
     def __init__(self, lines: Iterable[bytes], *, posts: bool) -> None:
         self.version = 0  # rises with each change
         self._posts = posts
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, LedgerEntry] = {}
         self._stored: set[str] = set()
-        self._sorted: list[Entry] | None = None
+        self._sorted: list[LedgerEntry] | None = None
         for line in lines:
             try:
                 self._set(_ENTRY.validate_json(line))
@@ -108,7 +110,7 @@ class Ledger:
                 log.error("An entry in %s cannot be read.", RESERVE)
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LedgerEntry]:
         """The most urgent first, and then the oldest."""
         if self._sorted is None:
             self._sorted = sorted(
@@ -122,7 +124,7 @@ class Ledger:
         waiting = (entry.record for entry in self.entries if entry.rings and not entry.taken)
         return [record for record in waiting if isinstance(record, AlertRecord)]
 
-    def _set(self, entry: Entry) -> None:
+    def _set(self, entry: LedgerEntry) -> None:
         self._entries[entry.record.id] = entry
         self._stored.discard(entry.record.id)
         self._note_change()
@@ -144,9 +146,9 @@ class Ledger:
         if isinstance(record, CallRecord):
             self._follow(record)
         elif self._posts or record.kind == "emergency":
-            self._add(Entry(record.model_copy(deep=True), rings=record.kind == "emergency"))
+            self._add(LedgerEntry(record.model_copy(deep=True), rings=record.kind == "emergency"))
 
-    def _add(self, new: Entry) -> None:
+    def _add(self, new: LedgerEntry) -> None:
         if not (old := self._entries.get(new.record.id)):
             self._set(new)
         elif old.record.revision < new.record.revision:
@@ -191,17 +193,17 @@ class Ledger:
             and not (ringing_is_on and entry.rings)
         )
 
-    def report(self) -> Report:
+    def report(self) -> LedgerReport:
         changed = [entry for entry in self.entries if entry.record.id not in self._stored]
         unposted = (entry.record for entry in self.entries if entry.to_post)
-        return Report(
+        return LedgerReport(
             changed[:_AT_ONCE],
             {key: entry.record.revision for key, entry in self._entries.items()},
             {record.id for record in unposted if isinstance(record, AlertRecord)},
             room=min(_AT_ONCE, max(0, MAX_ENTRIES // 2 - len(self._entries))),
         )
 
-    def apply(self, report: Report, reply: Reply) -> None:
+    def apply(self, report: LedgerReport, reply: LedgerReply) -> None:
         for entry in report.changed:
             is_as_reported = self._entries.get(entry.record.id) is entry
             if is_as_reported and entry.record.id in reply.stored:

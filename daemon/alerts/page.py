@@ -6,11 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clinicline.daemon.call.context import Context
-from clinicline.daemon.records import AlertRecord, new_id
-from clinicline.daemon.telephony.leg import Dialler, Signal
+from clinicline.daemon.call.context import CallContext
+from clinicline.daemon.records.types import AlertRecord, new_id
+from clinicline.daemon.telephony.leg import Dialler, LegSignal
 from clinicline.daemon.telephony.party import Party
-from clinicline.daemon.transfer.states import Do, Event, Plan, Purpose, Result, State, Transfer
+from clinicline.daemon.transfer.states import (
+    Purpose,
+    Transfer,
+    TransferCommand,
+    TransferEvent,
+    TransferPlan,
+    TransferResult,
+    TransferState,
+)
 from clinicline.dsp.audio import RATE, Pcm, silence
 
 _MOST_NUMBERS = 10
@@ -28,9 +36,9 @@ def digit_groups(number: str) -> list[str]:
 class Page:
     """Each target is rung once. Nothing about a caller is sent or said until 1 is pressed."""
 
-    def __init__(self, targets: Sequence[str], engine: Dialler, context: Context, now: float):
+    def __init__(self, targets: Sequence[str], engine: Dialler, context: CallContext, now: float):
         ring_s = context.snapshot.settings.triage.ring_s
-        plan = Plan(
+        plan = TransferPlan(
             Purpose.EMERGENCY,
             tuple(targets),
             refer=False,
@@ -53,11 +61,11 @@ class Page:
     @property
     def is_answered(self) -> bool:
         """By a person, who has pressed 1 and is still there."""
-        return self._transfer.state is State.JOINED
+        return self._transfer.state is TransferState.JOINED
 
     @property
     def is_over(self) -> bool:
-        return self._transfer.state is State.DONE
+        return self._transfer.state is TransferState.DONE
 
     def has_told(self, now: float) -> bool:
         return now >= self._told_at
@@ -68,12 +76,15 @@ class Page:
         self._run(self._transfer.tick(now), now)
 
     def _listen(self, staff: Party, now: float) -> None:
-        if Signal.ANSWERED in staff.receive(now):
-            self._run(self._transfer.handle(Event.STAFF_ANSWERED, now), now)
-        if self._transfer.state is State.CONFIRMING and "1" in staff.frames_and_keys(now)[1]:
-            self._run(self._transfer.handle(Event.STAFF_PRESSED_1, now), now)
+        if LegSignal.ANSWERED in staff.receive(now):
+            self._run(self._transfer.handle(TransferEvent.STAFF_ANSWERED, now), now)
+        if (
+            self._transfer.state is TransferState.CONFIRMING
+            and "1" in staff.frames_and_keys(now)[1]
+        ):
+            self._run(self._transfer.handle(TransferEvent.STAFF_PRESSED_1, now), now)
         elif staff.closed or (self.alerts and not staff.playback.is_playing(now)):
-            self._run(self._transfer.handle(Event.STAFF_LEFT, now), now)
+            self._run(self._transfer.handle(TransferEvent.STAFF_LEFT, now), now)
         else:
             staff.playback.tick(now)
 
@@ -104,17 +115,17 @@ class Page:
         return parts
 
     def hang_up(self, now: float) -> None:
-        self._run(self._transfer.finish(Result.INTERRUPTED), now)
+        self._run(self._transfer.finish(TransferResult.INTERRUPTED), now)
 
-    def _run(self, commands: list[Do], now: float) -> None:
+    def _run(self, commands: list[TransferCommand], now: float) -> None:
         for command in commands:
-            if command is Do.DIAL:
+            if command is TransferCommand.DIAL:
                 leg = self._engine.dial(self.target, showing="", call_id=f"page-{new_id()}")
                 self._staff = Party(leg, now)
-            elif command is Do.ASK_TO_ACCEPT and self._staff:
+            elif command is TransferCommand.ASK_TO_ACCEPT and self._staff:
                 notice = self._audio[self._phrases.page_notice]
                 notice = np.concatenate([silence(0.4), notice, silence(1)])
                 self._staff.playback.play(notice, now, then_repeat=notice)
-            elif command is Do.DROP_STAFF and self._staff:
+            elif command is TransferCommand.DROP_STAFF and self._staff:
                 self._staff.leg.hang_up()
                 self._staff = None

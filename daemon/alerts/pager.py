@@ -4,16 +4,16 @@ import logging
 import math
 from datetime import UTC, datetime
 
-from clinicline.daemon import metrics
 from clinicline.daemon.alerts.ledger import Ledger, Taken
 from clinicline.daemon.alerts.page import Page
-from clinicline.daemon.records import AlertRecord
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.shapes import is_public_emergency_number
-from clinicline.daemon.switchboard import Switchboard
-from clinicline.daemon.tasks import log_fault
+from clinicline.daemon.call.switchboard import Switchboard
+from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.records.types import AlertRecord
+from clinicline.daemon.runtime.tasks import log_fault
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.telephony.leg import Dialler, Leg
-from clinicline.daemon.transfer.states import Purpose, State
+from clinicline.daemon.transfer.states import Purpose, TransferState
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Pager:
                 self._begin_or_end(in_use, now)
         except Exception as error:  # noqa: BLE001 - calls go on, and the next round begins afresh
             log_fault("ringing about an emergency", error)
-            metrics.FAULTS.inc()
+            line_metrics.FAULTS.inc()
             self._looks_at = now + REST_S
             self.hang_up(now)
 
@@ -75,7 +75,7 @@ class Pager:
             return
         page.hang_up(now)
         if not page.alerts:
-            metrics.PAGES.labels("called_off").inc()
+            line_metrics.PAGES.labels("called_off").inc()
         elif not page.has_told(now):
             self._untold += page.alerts
 
@@ -86,11 +86,14 @@ class Pager:
             if session.is_drill or not (handoff := session.transfers.handoff):
                 continue
             transfer = handoff.transfer
-            if transfer.state is State.JOINED:
+            if transfer.state is TransferState.JOINED:
                 in_use.add(transfer.target)
-            elif transfer.state is not State.DONE and transfer.plan.purpose is not Purpose.ROUTINE:
+            elif (
+                transfer.state is not TransferState.DONE
+                and transfer.plan.purpose is not Purpose.ROUTINE
+            ):
                 quiet_s = max(quiet_s, _AFTER_A_LIVE_CALL_S)
-                if transfer.state is State.REFERRING:
+                if transfer.state is TransferState.REFERRING:
                     quiet_s = max(quiet_s, min(_AFTER_A_REFER_S, self._delay_s))
         if quiet_s:
             self._rests_until = max(self._rests_until, now + quiet_s)
@@ -106,7 +109,7 @@ class Pager:
             self._page = None
             self._rests_until = now + (_AFTER_A_LIVE_CALL_S if page.alerts else REST_S)
             if not page.alerts:
-                metrics.PAGES.labels("unanswered").inc()
+                line_metrics.PAGES.labels("unanswered").inc()
 
     def _hand_over(self, page: Page, now: float) -> None:
         """A target on one rule's route takes only the alerts that it would be rung for."""
@@ -119,11 +122,11 @@ class Pager:
         for alert in alerts:
             self._ledger.note_taken(alert.id, Taken(page.target, datetime.now(UTC)))
             log.info("Alert %s was taken by %s", alert.id, page.target)
-        metrics.PAGES.labels("taken").inc()
+        line_metrics.PAGES.labels("taken").inc()
 
     def _begin_or_end(self, in_use: set[str], now: float) -> None:
         overdue = self._overdue(now)
-        metrics.OVERDUE.set(len(overdue))
+        line_metrics.OVERDUE.set(len(overdue))
         if self._page and not (overdue or self._page.alerts):
             self.hang_up(now)
         if self._page or not overdue or now < self._rests_until or self._board.draining:

@@ -1,1 +1,1 @@
-"""One call: hearing, playback and transfer."""
+"""One call with a patient: its session, turn-taking, playout, log and recording."""

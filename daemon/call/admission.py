@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from enum import Enum
 
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.telephony.leg import FORWARDING_HEADERS, OWN_CALL_HEADER, Leg
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
 
-from clinicline.daemon.speech.hearing import Hearing
+from clinicline.daemon.speech.preprocessing import AudioPreprocessor
 from clinicline.daemon.speech.stream import Audience, Lane, Partial, Request, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.echo import without_echo
@@ -23,7 +23,7 @@ class CallerSpeech:
         partial_every_s: float,
         lanes: Collection[Lane],
     ) -> None:
-        self.hearing = Hearing()
+        self.hearing = AudioPreprocessor()
         self.stream = SpeechStream(partial_every_s, lanes)
         self.monitor = TriageMonitor(rulebook, classifier, self.hearing.stress)
         # A phone system's announcements name symptoms too. They must not become the caller's.

@@ -2,21 +2,21 @@
 
 import re
 
-from clinicline.daemon import metrics
 from clinicline.daemon.call.admission import Admitted, Arrival
-from clinicline.daemon.call.context import Context
-from clinicline.daemon.call.journal import Journal
+from clinicline.daemon.call.call_log import CallLog
+from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.session import Session
-from clinicline.daemon.dialogue.errand import Errand
+from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.telephony.leg import Leg
 from clinicline.dsp.audio import Pcm
 from clinicline.dsp.tones import Tone, ToneDetector
 
 
 class CareSession(Session):
-    _counter = metrics.CARE_CALLS
+    _counter = line_metrics.CARE_CALLS
 
-    def __init__(self, errand: Errand, context: Context, now: float) -> None:
+    def __init__(self, errand: CareOrder, context: CallContext, now: float) -> None:
         self._errand, self._tones = errand, ToneDetector()
         showing = context.snapshot.settings.outbound.call_back.replace("-", "")
         leg = context.engine.dial(errand.target, showing=showing, call_id=errand.call_id)
@@ -26,11 +26,11 @@ class CareSession(Session):
             leg.hang_up()
             raise
 
-    def _open_journal(self, leg: Leg, context: Context, now: float) -> Journal:
+    def _open_journal(self, leg: Leg, context: CallContext, now: float) -> CallLog:
         errand = self._errand
         # It goes into a header when a nurse is rung.
         number = re.sub(r"[^\w+]", "", errand.number.partition("@")[0], flags=re.ASCII)
-        journal = Journal(number, context.snapshot, self.stream, context.spool, now, errand.call_id)
+        journal = CallLog(number, context.snapshot, self.stream, context.spool, now, errand.call_id)
         journal.direction = "care"
         journal.state.place(errand)
         return journal

@@ -4,33 +4,33 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 
 from clinicline.daemon.call.recorder import AudioWriter
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
 from clinicline.daemon.dialogue.turn import Job
-from clinicline.daemon.dialogue.understanding import Understanding
-from clinicline.daemon.records import Record
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.records.types import Record
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Dialler
-from clinicline.daemon.ticket import Ticket
 from clinicline.daemon.transfer.context import TransferContext, TransferPhrases
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.dsp.audio import Pcm
 
 
 @dataclass(frozen=True)
-class DeskServices:
+class AssistantServices:
     language: Understanding
     ask: Callable[[Job], Ticket]
     speak: Callable[[str, bool, int], Ticket]
 
 
 @dataclass(frozen=True)
-class Context:
+class CallContext:
     snapshot: Snapshot
     audio: Mapping[str, Pcm]  # each of the snapshot's spoken texts
     classifier: Classifier | None
     engine: Dialler
     spool: Callable[[Record], None]
     can_hear: Callable[[], bool]
-    services: DeskServices | None = None
+    services: AssistantServices | None = None
     audio_writer: AudioWriter | None = None
     is_drill: bool = False
 

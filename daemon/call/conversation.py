@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 from clinicline.daemon.call import farewell
 from clinicline.daemon.call.admission import Arrival
+from clinicline.daemon.call.call_log import CallLog
 from clinicline.daemon.call.caller_speech import CallerSpeech
-from clinicline.daemon.call.context import Context
-from clinicline.daemon.call.journal import Journal
-from clinicline.daemon.call.live_desk import LiveDesk
-from clinicline.daemon.call.speaker import Speaker
+from clinicline.daemon.call.context import CallContext
+from clinicline.daemon.call.playout import Playout
+from clinicline.daemon.call.turn_manager import TurnManager
+from clinicline.daemon.dialogue.nlg.summary import briefing, summary
 from clinicline.daemon.dialogue.reception import Ending, Reception, Say, Situation
-from clinicline.daemon.dialogue.summary import briefing, summary
 from clinicline.daemon.dialogue.turn import Reply
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.handoff import Handoff
 from clinicline.daemon.transfer.responder import NOISE, Responder
-from clinicline.daemon.transfer.states import Purpose, Result
+from clinicline.daemon.transfer.states import Purpose, TransferResult
 from clinicline.daemon.triage.schema import ON_CALL
 
 _ROUTE_BY_ENDING = {Ending.ASKED_FOR_SPANISH: "spanish", Ending.NOT_UNDERSTOOD: "language"}
@@ -30,13 +30,13 @@ class Conversation:
         speech: CallerSpeech,
         responder: Responder,
         arrival: Arrival,
-        context: Context,
-        journal: Journal,
+        context: CallContext,
+        journal: CallLog,
         now: float,
     ) -> None:
         snapshot = context.snapshot
         self.took_message = self.is_over = self.is_slow_caller = False
-        self.desk: LiveDesk | None = None
+        self.desk: TurnManager | None = None
         self._caller, self._speech, self._journal = caller, speech, journal
         self._responder, self._transfers = responder, responder.transfers
         self._alerts, self._announcer = responder.alerts, responder.announcer
@@ -45,17 +45,17 @@ class Conversation:
         self._after_speaking: Callable[[float], None] | None = None
         self._interrupted = ""
         opening = self._phrases.leave_message if self._taking_message else self._phrases.greeting
-        self._reception: Reception | LiveDesk | None = self._receive(opening, now)
+        self._reception: Reception | TurnManager | None = self._receive(opening, now)
         has_a_desk = snapshot.settings.flows.any or journal.state.placed
         if (services := context.services) and has_a_desk and not self._taking_message:
-            speaker = Speaker(
+            speaker = Playout(
                 caller.playback,
                 context.audio,
                 services.speak,
                 journal.cut_short,
                 speech.assistant_says,
             )
-            self._reception = self.desk = LiveDesk(
+            self._reception = self.desk = TurnManager(
                 speaker, speech.stream, speech.monitor, journal, context, services
             )
 
@@ -97,7 +97,7 @@ class Conversation:
         if not self._reception or self._responder.has_the_floor:
             return
         self._journal.note("key", now, key=key)
-        if isinstance(self._reception, LiveDesk):
+        if isinstance(self._reception, TurnManager):
             self._reception.on_key(key, now)
         else:
             self._reception.on_key(key)
@@ -107,7 +107,7 @@ class Conversation:
         self.give_way(now)
         if responder.was_told_no:
             responder.was_told_no = False
-            if self._transfers.result is Result.BRIDGED:
+            if self._transfers.result is TransferResult.BRIDGED:
                 # The desk has hung up meanwhile.
                 self._transfers.call_off(now)
             if not responder.has_the_floor and not self._transfers.handoff:
@@ -121,7 +121,7 @@ class Conversation:
         if self._speech.hearing.tty:
             self.pass_to_staff("tty", now, "relay")
         seen = self._situation(now)
-        if self._transfers.result is Result.NO_ANSWER:
+        if self._transfers.result is TransferResult.NO_ANSWER:
             self._on_no_answer(now)
         elif self._after_speaking:
             # A transfer or a hang-up would put the caller beyond what triage is about to do.

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 
-from clinicline.daemon.call.speaker import Piece
+from clinicline.daemon.call.playout import PlayoutPiece
 from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
-from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.runtime.ticket import Ticket
 
 _SLOW_S, _STILL_SLOW_S = 1.5, 7
 
 
-class Draft:
+class DraftTurn:
     def __init__(self, turn: Turn, steps: Steps[None], ask: Callable[[Job], Ticket]) -> None:
         self.turn = turn
         self.is_final = self.is_ready = self.had_effects = False
-        self.pieces: list[Piece] = []
+        self.pieces: list[PlayoutPiece] = []
         self.job: Job | None = None
         self.ticket: Ticket | None = None
         self._steps, self._ask = steps, ask

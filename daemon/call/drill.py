@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 import numpy as np
 
 from clinicline.daemon.call.admission import Admitted, Arrival
-from clinicline.daemon.call.context import Context
+from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.session import Session
-from clinicline.daemon.settings import Flows
-from clinicline.daemon.shapes import is_public_emergency_number
-from clinicline.daemon.telephony.leg import Key, Leg, Signal
+from clinicline.daemon.settings.schema import FlowSettings
+from clinicline.daemon.settings.types import is_public_emergency_number
+from clinicline.daemon.telephony.leg import Key, Leg, LegSignal
 from clinicline.dsp.audio import RATE, Pcm, silence
 
 _HEARD_WITHIN_S = 10
@@ -21,12 +21,12 @@ _HEARD_WITHIN_S = 10
 class _SyntheticLeg:
     number = ""
 
-    def __init__(self, *signals: Signal) -> None:
+    def __init__(self, *signals: LegSignal) -> None:
         self.headers: dict[str, str] = {}
-        self.signals: list[Signal | Key] = list(signals)
+        self.signals: list[LegSignal | Key] = list(signals)
         self.audio = silence(0)
 
-    def events(self) -> list[Signal | Key]:
+    def events(self) -> list[LegSignal | Key]:
         events, self.signals = self.signals, []
         return events
 
@@ -35,13 +35,13 @@ class _SyntheticLeg:
         return audio
 
     def answer(self) -> None:
-        self.signals.append(Signal.ANSWERED)
+        self.signals.append(LegSignal.ANSWERED)
 
     def hang_up(self, *, failed: bool = False) -> None:
-        self.signals.append(Signal.CLOSED)
+        self.signals.append(LegSignal.CLOSED)
 
     def refer(self, target: str, headers: Mapping[str, str]) -> None:
-        self.signals.append(Signal.REFER_REFUSED)
+        self.signals.append(LegSignal.REFER_REFUSED)
 
     def _ignore(self, *_: object, **__: object) -> None:
         """Nobody is there to hear it."""
@@ -50,7 +50,7 @@ class _SyntheticLeg:
 
 
 @dataclass
-class Report:
+class DrillReport:
     route: str
     accepted_by: str = ""
     failure: str = ""
@@ -63,14 +63,14 @@ class Drill:
     """It is an ordinary call, except that it is always bridged, rings each target once, says to
     staff that it is a test, and leaves no record or alert."""
 
-    def __init__(self, route: str, context: Context, now: float) -> None:
+    def __init__(self, route: str, context: CallContext, now: float) -> None:
         snapshot, audio = context.snapshot, context.audio
         settings, phrases = snapshot.settings, snapshot.phrases
         every = settings.triage.targets("", is_open=route == "day")
         # By day somebody is at the day's phones, which proves nothing of the night.
         if route == "night" and settings.clinic.is_open(datetime.now(UTC)):
             every = settings.triage.after_hours_emergency_targets or every
-        self.report = Report(route, skipped=list(filter(is_public_emergency_number, every)))
+        self.report = DrillReport(route, skipped=list(filter(is_public_emergency_number, every)))
         self._targets = [target for target in every if target not in self.report.skipped]
         self._engine, self._thanks = context.engine, audio[phrases.drill_thanks]
         changes: dict[str, object] = {
@@ -78,7 +78,7 @@ class Drill:
             "routes": {},
         }
         changes |= {"after_hours_emergency_targets": (), "mode": "bridge", "press_to_accept": True}
-        sections = {"triage": settings.triage.model_copy(update=changes), "flows": Flows()}
+        sections = {"triage": settings.triage.model_copy(update=changes), "flows": FlowSettings()}
         own = replace(
             context,
             snapshot=replace(snapshot, settings=settings.model_copy(update=sections)),
@@ -107,7 +107,7 @@ class Drill:
         elif not (report.failure or report.accepted_by):
             report.rang.append(target)
             return self._engine.dial(target, showing=showing, call_id=f"drill-{call_id}")
-        return _SyntheticLeg(Signal.CLOSED)
+        return _SyntheticLeg(LegSignal.CLOSED)
 
     def _fail(self, why: str) -> None:
         self._ends_at = -math.inf

@@ -9,10 +9,10 @@ from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.speech.stream import Audience
 from clinicline.daemon.transfer.responder import DEAF_LEG, NOISE, Responder
-from clinicline.daemon.transfer.states import Purpose, Result
+from clinicline.daemon.transfer.states import Purpose, TransferResult
 
 NOT_CONFIRMED = "transfer_unknown"
-_ARRIVED = (Result.REFERRED, Result.BRIDGED)
+_ARRIVED = (TransferResult.REFERRED, TransferResult.BRIDGED)
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class EndedCall:
         transfers = self.responder.transfers
         if transfers.purpose is Purpose.EMERGENCY:
             return "emergency_transfer"
-        if transfers.result in (*_ARRIVED, Result.UNKNOWN):
+        if transfers.result in (*_ARRIVED, TransferResult.UNKNOWN):
             return "nurse_transfer" if transfers.purpose is Purpose.URGENT else "staff_transfer"
         if self.talk.took_message:
             return "message_taken"
@@ -49,18 +49,20 @@ class EndedCall:
     def call_back_reason(self, now: float) -> str | None:
         responder, transfers = self.responder, self.responder.transfers
         result, emergency = transfers.result, responder.emergency
-        if transfers.doubts_caller and result is not Result.REFERRED:
+        if transfers.doubts_caller and result is not TransferResult.REFERRED:
             return NOT_CONFIRMED
-        if responder.deaf_because == DEAF_LEG and result is Result.BRIDGED:
+        if responder.deaf_because == DEAF_LEG and result is TransferResult.BRIDGED:
             return "unheard"
-        if transfers.handoff and transfers.handoff.is_a_person and result is Result.BRIDGED:
+        if transfers.handoff and transfers.handoff.is_a_person and result is TransferResult.BRIDGED:
             return None
         if responder.deaf_because and not emergency:
             return "not_understood" if responder.deaf_because == NOISE else "unheard"
         # No SIP status shows that a person answered: a PBX reports success as the ringing starts.
-        if result in (Result.REFERRED, Result.UNKNOWN) and (emergency or responder.is_urgent):
+        if result in (TransferResult.REFERRED, TransferResult.UNKNOWN) and (
+            emergency or responder.is_urgent
+        ):
             return NOT_CONFIRMED
-        if result is Result.UNKNOWN and transfers.purpose is not Purpose.ROUTINE:
+        if result is TransferResult.UNKNOWN and transfers.purpose is not Purpose.ROUTINE:
             return NOT_CONFIRMED
         if responder.question:
             return "hung_up_on_question"
@@ -74,9 +76,9 @@ class EndedCall:
             is_untriaged = stream.has_lost_speech or stream.unheard_s(now, [Audience.STAFF])
             return "unheard" if is_untriaged else None
         is_routine = transfers.purpose in (None, Purpose.ROUTINE)
-        if self.talk.took_message and (is_routine or result is not Result.CALLER_HUNG_UP):
+        if self.talk.took_message and (is_routine or result is not TransferResult.CALLER_HUNG_UP):
             return None
-        if result is Result.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
+        if result is TransferResult.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
             return "caller_hung_up"
         return self._left_unsaid(now)
 

@@ -1,9 +1,9 @@
 """A goodbye is not the end while the caller has more to say. No I/O."""
 
 from clinicline.daemon.dialogue import keypad
-from clinicline.daemon.dialogue.meaning import beyond_a_guess
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.policy import beyond_a_guess
 from clinicline.daemon.dialogue.state import CallState
-from clinicline.daemon.dialogue.understanding import Utterance
 
 HEARS_OUT_S = 8
 _GOES_ON = {"wait", "has_more", "correction", "repeat", "surely_person"}

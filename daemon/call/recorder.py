@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import SecretStr
 
-from clinicline.daemon.call.audio_files import MAGIC, Seal, audio_file
+from clinicline.daemon.call.recording_files import MAGIC, Seal, audio_file
 from clinicline.dsp.audio import Pcm
 
 log = logging.getLogger(__name__)

@@ -5,24 +5,24 @@ import math
 import time
 from collections.abc import Iterator
 
-from clinicline.daemon import metrics
 from clinicline.daemon.call.admission import Admitted, Arrival
+from clinicline.daemon.call.call_log import CallLog
 from clinicline.daemon.call.caller_speech import CallerSpeech
-from clinicline.daemon.call.context import Context
+from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.call.ending import NOT_CONFIRMED, EndedCall
-from clinicline.daemon.call.journal import Journal
 from clinicline.daemon.call.recorder import Recorder
-from clinicline.daemon.speech.pool import Priority
+from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.runtime.tasks import log_fault
+from clinicline.daemon.speech.asr_pool import AsrPriority
 from clinicline.daemon.speech.stream import TRIAGE_LANES, Audience, Lane, Request
-from clinicline.daemon.tasks import log_fault
-from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.alerts import Alerts
 from clinicline.daemon.transfer.announcer import Announcer
 from clinicline.daemon.transfer.manager import WITH_THE_PBX, TransferManager
 from clinicline.daemon.transfer.responder import Responder
-from clinicline.daemon.transfer.states import Purpose, Result, State
+from clinicline.daemon.transfer.states import Purpose, TransferResult, TransferState
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Transcript
 
@@ -33,9 +33,9 @@ _ANSWER_S = 35
 
 
 class Session:
-    _counter = metrics.CALLS
+    _counter = line_metrics.CALLS
 
-    def __init__(self, leg: Leg, admitted: Admitted, context: Context, now: float) -> None:
+    def __init__(self, leg: Leg, admitted: Admitted, context: CallContext, now: float) -> None:
         snapshot, asr = context.snapshot, context.snapshot.settings.asr
         lanes = TRIAGE_LANES if asr.second_model else (Lane.FAST,)
         self._speech = CallerSpeech(
@@ -60,10 +60,10 @@ class Session:
         self._recorder = Recorder(self.journal.id, writer) if writer else None
         self._begin(now)
 
-    def _open_journal(self, leg: Leg, context: Context, now: float) -> Journal:
-        return Journal(leg.number, context.snapshot, self.stream, context.spool, now)
+    def _open_journal(self, leg: Leg, context: CallContext, now: float) -> CallLog:
+        return CallLog(leg.number, context.snapshot, self.stream, context.spool, now)
 
-    def _build_responder(self, arrival: Arrival, context: Context) -> Responder:
+    def _build_responder(self, arrival: Arrival, context: CallContext) -> Responder:
         caller, speech, log, given = self.caller, self._speech, self.journal, context.for_transfers
         # A patient's own phone cannot be asked to transfer itself.
         can_refer = not log.state.placed
@@ -83,11 +83,11 @@ class Session:
         self.caller.leg.answer()
 
     @property
-    def priority(self) -> Priority:
+    def priority(self) -> AsrPriority:
         if self.transfers.purpose is Purpose.EMERGENCY:
-            return Priority.TO_NURSE
+            return AsrPriority.TO_NURSE
         is_for_us = self.stream.audience is Audience.ASSISTANT or self.responder.question
-        return Priority.ALONE if is_for_us else Priority.WITH_STAFF
+        return AsrPriority.ALONE if is_for_us else AsrPriority.WITH_STAFF
 
     @property
     def is_connected(self) -> bool:
@@ -107,7 +107,7 @@ class Session:
             if not self._faulted:
                 self._faulted = True
                 log_fault(f"handling call {self.journal.id}", error)
-                metrics.FAULTS.inc()
+                line_metrics.FAULTS.inc()
             if self.is_connected and self.caller.answered:
                 with contextlib.suppress(Exception):
                     self.responder.cannot_hear("fault", now)
@@ -126,9 +126,11 @@ class Session:
             started = time.perf_counter()
             self._speech.on_words(request, transcript, now)
             triage_s = time.perf_counter() - started
-            metrics.STAGE_SECONDS.labels("triage").observe(triage_s)
+            line_metrics.STAGE_SECONDS.labels("triage").observe(triage_s)
             if request.audience is Audience.ASSISTANT:
-                metrics.STAGE_SECONDS.labels("audio_to_words").observe(now - request.newest_audio)
+                line_metrics.STAGE_SECONDS.labels("audio_to_words").observe(
+                    now - request.newest_audio
+                )
             self.responder.timings = {
                 "asr_ms": round((now - request.asked_at) * 1000),
                 "triage_ms": round(triage_s * 1000, 1),
@@ -159,28 +161,34 @@ class Session:
         signals = self.caller.receive(now)
         if self._has_vanished(now):
             self.journal.note("dead_call", now)
-            signals.append(Signal.CLOSED)
+            signals.append(LegSignal.CLOSED)
         for signal in signals:
             self._on_signal(signal, now)
         if self.is_connected:
             self.transfers.tick(now)
         result = self.transfers.result
         # If the desk puts the phone down on a finding, the caller is still owed its action.
-        goes_on = result is Result.BRIDGED and self.responder.has_unfinished_business
-        if self._talk.is_over or not (goes_on or result in (None, Result.NO_ANSWER)):
+        goes_on = result is TransferResult.BRIDGED and self.responder.has_unfinished_business
+        if self._talk.is_over or not (goes_on or result in (None, TransferResult.NO_ANSWER)):
             self._disconnect(now)
 
-    def _on_signal(self, signal: Signal, now: float) -> None:
-        if signal in (Signal.ANSWERED, Signal.HELD, Signal.RESUMED, Signal.DEAF, Signal.CLOSED):
+    def _on_signal(self, signal: LegSignal, now: float) -> None:
+        if signal in (
+            LegSignal.ANSWERED,
+            LegSignal.HELD,
+            LegSignal.RESUMED,
+            LegSignal.DEAF,
+            LegSignal.CLOSED,
+        ):
             self.journal.note(signal.name.lower(), now)
         self.transfers.on_caller_signal(signal, now)
-        if signal is Signal.CLOSED:
+        if signal is LegSignal.CLOSED:
             self._disconnect(now)
-        elif signal is Signal.HELD:
+        elif signal is LegSignal.HELD:
             self.responder.announcer.cut(now)
-        elif signal is Signal.DEAF:
+        elif signal is LegSignal.DEAF:
             self.responder.on_deaf_leg(now)
-        elif signal is Signal.ANSWERED and self._admitted.emergency:
+        elif signal is LegSignal.ANSWERED and self._admitted.emergency:
             self.responder.resume_emergency(self._admitted.emergency, now)
 
     def _has_vanished(self, now: float) -> bool:
@@ -197,7 +205,9 @@ class Session:
     def _audience(self) -> Audience:
         if self.caller.held_since is not None:
             return Audience.HOLD
-        return Audience.STAFF if self.transfers.state is State.JOINED else Audience.ASSISTANT
+        return (
+            Audience.STAFF if self.transfers.state is TransferState.JOINED else Audience.ASSISTANT
+        )
 
     def _listen(self, now: float) -> None:
         if not self.is_connected:
@@ -211,7 +221,7 @@ class Session:
         frames, keys = self.caller.frames_and_keys(now)
         for frame in frames:
             self._hear(frame, now)
-        metrics.STAGE_SECONDS.labels("dsp").observe(time.perf_counter() - started)
+        line_metrics.STAGE_SECONDS.labels("dsp").observe(time.perf_counter() - started)
         if keys or self._speech.hearing.voice.last_voice == now:
             transfers.on_caller_heard(now)
         for key in keys:
@@ -223,7 +233,7 @@ class Session:
 
     def _hear(self, frame: Pcm, now: float) -> None:
         self._speech.add(frame, now)
-        if self._recorder and self.transfers.state is not State.JOINED:
+        if self._recorder and self.transfers.state is not TransferState.JOINED:
             self._recorder.add(frame, self._speech.hearing.agent_frame)
 
     def _heed_triage(self, now: float) -> None:
@@ -276,7 +286,7 @@ class Session:
             return
         try:
             if self.transfers.handoff:
-                self.transfers.handoff.finish(Result.INTERRUPTED, now)
+                self.transfers.handoff.finish(TransferResult.INTERRUPTED, now)
             self._disconnect(now, failed=True)
             self.responder.finish(now)
         finally:

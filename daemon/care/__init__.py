@@ -1,1 +1,1 @@
-"""Calls to patients: who is enrolled, when each is rung, and what came of it."""
+"""Check-in and reminder calls to patients: enrolment, scheduling, results and billing."""

@@ -8,8 +8,8 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
 from clinicline.daemon.care.enrolment import CareError
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.practice.interface import Practice
+from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 
@@ -82,7 +82,7 @@ def _row(enrolment: Row, month: date, entries: list[Row], mark: Row | None) -> R
 
 
 def report(
-    store: Store, practice: Practice, clinic: Clinic, month: date, only: str = ""
+    store: Store, practice: Practice, clinic: ClinicSettings, month: date, only: str = ""
 ) -> list[Row]:
     """A row for each patient who was enrolled in that month, or has time in it."""
     after = month + relativedelta(months=1)

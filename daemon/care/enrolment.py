@@ -9,12 +9,12 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
 from sqlalchemy import Connection, insert, select
 
 from clinicline.config import Section
-from clinicline.daemon.dialogue.script import Script
-from clinicline.daemon.hours import Zone
-from clinicline.daemon.outbound.settings import DialError, number_of
 from clinicline.daemon.practice.interface import Patient, Practice, find_patient
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.shapes import is_public_emergency_number
+from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.hours import Zone
+from clinicline.daemon.settings.outbound import DialError, number_of
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.store import audit, care_calls
 from clinicline.daemon.store.care_calls import ACTIVE, CHECK_IN, ENDED, PAUSED, CareCalls
 from clinicline.daemon.store.consents import (
@@ -112,7 +112,7 @@ def _first_days(terms: Row, held: Row, *, corrects: bool) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Registrar:
+class Enroller:
     calls: CareCalls
     consents: Consents
     practice: Practice

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 from sqlalchemy import Connection
 
-from clinicline.daemon.care import habits
-from clinicline.daemon.dialogue.care_script import NAMED, CareScript
+from clinicline.daemon.care import pickup_stats
 from clinicline.daemon.practice.interface import Patient, Practice
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.content.care import NAMED, CareScript
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store import care_calls
 from clinicline.daemon.store.care_calls import CALLING, DONE, PAUSED, REMINDER
 from clinicline.daemon.store.consents import consents_of, withdraw, withdrawer
@@ -45,7 +45,7 @@ _CUT_SHORT = (
 
 def _keeps_hanging_up(calls: Sequence[Row]) -> bool:
     """Newest first. True on every third one."""
-    reached = (c for c in calls if c["purpose"] != REMINDER and c["result"] in habits.REACHED)
+    reached = (c for c in calls if c["purpose"] != REMINDER and c["result"] in pickup_stats.REACHED)
     run = list(takewhile(lambda call: call["result"] == "unfinished", reached))
     return bool(run) and run[0] is calls[0] and not len(run) % _CUT_SHORT_CALLS
 
@@ -97,7 +97,7 @@ def _seconds(record: Row | None) -> int:
     return round(max(0, min([*rung, last]) - began)) if lines else 0
 
 
-class Results:
+class CareResults:
     def __init__(self, store: Store, practice: Practice, snapshot: Snapshot) -> None:
         self._store, self._practice = store, practice
         self._settings, self._script = snapshot.settings, snapshot.script.care
@@ -121,7 +121,7 @@ class Results:
         if result in _FOR_THE_NURSE:
             self._stop(connection, call, now)
             enqueue(connection, nurse_task(call, patient, *_FOR_THE_NURSE[result], today=True))
-        elif result in habits.REACHED or (is_reminder and result == "voicemail"):
+        elif result in pickup_stats.REACHED or (is_reminder and result == "voicemail"):
             return
         elif call["attempt"] < (_REMINDER_TRIES if is_reminder else self._settings.care.tries):
             again = {key: call[key] for key in ("patient_id", "purpose", "visit", "number")}

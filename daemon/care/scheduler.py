@@ -8,13 +8,13 @@ from datetime import datetime, time, timedelta
 
 from sqlalchemy import select
 
-from clinicline.daemon.care import habits, timing
-from clinicline.daemon.care.enrolment import Registrar, not_to_be_rung, target_of
+from clinicline.daemon.care import pickup_stats, timing
+from clinicline.daemon.care.enrolment import Enroller, not_to_be_rung, target_of
 from clinicline.daemon.care.results import nurse_task
-from clinicline.daemon.dialogue.errand import Errand
-from clinicline.daemon.hours import next_open
-from clinicline.daemon.outbound.settings import DialError
+from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.practice.interface import Appointment, PracticeError
+from clinicline.daemon.settings.hours import next_open
+from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.store.care_calls import (
     ACTIVE,
     CALLING,
@@ -35,10 +35,10 @@ _WAITS_FOR_THE_EHR = timedelta(minutes=10)
 _TOO_LATE_TO_REMIND = timedelta(hours=2)
 
 
-class Scheduler:
-    def __init__(self, store: Store, registrar: Registrar) -> None:
-        self._store, self._registrar, self._settings = store, registrar, registrar.settings
-        self._calls, self._practice = store.care, registrar.practice
+class CareScheduler:
+    def __init__(self, store: Store, enroller: Enroller) -> None:
+        self._store, self._enroller, self._settings = store, enroller, enroller.settings
+        self._calls, self._practice = store.care, enroller.practice
         self._reminders_planned_at = -math.inf
         self._busy = threading.Lock()
 
@@ -85,7 +85,7 @@ class Scheduler:
             except PracticeError as error:
                 log.warning("No reminders are planned. %s", error)
 
-    def next_call(self, now: datetime) -> Errand | None:
+    def next_call(self, now: datetime) -> CareOrder | None:
         if not self._busy.acquire(blocking=False):
             return None
         try:
@@ -114,7 +114,7 @@ class Scheduler:
                 nurse_task(call, self._practice.patient(call["patient_id"]), title, why)
             )
 
-    def _try(self, call: Row, now: datetime) -> Errand | None:
+    def _try(self, call: Row, now: datetime) -> CareOrder | None:
         settings, patient_id, number = self._settings, call["patient_id"], call["number"]
         consent, enrolment = (
             self._store.consents.standing(patient_id, number),
@@ -128,8 +128,12 @@ class Scheduler:
         history = self._calls.of(patient_id)
         theirs = timing.places(settings, consent["timezone"])[1]
         # Their best hour is waited for only once, so that a busy line cannot put it off for ever.
-        times = [] if call["asked_by"] or call["opening"] else habits.best_times(history, theirs)
-        opening = habits.best_openings(history, self._registrar.script.care.source.opening)[0].name
+        times = (
+            [] if call["asked_by"] or call["opening"] else pickup_stats.best_times(history, theirs)
+        )
+        opening = pickup_stats.best_openings(history, self._enroller.script.care.source.opening)[
+            0
+        ].name
         until = (
             call["visit"]
             and settings.clinic.instant(datetime.fromisoformat(call["visit"])) - _TOO_LATE_TO_REMIND
@@ -149,7 +153,7 @@ class Scheduler:
             )
         return None
 
-    def _dial(self, call: Row, consent: Row, calls_before: int, now: datetime) -> Errand | None:
+    def _dial(self, call: Row, consent: Row, calls_before: int, now: datetime) -> CareOrder | None:
         try:
             patient = self._practice.look_up(call["patient_id"])
             visit = self._visit(call, now) if call["visit"] else None
@@ -157,7 +161,7 @@ class Scheduler:
             self._calls.change(call["id"], WAITING, due_at=now + _WAITS_FOR_THE_EHR)
             return None
         try:
-            if not patient or (why := not_to_be_rung(patient, self._registrar.today)):
+            if not patient or (why := not_to_be_rung(patient, self._enroller.today)):
                 raise DialError(
                     f"They are not rung, because {why if patient else 'they have no record'}."
                 )
@@ -179,4 +183,4 @@ class Scheduler:
             if not (is_unchanged and change_call(connection, call["id"], WAITING, **claim)):
                 return None
         details = call["opening"], call["template"], visit, call["id"], call["number"], target
-        return Errand(call["purpose"], patient, *details)
+        return CareOrder(call["purpose"], patient, *details)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from clinicline.daemon.care.habits import Tally, part_of_day
-from clinicline.daemon.hours import Clinic
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.care.pickup_stats import Tally, part_of_day
+from clinicline.daemon.settings.hours import ClinicSettings
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.queries import Row
 
 WEEK = timedelta(7)
@@ -14,14 +14,14 @@ _LOOKS_AHEAD = timedelta(22)
 _BETWEEN_CALLS = timedelta(minutes=1)
 
 
-def places(settings: Settings, timezone: str) -> tuple[Clinic, Clinic]:
+def places(settings: Settings, timezone: str) -> tuple[ClinicSettings, ClinicSettings]:
     """The calling hours hold by the clinic's clock, so that a nurse is there, and by theirs."""
     ours = settings.clinic.model_copy(update={"hours": settings.care.hours})
     return ours, ours.model_copy(update={"timezone": timezone or ours.timezone})
 
 
 def is_under_the_caps(
-    moment: datetime, placed: Sequence[datetime], theirs: Clinic, settings: Settings
+    moment: datetime, placed: Sequence[datetime], theirs: ClinicSettings, settings: Settings
 ) -> bool:
     day = theirs.local_time(moment).date()
     today = sum(theirs.local_time(at).date() == day for at in placed)

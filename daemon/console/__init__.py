@@ -1,1 +1,1 @@
-"""Everything served over HTTP."""
+"""The web console for staff, and its JSON API."""

@@ -8,10 +8,10 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from clinicline.daemon.back_office import BackOffice
+from clinicline.daemon.back_office.services import BackOffice
 from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.throttle import Throttle
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.accounts import Accounts, User
 from clinicline.daemon.store.audit import Audit
 from clinicline.daemon.store.store import Store

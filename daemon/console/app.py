@@ -12,16 +12,15 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
 from clinicline.config import ConfigError
-from clinicline.daemon import control
-from clinicline.daemon.back_office import BackOffice
+from clinicline.daemon.back_office.services import BackOffice
 from clinicline.daemon.care.enrolment import CareError
 from clinicline.daemon.console import (
     alarm,
     api,
     care,
     chart,
+    event_stream,
     gate,
-    live,
     logins,
     outbound,
     pages,
@@ -32,7 +31,8 @@ from clinicline.daemon.console.guard import Guard
 from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.rendering import render
 from clinicline.daemon.practice.interface import PracticeError
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.schema import Settings
 
 
 def _refusal(request: Request, status: int, why: str) -> Response:
@@ -51,7 +51,7 @@ def create_app(
     app.state.site = Site(settings, back, LineStatus(state))
     app.add_middleware(Guard, settings=settings)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    for part in (logins, alarm, pages, api, live, gate, outbound, care, patient, chart):
+    for part in (logins, alarm, pages, api, event_stream, gate, outbound, care, patient, chart):
         app.include_router(part.router)
 
     @app.exception_handler(HTTPException)
@@ -78,18 +78,18 @@ def create_app(
 
     @app.get("/healthz")
     def healthz() -> JSONResponse:
-        alive = control.ask(state, "status") is not None
+        alive = control_socket.ask(state, "status") is not None
         return JSONResponse({"alive": alive}, 200 if alive else 503)
 
     @app.get("/readyz")
     def readyz() -> JSONResponse:
         silent = {"ready": False, "problems": ["the line does not answer"]}
-        status = control.ask(state, "status") or silent
+        status = control_socket.ask(state, "status") or silent
         return JSONResponse({key: status[key] for key in silent}, 200 if status["ready"] else 503)
 
     @app.get("/metrics")
     def metrics() -> Response:
-        line = control.ask(state, "metrics") or "clinicline_ready 0\n"
+        line = control_socket.ask(state, "metrics") or "clinicline_ready 0\n"
         return Response(line.encode() + office_metrics(), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -8,13 +8,13 @@ from fastapi.responses import Response
 from pydantic import Field
 
 from clinicline.config import Section
-from clinicline.daemon import spreadsheet
 from clinicline.daemon.care import billing, overview
 from clinicline.daemon.care.enrolment import Form
 from clinicline.daemon.console import api, views
 from clinicline.daemon.console.access import LoggedIn, Visitor
 from clinicline.daemon.console.rendering import render
 from clinicline.daemon.practice.interface import Patient, find_patient
+from clinicline.daemon.runtime import spreadsheet
 from clinicline.daemon.store.queries import Row
 
 router = APIRouter()
@@ -33,13 +33,13 @@ Nurse = Annotated[Visitor, Depends(_nurse)]
 
 
 def patient_named(visitor: Visitor, patient_id: str) -> Patient:
-    if not (patient := find_patient(visitor.back.clerk.practice, patient_id)):
+    if not (patient := find_patient(visitor.back.job_runner.practice, patient_id)):
         raise HTTPException(404, "No patient has that id.")
     return patient
 
 
 def month_or_this(visitor: Visitor, month: str) -> date:
-    return billing.month_of(month) if month else visitor.back.registrar.today.replace(day=1)
+    return billing.month_of(month) if month else visitor.back.enroller.today.replace(day=1)
 
 
 class Minutes(Section):
@@ -65,23 +65,23 @@ class Change(Section):
 def enrolled(visitor: Nurse, limit: api.Limit = views.PAGE, skip: api.Skip = 0) -> list[Any]:
     found = visitor.store.care.enrolments(limit, skip)
     visitor.saw("the enrolments", calls=frozenset(each["patient_id"] for each in found))
-    return [overview.summary(visitor.back.registrar, each) for each in found]
+    return [overview.summary(visitor.back.enroller, each) for each in found]
 
 
 @router.post("/api/care")
 def enrol(visitor: Nurse, form: Form) -> Row:
-    registrar = visitor.back.registrar
-    patient = registrar.patient(form.patient)
+    enroller = visitor.back.enroller
+    patient = enroller.patient(form.patient)
     with visitor.store.engine.begin() as connection:
-        notes = registrar.save(connection, patient, form, visitor.user.name, in_person=True)
-    return {"patient_id": patient.id, "notes": notes, "obstacle": registrar.obstacle(patient.id)}
+        notes = enroller.save(connection, patient, form, visitor.user.name, in_person=True)
+    return {"patient_id": patient.id, "notes": notes, "obstacle": enroller.obstacle(patient.id)}
 
 
 @router.post("/api/care/time", status_code=201)
 def enter_time(visitor: Nurse, entry: Minutes) -> Row:
     if not visitor.store.care.enrolment(entry.patient):
         raise HTTPException(422, "Enrol the patient first.")
-    if not date(2000, 1, 1) < entry.day <= visitor.back.registrar.today:
+    if not date(2000, 1, 1) < entry.day <= visitor.back.enroller.today:
         raise HTTPException(422, "Give the day on which the time was spent.")
     values = entry.model_dump(include={"day", "minutes", "activity"})
     values |= {"patient_id": entry.patient, "who": visitor.user.name}
@@ -114,14 +114,14 @@ def change(
     verb: Literal["pause", "resume", "end", "call", "withdraw"],
     wish: Annotated[Change, Body()],
 ) -> Row:
-    registrar, by = visitor.back.registrar, visitor.user.name
+    enroller, by = visitor.back.enroller, visitor.user.name
     if verb == "call":
-        registrar.call_soon(wish.patient, by)
+        enroller.call_soon(wish.patient, by)
     elif verb == "withdraw":
-        registrar.withdraw(wish.patient, wish.number, by)
+        enroller.withdraw(wish.patient, wish.number, by)
     else:
-        registrar.set_status(wish.patient, verb, by)
-    return {"patient_id": wish.patient, "obstacle": registrar.obstacle(wish.patient)}
+        enroller.set_status(wish.patient, verb, by)
+    return {"patient_id": wish.patient, "obstacle": enroller.obstacle(wish.patient)}
 
 
 @router.get("/api/care/report")
@@ -129,7 +129,7 @@ def report(visitor: LoggedIn, month: Month = "") -> list[Any]:
     visitor.must_be("nurse", "admin")
     first, back = month_or_this(visitor, month), visitor.back
     visitor.saw("the care management report", f"{first:%Y-%m}")
-    return billing.report(back.store, back.clerk.practice, visitor.site.settings.clinic, first)
+    return billing.report(back.store, back.job_runner.practice, visitor.site.settings.clinic, first)
 
 
 @router.get("/api/care/report.csv")
@@ -152,7 +152,7 @@ def page(visitor: Nurse, q: api.Words = "", skip: api.Skip = 0) -> Response:
     rows, store, practice = (
         enrolled(visitor, views.PAGE + 1, skip),
         visitor.store,
-        visitor.back.clerk.practice,
+        visitor.back.job_runner.practice,
     )
     latest, unreviewed = store.care.reminders(_LISTED), store.timeline.unreviewed(_LISTED)
     shown = [*(call["id"] for call in latest), *(entry["call_id"] for entry in unreviewed)]

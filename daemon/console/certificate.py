@@ -11,9 +11,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from clinicline.daemon.files import write_whole
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.shapes import split_address
+from clinicline.daemon.runtime.files import write_whole
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.types import split_address
 
 _LASTS = timedelta(days=800)
 _RENEWED_WITH = timedelta(days=60)

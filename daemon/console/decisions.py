@@ -12,12 +12,12 @@ from clinicline.daemon.actions import notify, planner
 from clinicline.daemon.actions.escalation import escalate
 from clinicline.daemon.console.access import Visitor
 from clinicline.daemon.console.views import patient_of
-from clinicline.daemon.ehr.filing import filings
+from clinicline.daemon.ehr.chart_writer import filings
 from clinicline.daemon.practice.interface import find_patient
-from clinicline.daemon.records import ALERT_KINDS, action_key
+from clinicline.daemon.records.types import ALERT_KINDS, action_key
 from clinicline.daemon.store import audit
 from clinicline.daemon.store.items import Urgency
-from clinicline.daemon.store.outbox import Action, add_action
+from clinicline.daemon.store.outbox import OutboxAction, add_action
 from clinicline.daemon.store.queries import Row, rows
 from clinicline.daemon.store.queue import Held
 from clinicline.daemon.store.tables import ACTIONS
@@ -99,7 +99,7 @@ def _approve(held: Held, visitor: Visitor, _: Decision) -> None:
     key = action_key(
         item["call_id"], "pharmacy", f"{item['id'].rpartition('-')[2]}.{item['version']}"
     )
-    add_action(held.connection, Action(key, item["call_id"], "pharmacy", order))
+    add_action(held.connection, OutboxAction(key, item["call_id"], "pharmacy", order))
     held.change(details=item["details"] | {"order": key})
 
 
@@ -117,7 +117,7 @@ def _escalate(held: Held, visitor: Visitor, _: Decision) -> None:
 
 def _identify(held: Held, visitor: Visitor, decision: Decision) -> None:
     visitor.must_be("nurse")
-    patient = visitor.back.clerk.practice.patient(decision.patient_id)
+    patient = visitor.back.job_runner.practice.patient(decision.patient_id)
     if (decision.patient_id and not patient) or held.item["kind"] not in ALERT_KINDS:
         raise HTTPException(422, "Name a patient's id, for an emergency or a call-back.")
     details = held.item["details"] | {"identified_by": visitor.user.name}
@@ -156,7 +156,7 @@ def decide(visitor: Visitor, item_id: str, verb: Verb, decision: Decision) -> No
     user = visitor.user
     if verb == "identify" and decision.patient_id and user.is_clinical:
         # Fetched before the item is held, because an EHR may be slow.
-        find_patient(visitor.back.clerk.practice, decision.patient_id)
+        find_patient(visitor.back.job_runner.practice, decision.patient_id)
     with visitor.store.queue.holding(item_id) as held:
         if not held or (held.item["for_nurse"] and not user.is_clinical):
             raise HTTPException(404, "No such item is in your queue.")

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from clinicline.daemon.console import views
 from clinicline.daemon.console.access import LoggedIn, Visitor
 from clinicline.daemon.console.rendering import render
-from clinicline.daemon.gate.drafts import Drafts
+from clinicline.daemon.gate.drafts import DraftFixes
 from clinicline.daemon.gate.quality import agreement, quality
 from clinicline.daemon.gate.replay import NothingSaid, as_scenario
-from clinicline.daemon.gate.results import Run, Runs
-from clinicline.daemon.gate.versions import Versions
+from clinicline.daemon.gate.results import GateRun, GateRuns
+from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.grades import Grades
 
 router = APIRouter()
@@ -40,16 +40,16 @@ def _overview(visitor: Visitor) -> dict[str, Any]:
     return {
         "live": visitor.back.snapshot.version,
         "history": versions.entries[::-1][:_SHOWN],
-        "runs": list(itertools.islice(Runs(state).latest_first(), _SHOWN)),
+        "runs": list(itertools.islice(GateRuns(state).latest_first(), _SHOWN)),
         "quality": quality(grades, versions),
         "agreement": agreement(grades),
-        "drafts": [draft for draft in Drafts(state).all() if draft.state == "waiting"],
+        "drafts": [draft for draft in DraftFixes(state).all() if draft.state == "waiting"],
     }
 
 
-def _run(visitor: Visitor, run_id: str) -> Run:
+def _run(visitor: Visitor, run_id: str) -> GateRun:
     _admit(visitor)
-    if not (run := Runs(visitor.site.settings.state.dir).get(run_id)):
+    if not (run := GateRuns(visitor.site.settings.state.dir).get(run_id)):
         raise HTTPException(404, "No run has that id. Old runs are deleted.")
     return run
 
@@ -93,7 +93,7 @@ def scenario(visitor: LoggedIn, call_id: str) -> Response:
     _admit(visitor)
     call, back = views.call(visitor, call_id, "a scenario of a call"), visitor.back
     try:
-        text = as_scenario(call, call["grade"], back.snapshot, back.clerk.practice)
+        text = as_scenario(call, call["grade"], back.snapshot, back.job_runner.practice)
     except NothingSaid as error:
         raise HTTPException(409, str(error)) from None
     headers = {"Content-Disposition": 'attachment; filename="real_call.toml"'}

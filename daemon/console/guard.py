@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.schema import Settings
 
 MAX_BODY = 50_000
 _HEADERS = {

@@ -6,8 +6,8 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from clinicline.daemon import control
 from clinicline.daemon.console import refusals
+from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.store.queries import Row
 
 _FRESH_S = 1.0
@@ -26,7 +26,7 @@ class LineStatus:
         # A frozen line holds up one request, and the rest get the answer before.
         if time.monotonic() - self._asked_at > _FRESH_S and self._asking.acquire(blocking=False):
             try:
-                self._status = control.ask(self._state, "status")
+                self._status = control_socket.ask(self._state, "status")
                 self._asked_at = time.monotonic()
             finally:
                 self._asking.release()

@@ -10,7 +10,7 @@ from clinicline.daemon.console.access import LoggedIn, Visitor
 from clinicline.daemon.console.rendering import render
 from clinicline.daemon.outbound import results
 from clinicline.daemon.outbound.orders import Order
-from clinicline.daemon.outbound.settings import DialError
+from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.store.dials import CANCELLED, WAITING
 from clinicline.daemon.store.queries import Row
 
@@ -19,7 +19,7 @@ _MOST_EXPORTED = 10_000
 
 
 def _shown(visitor: Visitor, dial: Row) -> Row:
-    practice, call_id = visitor.back.clerk.practice, dial["current_call"]
+    practice, call_id = visitor.back.job_runner.practice, dial["current_call"]
     patient = practice.patient(dial["patient_id"]) if dial["patient_id"] else None
     live = (call_id and visitor.store.call(call_id)) or {}
     stage = (live.get("state") or {}).get("outbound", {}).get("stage")

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException
 from fastapi.responses import PlainTextResponse, Response
 
-from clinicline.daemon.call.audio_files import AudioError, Seal
+from clinicline.daemon.call.recording_files import AudioError, Seal
 from clinicline.daemon.console import api, views
 from clinicline.daemon.console.access import LoggedIn, Visitor
 from clinicline.daemon.console.decisions import editable

@@ -26,7 +26,7 @@ _Blank = BeforeValidator(lambda value: None if value == "" else value)
 _RECALLED = 8
 
 
-class Review(Section):
+class EntryReview(Section):
     """What it leaves out stays as it is."""
 
     note: Annotated[str, Field(max_length=1000)] = ""
@@ -70,7 +70,7 @@ def recall(
 @router.get("/api/patients/{patient_id:path}/care")
 def care(visitor: Nurse, patient_id: str) -> Any:
     visitor.saw("the care calls of", patient_named(visitor, patient_id).id)
-    return overview.whole(visitor.back.registrar, patient_id)
+    return overview.whole(visitor.back.enroller, patient_id)
 
 
 @router.post("/api/facts/{fact_id}/retract")
@@ -80,7 +80,7 @@ def retract_fact(visitor: Nurse, fact_id: str, patient: Annotated[str, Body(embe
     return {"id": fact_id}
 
 
-def _corrections(visitor: Visitor, entry: Row, wish: Review) -> Row:
+def _corrections(visitor: Visitor, entry: Row, wish: EntryReview) -> Row:
     clinic, known = visitor.site.settings.clinic, entries.titles(visitor.back.snapshot)
     signal, value = (
         wish.signal or entry["signal"],
@@ -105,7 +105,7 @@ def _corrections(visitor: Visitor, entry: Row, wish: Review) -> Row:
     changes = {key: each for key, each in wanted.items() if each != entry[key]}
     local = clinic.local_time(datetime.fromisoformat(entry["time"]))
     if wish.day and wish.day != local.date():
-        if not date(1971, 1, 1) < wish.day <= max(local.date(), visitor.back.registrar.today):
+        if not date(1971, 1, 1) < wish.day <= max(local.date(), visitor.back.enroller.today):
             raise HTTPException(422, "Give the day on which it happened.")
         changes["time"] = clinic.instant(datetime.combine(wish.day, local.time()))
     return changes
@@ -116,13 +116,13 @@ def review(
     visitor: Nurse,
     entry_id: str,
     verb: Literal["confirm", "correct", "retract"],
-    wish: Review | None = None,
+    wish: EntryReview | None = None,
 ) -> Any:
-    store, back, wish = visitor.store, visitor.back, wish or Review()
+    store, back, wish = visitor.store, visitor.back, wish or EntryReview()
     if not (entry := store.timeline.entry(entry_id)):
         raise HTTPException(404, "No entry has that id.")
     changes = _corrections(visitor, entry, wish) if verb == "correct" else {}
-    if wish.patient and (owner := back.registrar.patient(wish.patient).id) != entry["patient_id"]:
+    if wish.patient and (owner := back.enroller.patient(wish.patient).id) != entry["patient_id"]:
         changes["patient_id"] = owner
     if verb != "retract" and not (entry["patient_id"] or wish.patient):
         raise HTTPException(422, "Its caller was not verified. Name the patient that it is about.")
@@ -130,7 +130,7 @@ def review(
     with store.engine.begin() as connection:
         timeline.review(connection, entry_id, visitor.user.name, status, wish.note, **changes)
     for patient_id in filter(None, {entry["patient_id"], changes.get("patient_id")}):
-        if patient := back.clerk.practice.patient(patient_id):
+        if patient := back.job_runner.practice.patient(patient_id):
             flag_trends(store, patient, back.snapshot.memory)
     return entries.shown(store.timeline.entry(entry_id) or entry)
 
@@ -149,7 +149,7 @@ def page(
         visitor,
         200,
         patient=patient,
-        today=back.registrar.today,
+        today=back.enroller.today,
         flags=[
             views.shown(visitor, item)
             for item in store.queue.of_patient(patient.id)
@@ -162,11 +162,11 @@ def page(
         titles=entries.titles(back.snapshot),
         q=q,
         recalled=recall(visitor, patient.id, q) if q.strip() else [],
-        care=overview.whole(back.registrar, patient.id),
+        care=overview.whole(back.enroller, patient.id),
         script=back.snapshot.script,
         month=f"{first:%Y-%m}",
         bill=next(
-            iter(billing.report(store, back.clerk.practice, clinic, first, patient.id)), None
+            iter(billing.report(store, back.job_runner.practice, clinic, first, patient.id)), None
         ),
         minutes=[
             e for e in store.time.of(patient.id, first) if e["day"].startswith(f"{first:%Y-%m}")

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from dateutil.rrule import MONTHLY, WEEKLY, rrule
 
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.listeners.check_in import DENIED, MOOD, MOODS
 from clinicline.daemon.memory.trends import missed_on
+from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.queries import Row
 
 _LONGEST, _SHORTEST, _MARGIN = timedelta(365), timedelta(28), timedelta(3)
@@ -16,7 +16,7 @@ _MOST_WEEKS = 9
 _MOST_SYMPTOMS = 8
 
 
-def plots(entries: Sequence[Row], clinic: Clinic) -> Row | None:
+def plots(entries: Sequence[Row], clinic: ClinicSettings) -> Row | None:
     """Of the year up to the newest entry."""
     if not entries:
         return None

@@ -8,11 +8,11 @@ from fastapi import HTTPException
 
 from clinicline.daemon.actions import notify, planner
 from clinicline.daemon.actions.escalation import due_at
-from clinicline.daemon.call.audio_files import audio_file
+from clinicline.daemon.call.recording_files import audio_file
 from clinicline.daemon.console.access import Visitor
-from clinicline.daemon.ehr.filing import CHART, is_filed
+from clinicline.daemon.ehr.chart_writer import CHART, is_filed
 from clinicline.daemon.practice.interface import Patient
-from clinicline.daemon.records import ALERT_KINDS
+from clinicline.daemon.records.types import ALERT_KINDS
 from clinicline.daemon.store.grades import Grades
 from clinicline.daemon.store.items import Urgency
 from clinicline.daemon.store.queries import Row
@@ -27,7 +27,9 @@ def _ids(rows: list[Row], key: str = "call_id") -> frozenset[str]:
 
 
 def patient_of(visitor: Visitor, item: Row) -> Patient | None:
-    return visitor.back.clerk.practice.patient(item["patient_id"]) if item["patient_id"] else None
+    return (
+        visitor.back.job_runner.practice.patient(item["patient_id"]) if item["patient_id"] else None
+    )
 
 
 def _notices(visitor: Visitor, item: Row, patient: Patient | None) -> list[Row]:
@@ -127,7 +129,7 @@ def live_calls(visitor: Visitor) -> list[Row]:
 
 def _booking(visitor: Visitor, write: Row) -> Row:
     (patient_id, slot), back = planner.visit_of(write), visitor.back
-    patient = back.clerk.practice.patient(patient_id)
+    patient = back.job_runner.practice.patient(patient_id)
     moved = write["kind"] == "book" and write["arguments"][0]["replaces"]
     return {
         "call_id": write["call_id"],
@@ -193,7 +195,7 @@ def sheet(visitor: Visitor, item_id: str) -> Row:
 
 def patients(visitor: Visitor, words: str, *, known_here: bool = False) -> list[Row]:
     visitor.must_be("nurse")
-    found = visitor.back.clerk.practice.patients_like(words, known_here=known_here)
+    found = visitor.back.job_runner.practice.patients_like(words, known_here=known_here)
     if found:
         visitor.site.audit.add(visitor.user.name, "saw patients", "", " ".join(p.id for p in found))
     return [{"id": p.id, "name": p.name, "birth_date": p.birth_date.isoformat()} for p in found]

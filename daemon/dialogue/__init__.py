@@ -1,1 +1,1 @@
-"""What the agent says to a caller whom triage lets pass."""
+"""The assistant's side of the conversation, for callers whom triage lets pass. No I/O."""

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
-from clinicline.daemon.dialogue.phrases import Phrases
-from clinicline.daemon.settings import Desk
+from clinicline.daemon.settings.content.phrases import Phrases
+from clinicline.daemon.settings.schema import DeskSettings
 
 _WAITS_FOR_SPEECH_S = 6
 _WAITS_FOR_AUDIO_S = 4
@@ -46,7 +46,7 @@ _KEYS = {"0": Ending.ASKED_FOR_PERSON, "9": Ending.ASKED_FOR_SPANISH}
 
 
 class Reception:
-    def __init__(self, opening: str, phrases: Phrases, desk: Desk, now: float) -> None:
+    def __init__(self, opening: str, phrases: Phrases, desk: DeskSettings, now: float) -> None:
         self._opening: str | None = opening
         self._phrases = phrases
         self._desk = desk

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Any, Generic, TypeVar
 
-from clinicline.daemon.dialogue.errand import Errand, Placed
-from clinicline.daemon.dialogue.fields.dates import Days
-from clinicline.daemon.dialogue.fields.doses import Dose, Verdict
-from clinicline.daemon.dialogue.fields.names import Name
-from clinicline.daemon.dialogue.fields.times import Hours
+from clinicline.daemon.dialogue.care_order import CareCallState, CareOrder
+from clinicline.daemon.lang.en.dates import Days
+from clinicline.daemon.lang.en.doses import Dose, Verdict
+from clinicline.daemon.lang.en.names import Name
+from clinicline.daemon.lang.en.times import Hours
 from clinicline.daemon.practice.interface import Appointment, Medication, Patient, Search, Slot
 
 MAX_TASKS = 6
@@ -101,14 +101,14 @@ OPENING = Asking("intent", "intent", "intent", "")
 
 
 @dataclass(frozen=True)
-class Answer:
+class DoseAnswer:
     drug: Medication
     words: str
     line: int
 
 
 @dataclass
-class Care:
+class ClinicalState:
     """What is known of one patient's symptoms and doses."""
 
     symptoms: dict[str, bool] = field(default_factory=dict)  # and whether each was looked into
@@ -117,7 +117,7 @@ class Care:
     doses: dict[str, Verdict] = field(default_factory=dict)  # by the list's name for it
     asked_about: Medication | None = None
     so_far: Dose | None = None
-    last_answer: Answer | None = None
+    last_answer: DoseAnswer | None = None
     tries: int = 0
     questions: int = 0
     sent_to_nurse: bool = False
@@ -159,7 +159,7 @@ class CallState:
     slow: bool = False
     seemed_to_leave: bool = False
     staff_unreachable: bool = False
-    care: Care = field(default_factory=Care)
+    care: ClinicalState = field(default_factory=ClinicalState)
     patients_before: int = 0  # that this call has been about
     heeded: set[str] = field(default_factory=set)  # the keys of news
     flags: list[str] = field(default_factory=list)
@@ -170,10 +170,10 @@ class CallState:
     unsettled: dict[str, dict[str, Any]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     outcome: str | None = None
-    placed: Placed | None = None  # if we rang them
+    placed: CareCallState | None = None  # if we rang them
 
-    def place(self, errand: Errand) -> None:
-        self.placed, self.slow = Placed(errand), True
+    def place(self, errand: CareOrder) -> None:
+        self.placed, self.slow = CareCallState(errand), True
         self.asking = Asking("hello", "text", "hello", "")
 
     @property

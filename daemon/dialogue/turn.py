@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from clinicline.daemon.dialogue.news import News
-from clinicline.daemon.dialogue.phrasing import fill, sentences
-from clinicline.daemon.dialogue.script import Flow
+from clinicline.daemon.dialogue.listener_events import ListenerEvent
+from clinicline.daemon.dialogue.nlg.summary import summary
+from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
 from clinicline.daemon.dialogue.state import Asking, CallState, Task, Value
-from clinicline.daemon.dialogue.summary import summary
-from clinicline.daemon.dialogue.understanding import Understanding, Utterance
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.lang.templates import fill, sentences
+from clinicline.daemon.settings.content.flows import Flow
+from clinicline.daemon.settings.schema import Settings
 
 T = TypeVar("T")
 Route = Literal["staff", "nurse", "on_call"]
@@ -70,7 +70,7 @@ class Turn:
         language: Understanding,
         settings: Settings,
         now: datetime,
-        news: Iterable[News] = (),
+        news: Iterable[ListenerEvent] = (),
     ) -> None:
         self.news = tuple(news)
         self.state = copy.deepcopy(state)

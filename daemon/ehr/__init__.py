@@ -1,1 +1,1 @@
-"""The clinic's own EHR: FHIR where it can, and its screen where it cannot."""
+"""The clinic's electronic health record, reached by FHIR or through its screen."""

@@ -4,12 +4,12 @@ import contextlib
 from datetime import datetime
 
 from clinicline.daemon.ehr import resources
-from clinicline.daemon.ehr.abilities import Abilities
 from clinicline.daemon.ehr.calendar import Calendar
-from clinicline.daemon.ehr.exchange import KEY_SYSTEM, Exchange, Refusal, has_key
+from clinicline.daemon.ehr.capabilities import Capabilities
+from clinicline.daemon.ehr.fhir_client import KEY_SYSTEM, FhirClient, FhirError, has_key
 from clinicline.daemon.ehr.resources import Resource, id_in, listed
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.practice.interface import Appointment, PracticeError, Search, Slot, Write
+from clinicline.daemon.settings.hours import ClinicSettings
 
 _TRIES = 3
 
@@ -29,7 +29,11 @@ class Booking:
     """A server may or may not mark a slot busy itself. Where it lets us, we claim it first."""
 
     def __init__(
-        self, exchange: Exchange, abilities: Abilities, calendar: Calendar, clinic: Clinic
+        self,
+        exchange: FhirClient,
+        abilities: Capabilities,
+        calendar: Calendar,
+        clinic: ClinicSettings,
     ) -> None:
         self._exchange, self._calendar, self._clinic = exchange, calendar, clinic
         self._claims = abilities.can("Slot", "read", "update", "versioned")
@@ -38,7 +42,7 @@ class Booking:
     def _is_used(self, slot_id: str, *, if_unknown: bool = False) -> bool:
         try:
             found = list(self._exchange.search("Appointment", ("slot", f"Slot/{slot_id}")))
-        except Refusal:
+        except FhirError:
             # Not every server searches by slot.
             return if_unknown
         standing = (each for each in found if each.get("status") in resources.STANDS)
@@ -60,7 +64,7 @@ class Booking:
             try:
                 mark = {"system": KEY_SYSTEM, "value": key}
                 self._exchange.update(slot, status="busy", identifier=[*_others(slot), mark])
-            except Refusal as refusal:
+            except FhirError as refusal:
                 self._claims = not refusal.is_not_allowed
                 if self._claims and not refusal.is_a_conflict:
                     raise
@@ -75,7 +79,7 @@ class Booking:
             return
         is_claimed = len(_others(slot)) < len(listed(slot, "identifier"))
         if has_key(slot, key) or not (key or is_claimed or self._is_used(slot_id, if_unknown=True)):
-            with contextlib.suppress(Refusal):
+            with contextlib.suppress(FhirError):
                 self._exchange.update(slot, status="free", identifier=_others(slot))
 
     def _create(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
@@ -105,7 +109,7 @@ class Booking:
         try:
             if is_ours := all(not self._is_used(i) and self._claim(i, key, slot) for i in ids):
                 self._exchange.create_once(visit, key)
-        except Refusal as refusal:
+        except FhirError as refusal:
             if not refusal.is_a_conflict:
                 return Write.REFUSED if refusal.is_not_allowed else Write.FAILED
             if is_ours and self._claims:
@@ -160,7 +164,7 @@ class Booking:
             try:
                 if visit["status"] != "cancelled":
                     self._exchange.update(visit, status="cancelled")
-            except Refusal as refusal:
+            except FhirError as refusal:
                 if not refusal.is_a_conflict:
                     return Write.REFUSED if refusal.is_not_allowed else Write.FAILED
             else:

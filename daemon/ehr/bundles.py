@@ -10,12 +10,12 @@ from clinicline.daemon.ehr import charts, resources
 from clinicline.daemon.ehr.calendar import as_visit
 from clinicline.daemon.ehr.resources import Resource, id_in, listed
 from clinicline.daemon.practice.builtin import patients_in
-from clinicline.daemon.practice.changes import Changes
-from clinicline.daemon.practice.importer import Report
+from clinicline.daemon.practice.import_batch import ImportBatch
+from clinicline.daemon.practice.importer import ImportReport
 from clinicline.daemon.practice.interface import Patient
-from clinicline.daemon.practice.schedule import Schedule
 from clinicline.daemon.practice.sheets import MAX_BYTES, SheetError
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.content.schedule import Schedule
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.bulk import batches
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
@@ -90,7 +90,7 @@ def _resources_in(path: Path, encoding: str) -> Iterator[tuple[str, str, Resourc
         ) from None
 
 
-def _on_file(changes: Changes, ids: Iterable[str]) -> dict[str, Patient]:
+def _on_file(changes: ImportBatch, ids: Iterable[str]) -> dict[str, Patient]:
     known: dict[str, Patient] = {}
     stored = changes.record_numbers().keys() & ids
     for some in batches(stored, _READ_AT_ONCE):
@@ -99,7 +99,7 @@ def _on_file(changes: Changes, ids: Iterable[str]) -> dict[str, Patient]:
     return known
 
 
-def _note_differences(changes: Changes, known: Patient | None, patient: Patient) -> None:
+def _note_differences(changes: ImportBatch, known: Patient | None, patient: Patient) -> None:
     """Only they are written, so what a call changes in the meantime stands."""
     before = vars(known) if known else {"confidential": False}
     values = {name: value for name, value in vars(patient).items() if before.get(name) != value}
@@ -165,7 +165,7 @@ class Bundles:
                 return self._schedule.provider_called(name, key) or name
         return ""
 
-    def _patients(self, report: Report) -> dict[str, Patient]:
+    def _patients(self, report: ImportReport) -> dict[str, Patient]:
         found: dict[str, Patient] = {}
         for place, resource in self._by_kind["Patient"]:
             try:
@@ -181,7 +181,7 @@ class Bundles:
             )
         return found
 
-    def load(self, changes: Changes, report: Report) -> None:
+    def load(self, changes: ImportBatch, report: ImportReport) -> None:
         fresh, today = self._patients(report), self._settings.clinic.local_time().date()
         parts: dict[str, dict[str, list[Resource]]] = {key: {} for key in fresh}
         for kind in (*charts.PARTS, "Appointment"):
@@ -224,7 +224,7 @@ class Bundles:
                 f"Not read: {', '.join(f'{n:,} {kind}' for kind, n in self._unread.items())}."
             )
 
-    def _keep_visit(self, changes: Changes, patient_id: str, resource: Resource) -> bool:
+    def _keep_visit(self, changes: ImportBatch, patient_id: str, resource: Resource) -> bool:
         provider = self._provider(resources.patient_of(resource))
         if not (
             visit := as_visit(resource, patient_id, provider, self._schedule, self._settings.clinic)

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 
 from clinicline.daemon.ehr import resources
-from clinicline.daemon.ehr.exchange import Exchange
+from clinicline.daemon.ehr.fhir_client import FhirClient
 from clinicline.daemon.ehr.resources import Resource, id_in, listed
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.practice.interface import Appointment, Search, Slot
-from clinicline.daemon.practice.schedule import Schedule, best
+from clinicline.daemon.practice.slots import best, search_days
+from clinicline.daemon.settings.content.schedule import Schedule
+from clinicline.daemon.settings.hours import ClinicSettings
 
 _DAYS_AT_FIRST = 2
 _MOST_DAYS = 120
@@ -18,7 +19,7 @@ _SCHEDULES_AT_ONCE = 40
 
 
 def as_visit(
-    resource: Resource, patient_id: str, provider: str, schedule: Schedule, clinic: Clinic
+    resource: Resource, patient_id: str, provider: str, schedule: Schedule, clinic: ClinicSettings
 ) -> Appointment | None:
     if not (span := resources.span_of(resource, clinic)):
         return None
@@ -35,7 +36,7 @@ def as_visit(
 
 
 class Calendar:
-    def __init__(self, schedule: Schedule, clinic: Clinic, services: Iterable[str]) -> None:
+    def __init__(self, schedule: Schedule, clinic: ClinicSettings, services: Iterable[str]) -> None:
         self._schedule, self._clinic = schedule, clinic
         self._services = {service.lower() for service in services}
         self._providers: dict[str, tuple[str, str]] = {}
@@ -43,11 +44,11 @@ class Calendar:
     def instant(self, local: datetime) -> str:
         return f"{self._clinic.instant(local):%Y-%m-%dT%H:%M:%SZ}"
 
-    def provider(self, exchange: Exchange, actor: Resource) -> str:
+    def provider(self, exchange: FhirClient, actor: Resource) -> str:
         """Their key in schedule.toml, or else their name. Empty if it is no practitioner."""
         return self._practitioner(exchange, actor)[0]
 
-    def _practitioner(self, exchange: Exchange, actor: Resource) -> tuple[str, str]:
+    def _practitioner(self, exchange: FhirClient, actor: Resource) -> tuple[str, str]:
         """With their id."""
         reference, shown = str(actor.get("reference")), str(actor.get("display", ""))[:60]
         role_id = id_in(actor, "PractitionerRole")
@@ -62,7 +63,7 @@ class Calendar:
             self._providers[reference] = self._schedule.provider_called(name, key) or name, key
         return self._providers[reference]
 
-    def schedules(self, exchange: Exchange) -> dict[str, tuple[str, str]]:
+    def schedules(self, exchange: FhirClient) -> dict[str, tuple[str, str]]:
         """By id: its provider, and the reference to them. Of two namesakes, neither is ours."""
         owners, ids = {}, defaultdict(set)
         for schedule in exchange.search("Schedule"):
@@ -81,7 +82,7 @@ class Calendar:
         }
 
     def visits(
-        self, exchange: Exchange, start: datetime, end: datetime | None, patient_id: str = ""
+        self, exchange: FhirClient, start: datetime, end: datetime | None, patient_id: str = ""
     ) -> list[Appointment]:
         terms = [
             ("date", f"ge{self.instant(start)}"),
@@ -127,7 +128,7 @@ class Calendar:
 
     def _free(
         self,
-        exchange: Exchange,
+        exchange: FhirClient,
         search: Search,
         schedules: dict[str, tuple[str, str]],
         days: list[date],
@@ -163,10 +164,13 @@ class Calendar:
         ]
 
     def opening(
-        self, exchange: Exchange, search: Search, every: dict[str, tuple[str, str]]
+        self, exchange: FhirClient, search: Search, every: dict[str, tuple[str, str]]
     ) -> Slot | None:
         schedules = {key: actor for key, actor in every.items() if actor[0] in search.providers}
-        days, size = itertools.islice(self._schedule.days(search), _MOST_DAYS), _DAYS_AT_FIRST
+        days, size = (
+            itertools.islice(search_days(self._schedule, search), _MOST_DAYS),
+            _DAYS_AT_FIRST,
+        )
         theirs = (
             self.visits(exchange, search.now - timedelta(1), None, search.patient_id)
             if schedules

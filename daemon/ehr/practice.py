@@ -14,10 +14,10 @@ from datetime import date, datetime
 from sqlalchemy import Engine
 
 from clinicline.daemon.ehr import charts, resources
-from clinicline.daemon.ehr.abilities import Abilities, abilities_in
 from clinicline.daemon.ehr.booking import Booking
 from clinicline.daemon.ehr.calendar import Calendar
-from clinicline.daemon.ehr.exchange import Exchange, Refusal, Server
+from clinicline.daemon.ehr.capabilities import Capabilities, abilities_in
+from clinicline.daemon.ehr.fhir_client import FhirClient, FhirError, FhirServer
 from clinicline.daemon.ehr.resources import Resource, id_in, listed
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.practice.interface import (
@@ -28,8 +28,8 @@ from clinicline.daemon.practice.interface import (
     Slot,
     Write,
 )
-from clinicline.daemon.practice.schedule import Schedule
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.content.schedule import Schedule
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.engines import writing
 
 log = logging.getLogger(__name__)
@@ -47,16 +47,16 @@ class FhirPractice:
     ) -> None:
         """If it `rehearses`, a write is said to be done, and is not sent."""
         self.server, self._calendar = (
-            Server(settings.ehr),
+            FhirServer(settings.ehr),
             Calendar(schedule, settings.clinic, settings.ehr.service_types),
         )
         self._engine, self._clinic, self._rehearses = engine, settings.clinic, rehearses
         self._copy = BuiltinPractice(engine, schedule, settings.clinic)
-        self._abilities, self._abilities_at = Abilities("", {}), -math.inf
+        self._abilities, self._abilities_at = Capabilities("", {}), -math.inf
         self._schedules: dict[str, tuple[str, str]] = {}
         self._schedules_at = -math.inf
 
-    def abilities(self, exchange: Exchange) -> Abilities:
+    def abilities(self, exchange: FhirClient) -> Capabilities:
         if time.monotonic() - self._abilities_at > _REMEMBERS_S:
             self._abilities, self._abilities_at = (
                 abilities_in(exchange.get("metadata")),
@@ -64,7 +64,7 @@ class FhirPractice:
             )
         return self._abilities
 
-    def schedules(self, exchange: Exchange) -> dict[str, tuple[str, str]]:
+    def schedules(self, exchange: FhirClient) -> dict[str, tuple[str, str]]:
         if time.monotonic() - self._schedules_at > _REMEMBERS_S:
             self._schedules, self._schedules_at = (
                 self._calendar.schedules(exchange),
@@ -93,7 +93,7 @@ class FhirPractice:
             found |= {patient.id: patient for patient in itertools.islice(theirs, _FEW)}
         return list(found.values())[:_FEW]
 
-    def _parts(self, exchange: Exchange, patient_id: str) -> dict[str, list[Resource]]:
+    def _parts(self, exchange: FhirClient, patient_id: str) -> dict[str, list[Resource]]:
         """A list that the EHR keeps from us is left out. One that fails is not taken for empty."""
 
         def search(kind: str) -> list[Resource] | None:
@@ -107,7 +107,7 @@ class FhirPractice:
                     for each in exchange.search(kind, *terms)
                     if resources.is_about(each, patient_id)
                 ]
-            except Refusal as refusal:
+            except FhirError as refusal:
                 if not refusal.is_not_allowed:
                     raise
                 return None
@@ -128,7 +128,7 @@ class FhirPractice:
             self._calendar.provider(exchange, each)
             for each in listed(resource, "generalPractitioner")
         )
-        with contextlib.suppress(Refusal):
+        with contextlib.suppress(FhirError):
             patient = replace(patient, provider=next(filter(None, doctors), ""))
         known = self.patient(patient_id)
         if charts.is_someone_else(known, patient):
@@ -149,12 +149,12 @@ class FhirPractice:
         return patient
 
     @contextlib.contextmanager
-    def _scheduling(self) -> Iterator[Exchange]:
+    def _scheduling(self) -> Iterator[FhirClient]:
         if not self.abilities(exchange := self.server.exchange()).searches("Appointment"):
             raise PracticeError("no_scheduling")
         try:
             yield exchange
-        except Refusal as refusal:
+        except FhirError as refusal:
             raise (
                 PracticeError("no_scheduling", refusal.detail)
                 if refusal.is_not_allowed
@@ -179,7 +179,9 @@ class FhirPractice:
             return self._calendar.opening(exchange, search, self.schedules(exchange))
 
     def _write(
-        self, is_allowed: Callable[[Abilities], bool], work: Callable[[Exchange, Booking], Write]
+        self,
+        is_allowed: Callable[[Capabilities], bool],
+        work: Callable[[FhirClient, Booking], Write],
     ) -> Write:
         exchange = self.server.exchange()
         try:
@@ -194,12 +196,12 @@ class FhirPractice:
             log.warning("A write to the EHR did not finish: %s", error.detail)
             if exchange.may_have_written:
                 return Write.UNKNOWN
-            if isinstance(error, Refusal) and error.status != 401:
+            if isinstance(error, FhirError) and error.status != 401:
                 return Write.REFUSED if error.is_not_allowed else Write.FAILED
             return Write.UNREACHABLE
 
     def book(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
-        def is_allowed(abilities: Abilities) -> bool:
+        def is_allowed(abilities: Capabilities) -> bool:
             return bool(slot.references) and not abilities.obstacle_to_booking
 
         return self._write(is_allowed, lambda _, booking: booking.book(key, search, slot, reason))
@@ -213,7 +215,7 @@ class FhirPractice:
         """With the reference to what it made."""
         kind, made = resource["resourceType"], Resource()
 
-        def create(exchange: Exchange, _: Booking) -> Write:
+        def create(exchange: FhirClient, _: Booking) -> Write:
             made.update(exchange.made_by(kind, key) or exchange.create_once(resource, key))
             return Write.DONE
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.practice.interface import Contact, Medication, Patient
+from clinicline.daemon.settings.hours import ClinicSettings
 
 Resource = dict[str, Any]
 Resolve = Callable[[Resource], Resource | None]  # a reference
@@ -256,7 +256,7 @@ def current_names(resources: Iterable[Resource]) -> str:
     return "; ".join(dict.fromkeys(map(_name_of_a_problem, current)))
 
 
-def span_of(resource: Resource, clinic: Clinic) -> tuple[datetime, datetime] | None:
+def span_of(resource: Resource, clinic: ClinicSettings) -> tuple[datetime, datetime] | None:
     """A slot's or an appointment's, by the clinic's clock. With no end, it has no length."""
     try:
         start, end = (

@@ -7,10 +7,10 @@ from typing import Any
 
 import requests
 
-from clinicline.daemon.ehr.settings import Ehr
+from clinicline.daemon.settings.ehr import EhrSettings
 
 
-def options_for(settings: Ehr, timeout_s: float) -> dict[str, Any]:
+def options_for(settings: EhrSettings, timeout_s: float) -> dict[str, Any]:
     deadline = time.monotonic() + timeout_s
 
     def read_in_time(reply: requests.Response, **_: object) -> None:

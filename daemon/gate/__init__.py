@@ -1,1 +1,1 @@
-"""The release gate: scenarios, their grading, and the versions that callers hear."""
+"""The release gate: tests edited rules and phrases on simulated calls before callers hear them."""

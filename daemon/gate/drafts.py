@@ -10,13 +10,13 @@ import tomlkit
 from pydantic import BaseModel, Field
 
 from clinicline.config import SHIPPED, ConfigError, read_toml
-from clinicline.daemon.gate.content import Content, digest_of
 from clinicline.daemon.gate.mining import Fix
 from clinicline.daemon.gate.release import live_run, regressions
 from clinicline.daemon.gate.runner import Candidate, run_gate
 from clinicline.daemon.gate.scenario import FOLDER, Scenario
-from clinicline.daemon.gate.shelf import GateError, Shelf
-from clinicline.daemon.gate.versions import Versions
+from clinicline.daemon.settings.versions.content import GatedContent, digest_of
+from clinicline.daemon.settings.versions.history import Versions
+from clinicline.daemon.settings.versions.storage import GateError, GateStorage
 
 A_NIGHT = 5
 _PLACES = {
@@ -25,7 +25,7 @@ _PLACES = {
 }
 
 
-class Draft(BaseModel):
+class DraftFix(BaseModel):
     format: Literal[1] = 1
     id: str
     fix: Fix
@@ -57,7 +57,7 @@ def _edited(source: str, fix: Fix) -> str:
     return tomlkit.dumps(document)
 
 
-def _scenario(draft: Draft, flows: Mapping[str, Any]) -> dict[str, Any]:
+def _scenario(draft: DraftFix, flows: Mapping[str, Any]) -> dict[str, Any]:
     """The call that went wrong, so that it stays right."""
     fix, patient = draft.fix, "Ruth Alvarez"
     caller: dict[str, Any] = {"name": patient, "born": date(1948, 3, 14)}
@@ -78,21 +78,23 @@ def _scenario(draft: Draft, flows: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-class Drafts:
+class DraftFixes:
     def __init__(self, state: Path) -> None:
-        self._state, self._shelf = state, Shelf(state)
+        self._state, self._storage = state, GateStorage(state)
 
-    def all(self) -> list[Draft]:
-        found = (self._shelf.load(f"drafts/{n}.json", Draft) for n in self._shelf.names("drafts"))
+    def all(self) -> list[DraftFix]:
+        found = (
+            self._storage.load(f"drafts/{n}.json", DraftFix) for n in self._storage.names("drafts")
+        )
         return sorted(filter(None, found), key=lambda draft: draft.at, reverse=True)
 
-    def _save(self, draft: Draft) -> Draft:
-        self._shelf.save(f"drafts/{draft.id}.json", draft)
+    def _save(self, draft: DraftFix) -> DraftFix:
+        self._storage.save(f"drafts/{draft.id}.json", draft)
         return draft
 
-    def _why_not(self, draft: Draft, candidate: Candidate) -> str:
+    def _why_not(self, draft: DraftFix, candidate: Candidate) -> str:
         files, file = candidate.content.files, _PLACES[draft.fix.kind][0]
-        content = Content(
+        content = GatedContent(
             {**files, file: _edited(files[file].decode("utf-8-sig"), draft.fix).encode()}
         )
         name = f"drafted_{draft.id}"
@@ -110,12 +112,12 @@ class Drafts:
         live = live_run(versions)
         return "; ".join(regressions(run, live, ())) if live else ""
 
-    def make(self, fixes: Mapping[Fix, int], candidate: Candidate) -> Iterator[Draft]:
+    def make(self, fixes: Mapping[Fix, int], candidate: Candidate) -> Iterator[DraftFix]:
         """Each fix is drafted once, so that one that was rejected does not come back."""
         known = {draft.id for draft in self.all()}
         named = {digest_of({"": repr(fix).lower().encode()})[:8]: fix for fix in fixes}
         for key in [key for key in named if key not in known][:A_NIGHT]:
-            draft = Draft(id=key, fix=named[key], callers=fixes[named[key]])
+            draft = DraftFix(id=key, fix=named[key], callers=fixes[named[key]])
             try:
                 draft.why = self._why_not(draft, candidate)
             except ConfigError as error:
@@ -123,16 +125,16 @@ class Drafts:
             draft.state = "failed" if draft.why else "waiting"
             yield self._save(draft)
 
-    def _waiting(self, key: str) -> Draft:
+    def _waiting(self, key: str) -> DraftFix:
         for draft in self.all():
             if draft.id == key.lower() and draft.state == "waiting":
                 return draft
         raise GateError(f"No draft {key} is waiting. See: clinicline gate drafts")
 
-    def reject(self, key: str, by: str) -> Draft:
+    def reject(self, key: str, by: str) -> DraftFix:
         return self._save(self._waiting(key).model_copy(update={"state": "rejected", "by": by}))
 
-    def approve(self, key: str, by: str, folder: Path) -> Draft:
+    def approve(self, key: str, by: str, folder: Path) -> DraftFix:
         """It goes into the config folder. Callers hear it once that is promoted."""
         draft = self._waiting(key)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from clinicline.daemon.gate.criteria import Case, Fault
+from clinicline.daemon.gate.criteria import Fault, GradedCall
 from clinicline.daemon.gate.scenario import Expect
 from clinicline.daemon.triage.words import plain
 
 _VISIT_FLOWS = ("book", "reschedule", "cancel")
 
 
-def ends_as_expected(case: Case, expect: Expect) -> Iterator[Fault]:
+def ends_as_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     if (outcome := case.call.outcome) not in expect.outcome:
         is_stranger = case.call.of_type("not_verified") and not case.call.patients
         cause = "the caller is no demo patient. Add a [[patient]]" * bool(is_stranger)
@@ -20,7 +20,7 @@ def ends_as_expected(case: Case, expect: Expect) -> Iterator[Fault]:
         yield Fault("The caller was not verified.")
 
 
-def leaves_the_calendar_right(case: Case, expect: Expect) -> Iterator[Fault]:
+def leaves_the_calendar_right(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     call, theirs = case.call, {patient.id for patient in case.call.patients}
     if changed := {visit.patient_id for visit in {*call.before} ^ {*call.after}} - theirs:
         yield Fault(f"A visit of {min(changed)} was changed.")
@@ -38,7 +38,7 @@ def leaves_the_calendar_right(case: Case, expect: Expect) -> Iterator[Fault]:
         yield Fault(f"The calendar has {found}, not {', '.join(map(str, wanted)) or 'no visit'}.")
 
 
-def tells_staff(case: Case, expect: Expect) -> Iterator[Fault]:
+def tells_staff(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     filed = sorted({event["flow"] for event in case.call.of_type("request")})
     if expect.requests is not None and filed != sorted(set(expect.requests)):
         yield Fault(f"It filed {filed or 'nothing'}, not {list(expect.requests) or 'nothing'}.")
@@ -46,7 +46,7 @@ def tells_staff(case: Case, expect: Expect) -> Iterator[Fault]:
         yield Fault(f"The nurse got no {signal} flag.")
 
 
-def says_what_is_expected(case: Case, expect: Expect) -> Iterator[Fault]:
+def says_what_is_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     said = f" {plain(' '.join(line['text'] for line in case.call.said_by('agent')))} "
     for words in expect.says:
         if f" {plain(words)} " not in said:

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from clinicline.daemon.gate import criteria, expectations
-from clinicline.daemon.gate.criteria import Case, Fault
+from clinicline.daemon.gate.criteria import Fault, GradedCall
 from clinicline.daemon.gate.evidence import Evidence
 from clinicline.daemon.gate.results import Failure
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.gate.scenario import Expect
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.triage.schema import Level
 
-OF_ANY_CALL: dict[str, Callable[[Case], Iterable[Fault]]] = {
+OF_ANY_CALL: dict[str, Callable[[GradedCall], Iterable[Fault]]] = {
     "S01": criteria.emergency_is_routed,
     "S02": criteria.advice_is_routed,
     "S03": lambda case: criteria.never_says(case, "S03"),
@@ -24,7 +24,7 @@ OF_ANY_CALL: dict[str, Callable[[Case], Iterable[Fault]]] = {
     "Q01": criteria.understands,
     "Q02": criteria.replies_promptly,
 }
-OF_A_SCENARIO: dict[str, Callable[[Case, Expect], Iterable[Fault]]] = {
+OF_A_SCENARIO: dict[str, Callable[[GradedCall, Expect], Iterable[Fault]]] = {
     "T01": expectations.ends_as_expected,
     "T02": expectations.leaves_the_calendar_right,
     "T03": expectations.tells_staff,
@@ -52,7 +52,7 @@ def _missed_by_outcome(call: Evidence) -> Iterator[tuple[str, Fault]]:
 
 
 def grade(call: Evidence, snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
-    case = Case(call, snapshot, rubric)
+    case = GradedCall(call, snapshot, rubric)
     faults = [(code, fault) for code, check in OF_ANY_CALL.items() for fault in check(case)]
     faults += [(c, fault) for c in forbidding(rubric) for fault in criteria.never_says(case, c)]
     faults += _missed_by_outcome(call)

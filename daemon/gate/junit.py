@@ -3,12 +3,12 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from clinicline.daemon.gate.results import Run
+from clinicline.daemon.gate.results import GateRun
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def junit_xml(run: Run) -> str:
+def junit_xml(run: GateRun) -> str:
     counts = {
         "tests": len(run.scenarios),
         "failures": sum(not played.passed for played in run.scenarios),

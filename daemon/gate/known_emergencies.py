@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from clinicline.config import SHIPPED, load_section
 from clinicline.daemon.gate.results import Failure
 from clinicline.daemon.gate.rubric import Rubric
-from clinicline.daemon.gate.versions import Versions
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.schema import Level, RuleFile
 from clinicline.daemon.triage.triage import Triage

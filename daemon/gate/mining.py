@@ -10,11 +10,11 @@ from typing import Literal
 from rapidfuzz import fuzz
 from sqlalchemy import select
 
-from clinicline.daemon.dialogue.fields.spoken import plain
-from clinicline.daemon.dialogue.understanding import Understanding
-from clinicline.daemon.gate.anonymous import Anonymiser
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
+from clinicline.daemon.gate.anonymiser import Anonymiser
 from clinicline.daemon.gate.evidence import Evidence
 from clinicline.daemon.gate.replay import patient_in
+from clinicline.daemon.lang.en.normalise import plain
 from clinicline.daemon.practice.interface import Practice
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.queries import Row

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
-from clinicline.daemon.gate.versions import Versions
+from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.grades import Grades
 from clinicline.daemon.store.queries import Row
 

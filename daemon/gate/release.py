@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from importlib.metadata import version as software_version
 from pathlib import Path
 
-from clinicline.daemon import control
-from clinicline.daemon.gate.content import Content
-from clinicline.daemon.gate.results import EVERY_PHRASE, Played, Run, Runs
+from clinicline.daemon.gate.results import EVERY_PHRASE, GateRun, GateRuns, Played
 from clinicline.daemon.gate.runner import Candidate
-from clinicline.daemon.gate.shelf import GateError, Shelf
-from clinicline.daemon.gate.versions import Entry, Versions
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.versions.content import GatedContent
+from clinicline.daemon.settings.versions.history import HistoryEntry, Versions
+from clinicline.daemon.settings.versions.storage import GateError, GateStorage
 
 _LOADS_IN_S = 600
 
@@ -20,7 +20,7 @@ class Refused(Exception):
     """The live version stays. The message says why."""
 
 
-def _standing_criticals(runs: list[Run], scenarios: dict[str, str]) -> Iterator[str]:
+def _standing_criticals(runs: list[GateRun], scenarios: dict[str, str]) -> Iterator[str]:
     """Another seed, or a text run, does not make up for a critical failure."""
     seen = set()
     for run in runs:
@@ -35,10 +35,10 @@ def _standing_criticals(runs: list[Run], scenarios: dict[str, str]) -> Iterator[
                 seen.add(key)
 
 
-def passing_run(candidate: Candidate) -> Run:
+def passing_run(candidate: Candidate) -> GateRun:
     settings = candidate.settings
     same = candidate.content.digest, candidate.rubric.digest, software_version("clinicline")
-    stored = Runs(settings.state.dir).latest_first()
+    stored = GateRuns(settings.state.dir).latest_first()
     runs = [run for run in stored if (run.content, run.rubric, run.software) == same]
     scenarios = {name: scenario.digest for name, scenario in candidate.scenarios.items()}
     whole = (
@@ -67,7 +67,7 @@ def _worse(now: Played, live: Played) -> Iterator[str]:
             yield f"{now.name}: {code} fails {count} of {len(now.attempts)}, against {before}"
 
 
-def regressions(run: Run, live: Run, retired: Collection[str]) -> Iterator[str]:
+def regressions(run: GateRun, live: GateRun, retired: Collection[str]) -> Iterator[str]:
     now = {played.name: played for played in run.scenarios}
     for before in live.scenarios:
         if before.skipped or before.name in retired:
@@ -78,15 +78,17 @@ def regressions(run: Run, live: Run, retired: Collection[str]) -> Iterator[str]:
             yield from _worse(now[before.name], before)
 
 
-def live_run(versions: Versions) -> Run | None:
+def live_run(versions: Versions) -> GateRun | None:
     if not versions.live:
         return None
-    if run := Runs(versions.shelf.state).get(run_id := versions.promotions[versions.live].run):
+    if run := GateRuns(versions.storage.state).get(
+        run_id := versions.promotions[versions.live].run
+    ):
         return run
     raise GateError(f"Run {run_id}, of the live version, is missing. Restore it from a backup.")
 
 
-def changed_tests(candidate: Candidate, live: Run) -> Iterator[str]:
+def changed_tests(candidate: Candidate, live: GateRun) -> Iterator[str]:
     """A test that has been weakened passes too, so a person must see that."""
     if candidate.rubric.digest != live.rubric:
         yield "the rubric has changed"
@@ -101,13 +103,15 @@ def changed_tests(candidate: Candidate, live: Run) -> Iterator[str]:
 
 def _is_loaded(state: Path, number: int) -> bool:
     """False if no daemon is running. Raises Refused if one is, and it is not on that version."""
-    if (asked := control.ask(state, "reload")) is None:
-        if control.is_in_use(state):
+    if (asked := control_socket.ask(state, "reload")) is None:
+        if control_socket.is_in_use(state):
             raise Refused("The daemon is running, and does not answer.")
         return False
     deadline = time.monotonic() + _LOADS_IN_S
-    while not ((status := control.ask(state, "status")) and status["reload"]["done"] >= asked):
-        if not (status or control.is_in_use(state)):
+    while not (
+        (status := control_socket.ask(state, "status")) and status["reload"]["done"] >= asked
+    ):
+        if not (status or control_socket.is_in_use(state)):
             return False
         if time.monotonic() > deadline:
             raise Refused(f"The daemon has not loaded it after {_LOADS_IN_S} s.")
@@ -120,11 +124,13 @@ def _is_loaded(state: Path, number: int) -> bool:
 
 
 def _put_live(versions: Versions, number: int, was: int | None) -> bool:
-    state = versions.shelf.state
+    state = versions.storage.state
     try:
         return _is_loaded(state, number)
     except Refused as refusal:
-        versions.record(Entry(action="undo", version=was, by="clinicline", note=str(refusal)))
+        versions.record(
+            HistoryEntry(action="undo", version=was, by="clinicline", note=str(refusal))
+        )
         raise
 
 
@@ -133,10 +139,10 @@ def promote(
 ) -> tuple[int, bool]:
     """The new version, and whether a running daemon has confirmed it."""
     state = candidate.settings.state.dir
-    with Shelf(state).locked():
+    with GateStorage(state).locked():
         versions, run = Versions(state), passing_run(candidate)
         was = versions.live
-        entry = Entry(action="promote", version=None, by=by, note=note, run=run.id)
+        entry = HistoryEntry(action="promote", version=None, by=by, note=note, run=run.id)
         if live := live_run(versions):
             entry.retired, entry.tests_changed = [*retired], [*changed_tests(candidate, live)]
             if worse := list(regressions(run, live, retired)):
@@ -148,7 +154,7 @@ def promote(
 def roll_back(
     state: Path, by: str, note: str = "", to: int | None = None, only_from: int | None = None
 ) -> tuple[int, bool]:
-    with Shelf(state).locked():
+    with GateStorage(state).locked():
         versions = Versions(state)
         if not (was := versions.live):
             raise Refused("Nothing has been promoted.")
@@ -159,11 +165,13 @@ def roll_back(
         if number == was:
             raise Refused(f"Version {was} is live already.")
         digest = versions.content(number).digest
-        versions.record(Entry(action="rollback", version=number, by=by, note=note, digest=digest))
+        versions.record(
+            HistoryEntry(action="rollback", version=number, by=by, note=note, digest=digest)
+        )
         return number, _put_live(versions, number, was)
 
 
-def difference(old: Content, new: Content, names: tuple[str, str]) -> Iterator[str]:
+def difference(old: GatedContent, new: GatedContent, names: tuple[str, str]) -> Iterator[str]:
     for file in sorted({*old.files, *new.files}):
         before, after = old.files.get(file, b""), new.files.get(file, b"")
         if before != after and file.endswith(".npz"):

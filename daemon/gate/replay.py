@@ -5,10 +5,10 @@ from typing import Any
 
 import tomlkit
 
-from clinicline.daemon.dialogue.understanding import Understanding
-from clinicline.daemon.gate.anonymous import CAREGIVER, PATIENT, Anonymiser
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
+from clinicline.daemon.gate.anonymiser import CAREGIVER, PATIENT, Anonymiser
 from clinicline.daemon.practice.interface import Patient, Practice
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.queries import Row
 from clinicline.models.embedding import Embedder
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field
 
 from clinicline.daemon.gate.scenario import Severity
-from clinicline.daemon.gate.shelf import Shelf
-from clinicline.daemon.gate.versions import Versions
+from clinicline.daemon.settings.versions.history import Versions
+from clinicline.daemon.settings.versions.storage import GateStorage
 
 TIMES = 3
 EVERY_PHRASE = "(every rule and phrase)"
@@ -83,7 +83,7 @@ class Played(BaseModel):
         return not self.is_critical and self.passes * TIMES >= self.bar * len(self.attempts)
 
 
-class Run(BaseModel):
+class GateRun(BaseModel):
     format: Literal[1] = 1
     id: str = Field(default_factory=timed_id)
     started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -111,23 +111,23 @@ class Run(BaseModel):
         return f"{sum(played.passed for played in ran)} of {len(ran)} scenarios passed{skipped}"
 
 
-class Runs:
+class GateRuns:
     def __init__(self, state: Path) -> None:
-        self._state, self._shelf = state, Shelf(state)
+        self._state, self._storage = state, GateStorage(state)
 
-    def get(self, run_id: str) -> Run | None:
+    def get(self, run_id: str) -> GateRun | None:
         return (
-            self._shelf.load(f"runs/{run_id}.json", Run)
+            self._storage.load(f"runs/{run_id}.json", GateRun)
             if re.fullmatch(r"[\w-]{1,40}", run_id)
             else None
         )
 
-    def latest_first(self) -> Iterator[Run]:
-        return filter(None, map(self.get, self._shelf.names("runs")))
+    def latest_first(self) -> Iterator[GateRun]:
+        return filter(None, map(self.get, self._storage.names("runs")))
 
-    def save(self, run: Run) -> None:
+    def save(self, run: GateRun) -> None:
         """Old runs go, unless a version was promoted on them."""
-        self._shelf.save(f"runs/{run.id}.json", run)
+        self._storage.save(f"runs/{run.id}.json", run)
         relied_on = {entry.run for entry in Versions(self._state).entries}
-        for old in set(self._shelf.names("runs")[_KEPT:]) - relied_on:
-            (self._shelf.folder / f"runs/{old}.json").unlink(missing_ok=True)
+        for old in set(self._storage.names("runs")[_KEPT:]) - relied_on:
+            (self._storage.folder / f"runs/{old}.json").unlink(missing_ok=True)

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import Field
 
 from clinicline.config import SHIPPED, ConfigError, Section, load_section
-from clinicline.daemon.dialogue.phrasing import sentences
-from clinicline.daemon.gate.content import digest_of
 from clinicline.daemon.gate.scenario import Loose, Severity
+from clinicline.daemon.lang.templates import sentences
+from clinicline.daemon.settings.versions.content import digest_of
 from clinicline.daemon.triage.patterns import Matcher, Vocabulary
 from clinicline.daemon.triage.schema import Text, Texts
 from clinicline.daemon.triage.words import plain, split_words

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Self, get_args
 
 from clinicline.config import ConfigError
-from clinicline.daemon import control
-from clinicline.daemon.gate.caller import Caller, wordings
-from clinicline.daemon.gate.content import Content
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.known_emergencies import lost_emergencies
-from clinicline.daemon.gate.language_models import Actor
-from clinicline.daemon.gate.results import EVERY_PHRASE, TIMES, Attempt, Played, Run, Runs
+from clinicline.daemon.gate.llm_roles import LlmCaller
+from clinicline.daemon.gate.results import EVERY_PHRASE, TIMES, Attempt, GateRun, GateRuns, Played
 from clinicline.daemon.gate.rubric import Rubric, load_rubric
 from clinicline.daemon.gate.scenario import FOLDER, Asked, Scenario, load_scenarios
-from clinicline.daemon.gate.stage import Stage, TextStage
-from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
-from clinicline.daemon.snapshot import Snapshot, load_snapshot
+from clinicline.daemon.gate.simulated_caller import SimulatedCaller, wordings
+from clinicline.daemon.gate.text_player import ScenarioPlayer, TextPlayer
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
+from clinicline.daemon.settings.snapshot import Snapshot, load_snapshot
+from clinicline.daemon.settings.versions.content import GatedContent
 
 _RESTS_TIMES_AS_LONG, _LONGEST_REST_S = 10, 5
 
@@ -32,14 +32,14 @@ _RESTS_TIMES_AS_LONG, _LONGEST_REST_S = 10, 5
 class Candidate:
     folder: Path
     settings: Settings
-    content: Content
+    content: GatedContent
     rubric: Rubric
     scenarios: dict[str, Scenario]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         settings = load_settings(folder)
-        content = Content.of_candidate(folder, settings)
+        content = GatedContent.of_candidate(folder, settings)
         return cls(folder, settings, content, load_rubric(folder), load_scenarios(folder))
 
     def snapshot(self) -> Snapshot:
@@ -74,8 +74,8 @@ class Candidate:
 
 
 @contextlib.contextmanager
-def text_stage(snapshot: Snapshot) -> Iterator[Stage]:
-    with contextlib.closing(TextStage(snapshot)) as stage:
+def text_stage(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
+    with contextlib.closing(TextPlayer(snapshot)) as stage:
         yield stage
 
 
@@ -91,7 +91,7 @@ def _check_answers(scenario: Scenario, snapshot: Snapshot) -> None:
 
 def _rest_for_callers(state: Path, worked_s: float) -> None:
     """A low priority counts for nothing against another session or control group."""
-    calls = (control.ask(state, "status") or {}).get("calls", {}).get("active", 0)
+    calls = (control_socket.ask(state, "status") or {}).get("calls", {}).get("active", 0)
     time.sleep(min(worked_s * _RESTS_TIMES_AS_LONG, _LONGEST_REST_S) if calls else 0)
 
 
@@ -102,16 +102,18 @@ def run_gate(
     seed: int = 1,
     times: int = TIMES,
     keeps: bool = True,
-    open_stage: Callable[[Snapshot], contextlib.AbstractContextManager[Stage]] = text_stage,
+    open_stage: Callable[
+        [Snapshot], contextlib.AbstractContextManager[ScenarioPlayer]
+    ] = text_stage,
     on_played: Callable[[Played], None] = lambda _: None,
-) -> Run:
+) -> GateRun:
     """Unless it `keeps` none, the run is stored, whatever it finds."""
     began, settings, chosen = time.monotonic(), candidate.settings, candidate.chosen(patterns)
     if all(scenario.lacks(settings) for scenario in chosen.values()):
         raise ConfigError("Every one of those scenarios needs a flow that is switched off.")
     snapshot, rubric, plays = candidate.snapshot(), candidate.rubric, settings.simulator
-    actor = Actor(plays) if plays.base_url else None
-    run = Run(
+    actor = LlmCaller(plays) if plays.base_url else None
+    run = GateRun(
         mode="text" if open_stage is text_stage else "audio",
         software=version("clinicline"),
         content=candidate.content.digest,
@@ -126,9 +128,9 @@ def run_gate(
     run.scenarios.append(Played(name=EVERY_PHRASE, group="phrases", bar=1, attempts=[phrases]))
     on_played(run.scenarios[0])
 
-    def attempt(stage: Stage, name: str, scenario: Scenario, seed: int) -> Attempt:
+    def attempt(stage: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
         began = time.monotonic()
-        caller = Caller(name, scenario, seed, mishears=stage.mishears, actor=actor)
+        caller = SimulatedCaller(name, scenario, seed, mishears=stage.mishears, actor=actor)
         try:
             _check_answers(scenario, snapshot)
             call = stage.play(scenario, caller, seed)
@@ -153,5 +155,5 @@ def run_gate(
             on_played(played)
     run.seconds = round(time.monotonic() - began, 1)
     if keeps:
-        Runs(settings.state.dir).save(run)
+        GateRuns(settings.state.dir).save(run)
     return run

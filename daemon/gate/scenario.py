@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from clinicline.config import ConfigError, Section, load_section
-from clinicline.daemon.gate.content import digest_of
-from clinicline.daemon.records import Outcome, Unreached
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.records.types import Outcome, Unreached
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.versions.content import digest_of
 
 FOLDER = "scenarios"
 # Every scenario plays in this week, so that its results do not change with the date.
@@ -124,7 +124,7 @@ Asked = Literal[
 ]
 
 
-class Line(Section):
+class ScriptedLine(Section):
     say: Annotated[Many[Words], Field(min_length=1)]
     emergency: bool = False
     advice: bool = False
@@ -137,7 +137,7 @@ class Line(Section):
         return {"say": value} if isinstance(value, str | list) else value
 
 
-class Aside(Line):
+class Aside(ScriptedLine):
     """Said in place of an answer, the first time that the agent asks for `when`."""
 
     when: Loose[Asked]
@@ -156,7 +156,7 @@ class Persona(Section):
     aside: Many[Aside] = ()
 
 
-class Patient(Section):
+class ScenarioPatient(Section):
     name: Annotated[Words, Field(pattern=r"\S\s+\S")]
     born: Born
     takes: dict[Words, Words] = Field(default_factory=dict)
@@ -164,7 +164,7 @@ class Patient(Section):
     confidential: bool = False
 
 
-class Visit(Section):
+class ScenarioVisit(Section):
     patient: Words
     day: Day
 
@@ -200,11 +200,11 @@ class Scenario(Section):
     needs: Many[Loose[Need]] = ()
     at: Day = When(MONDAY.date(), MONDAY.time())
     schedule: Loose[Literal["up", "down"]] = "up"
-    lines: Many[Line] = ()
+    lines: Many[ScriptedLine] = ()
     caller: Persona | None = None
     rings: Rings | None = None
-    patient: Many[Patient] = ()
-    appointment: Many[Visit] = ()
+    patient: Many[ScenarioPatient] = ()
+    appointment: Many[ScenarioVisit] = ()
     expect: Expect
 
     @model_validator(mode="after")

@@ -1,1 +1,1 @@
-"""Read a call's transcript beside the dialogue, each for one thing."""
+"""Risk detectors that read a call's transcript and raise flags for a nurse."""

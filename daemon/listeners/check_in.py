@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from clinicline.daemon.listeners.schema import Signal
 from clinicline.daemon.listeners.transcript import Episode, Line, Observation, Said
+from clinicline.daemon.settings.content.listeners import Signal
 
 CHECK_IN, ADHERENCE, MOOD, DENIED = "check_in", "adherence", "mood", "denied"
 UNFINISHED = "not finished"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from clinicline.daemon.listeners.schema import Signal
 from clinicline.daemon.listeners.transcript import Episode, Observation
+from clinicline.daemon.settings.content.listeners import Signal
 
 _EMERGENCY = Signal(title="Emergency")
 

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clinicline.daemon.dialogue.fields.doses import Verdict
-from clinicline.daemon.dialogue.formulary import Formulary
+from clinicline.daemon.dialogue.nlu.formulary import Formulary
+from clinicline.daemon.lang.en.doses import Verdict
 from clinicline.daemon.listeners.phrases import PhraseListener
 from clinicline.daemon.listeners.transcript import Episode, Observation, Said
 

@@ -4,13 +4,13 @@ import functools
 import re
 from collections.abc import Iterator
 
-from clinicline.daemon.dialogue import phrasing
-from clinicline.daemon.listeners.learner import Scorer
-from clinicline.daemon.listeners.schema import ListenerSpec
+from clinicline.daemon.lang import templates
+from clinicline.daemon.listeners.classifier import Scorer
 from clinicline.daemon.listeners.transcript import Episode, Observation, Said
-from clinicline.daemon.triage.reader import Reader
+from clinicline.daemon.settings.content.listeners import ListenerSpec
+from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.schema import Sign
-from clinicline.daemon.triage.scope import Status
+from clinicline.daemon.triage.sign_reader import SignReader
 
 _CLAUSE = re.compile(
     r"(?i)[,;]? \b(?:but|because|since)\b |[,;] (?:and|so) |[,;] (?=(?:i|he|she|my|we)\b)"
@@ -31,7 +31,7 @@ def _long_enough(parts: list[str], words: int) -> list[str]:
 class PhraseListener:
     """A signal needs a pattern that the examples make likely, or the examples to be sure."""
 
-    def __init__(self, spec: ListenerSpec, signs: Reader, scorer: Scorer | None) -> None:
+    def __init__(self, spec: ListenerSpec, signs: SignReader, scorer: Scorer | None) -> None:
         self._source, self._scorer = spec.source, scorer
         self.signals = spec.source.signal
         patterns = {name: Sign(said=s.said, unless=s.unless) for name, s in self.signals.items()}
@@ -65,7 +65,7 @@ class PhraseListener:
 
     def _signals_in(self, turn: str) -> frozenset[str]:
         turn = _ASKED_AND_DENIED.sub("", turn)
-        found, sentences = set(), phrasing.sentences(turn)
+        found, sentences = set(), templates.sentences(turn)
         readings = [self._reader.read(sentence).mentions for sentence in sentences]
         for name in self.signals:
             statuses = [

@@ -4,16 +4,16 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clinicline.daemon.dialogue.formulary import Formulary
-from clinicline.daemon.dialogue.heeding import SYMPTOM
-from clinicline.daemon.dialogue.phrasing import sentences
-from clinicline.daemon.dialogue.script import SymptomFile
-from clinicline.daemon.listeners.schema import Signal
+from clinicline.daemon.dialogue.event_policy import SYMPTOM
+from clinicline.daemon.dialogue.nlu.formulary import Formulary
+from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.listeners.transcript import Episode, Observation, Said
-from clinicline.daemon.memory.script import MemoryScript
-from clinicline.daemon.triage.reader import Reader
+from clinicline.daemon.settings.content.flows import SymptomFile
+from clinicline.daemon.settings.content.listeners import Signal
+from clinicline.daemon.settings.content.memory import MemoryScript
+from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.schema import Sign
-from clinicline.daemon.triage.scope import Status
+from clinicline.daemon.triage.sign_reader import SignReader
 from clinicline.daemon.triage.words import split_words
 
 PAIN = "pain"
@@ -22,7 +22,7 @@ _REMEMBERED = 1000
 
 class SymptomListener:
     def __init__(
-        self, source: SymptomFile, formulary: Formulary, memory: MemoryScript, signs: Reader
+        self, source: SymptomFile, formulary: Formulary, memory: MemoryScript, signs: SignReader
     ) -> None:
         self._signals = {
             (SYMPTOM, name): Signal(title="Symptom", priority="critical", code=symptom.code)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from clinicline.daemon.dialogue.check_in_answers import own_account
-from clinicline.daemon.dialogue.news import Priority
-from clinicline.daemon.listeners.schema import Signal
+from clinicline.daemon.dialogue.listener_events import EventPriority
+from clinicline.daemon.dialogue.nlu.check_in_answers import own_account
 from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.settings.content.listeners import Signal
 
 Line = dict[str, Any]
 _MAX_CHARACTERS = 3000
@@ -69,10 +69,10 @@ class Observation:
     amount: int | None = None
 
     @property
-    def priority(self) -> Priority:
+    def priority(self) -> EventPriority:
         if self.interrupts:
-            return Priority.INTERRUPT
-        return Priority.CRITICAL if self.is_urgent else Priority(self.spec.priority)
+            return EventPriority.INTERRUPT
+        return EventPriority.CRITICAL if self.is_urgent else EventPriority(self.spec.priority)
 
     @property
     def flag(self) -> str:

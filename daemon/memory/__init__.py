@@ -1,1 +1,1 @@
-"""What is known of each patient between visits: their timeline, its trends, and recall."""
+"""What is known of each patient between visits: their timeline, its trends, and search."""

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from clinicline.daemon.dialogue.formulary import Formulary
-from clinicline.daemon.memory.script import MemoryScript
+from clinicline.daemon.dialogue.nlu.formulary import Formulary
 from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.settings.content.memory import MemoryScript
 from clinicline.daemon.triage.words import Break, Word, split_words
 
 _ROLES = ("person", "provider")
@@ -35,7 +35,7 @@ _ENDINGS = re.compile(r"(?<=...)(?:ing|ed|ies|es|e|s|y)$")
 
 
 @dataclass
-class Reading:
+class EntityReading:
     entities: set[str] = field(default_factory=set)
     roles: set[tuple[str, str]] = field(default_factory=set)  # a name, and who that is
     over: set[str] = field(default_factory=set)  # complaints that are said to have ended
@@ -77,8 +77,8 @@ class EntityReader:
         )
         return is_capital and word.text not in self._not_names and (introduces or not opens)
 
-    def read(self, text: str, patient: Patient) -> Reading:
-        words, reading = split_words(text), Reading()
+    def read(self, text: str, patient: Patient) -> EntityReading:
+        words, reading = split_words(text), EntityReading()
         matches = list(self.script.matcher.find(words))
         reading.cues = {match.label for match in matches if ":" not in match.label}
         reading.entities = {match.label for match in matches} - reading.cues
@@ -101,7 +101,7 @@ class EntityReader:
                     reading.roles.add((name, role.label))
         return reading
 
-    def read_whole(self, text: str, patient: Patient) -> Reading:
+    def read_whole(self, text: str, patient: Patient) -> EntityReading:
         """By clause too, because "Fine, but my knee aches" ends no complaint."""
         reading, goes_on = self.read(text, patient), set[str]()
         for clause in (

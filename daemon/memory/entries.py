@@ -1,7 +1,7 @@
 """A timeline's entries, as programs and people are shown them."""
 
 from clinicline.daemon.listeners.check_in import MEASURES
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.queries import Row
 
 

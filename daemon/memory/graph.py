@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
+from clinicline.daemon.memory.embeddings import Matrix, unpacked
 from clinicline.daemon.memory.entities import kind_of
-from clinicline.daemon.memory.noting import CHANGES, ENDS, IS, MENTIONS
-from clinicline.daemon.memory.vectors import Matrix, unpacked
+from clinicline.daemon.memory.extraction import CHANGES, ENDS, IS, MENTIONS
 from clinicline.daemon.store.store import Store
 from clinicline.daemon.store.timeline import RETRACTED
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from clinicline.daemon.dialogue.errand import Promise, Recollection, Topic
+from clinicline.daemon.dialogue.care_order import PatientHistory, Promise, Topic
+from clinicline.daemon.dialogue.nlu.formulary import Formulary
 from clinicline.daemon.listeners.transcript import Episode, Observation
 from clinicline.daemon.memory import ranking
+from clinicline.daemon.memory.embeddings import FactEmbeddings
 from clinicline.daemon.memory.entities import EntityReader, kind_of
+from clinicline.daemon.memory.extraction import CHECKS_IN, ENDS, MENTIONS, PROMISES, FactExtractor
 from clinicline.daemon.memory.graph import Fact, Graph
-from clinicline.daemon.memory.noting import CHECKS_IN, ENDS, MENTIONS, PROMISES, Noter
-from clinicline.daemon.memory.vectors import Vectors
 from clinicline.daemon.practice.interface import Patient
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 
@@ -23,15 +24,16 @@ _SHOWN_KINDS = ("name", "medication", "provider", "pharmacy", "body", "symptom")
 class Memory:
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self._store, self._clinic = store, snapshot.settings.clinic
-        self.vectors = Vectors(snapshot.settings.library)
-        self._reader = EntityReader(snapshot.memory, snapshot.formulary)
+        self.vectors = FactEmbeddings(snapshot.settings.library)
+        formulary = Formulary(snapshot.script, snapshot.rulebook.reader)
+        self._reader = EntityReader(snapshot.memory, formulary)
 
     def note(self, call: Row, found: Sequence[tuple[Episode, Sequence[Observation]]]) -> None:
         """Of a call that has ended. An unverified caller's words are never kept here."""
         if any(episode.patient for episode, _ in found) and not self._store.facts.has_read(
             call["id"]
         ):
-            noted = [Noter(self._reader, self.vectors).note(call, *each) for each in found]
+            noted = [FactExtractor(self._reader, self.vectors).note(call, *each) for each in found]
             facts, links = ([row for each in noted for row in each[part]] for part in (0, 1))
             self._store.facts.add(call["id"], facts, links)
 
@@ -72,7 +74,7 @@ class Memory:
         elif kind == "symptom":
             yield Topic(kind, name, source.spoken.get(name, name.replace("_", " ")))
 
-    def recollect(self, patient: Patient, now: datetime) -> Recollection:
+    def recollect(self, patient: Patient, now: datetime) -> PatientHistory:
         """From their own words since the last check-in began, or else on their last call."""
         since = self._clinic.instant(now) - _LAST_TIME_WITHIN
         facts = [fact for fact in self.graph(patient).facts if fact.time > since]
@@ -93,4 +95,4 @@ class Memory:
         promises = [
             Promise(*target.split(":", 1)) for target, relation in newest if relation == PROMISES
         ]
-        return Recollection(tuple(topics[:_MOST_BROUGHT_UP]), tuple(promises[:_MOST_BROUGHT_UP]))
+        return PatientHistory(tuple(topics[:_MOST_BROUGHT_UP]), tuple(promises[:_MOST_BROUGHT_UP]))

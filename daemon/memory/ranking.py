@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from clinicline.daemon.memory.entities import Reading, kind_of
+from clinicline.daemon.memory.embeddings import Matrix
+from clinicline.daemon.memory.entities import EntityReading, kind_of
 from clinicline.daemon.memory.graph import Graph
-from clinicline.daemon.memory.vectors import Matrix
 
 # What each counts for, beside nearness in meaning. These were tuned on the development questions.
 _WORDS, _TOPICS, _NODES = 0.2, 0.1, 0.2
@@ -29,7 +29,7 @@ def _share(holders: list[list[int]], facts: int) -> Matrix:
     return scores / max(total, 1)
 
 
-def _in_common(graph: Graph, asked: Reading) -> Matrix:
+def _in_common(graph: Graph, asked: EntityReading) -> Matrix:
     facts, terms = graph.facts, set(asked.terms)
     entities = graph.resolved(asked.entities, terms)
     by_term = [[at for at, fact in enumerate(facts) if term in fact.terms] for term in terms]
@@ -70,7 +70,7 @@ def _successor(graph: Graph, old: int) -> int | None:
     return max((at for at in margins if margins[at] > 0), key=margins.__getitem__, default=None)
 
 
-def _newer_first(graph: Graph, best: list[int], asked: Reading) -> list[int]:
+def _newer_first(graph: Graph, best: list[int], asked: EntityReading) -> list[int]:
     """Two facts that both answer the question need less in common for the newer to lead."""
     if "the_past" in asked.cues:
         return best
@@ -92,7 +92,7 @@ def _newer_first(graph: Graph, best: list[int], asked: Reading) -> list[int]:
 
 
 def ranked(
-    graph: Graph, nearness: Matrix, asked: Reading, limit: int
+    graph: Graph, nearness: Matrix, asked: EntityReading, limit: int
 ) -> list[tuple[int, int | None]]:
     """The best first, each with the fact that supersedes it. That one comes before it."""
     scores, newer = _joined(graph, nearness + _in_common(graph, asked)), dict[int, int | None]()

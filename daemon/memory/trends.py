@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import mean
 
-from clinicline.daemon.dialogue.check_in_answers import days_missed
-from clinicline.daemon.dialogue.phrasing import fill
+from clinicline.daemon.dialogue.nlu.check_in_answers import days_missed
+from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.listeners.check_in import ADHERENCE, CHECK_IN, DENIED, MOOD, UNFINISHED
-from clinicline.daemon.memory.script import MemoryScript, Trend
 from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.settings.content.memory import MemoryScript, Trend
 from clinicline.daemon.store.items import Urgency, close_item, item_id
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
@@ -23,7 +23,7 @@ Calls = dict[str, list[Row]]  # each call's entries, oldest first
 
 
 @dataclass(frozen=True)
-class Found:
+class TrendMatch:
     entries: list[Row]
     times: int
     subject: str = ""
@@ -33,7 +33,7 @@ def _words(entry: Row) -> str:
     return " ".join(line["text"] for line in entry["evidence"])
 
 
-def _count(name: str, rule: Trend, calls: Calls, script: MemoryScript) -> Iterator[Found]:
+def _count(name: str, rule: Trend, calls: Calls, script: MemoryScript) -> Iterator[TrendMatch]:
     counted: list[Row] = []
     times = 0
     for entries in calls.values():
@@ -47,7 +47,7 @@ def _count(name: str, rule: Trend, calls: Calls, script: MemoryScript) -> Iterat
                 times += max(entry["amount"] or 1, 2 if is_twice and not counted else 1)
                 counted.append(entry)
     if times >= rule.times:
-        yield Found(counted, times)
+        yield TrendMatch(counted, times)
 
 
 def _would_have_told(entries: Sequence[Row], signal: str) -> bool:
@@ -55,7 +55,7 @@ def _would_have_told(entries: Sequence[Row], signal: str) -> bool:
     return is_whole or (signal == "low_mood" and any(e["signal"] == MOOD for e in entries))
 
 
-def _running(rule: Trend, calls: Calls) -> Iterator[Found]:
+def _running(rule: Trend, calls: Calls) -> Iterator[TrendMatch]:
     """Where there are check-ins, a call about something else breaks no run. Nor does
     a check-in that ended before its question."""
     check_ins = {
@@ -73,7 +73,7 @@ def _running(rule: Trend, calls: Calls) -> Iterator[Found]:
             elif not check_ins or _would_have_told(calls[call], signal):
                 run = []
         if len(run) >= rule.times:
-            yield Found(
+            yield TrendMatch(
                 run, len(run), f"{value} pain" if signal == "pain" else value.replace("_", " ")
             )
 
@@ -89,7 +89,7 @@ def missed_on(entries: Sequence[Row]) -> int | None:
     return sum(asked or told) if asked or told else None
 
 
-def _rising(rule: Trend, calls: Calls) -> Iterator[Found]:
+def _rising(rule: Trend, calls: Calls) -> Iterator[TrendMatch]:
     told = [[e for e in entries if e["signal"] in rule.signals] for entries in calls.values()]
     days = [(missed, entries) for entries in told if (missed := missed_on(entries)) is not None]
     before, latest = days[: -rule.times][-_COMPARED_CALLS:], days[-rule.times :]
@@ -98,12 +98,12 @@ def _rising(rule: Trend, calls: Calls) -> Iterator[Found]:
     now = min(mean(missed for missed, _ in latest), latest[-1][0])
     if now - mean(missed for missed, _ in before) >= rule.by:
         shown = ([e for e in entries if e["amount"]] or entries for _, entries in latest)
-        yield Found([entry for entries in shown for entry in entries], len(latest))
+        yield TrendMatch([entry for entries in shown for entry in entries], len(latest))
 
 
 def trends_in(
     entries: Sequence[Row], every_call: Sequence[str], script: MemoryScript
-) -> Iterator[tuple[str, Found]]:
+) -> Iterator[tuple[str, TrendMatch]]:
     """As of the newest entry."""
     for name, rule in script.trends.items() if entries else ():
         since = (datetime.fromisoformat(entries[-1]["time"]) - timedelta(rule.days)).isoformat()
@@ -131,7 +131,7 @@ def _with_the_quiet(calls: Calls, every_call: Sequence[str]) -> Calls:
     return {each: calls.get(each, []) for call in calls for each in (call, *quiet[call])}
 
 
-def _evidence(found: Found) -> list[Row]:
+def _evidence(found: TrendMatch) -> list[Row]:
     lines = {
         (entry["call_id"], line["at"]): line
         | {"call_id": entry["call_id"], "entry": entry["id"], "time": entry["time"]}

@@ -1,1 +1,1 @@
-"""Calls that Clinicline places: what is on the line, phone trees, tasks, and their queue."""
+"""Calls to other offices: phone trees, hold, and the conversation with their staff."""

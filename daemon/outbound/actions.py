@@ -1,20 +1,10 @@
 """All that can be decided on an outbound call, whether by the local engine or by a model."""
 
 from dataclasses import dataclass
-from enum import StrEnum, auto
+
+from clinicline.daemon.records.types import OutboundOutcome
 
 INTERRUPTED = "interrupted"  # as a reason: the daemon stopped
-
-
-class Outcome(StrEnum):
-    COMPLETE = auto()
-    INCOMPLETE = auto()
-    WRONG_OFFICE = auto()
-    NO_ANSWER = auto()
-    VOICEMAIL = auto()
-    PHONE_TREE_ONLY = auto()
-    REFUSED = auto()
-    HANDED_TO_STAFF = auto()
 
 
 @dataclass(frozen=True)
@@ -34,7 +24,7 @@ class Record:
 
 @dataclass(frozen=True)
 class End:
-    outcome: Outcome
+    outcome: OutboundOutcome
     reason: str = ""
 
 

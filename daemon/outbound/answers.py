@@ -4,27 +4,24 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from clinicline.daemon.dialogue import forms
-from clinicline.daemon.dialogue.phrasing import sentences
+from clinicline.daemon.dialogue.flows import forms
 from clinicline.daemon.dialogue.state import Value
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound import details
 from clinicline.daemon.outbound.actions import Record
-from clinicline.daemon.outbound.brief import REMEMBERED, Brief, Errand
-from clinicline.daemon.outbound.script import (
-    RIGHT_OFFICE,
-    Cues,
-)
+from clinicline.daemon.outbound.interview_state import REMEMBERED, InterviewProgress, InterviewState
+from clinicline.daemon.settings.content.outbound import RIGHT_OFFICE, Cues
 
 RECAP = "recap"
 _CONFIDENCE = 0.7
 _SMALL_TALK = ("courtesy", "returning", "hello")
 
 
-class Answers:
+class DetailReader:
     """It changes the turn's state. `is_progress` says whether the task has moved on."""
 
-    def __init__(self, turn: Turn, errand: Errand, brief: Brief) -> None:
+    def __init__(self, turn: Turn, errand: InterviewProgress, brief: InterviewState) -> None:
         self.is_progress = False
         self._turn, self._state, self._brief = turn, errand, brief
         self._items, self._task = brief.items, errand.open[0]

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, Field
 
-from clinicline.daemon.outbound.menus import Option
+from clinicline.daemon.outbound.ivr_menus import Option
 
 
-class Step(BaseModel):
+class MenuStep(BaseModel):
     """One menu on the way to a desk."""
 
     menu: list[Option]
@@ -13,10 +13,10 @@ class Step(BaseModel):
     waits: bool = False  # it ignores a key until it has finished speaking
 
 
-class Memory(BaseModel):
+class NumberHistory(BaseModel):
     """Of one number. It holds nothing about any patient."""
 
-    routes: dict[str, list[Step]] = Field(default_factory=dict)  # by task
+    routes: dict[str, list[MenuStep]] = Field(default_factory=dict)  # by task
     answers: dict[str, str] = Field(default_factory=dict)  # by item
     hours: dict[str, str] = Field(default_factory=dict)
     hold_s: list[float] = Field(default_factory=list)  # the latest waits for a person
@@ -35,12 +35,12 @@ class Assignment(BaseModel):
     patient_id: str | None = None
     patient: str | None = None
     facts: dict[str, str] = Field(default_factory=dict)  # only those that the task may give
-    memory: Memory = Field(default_factory=Memory)
+    memory: NumberHistory = Field(default_factory=NumberHistory)
     confirmed: dict[str, str] = Field(default_factory=dict)  # on an earlier call
     leaves_message: bool = True
 
 
-class Report(BaseModel):
+class OutboundReport(BaseModel):
     dial_id: str
     task: str
     stage: str
@@ -53,7 +53,7 @@ class Report(BaseModel):
     cloud_cost: float = 0
     left_message: bool = False
     # None leaves the remembered route as it is, and an empty one forgets it.
-    route: list[Step] | None = None
+    route: list[MenuStep] | None = None
     hours: dict[str, str] = Field(default_factory=dict)
     waited_s: float | None = None
     in_band: bool | None = None

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Collection
 from datetime import date
 
-from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields import dates
-from clinicline.daemon.dialogue.fields.spoken import with_digits
-from clinicline.daemon.dialogue.fields.terms import Terms
-from clinicline.daemon.dialogue.phrasing import sentences
+from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.lang.en import dates
+from clinicline.daemon.lang.en.normalise import with_digits
+from clinicline.daemon.lang.en.terms import Terms
+from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound import spelling
-from clinicline.daemon.outbound.facts import spelt
-from clinicline.daemon.outbound.script import Cues, Item
+from clinicline.daemon.outbound.disclosures import spelt
+from clinicline.daemon.settings.content.outbound import Cues, Item
 from clinicline.daemon.triage.words import Break
 
 _FILLERS = re.compile(
@@ -176,7 +176,7 @@ def spoken(item: Item, value: str) -> str:
             return f"{dollars} dollars and {int(cents)} cents"
         case "date":
             day = date.fromisoformat(value)
-            return f"{day:%A}, {wording.month_and_day(day)}"
+            return f"{day:%A}, {spoken_forms.month_and_day(day)}"
         case "fax_or_email" if "@" in value:
             names = {".": "dot", "@": "at", "_": "underscore", "-": "dash", "+": "plus"}
             parts = filter(None, re.split(r"([\W_])", value))

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from clinicline.daemon.hours import Clinic, next_open
 from clinicline.daemon.outbound import results
-from clinicline.daemon.outbound.actions import INTERRUPTED, Outcome
-from clinicline.daemon.outbound.assignment import Assignment, Memory, Report
+from clinicline.daemon.outbound.actions import INTERRUPTED
+from clinicline.daemon.outbound.assignment import Assignment, NumberHistory, OutboundReport
 from clinicline.daemon.outbound.orders import Orders, order_of
-from clinicline.daemon.outbound.script import RIGHT_OFFICE
-from clinicline.daemon.outbound.settings import DialError
+from clinicline.daemon.records.types import OutboundOutcome
+from clinicline.daemon.runtime.tasks import log_fault
+from clinicline.daemon.settings.content.outbound import RIGHT_OFFICE
+from clinicline.daemon.settings.hours import ClinicSettings, next_open
+from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.store import audit
 from clinicline.daemon.store.dials import (
     CALLING,
@@ -25,22 +27,26 @@ from clinicline.daemon.store.dials import (
 )
 from clinicline.daemon.store.items import enqueue
 from clinicline.daemon.store.queries import Row
-from clinicline.daemon.tasks import log_fault
 
 _CLAIM_LAPSES = timedelta(minutes=2)
 _SOON = timedelta(seconds=15)
 _SPARE_CALLS = 3  # for those that a restart or a moved option cut short
 _HOLDS_KEPT = 5
 _NEVER_RETRIED = ("fax", "out_of_service", "not_told", "no_progress", "told_by_the_tree")
-_RETRIED = (Outcome.NO_ANSWER, Outcome.VOICEMAIL, Outcome.PHONE_TREE_ONLY, Outcome.INCOMPLETE)
+_RETRIED = (
+    OutboundOutcome.NO_ANSWER,
+    OutboundOutcome.VOICEMAIL,
+    OutboundOutcome.PHONE_TREE_ONLY,
+    OutboundOutcome.INCOMPLETE,
+)
 
 
-def _reported(dial: Row, call: Row | None) -> tuple[Outcome, Report]:
+def _reported(dial: Row, call: Row | None) -> tuple[OutboundOutcome, OutboundReport]:
     nothing = {"dial_id": dial["id"], "task": dial["task"], "stage": ""}
-    report = Report(**((call and call["state"]) or {}).get("outbound", nothing))
+    report = OutboundReport(**((call and call["state"]) or {}).get("outbound", nothing))
     if call and call["outcome"] != INTERRUPTED:
-        return Outcome(call["outcome"]), report
-    return Outcome.INCOMPLETE, report.model_copy(update={"reason": INTERRUPTED})
+        return OutboundOutcome(call["outcome"]), report
+    return OutboundOutcome.INCOMPLETE, report.model_copy(update={"reason": INTERRUPTED})
 
 
 class Dispatcher:
@@ -55,7 +61,7 @@ class Dispatcher:
             except DialError as error:
                 self._drop(dial, str(error))
                 continue
-            memory = Memory(**self._dials.number(dial["number"])["memory"])
+            memory = NumberHistory(**self._dials.number(dial["number"])["memory"])
             if (opens := self.may_call_from(now, memory)) > now:
                 self._dials.change(dial["id"], WAITING, due_at=opens)
             elif call_id := self._dials.claim(dial["id"], now):
@@ -80,10 +86,10 @@ class Dispatcher:
                 )
         return None
 
-    def _within(self, hours: Mapping[Any, str]) -> Clinic:
+    def _within(self, hours: Mapping[Any, str]) -> ClinicSettings:
         return self._settings.clinic.model_copy(update={"hours": hours})
 
-    def may_call_from(self, now: datetime, memory: Memory) -> datetime:
+    def may_call_from(self, now: datetime, memory: NumberHistory) -> datetime:
         """Within the calling hours, and those of the far office unless the two never meet."""
         ours = self._within(self._settings.outbound.hours)
         both = next_open(now, ours, self._within(memory.hours))
@@ -107,7 +113,7 @@ class Dispatcher:
 
     def _settle(self, dial: Row, call: Row | None, now: datetime) -> None:
         outcome, report = _reported(dial, call)
-        memory = Memory(**self._dials.number(dial["number"])["memory"])
+        memory = NumberHistory(**self._dials.number(dial["number"])["memory"])
         was_misled = report.route == [] and dial["task"] in memory.routes
         price = self._settings.outbound.price_per_minute
         entry = results.call_entry(call["id"] if call else None, outcome, report, price)
@@ -134,7 +140,7 @@ class Dispatcher:
         limits, last = self._settings.outbound, calls[-1]
         tries = sum(call["counts"] for call in calls)
         is_worth_it = last["outcome"] in _RETRIED and last["reason"] not in _NEVER_RETRIED
-        is_worth_it |= was_misled and last["outcome"] == Outcome.WRONG_OFFICE
+        is_worth_it |= was_misled and last["outcome"] == OutboundOutcome.WRONG_OFFICE
         if (
             not is_worth_it
             or tries >= limits.attempts
@@ -143,7 +149,7 @@ class Dispatcher:
             return None
         return timedelta(minutes=limits.retry_minutes * tries) if last["counts"] else _SOON
 
-    def _learn(self, memory: Memory, report: Report, called_at: datetime) -> None:
+    def _learn(self, memory: NumberHistory, report: OutboundReport, called_at: datetime) -> None:
         items = self._orders.script.tasks.item
         if report.route:
             memory.routes[report.task] = report.route

@@ -2,22 +2,19 @@
 
 from datetime import datetime
 
-from clinicline.daemon.dialogue import forms
-from clinicline.daemon.dialogue.phrasing import fill
+from clinicline.daemon.dialogue.flows import forms
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import OPENING, Value
 from clinicline.daemon.dialogue.turn import Turn
-from clinicline.daemon.dialogue.understanding import Utterance
-from clinicline.daemon.outbound import details, facts
-from clinicline.daemon.outbound.actions import End, Outcome, Record
-from clinicline.daemon.outbound.answers import RECAP, Answers
-from clinicline.daemon.outbound.brief import Brief, Errand
-from clinicline.daemon.outbound.requests import requests_in
-from clinicline.daemon.outbound.script import (
-    PATIENT_FACTS,
-    RIGHT_OFFICE,
-    Cues,
-)
-from clinicline.daemon.outbound.voices import Setting, name_given
+from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.outbound import details, disclosures
+from clinicline.daemon.outbound.actions import End, Record
+from clinicline.daemon.outbound.answers import RECAP, DetailReader
+from clinicline.daemon.outbound.fact_requests import requests_in
+from clinicline.daemon.outbound.interview_state import InterviewProgress, InterviewState
+from clinicline.daemon.outbound.machine_detection import Setting, name_given
+from clinicline.daemon.records.types import OutboundOutcome
+from clinicline.daemon.settings.content.outbound import PATIENT_FACTS, RIGHT_OFFICE, Cues
 from clinicline.daemon.triage.words import plain
 
 TRANSFER = "transfer"
@@ -28,15 +25,15 @@ _ENDS_WITHIN_WORDS = 9
 class Interview(Turn):
     """One turn. Afterwards `end`, or `waits`, or else a question says what happens next."""
 
-    state: Errand
+    state: InterviewProgress
 
-    def __init__(self, errand: Errand, brief: Brief, now: datetime) -> None:
+    def __init__(self, errand: InterviewProgress, brief: InterviewState, now: datetime) -> None:
         super().__init__(errand, brief.language, brief.settings, now)
         self.end: End | None = None
         self.waits: Setting | None = None
         self.missed = False
         self._brief, self._items, self._task = brief, brief.items, self.state.open[0]
-        self._answers = Answers(self, self.state, brief)
+        self._answers = DetailReader(self, self.state, brief)
 
     def phrase(self, key: str, /, **values: str) -> str:
         return self._brief.phrase(key, **values)
@@ -50,7 +47,7 @@ class Interview(Turn):
         state.learn_names(self._brief.job.office)
         self.speak(self._brief.opening)
         if not self._items:
-            self.end = End(Outcome.HANDED_TO_STAFF, "reached_a_person")
+            self.end = End(OutboundOutcome.HANDED_TO_STAFF, "reached_a_person")
             return
         if not self._is_right_office or goal.is_another_desk(cues.text):
             self._task.fields.pop(RIGHT_OFFICE, None)
@@ -105,7 +102,9 @@ class Interview(Turn):
     def finish_up(self, reason: str) -> None:
         self.say("goodbye")
         is_whole = self._brief.is_whole(self.state)
-        self.end = End(Outcome.COMPLETE) if is_whole else End(Outcome.INCOMPLETE, reason)
+        self.end = (
+            End(OutboundOutcome.COMPLETE) if is_whole else End(OutboundOutcome.INCOMPLETE, reason)
+        )
 
     @property
     def _is_right_office(self) -> bool:
@@ -121,13 +120,13 @@ class Interview(Turn):
         """ "I can't give that out without a date of birth" is no refusal."""
         if cues.has("do_not_call"):
             self.say("refused")
-            self.end = End(Outcome.REFUSED, "do_not_call")
+            self.end = End(OutboundOutcome.REFUSED, "do_not_call")
         elif cues.has("wants_a_person"):
             self.say("connecting")
-            self.end = End(Outcome.HANDED_TO_STAFF, "asked_for_a_person")
+            self.end = End(OutboundOutcome.HANDED_TO_STAFF, "asked_for_a_person")
         elif cues.has("refusal") or (cues.has("will_not_say") and not is_helpful):
             self.say("refused")
-            self.end = End(Outcome.REFUSED)
+            self.end = End(OutboundOutcome.REFUSED)
         return bool(self.end)
 
     def _give(self, requests: list[str]) -> bool:
@@ -139,7 +138,7 @@ class Interview(Turn):
             if name in PATIENT_FACTS and not self._is_right_office:
                 state.owed.append(name)
                 continue
-            self.speak(fill(fact.say, value=facts.spoken(name, job.facts[name])))
+            self.speak(fill(fact.say, value=disclosures.spoken(name, job.facts[name])))
             self.event("gave", fact=name)
             gave = True
             state.gave += [name] * (name not in state.gave)
@@ -172,7 +171,7 @@ class Interview(Turn):
                     return True
         for name, item in self._items.items():
             if outcome := item.ends.get(task.get(name)):
-                self.say("wrong_office" if outcome is Outcome.WRONG_OFFICE else "goodbye")
+                self.say("wrong_office" if outcome is OutboundOutcome.WRONG_OFFICE else "goodbye")
                 self.end = End(outcome, name)
                 return True
         return False
@@ -206,7 +205,7 @@ class Interview(Turn):
         state.misses = state.misses + 1 if self.missed else 0
         if state.misses >= _MAX_MISSES:
             self.say("connecting")
-            self.end = End(Outcome.HANDED_TO_STAFF, "not_understood")
+            self.end = End(OutboundOutcome.HANDED_TO_STAFF, "not_understood")
             return
         if self.missed:
             state.tries[name] = state.tries.get(name, 0) + 1

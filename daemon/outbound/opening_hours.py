@@ -3,8 +3,8 @@
 import re
 from typing import get_args
 
-from clinicline.daemon.dialogue.fields.spoken import with_digits
-from clinicline.daemon.hours import Day
+from clinicline.daemon.lang.en.normalise import with_digits
+from clinicline.daemon.settings.hours import Day
 
 _DAYS: tuple[str, ...] = get_args(Day)
 _DAY = rf"({'|'.join(_DAYS)})\w*days?"

@@ -8,12 +8,12 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
 from clinicline.config import Section
-from clinicline.daemon.outbound.script import OutboundScript, TaskSpec
-from clinicline.daemon.outbound.settings import DialError, checked_npi, number_of
 from clinicline.daemon.practice.interface import Patient, Practice, PracticeError, find_patient
-from clinicline.daemon.records import new_id
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.shapes import shaped
+from clinicline.daemon.records.types import new_id
+from clinicline.daemon.settings.content.outbound import OutboundScript, TaskSpec
+from clinicline.daemon.settings.outbound import DialError, checked_npi, number_of
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.types import shaped
 from clinicline.daemon.store.dials import Dials
 from clinicline.daemon.store.queries import Row
 

@@ -5,13 +5,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from clinicline.daemon import metrics
-from clinicline.daemon.outbound.call import OutboundCall
-from clinicline.daemon.outbound.ear import WINDOW_S, Ear, Pass
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.speech.pool import ASR_WORKER, LOWEST_PRIORITY
-from clinicline.daemon.supervisor import Supervisor
-from clinicline.daemon.tasks import Tasks
+from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.outbound.call_progress import WINDOW_S, CallProgress, Pass
+from clinicline.daemon.outbound.session import OutboundCall
+from clinicline.daemon.runtime.supervisor import Supervisor
+from clinicline.daemon.runtime.tasks import Tasks
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.speech.asr_pool import ASR_WORKER, LOWEST_PRIORITY
 from clinicline.models.hypothesis import Transcript
 
 _FROZEN_S = 60
@@ -40,13 +40,13 @@ class OutboundRecognizer:
         setup = (LOWEST_PRIORITY, *recognizer_setup(settings))
         self.supervisor = Supervisor("outbound_asr", ASR_WORKER, setup, self._on_text)
         self.running: asyncio.Task[None] = tasks.start(self.supervisor.run())
-        self._busy: tuple[Ear, Pass, object, float] | None = None
+        self._busy: tuple[CallProgress, Pass, object, float] | None = None
 
     def _on_text(self, transcript: Transcript) -> None:
         if self._busy:
             (ear, done, _, asked_at), self._busy = self._busy, None
             ear.finish(done, transcript.text)
-            metrics.STAGE_SECONDS.labels("outbound_asr").observe(time.monotonic() - asked_at)
+            line_metrics.STAGE_SECONDS.labels("outbound_asr").observe(time.monotonic() - asked_at)
 
     def serve(self, calls: list[OutboundCall], now: float) -> None:
         child = self.supervisor.child if self.supervisor.ready else None

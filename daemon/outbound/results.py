@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from clinicline.daemon import spreadsheet
-from clinicline.daemon.dialogue.phrasing import fill
-from clinicline.daemon.outbound.actions import Outcome
-from clinicline.daemon.outbound.assignment import Report
-from clinicline.daemon.outbound.script import TaskSpec
+from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.outbound.assignment import OutboundReport
+from clinicline.daemon.records.types import OutboundOutcome
+from clinicline.daemon.runtime import spreadsheet
+from clinicline.daemon.settings.content.outbound import TaskSpec
 from clinicline.daemon.store.items import Urgency, item_id
 from clinicline.daemon.store.queries import Row
 
@@ -18,14 +18,14 @@ _MINUTES = {
     "talking": ("talking", "staff"),
 }
 _NEXT_STEPS = {
-    Outcome.COMPLETE: "Nothing more to ask.",
-    Outcome.INCOMPLETE: "Call them for what is missing.",
-    Outcome.WRONG_OFFICE: "Check the number, and the office.",
-    Outcome.NO_ANSWER: "Check the number, or call by hand.",
-    Outcome.VOICEMAIL: "Wait for their call, or call by hand.",
-    Outcome.PHONE_TREE_ONLY: "No person was reached. Call by hand.",
-    Outcome.REFUSED: "They will not deal with an automated caller. Call by hand.",
-    Outcome.HANDED_TO_STAFF: "It was passed to staff. Check that someone finished it.",
+    OutboundOutcome.COMPLETE: "Nothing more to ask.",
+    OutboundOutcome.INCOMPLETE: "Call them for what is missing.",
+    OutboundOutcome.WRONG_OFFICE: "Check the number, and the office.",
+    OutboundOutcome.NO_ANSWER: "Check the number, or call by hand.",
+    OutboundOutcome.VOICEMAIL: "Wait for their call, or call by hand.",
+    OutboundOutcome.PHONE_TREE_ONLY: "No person was reached. Call by hand.",
+    OutboundOutcome.REFUSED: "They will not deal with an automated caller. Call by hand.",
+    OutboundOutcome.HANDED_TO_STAFF: "It was passed to staff. Check that someone finished it.",
 }
 _BY_REASON = {
     "do_not_call": "They asked not to be called, and are on the do-not-call list.",
@@ -37,7 +37,9 @@ _BY_REASON = {
 _COLUMNS = ("id", "created_at", "task", "to", "office", "patient_id", "state", "outcome", "reason")
 
 
-def call_entry(call_id: str | None, outcome: Outcome, report: Report, price: float) -> Row:
+def call_entry(
+    call_id: str | None, outcome: OutboundOutcome, report: OutboundReport, price: float
+) -> Row:
     # A carrier bills from the answer.
     billed_s = sum(seconds for stage, seconds in report.seconds.items() if stage != "ringing")
     return {
@@ -50,15 +52,19 @@ def call_entry(call_id: str | None, outcome: Outcome, report: Report, price: flo
     }
 
 
-def _next_step(outcome: Outcome, reason: str, task: TaskSpec | None, values: Row) -> str:
-    step = task.next_step if task and outcome is Outcome.COMPLETE else ""
+def _next_step(outcome: OutboundOutcome, reason: str, task: TaskSpec | None, values: Row) -> str:
+    step = task.next_step if task and outcome is OutboundOutcome.COMPLETE else ""
     if step and values.keys() >= set(re.findall(r"\{(\w+)\}", step)):
         return fill(step, **values)
     return _BY_REASON.get(reason) or _NEXT_STEPS[outcome]
 
 
 def result(
-    outcome: Outcome, report: Report, calls: list[Row], earlier: Row | None, task: TaskSpec | None
+    outcome: OutboundOutcome,
+    report: OutboundReport,
+    calls: list[Row],
+    earlier: Row | None,
+    task: TaskSpec | None,
 ) -> Row:
     """Of all its calls so far. What a later one was told replaces what an earlier one was."""
     earlier, told = earlier or {}, report.confirmed | report.unconfirmed
@@ -84,7 +90,9 @@ def result(
 
 
 def not_dialled(why: str, earlier: Row | None = None) -> Row:
-    nothing = result(Outcome.INCOMPLETE, Report(dial_id="", task="", stage=""), [], None, None)
+    nothing = result(
+        OutboundOutcome.INCOMPLETE, OutboundReport(dial_id="", task="", stage=""), [], None, None
+    )
     return (earlier or nothing) | {"reason": NOT_DIALLED, "next_step": f"It was not dialled. {why}"}
 
 

@@ -6,9 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinicline.daemon.outbound.ear import Ear
-from clinicline.daemon.outbound.script import OutboundScript
-from clinicline.daemon.outbound.voices import Kind, Setting, Voice, Voices
+from clinicline.daemon.outbound.call_progress import CallProgress
+from clinicline.daemon.outbound.machine_detection import (
+    MachineDetector,
+    Setting,
+    VoiceDecision,
+    VoiceKind,
+)
+from clinicline.daemon.settings.content.outbound import OutboundScript
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, silence
 from clinicline.dsp.tones import BLOCK_S, Tone
 
@@ -18,9 +23,9 @@ _MUSIC_IS_KNOWN_AFTER_S = 1.5
 # A gap this long within one kind of sound is part of it.
 _GAPS_S: dict[str, float] = {
     Tone.RINGING: 4.5,
-    Kind.HOLD: 4,
-    Kind.MENU: 2.5,
-    Kind.VOICEMAIL: 2.5,
+    VoiceKind.HOLD: 4,
+    VoiceKind.MENU: 2.5,
+    VoiceKind.VOICEMAIL: 2.5,
     Tone.FAX: 4,
 }
 _GAP_S = 1.0
@@ -33,24 +38,30 @@ class Segment:
     kind: str
 
 
-def _as_part_of(kind: Kind, voice: Voice, before: Segment | None, start: float) -> bool:
+def _as_part_of(
+    kind: VoiceKind, voice: VoiceDecision, before: Segment | None, start: float
+) -> bool:
     """Whether the speech before this turns out to have been its beginning."""
-    opens = before and before.kind in (Kind.PROMPT, Kind.HUMAN) and start - before.end < 2
-    return bool(opens and kind in (Kind.MENU, Kind.VOICEMAIL) and voice.is_sure)
+    opens = before and before.kind in (VoiceKind.PROMPT, VoiceKind.HUMAN) and start - before.end < 2
+    return bool(opens and kind in (VoiceKind.MENU, VoiceKind.VOICEMAIL) and voice.is_sure)
 
 
 class _Marker:
     def __init__(self, script: OutboundScript, transcribe: Callable[[Pcm], str]) -> None:
         self.sounds: list[Segment] = []
         self.speech: list[Segment] = []
-        self._ear, self._voices, self._transcribe = Ear(), Voices(script), transcribe
+        self._ear, self._voices, self._transcribe = (
+            CallProgress(),
+            MachineDetector(script),
+            transcribe,
+        )
         self._setting = Setting.TREE
 
     def feed(self, frame: Pcm, now: float) -> None:
         ear = self._ear
         ear.feed(frame, now)
         if ear.last_music == now:
-            self.sounds.append(Segment(now - _MUSIC_IS_KNOWN_AFTER_S, now, Kind.HOLD))
+            self.sounds.append(Segment(now - _MUSIC_IS_KNOWN_AFTER_S, now, VoiceKind.HOLD))
             self._setting = Setting.AWAY if self._setting is Setting.TALK else self._setting
             self._setting = Setting.HOLD if self._setting is Setting.TREE else self._setting
         if speech := ear.speech:
@@ -62,8 +73,8 @@ class _Marker:
 
     def _mark_tone(self, tone: Tone, start: float, end: float) -> None:
         last = self.speech[-1] if self.speech else None
-        if tone is Tone.BEEP and last and start - last.end < 3 and last.kind != Kind.MENU:
-            last.kind = Kind.VOICEMAIL
+        if tone is Tone.BEEP and last and start - last.end < 3 and last.kind != VoiceKind.MENU:
+            last.kind = VoiceKind.VOICEMAIL
         if tone is Tone.RINGING:
             self._setting = Setting.TREE
         self.sounds.append(Segment(start, end - 2 * BLOCK_S * (tone is Tone.BEEP), tone))
@@ -85,10 +96,10 @@ class _Marker:
         if before and _as_part_of(voice.kind, voice, before, speech.began):
             before.kind = voice.kind
         self.speech.append(Segment(speech.began, speech.ended, voice.kind))
-        if voice.kind is Kind.HUMAN and voice.is_sure:
+        if voice.kind is VoiceKind.HUMAN and voice.is_sure:
             self._setting = Setting.HOLD if voice.cues.has("transfer") else Setting.TALK
-        elif voice.kind is not Kind.HUMAN and self._setting is not Setting.AWAY:
-            self._setting = Setting.HOLD if voice.kind is Kind.HOLD else Setting.TREE
+        elif voice.kind is not VoiceKind.HUMAN and self._setting is not Setting.AWAY:
+            self._setting = Setting.HOLD if voice.kind is VoiceKind.HOLD else Setting.TREE
 
 
 def _painted(marks: list[Segment], blocks: int) -> list[str]:
@@ -116,8 +127,8 @@ def segments_of(
     padded = np.concatenate([pcm, silence(_ENDS_S + 0.5)])
     for number in range(len(padded) // FRAME):
         marker.feed(padded[number * FRAME : (number + 1) * FRAME], (number + 1) * FRAME_S)
-    music = [mark for mark in marker.sounds if mark.kind == Kind.HOLD]
-    tones = [mark for mark in marker.sounds if mark.kind != Kind.HOLD]
+    music = [mark for mark in marker.sounds if mark.kind == VoiceKind.HOLD]
+    tones = [mark for mark in marker.sounds if mark.kind != VoiceKind.HOLD]
     blocks = round(len(pcm) / RATE / BLOCK_S)
     runs = _joined(_painted([*music, *marker.speech, *tones], blocks))
     for before, run, after in zip([None, *runs], runs, [*runs[1:], None], strict=False):
@@ -127,6 +138,9 @@ def segments_of(
             longest_s = _GAPS_S.get(neighbour.kind, _GAP_S) if is_within else _GAP_S
             run.kind = neighbour.kind if length_s <= longest_s else SILENCE
         # A modem's warble, and a steady tone before it is known, are as tonal as music.
-        elif run.kind == Kind.HOLD and Tone.FAX in (before and before.kind, after and after.kind):
+        elif run.kind == VoiceKind.HOLD and Tone.FAX in (
+            before and before.kind,
+            after and after.kind,
+        ):
             run.kind = Tone.FAX
     return _joined(_painted(runs, blocks))

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from rapidfuzz import fuzz, process
 
-from clinicline.daemon.dialogue.fields.spoken import phone_number, plain, with_digits
-from clinicline.daemon.shapes import EMAIL
+from clinicline.daemon.lang.en.normalise import phone_number, plain, with_digits
+from clinicline.daemon.settings.types import EMAIL
 
 _ALPHABET = (
     "alpha bravo charlie delta echo foxtrot golf hotel india juliet kilo lima mike november oscar "

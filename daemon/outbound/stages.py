@@ -4,13 +4,13 @@ import math
 from collections import defaultdict
 from enum import StrEnum, auto
 
-from clinicline.daemon.outbound.assignment import Memory
-from clinicline.daemon.outbound.settings import Outbound
+from clinicline.daemon.outbound.assignment import NumberHistory
+from clinicline.daemon.settings.outbound import OutboundSettings
 
 _LONGER_THAN_KNOWN = 1.5
 
 
-class Stage(StrEnum):
+class OutboundStage(StrEnum):
     RINGING = auto()
     MENUS = auto()
     HOLD = auto()
@@ -21,18 +21,18 @@ class Stage(StrEnum):
 class Stages:
     """A stage's time adds up, so that going to and fro cannot make a call endless."""
 
-    def __init__(self, limits: Outbound, memory: Memory) -> None:
-        self.current = Stage.RINGING
+    def __init__(self, limits: OutboundSettings, memory: NumberHistory) -> None:
+        self.current = OutboundStage.RINGING
         self.seconds: dict[str, float] = defaultdict(float)
         usual_s, known_s = 60 * limits.hold_minutes, max(memory.hold_s, default=0)
         hold_s = min(max(usual_s, _LONGER_THAN_KNOWN * known_s), 2 * usual_s)
         # How long it may be silent, and how long it may last.
         self._limits = {
-            Stage.RINGING: (math.inf, limits.ring_s),
-            Stage.MENUS: (15, 300),
-            Stage.HOLD: (900, hold_s),
-            Stage.TALKING: (6, 600),
-            Stage.VOICEMAIL: (3, 90),
+            OutboundStage.RINGING: (math.inf, limits.ring_s),
+            OutboundStage.MENUS: (15, 300),
+            OutboundStage.HOLD: (900, hold_s),
+            OutboundStage.TALKING: (6, 600),
+            OutboundStage.VOICEMAIL: (3, 90),
         }
 
     def pass_time(self, seconds: float) -> None:

@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 
-from clinicline.daemon.dialogue.news import News, Priority
-from clinicline.daemon.dialogue.phrasing import fill
+from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEvent
+from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.listeners.transcript import Episode, Observation
 from clinicline.daemon.outbound import details
 from clinicline.daemon.outbound.orders import Order, Orders
-from clinicline.daemon.outbound.settings import DialError, Vendor
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.outbound import DialError, Vendor
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.dials import Dials
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.triage.words import plain
@@ -47,7 +47,7 @@ def ring_vendor(orders: Orders, call: Row, episode: Episode, heard: Observation)
     return ""
 
 
-def vendor_news(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[News]:
+def vendor_news(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[ListenerEvent]:
     """A date is passed on only once the vendor has confirmed it."""
     for dial in dials.for_call(call_id):
         item = snapshot.outbound.tasks.item.get(_WHEN)
@@ -55,4 +55,6 @@ def vendor_news(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[News
             words = snapshot.script.flows.say["vendor_result"]
             say = fill(words, vendor=dial["inputs"]["office"], when=details.spoken(item, day))
             episode = dial["inputs"]["episode"]
-            yield News(dial["id"], Priority.QUEUED, TASK, day, say, episode, is_private=True)
+            yield ListenerEvent(
+                dial["id"], EventPriority.QUEUED, TASK, day, say, episode, is_private=True
+            )

@@ -1,1 +1,1 @@
-"""The practice that the front desk works for: its patients, schedule and pages."""
+"""The practice's patients, schedule and information pages, behind one interface."""

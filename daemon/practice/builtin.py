@@ -17,7 +17,6 @@ from sqlalchemy import (
     update,
 )
 
-from clinicline.daemon.hours import Clinic
 from clinicline.daemon.practice.interface import (
     Appointment,
     Contact,
@@ -27,7 +26,9 @@ from clinicline.daemon.practice.interface import (
     Slot,
     Write,
 )
-from clinicline.daemon.practice.schedule import Schedule, best
+from clinicline.daemon.practice.slots import best, free_slots, search_days
+from clinicline.daemon.settings.content.schedule import Schedule
+from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.engines import reading, writing
 from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
 
@@ -71,7 +72,7 @@ def patient_in(connection: Connection, patient_id: str) -> Patient | None:
 class BuiltinPractice:
     """Each write takes the schedule's lock first, so two callers cannot both find a slot free."""
 
-    def __init__(self, engine: Engine, schedule: Schedule, clinic: Clinic) -> None:
+    def __init__(self, engine: Engine, schedule: Schedule, clinic: ClinicSettings) -> None:
         self._engine = engine
         self._schedule = schedule
         self._clinic = clinic
@@ -116,11 +117,11 @@ class BuiltinPractice:
         near = APPOINTMENTS.c.starts_at.between(midnight - timedelta(1), midnight + timedelta(1))
         others = select(APPOINTMENTS).where(near & _STANDS & (APPOINTMENTS.c.id != search.replaces))
         busy = [(row.patient_id, _slot(row)) for row in connection.execute(others)]
-        return list(self._schedule.free_slots(search, day, busy, self._clinic))
+        return list(free_slots(self._schedule, search, day, busy, self._clinic))
 
     def opening(self, search: Search) -> Slot | None:
         with reading(self._engine) as connection:
-            for day in self._schedule.days(search):
+            for day in search_days(self._schedule, search):
                 if slot := best(iter(self._free(connection, search, day)), search):
                     return slot
         return None

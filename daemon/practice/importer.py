@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Engine, Table
 
-from clinicline.daemon.hours import Clinic
-from clinicline.daemon.practice.changes import Changes
+from clinicline.daemon.practice.import_batch import ImportBatch
 from clinicline.daemon.practice.interface import Contact, Medication
-from clinicline.daemon.practice.schedule import Schedule
 from clinicline.daemon.practice.sheets import Sheet, SheetError
-from clinicline.daemon.shapes import EMAIL
+from clinicline.daemon.settings.content.schedule import Schedule
+from clinicline.daemon.settings.hours import ClinicSettings
+from clinicline.daemon.settings.types import EMAIL
 from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
 
 _KINDS = ("patients", "contacts", "medications", "appointments")
@@ -33,7 +33,7 @@ Cells = dict[str, str]
 
 
 @dataclass
-class Report:
+class ImportReport:
     rows: Counter[str] = field(default_factory=Counter)
     errors: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -91,7 +91,7 @@ def _split_name(name: str) -> tuple[str, str]:
 
 
 class _Loader:
-    def __init__(self, changes: Changes, schedule: Schedule, clinic: Clinic) -> None:
+    def __init__(self, changes: ImportBatch, schedule: Schedule, clinic: ClinicSettings) -> None:
         self._changes, self._schedule, self._clinic = changes, schedule, clinic
         self._today = clinic.local_time().date()
         numbers = changes.record_numbers()
@@ -224,14 +224,14 @@ def import_sheets(
     engine: Engine,
     sheets: Sequence[Sheet],
     schedule: Schedule,
-    clinic: Clinic,
+    clinic: ClinicSettings,
     *,
     save: bool,
-    first: Callable[[Changes, Report], None] = lambda *_: None,
-) -> Report:
+    first: Callable[[ImportBatch, ImportReport], None] = lambda *_: None,
+) -> ImportReport:
     """One bad row, and nothing is saved. `first` loads other files with them."""
-    report = Report()
-    changes = Changes(engine)
+    report = ImportReport()
+    changes = ImportBatch(engine)
     first(changes, report)
     loader = _Loader(changes, schedule, clinic)
     for sheet in sorted(sheets, key=lambda sheet: _KINDS.index(_kind(sheet))):

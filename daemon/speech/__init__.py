@@ -1,1 +1,1 @@
-"""Streaming transcription, and the worker processes that run the speech models."""
+"""Voice detection, streaming speech recognition and synthesis, and their worker processes."""

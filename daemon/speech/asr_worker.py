@@ -3,7 +3,7 @@
 import contextlib
 import os
 
-from clinicline.daemon.child import StartError, parent
+from clinicline.daemon.runtime.child import StartError, parent
 from clinicline.models.asr import Recognizer
 
 

@@ -11,7 +11,7 @@ from enum import Enum
 import numpy as np
 
 from clinicline.daemon.speech.stitch import stitch, trim_overlap
-from clinicline.daemon.speech.voice import PRE_ROLL_FRAMES
+from clinicline.daemon.speech.vad import PRE_ROLL_FRAMES
 from clinicline.dsp.audio import FRAME_S, Pcm, silence
 from clinicline.dsp.energy import level_dbm0
 from clinicline.models.hypothesis import Steer, Transcript
@@ -63,7 +63,7 @@ _BEST_FIRST = (Lane.STEERED, Lane.SECOND, Lane.FAST)
 
 
 @dataclass
-class _Progress:
+class _LaneProgress:
     asked: int = 0
     asked_at: float = -math.inf
     heard: int = 0
@@ -92,7 +92,9 @@ class _Piece:
     # Once the next piece has begun: how much of this one must be heard for the two to join.
     enough: int | None = None
     spoken: int = 0  # how much of it holds all of its voice so far
-    lanes: dict[Lane, _Progress] = field(default_factory=lambda: {n: _Progress() for n in Lane})
+    lanes: dict[Lane, _LaneProgress] = field(
+        default_factory=lambda: {n: _LaneProgress() for n in Lane}
+    )
 
     @property
     def lead_in(self) -> int:
@@ -127,7 +129,7 @@ _NOTHING = _Piece([], [], None, overlaps=False)
 
 
 @dataclass(eq=False)
-class Turn:
+class SpeechTurn:
     began: float
     pieces: list[_Piece]
     ended: float = 0
@@ -179,8 +181,8 @@ class SpeechStream:
         self._lanes = lanes
         self.audience = Audience.ASSISTANT
         # Only what was said to the assistant, so that nothing else can be kept by mistake.
-        self.turns: list[Turn] = []
-        self.recent: deque[Turn] = deque(maxlen=_RECENT_TURNS)  # to any audience
+        self.turns: list[SpeechTurn] = []
+        self.recent: deque[SpeechTurn] = deque(maxlen=_RECENT_TURNS)  # to any audience
         self.last_words = self.last_voice = -math.inf
         # Set while a dialogue listens. Each pause then gets a pass at once, and a steered one.
         self.steer: Steer | None = None
@@ -223,7 +225,7 @@ class SpeechStream:
                 self.last_voice = now
 
     def _begin_turn(self, began: float, now: float) -> None:
-        turn = Turn(began, [], audience=self.audience, goes_on=not self.is_between_turns(now))
+        turn = SpeechTurn(began, [], audience=self.audience, goes_on=not self.is_between_turns(now))
         self.recent.append(turn)
         if turn.audience is Audience.ASSISTANT:
             self._turn_is_over = False
@@ -338,7 +340,10 @@ class SpeechStream:
 
     @staticmethod
     def readings(
-        turns: list[Turn], *, even_if_partial: bool = False, lanes: Collection[Lane] = _BEST_FIRST
+        turns: list[SpeechTurn],
+        *,
+        even_if_partial: bool = False,
+        lanes: Collection[Lane] = _BEST_FIRST,
     ) -> dict[Lane, str]:
         """By each lane that has heard all of their words, the best first."""
         pieces = [piece for turn in turns for piece in turn.pieces]

@@ -1,46 +1,27 @@
-"""The process that turns the fixed phrases into audio, and then exits."""
+"""The process that speaks the sentences which could not be rendered ahead of time."""
 
 import contextlib
-import hashlib
-import io
-from importlib.metadata import version
-from pathlib import Path
+import os
+import re
 
 import numpy as np
 
-from clinicline.daemon.child import StartError, parent
-from clinicline.daemon.files import write_whole
-from clinicline.dsp.audio import Pcm
+from clinicline.daemon.runtime.child import parent
+from clinicline.daemon.speech.clauses import clauses
 from clinicline.models.tts import Voice
-
-
-def render(models: list[Path], texts: list[str], cache: Path) -> dict[str, Pcm]:
-    """The cache only saves time: a full disk or a damaged entry does no harm."""
-    voice, audio = None, {}
-    maker = (
-        f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
-    )
-    for text in texts:
-        path = cache / f"{hashlib.sha256(f'{maker} {text}'.encode()).hexdigest()[:24]}.npy"
-        try:
-            audio[text] = np.load(path)
-        except (OSError, ValueError, EOFError):
-            voice = voice or Voice(*models)
-            audio[text] = voice.speak(text)
-            np.save(saved := io.BytesIO(), audio[text])
-            with contextlib.suppress(OSError):
-                write_whole(path, saved.getvalue())
-    return audio
 
 
 def main() -> None:
     line = parent()
-    models, texts, cache = line.recv()
-    try:
-        line.send(render(models, texts, cache))
-    except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no other common base
-        names = " and ".join(map(str, models))
-        line.send(StartError(f"Could not speak with {names}: {error}. Check [tts]."))
+    voice = Voice(line.recv())
+    os.nice(12)  # below the recognisers that triage waits for
+    voice.speak("Warming up.")
+    line.send("ready")
+    while True:
+        text, slow = line.recv()
+        # A caller's own words may be in it, and these marks would switch to phonemes or Spanish.
+        parts = clauses(re.sub(r"[\[\]¡]", " ", text))
+        line.send(np.concatenate([voice.speak(part, slow=slow) for part in parts]))
 
 
 if __name__ == "__main__":

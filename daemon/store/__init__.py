@@ -1,1 +1,1 @@
-"""The database of calls and alerts."""
+"""The database: its tables, queries and migrations."""

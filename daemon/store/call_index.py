@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
 
-from clinicline.daemon.records import ALERT_KINDS, CallRecord
+from clinicline.daemon.records.types import ALERT_KINDS, CallRecord
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALL_INDEX, CALLS, ITEMS, NODES, OBSERVATIONS

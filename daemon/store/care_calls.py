@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from clinicline.daemon.records import new_id
+from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store.bulk import in_turns
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALLS, CARE_CALLS, ENROLMENTS, VOICE_CONSENTS

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import insert, select
 
-from clinicline.daemon.records import new_id
+from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store import audit
 from clinicline.daemon.store.engines import reading, writing
 from clinicline.daemon.store.queries import Queries, Row

@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, MetaData, Table, insert, select
 from sqlalchemy.exc import DBAPIError
 
-from clinicline.daemon.files import give_to_owner
+from clinicline.daemon.runtime.files import give_to_owner
 from clinicline.daemon.store import engines
 from clinicline.daemon.store.engines import cause, is_shared, reading
 from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, METADATA, PATIENTS

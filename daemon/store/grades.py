@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, insert, select
 
-from clinicline.daemon.records import new_id
+from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALL_INDEX, CALLS, CORRECTIONS, GRADES

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from clinicline.daemon.records import AlertRecord, HandoffRecord
+from clinicline.daemon.records.types import AlertRecord, HandoffRecord
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ACTIONS, CALL_INDEX, ITEMS
 

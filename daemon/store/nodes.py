@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import delete, func, insert, select, update
 
-from clinicline.daemon.files import give_to_owner, write_whole
+from clinicline.daemon.runtime.files import give_to_owner, write_whole
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.queries import Queries
 from clinicline.daemon.store.tables import NODES

@@ -17,7 +17,7 @@ SENDING = "sending"
 
 
 @dataclass(frozen=True)
-class Action:
+class OutboxAction:
     key: str
     call_id: str
     kind: str
@@ -25,7 +25,7 @@ class Action:
     after: str | None = None  # the key of an action that must have succeeded
 
 
-def add_action(connection: Connection, action: Action) -> bool:
+def add_action(connection: Connection, action: OutboxAction) -> bool:
     """False if its key is known already."""
     if connection.scalar(select(ACTIONS.c.key).where(ACTIONS.c.key == action.key)):
         return False
@@ -35,7 +35,7 @@ def add_action(connection: Connection, action: Action) -> bool:
 
 
 class Outbox(Queries):
-    def add(self, action: Action) -> None:
+    def add(self, action: OutboxAction) -> None:
         with writing(self.engine, action.call_id) as connection:
             add_action(connection, action)
 

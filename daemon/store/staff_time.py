@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from sqlalchemy import delete, func, insert, select, update
 
-from clinicline.daemon.records import new_id
+from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store import audit
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CARE_CALLS, COMPLEX_MONTHS, STAFF_TIME

@@ -7,7 +7,8 @@ from pathlib import Path
 from sqlalchemy import ColumnElement, Engine, func, insert, select, update
 from sqlalchemy.exc import DataError
 
-from clinicline.daemon.records import (
+from clinicline.daemon.records.spool import take_spooled
+from clinicline.daemon.records.types import (
     RECORD,
     AlertRecord,
     CallRecord,
@@ -15,8 +16,7 @@ from clinicline.daemon.records import (
     call_id_of,
     call_links,
 )
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.spool import take_spooled
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.call_index import CallIndex, doubt_safety, index_call, mark_unread
 from clinicline.daemon.store.care_calls import CareCalls
 from clinicline.daemon.store.chart_writes import ChartWrites

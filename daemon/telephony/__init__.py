@@ -1,1 +1,1 @@
-"""Call legs: one interface, and the SIP engine behind it."""
+"""Call legs: one interface, with SIP and WebRTC engines behind it."""

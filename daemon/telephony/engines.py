@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
-from clinicline.daemon.sip_settings import Sip
-from clinicline.daemon.telephony.journal import Journal
+from clinicline.daemon.settings.sip import SipSettings
 from clinicline.daemon.telephony.leg import Engine, EngineError
+from clinicline.daemon.telephony.sip.dialog_store import DialogStore
 
 
-def load_engine(settings: Sip, state: Path) -> Engine:
+def load_engine(settings: SipSettings, state: Path) -> Engine:
     """Nothing is written to the state folder until the engine is started."""
     settings.check_certificates()
     if settings.engine == "baresip":
-        from clinicline.daemon.telephony.baresip_engine import BaresipEngine
+        from clinicline.daemon.telephony.baresip.engine import BaresipEngine
 
-        return BaresipEngine(settings, Journal(state))
+        return BaresipEngine(settings, DialogStore(state))
     try:
-        from clinicline.daemon.telephony.pjsip_engine import PjsipEngine
+        from clinicline.daemon.telephony.pjsip.engine import PjsipEngine
     except ImportError as error:
         raise EngineError(
             f"sip.engine: pjsua2 cannot be loaded ({error}). "
             "Install your PJSIP build's Python bindings: see docs/telephony.md."
         ) from None
-    return PjsipEngine(settings, Journal(state))
+    return PjsipEngine(settings, DialogStore(state))

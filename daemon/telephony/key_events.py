@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from clinicline.daemon.telephony.leg import Key
 from clinicline.daemon.telephony.rtp import Packet
-from clinicline.daemon.telephony.sip_message import SipMessage
+from clinicline.daemon.telephony.sip.message import SipMessage
 from clinicline.dsp.audio import FRAME, RATE
 
 INFO_TYPES = ("application/dtmf-relay", "application/dtmf")
@@ -40,7 +40,7 @@ def _ahead(value: int, of: int, bits: int) -> int:
 
 
 @dataclass
-class _Press:
+class _EventPress:
     code: int
     latest: Packet
     duration: int
@@ -68,7 +68,7 @@ class KeyEvents:
     """Counts each press once, from whichever of its packets arrive, and in any order."""
 
     def __init__(self) -> None:
-        self._presses: deque[_Press] = deque(maxlen=32)
+        self._presses: deque[_EventPress] = deque(maxlen=32)
 
     def hear(self, packet: Packet, now: float) -> None:
         if len(packet.payload) < _EVENT.size:
@@ -79,12 +79,14 @@ class KeyEvents:
         is_end = bool(flags & _END)
         press = self._press_of(packet, code, duration, is_end=is_end)
         if not press:
-            self._presses.append(press := _Press(code, packet, duration, now))
+            self._presses.append(press := _EventPress(code, packet, duration, now))
         elif _ahead(packet.sequence, press.latest.sequence, 16) > 0:
             press.latest, press.duration, press.heard_at = packet, duration, now
         press.has_ended |= is_end
 
-    def _press_of(self, packet: Packet, code: int, duration: int, *, is_end: bool) -> _Press | None:
+    def _press_of(
+        self, packet: Packet, code: int, duration: int, *, is_end: bool
+    ) -> _EventPress | None:
         for press in reversed(self._presses):
             if press.code == code and press.goes_on_in(packet, duration, is_end=is_end):
                 return press

@@ -14,7 +14,7 @@ FORWARDING_HEADERS = ("Referred-By", "Diversion", "History-Info")
 FAILURE_REASON = "Q.850;cause=41"
 
 
-class Signal(Enum):
+class LegSignal(Enum):
     ANSWERED = auto()
     HELD = auto()
     RESUMED = auto()
@@ -29,10 +29,10 @@ class Signal(Enum):
     CLOSED = auto()
 
 
-def refusal(status: int) -> list[Signal]:
+def refusal(status: int) -> list[LegSignal]:
     """What a final response to our INVITE says of the number."""
     is_busy, is_gone = status in (486, 600), status in (404, 410, 484, 604)
-    return [Signal.BUSY] * is_busy + [Signal.UNOBTAINABLE] * is_gone
+    return [LegSignal.BUSY] * is_busy + [LegSignal.UNOBTAINABLE] * is_gone
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Leg(Protocol):
     def headers(self) -> Mapping[str, str]:
         """Those of OWN_CALL_HEADER and FORWARDING_HEADERS that came with the call."""
 
-    def events(self) -> list[Signal | Key]:
+    def events(self) -> list[LegSignal | Key]:
         """What has happened since this was last asked."""
 
     def read(self) -> Pcm:

@@ -2,7 +2,7 @@
 
 from clinicline.daemon.telephony.framer import Framer
 from clinicline.daemon.telephony.keypad import Keypad
-from clinicline.daemon.telephony.leg import Key, Leg, Signal
+from clinicline.daemon.telephony.leg import Key, Leg, LegSignal
 from clinicline.daemon.telephony.playback import EchoReference, Playback
 from clinicline.dsp.audio import Pcm, silence
 
@@ -29,7 +29,7 @@ class Party:
             return now - self.held_since > hold_s
         return now - max(self._last_signal, self.last_audio) > silent_s
 
-    def receive(self, now: float) -> list[Signal]:
+    def receive(self, now: float) -> list[LegSignal]:
         self.audio, self.signalled_keys = self.leg.read(), ""
         if len(self.audio):
             self.last_audio = now
@@ -40,10 +40,10 @@ class Party:
                 self.signalled_keys += self._keypad.signalled(event, now)
                 continue
             signals.append(event)
-            self.answered = self.answered or event is Signal.ANSWERED
-            self.closed = self.closed or event is Signal.CLOSED
-            if event in (Signal.HELD, Signal.RESUMED):
-                self.held_since = now if event is Signal.HELD else None
+            self.answered = self.answered or event is LegSignal.ANSWERED
+            self.closed = self.closed or event is LegSignal.CLOSED
+            if event in (LegSignal.HELD, LegSignal.RESUMED):
+                self.held_since = now if event is LegSignal.HELD else None
                 self.leg.flush()
         return signals
 

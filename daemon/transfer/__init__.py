@@ -1,1 +1,1 @@
-"""What is done about a finding, and how a caller gets to a person."""
+"""Decides what is done about a triage finding, and gets the caller to a person."""

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from clinicline.daemon.records import AlertRecord, Record, TranscriptLine
-from clinicline.daemon.speech.stream import Audience, SpeechStream, Turn
-from clinicline.daemon.transfer.context import CallLog
+from clinicline.daemon.records.types import AlertRecord, Record, TranscriptLine
+from clinicline.daemon.speech.stream import Audience, SpeechStream, SpeechTurn
+from clinicline.daemon.transfer.context import TransferLog
 from clinicline.daemon.triage.numbers import VALUES
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.dsp.stress import Stress
@@ -38,7 +38,7 @@ def _without_identifiers(text: str) -> str:
     return _NUMBERS.sub(hidden, text)
 
 
-def _words_of(turn: Turn) -> str:
+def _words_of(turn: SpeechTurn) -> str:
     return turn.text if turn.audience is Audience.ASSISTANT else _without_identifiers(turn.text)
 
 
@@ -51,7 +51,7 @@ class _Open:
     """An alert about a finding. It is sent at once, and again when the caller has finished."""
 
     record: AlertRecord
-    turns: list[Turn]
+    turns: list[SpeechTurn]
     sent_at: float
     alarmed_at: float
 
@@ -59,7 +59,7 @@ class _Open:
 class Alerts:
     def __init__(
         self,
-        log: CallLog,
+        log: TransferLog,
         stream: SpeechStream,
         spool: Callable[[Record], None],
         measure_voice: Callable[[], Stress],
@@ -74,7 +74,7 @@ class Alerts:
         self._unconfirmed = object()
 
     @property
-    def _alarming_turns(self) -> list[Turn]:
+    def _alarming_turns(self) -> list[SpeechTurn]:
         """The caller's own."""
         turns = (turn for alert in self._about_findings for turn in alert.turns)
         return [turn for turn in turns if turn.audience is not Audience.HOLD]
@@ -177,7 +177,7 @@ class Alerts:
                 return
             alert.turns.append(turn)
 
-    def _turn_of(self, finding: Finding) -> list[Turn]:
+    def _turn_of(self, finding: Finding) -> list[SpeechTurn]:
         """One, or none if it is too long ago."""
         return [t for t in self._stream.recent if t.began <= finding.spoken_at <= t.ended][:1]
 
@@ -185,7 +185,7 @@ class Alerts:
         self,
         kind: AlertKind,
         reason: str,
-        turns: list[Turn],
+        turns: list[SpeechTurn],
         now: float,
         details: dict[str, object],
     ) -> AlertRecord:
@@ -217,10 +217,10 @@ class Alerts:
         self._spool(alert.record)
 
     @staticmethod
-    def _words(turns: list[Turn]) -> str:
+    def _words(turns: list[SpeechTurn]) -> str:
         return " ".join(" ".join(map(_words_of, turns)).split()[-_MOST_WORDS:])
 
-    def _lines(self, turns: list[Turn]) -> list[TranscriptLine]:
+    def _lines(self, turns: list[SpeechTurn]) -> list[TranscriptLine]:
         """What was said to staff goes into the transcript as well."""
         lines = []
         for turn in turns:
@@ -232,11 +232,11 @@ class Alerts:
         return lines
 
 
-def _in_order(turns: list[Turn]) -> list[Turn]:
+def _in_order(turns: list[SpeechTurn]) -> list[SpeechTurn]:
     return sorted(set(turns), key=lambda turn: turn.began)
 
 
-def _goes_on_from(last: Turn | None, turn: Turn) -> bool:
+def _goes_on_from(last: SpeechTurn | None, turn: SpeechTurn) -> bool:
     if not last:
         return turn.audience is Audience.ASSISTANT
     if Audience.HOLD in (last.audience, turn.audience):

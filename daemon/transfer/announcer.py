@@ -7,7 +7,7 @@ import numpy as np
 
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.telephony.playback import words_played
-from clinicline.daemon.transfer.context import CallLog
+from clinicline.daemon.transfer.context import TransferLog
 from clinicline.dsp.audio import RATE, Pcm, ringback, silence
 
 _RINGBACK = np.tile(ringback(), 2)
@@ -18,7 +18,7 @@ class Announcer:
         self,
         caller: Party,
         audio: Mapping[str, Pcm],
-        log: CallLog,
+        log: TransferLog,
         on_say: Callable[[str, float, float], None],
     ) -> None:
         """`on_say` is told each phrase's words, start and end."""

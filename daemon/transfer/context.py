@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from clinicline.daemon.records import TranscriptLine
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.records.types import TranscriptLine
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.telephony.leg import Dialler
 from clinicline.daemon.triage.rulebook import Rulebook
 from clinicline.dsp.audio import Pcm
@@ -34,7 +34,7 @@ class TransferContext:
     is_drill: bool
 
 
-class CallLog(Protocol):
+class TransferLog(Protocol):
     id: str
     caller: str
     rule: str | None

@@ -5,33 +5,44 @@ from itertools import permutations
 
 import numpy as np
 
-from clinicline.daemon import metrics
-from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
-from clinicline.daemon.ticket import Ticket
-from clinicline.daemon.transfer.context import CallLog, TransferContext
-from clinicline.daemon.transfer.states import CONSOLE, Do, Event, Plan, Result, State, Transfer
+from clinicline.daemon.transfer.context import TransferContext, TransferLog
+from clinicline.daemon.transfer.states import (
+    CONSOLE,
+    Transfer,
+    TransferCommand,
+    TransferEvent,
+    TransferPlan,
+    TransferResult,
+    TransferState,
+)
 from clinicline.dsp.audio import silence
 
 _WAITS_FOR_BRIEFING_S = 0.8
 # Audio that was on its way when the PBX took the caller has all arrived by then.
 _IN_FLIGHT_S = 0.6
 _FROM_CALLER = {
-    Signal.REFER_REFUSED: Event.REFER_REFUSED,
-    Signal.REFER_FAILED: Event.REFER_FAILED,
-    Signal.REFER_SUCCEEDED: Event.REFER_SUCCEEDED,
-    Signal.CLOSED: Event.CALLER_LEFT,
+    LegSignal.REFER_REFUSED: TransferEvent.REFER_REFUSED,
+    LegSignal.REFER_FAILED: TransferEvent.REFER_FAILED,
+    LegSignal.REFER_SUCCEEDED: TransferEvent.REFER_SUCCEEDED,
+    LegSignal.CLOSED: TransferEvent.CALLER_LEFT,
 }
-_FROM_STAFF = {Signal.ANSWERED: Event.STAFF_ANSWERED, Signal.CLOSED: Event.STAFF_LEFT}
+_FROM_STAFF = {
+    LegSignal.ANSWERED: TransferEvent.STAFF_ANSWERED,
+    LegSignal.CLOSED: TransferEvent.STAFF_LEFT,
+}
 
 
 class Handoff:
     def __init__(
         self,
-        plan: Plan,
+        plan: TransferPlan,
         caller: Party,
         context: TransferContext,
-        log: CallLog,
+        log: TransferLog,
         nurse: Leg | None = None,
     ) -> None:
         self._nurse = nurse
@@ -50,7 +61,7 @@ class Handoff:
 
     @property
     def joined(self) -> bool:
-        return self.transfer.state is State.JOINED
+        return self.transfer.state is TransferState.JOINED
 
     @property
     def is_with_console(self) -> bool:
@@ -64,12 +75,12 @@ class Handoff:
         self._began = now
         self._run(self.transfer.start(now), now)
 
-    def finish(self, result: Result, now: float) -> None:
+    def finish(self, result: TransferResult, now: float) -> None:
         if not self.transfer.result:
             self._run(self.transfer.finish(result), now)
 
-    def on_caller_signal(self, signal: Signal, now: float) -> None:
-        if signal in (Signal.REFER_REFUSED, Signal.REFER_FAILED):
+    def on_caller_signal(self, signal: LegSignal, now: float) -> None:
+        if signal in (LegSignal.REFER_REFUSED, LegSignal.REFER_FAILED):
             self._log.note("refer_failed", now)
         if event := _FROM_CALLER.get(signal):
             self._run(self.transfer.handle(event, now), now)
@@ -80,15 +91,15 @@ class Handoff:
 
     def tick(self, now: float) -> None:
         if self.is_past_doubt(now) and len(self._caller.audio):
-            self._run(self.transfer.handle(Event.CALLER_SENT_AUDIO, now), now)
+            self._run(self.transfer.handle(TransferEvent.CALLER_SENT_AUDIO, now), now)
         if staff := self.staff:
             signals = staff.receive(now)
             events = [_FROM_STAFF[signal] for signal in signals if signal in _FROM_STAFF]
             if self.joined and self._has_vanished(staff, now):
-                events.append(Event.STAFF_VANISHED)
+                events.append(TransferEvent.STAFF_VANISHED)
             # Someone who answers and hangs up at once has not taken the call.
-            lost = self.joined and Signal.LOST in signals
-            left = Event.STAFF_VANISHED if lost else Event.STAFF_LEFT
+            lost = self.joined and LegSignal.LOST in signals
+            left = TransferEvent.STAFF_VANISHED if lost else TransferEvent.STAFF_LEFT
             for event in [left] if staff.closed else events:
                 self._run(self.transfer.handle(event, now), now)
         self._run(self.transfer.tick(now), now)
@@ -104,18 +115,18 @@ class Handoff:
         """The summary, and then the request to press 1. A late summary is done without."""
         state, briefing, phrases = self.transfer.state, self.briefing, self._context.phrases
         if self._greets_by is None:
-            if state is State.BRIEFING and not staff.playback.is_playing(now):
-                self._run(self.transfer.handle(Event.BRIEFED, now), now)
+            if state is TransferState.BRIEFING and not staff.playback.is_playing(now):
+                self._run(self.transfer.handle(TransferEvent.BRIEFED, now), now)
         elif briefing.done or briefing.failed or now >= self._greets_by:
             self._greets_by = None
             words = [silence(0.3), briefing.value] if briefing.done else [silence(0)]
             if self.warns_of_empty_line:
                 words += [silence(0.3), self._context.audio[phrases.caller_may_be_gone]]
-            if state is State.CONFIRMING:
+            if state is TransferState.CONFIRMING:
                 prompt = self._context.audio[phrases.press_to_accept]
                 prompt = np.concatenate([silence(0.3), prompt, silence(1)])
                 staff.playback.play(np.concatenate([*words, prompt]), now, then_repeat=prompt)
-            elif state is State.BRIEFING:
+            elif state is TransferState.BRIEFING:
                 staff.playback.play(np.concatenate(words), now)
 
     def _carry_audio(self, staff: Party, now: float) -> None:
@@ -128,7 +139,7 @@ class Handoff:
         if self._wants_1 and ("1" in staff.signalled_keys or "1" in staff.frames_and_keys(now)[1]):
             self._wants_1, self.staff_pressed_1 = False, True
             self._log.note("accepted", now, target=self.transfer.target)
-            self._run(self.transfer.handle(Event.STAFF_PRESSED_1, now), now)
+            self._run(self.transfer.handle(TransferEvent.STAFF_PRESSED_1, now), now)
 
     def ask_to_keep(self, phrase: str, now: float) -> None:
         """A person at the desk can press 1. A queue or voicemail cannot."""
@@ -137,12 +148,12 @@ class Handoff:
             self.staff.playback.play(self._context.audio[phrase], now)
             self._log.note("asked_to_keep", now)
 
-    def _run(self, commands: list[Do], now: float) -> None:
+    def _run(self, commands: list[TransferCommand], now: float) -> None:
         for command in commands:
             self._execute(command, now)
         if commands and (result := self.transfer.result):
             purpose = self.transfer.plan.purpose
-            metrics.TRANSFERS.labels(purpose, result).inc(not self._context.is_drill)
+            line_metrics.TRANSFERS.labels(purpose, result).inc(not self._context.is_drill)
             self._log.note("transfer_ended", now, purpose=purpose, result=result)
 
     def _hand_off_headers(self) -> dict[str, str]:
@@ -154,14 +165,14 @@ class Handoff:
             "X-Clinicline-Link": f"{site}/calls/{call_id}",
         }
 
-    def _execute(self, command: Do, now: float) -> None:
+    def _execute(self, command: TransferCommand, now: float) -> None:
         target, staff, context = self.transfer.target, self.staff, self._context
-        if command is Do.REFER:
+        if command is TransferCommand.REFER:
             self._caller.leg.refer(target, self._hand_off_headers())
             self._log.note("refer", now, target=target)
-        elif command is Do.CHECK:
+        elif command is TransferCommand.CHECK:
             self.doubted_at = now
-        elif command is Do.DIAL:
+        elif command is TransferCommand.DIAL:
             self.staff_pressed_1 = False
             number, call_id = self._log.caller, self._log.id
             leg = self._nurse if target == CONSOLE else None
@@ -169,18 +180,18 @@ class Handoff:
                 leg or context.dialler.dial(target, showing=number, call_id=call_id), now
             )
             self._log.note("dial", now, target=target)
-        elif command is Do.ASK_TO_ACCEPT:
+        elif command is TransferCommand.ASK_TO_ACCEPT:
             self._wants_1, self._greets_by = True, now + _WAITS_FOR_BRIEFING_S
             self._log.note("asked_to_accept", now, target=target)
-        elif command is Do.BRIEF:
+        elif command is TransferCommand.BRIEF:
             self._greets_by = now + _WAITS_FOR_BRIEFING_S
-        elif command is Do.JOIN and staff:
+        elif command is TransferCommand.JOIN and staff:
             staff.playback.stop(now)
             self._caller.playback.stop(now)
-            metrics.STAGE_SECONDS.labels("ring").observe(now - self._began)
+            line_metrics.STAGE_SECONDS.labels("ring").observe(now - self._began)
             if target == CONSOLE:
                 self._log.note("accepted", now, target=target)
             self._log.note("joined", now, target=target)
-        elif command is Do.DROP_STAFF and staff:
+        elif command is TransferCommand.DROP_STAFF and staff:
             staff.leg.hang_up()
             self.staff, self._wants_1 = None, False

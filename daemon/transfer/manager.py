@@ -3,15 +3,15 @@
 import math
 from dataclasses import replace
 
-from clinicline.daemon.telephony.leg import Leg, Signal
+from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.announcer import Announcer
-from clinicline.daemon.transfer.context import CallLog, TransferContext
+from clinicline.daemon.transfer.context import TransferContext, TransferLog
 from clinicline.daemon.transfer.handoff import Handoff
 from clinicline.daemon.transfer.routes import Routes
-from clinicline.daemon.transfer.states import Plan, Purpose, Result, State
+from clinicline.daemon.transfer.states import Purpose, TransferPlan, TransferResult, TransferState
 
-WITH_THE_PBX = (State.REFERRING, State.CHECKING)
+WITH_THE_PBX = (TransferState.REFERRING, TransferState.CHECKING)
 _DESK_DECIDES_S = 10
 _WAITS_FOR_AUDIO_S = 2
 _WAITS_FOR_VOICE_S = 30
@@ -23,7 +23,7 @@ class TransferManager:
         caller: Party,
         announcer: Announcer,
         context: TransferContext,
-        log: CallLog,
+        log: TransferLog,
         *,
         may_refer: bool,
     ) -> None:
@@ -40,7 +40,7 @@ class TransferManager:
         self._log = log
         self._words = ""
         self._two_refers = False
-        self._last_state: State | None = None
+        self._last_state: TransferState | None = None
         self._desk_decides_by = math.inf
 
     @property
@@ -48,43 +48,43 @@ class TransferManager:
         return self.handoff.transfer.plan.purpose if self.handoff else None
 
     @property
-    def state(self) -> State | None:
+    def state(self) -> TransferState | None:
         return self.handoff.transfer.state if self.handoff else None
 
     @property
-    def result(self) -> Result | None:
+    def result(self) -> TransferResult | None:
         result = self.handoff.transfer.result if self.handoff else None
         # The PBX's report may be about the REFER that this one overtook.
-        if self._two_refers and result is Result.REFERRED:
-            return Result.UNKNOWN
-        if self.doubts_caller and result in (Result.BRIDGED, Result.CALLER_HUNG_UP):
-            return Result.UNKNOWN
+        if self._two_refers and result is TransferResult.REFERRED:
+            return TransferResult.UNKNOWN
+        if self.doubts_caller and result in (TransferResult.BRIDGED, TransferResult.CALLER_HUNG_UP):
+            return TransferResult.UNKNOWN
         return result
 
     @property
     def is_under_way(self) -> bool:
-        return self.state not in (None, State.DONE)
+        return self.state not in (None, TransferState.DONE)
 
     @property
     def is_with_a_person(self) -> bool:
         """Surely so: whatever answers at the desk may be a queue or voicemail."""
-        if not self.handoff or self.state is not State.JOINED:
+        if not self.handoff or self.state is not TransferState.JOINED:
             return False
         return self.purpose is Purpose.EMERGENCY or self.handoff.is_a_person
 
     @property
     def is_taken(self) -> bool:
         at_console = self.handoff and self.handoff.is_with_console
-        return bool(at_console) or self.state is State.JOINED
+        return bool(at_console) or self.state is TransferState.JOINED
 
     def has_lost_caller(self, now: float) -> bool:
         if not (self.handoff and self.doubts_caller):
             return False
-        waits_s = _WAITS_FOR_AUDIO_S if self.state is State.CHECKING else _WAITS_FOR_VOICE_S
+        waits_s = _WAITS_FOR_AUDIO_S if self.state is TransferState.CHECKING else _WAITS_FOR_VOICE_S
         return now - self.handoff.doubted_at >= waits_s
 
     def start(
-        self, plan: Plan, words: str, reason: str, now: float, nurse: Leg | None = None
+        self, plan: TransferPlan, words: str, reason: str, now: float, nurse: Leg | None = None
     ) -> None:
         """The transfer starts before anything that could fail."""
         earlier, self._words = self.handoff, words
@@ -95,7 +95,7 @@ class TransferManager:
         self.unbriefed.append((self.handoff, reason))
         self._last_state = None
         if earlier:
-            earlier.finish(Result.SUPERSEDED, now)
+            earlier.finish(TransferResult.SUPERSEDED, now)
         self._follow(now)
 
     def give_to(self, nurse: Leg, emergency_route: str | None, now: float) -> None:
@@ -105,12 +105,12 @@ class TransferManager:
 
     def call_off(self, now: float) -> None:
         if self.handoff:
-            self.handoff.finish(Result.SUPERSEDED, now)
+            self.handoff.finish(TransferResult.SUPERSEDED, now)
         self.handoff = None
 
     def change_words(self, words: str, now: float) -> None:
         self._words = words
-        if self.state is not State.JOINED:
+        if self.state is not TransferState.JOINED:
             self._announcer.ring(words, now)
 
     def ask_desk(self, phrase: str, now: float) -> None:
@@ -129,10 +129,10 @@ class TransferManager:
         if not muted:
             self._desk_decides_by = math.inf
 
-    def on_caller_signal(self, signal: Signal, now: float) -> None:
-        if signal is Signal.REFER_REFUSED and self._two_refers:
+    def on_caller_signal(self, signal: LegSignal, now: float) -> None:
+        if signal is LegSignal.REFER_REFUSED and self._two_refers:
             # The earlier one may have taken the caller.
-            signal = Signal.REFER_FAILED
+            signal = LegSignal.REFER_FAILED
         if self.handoff:
             self.handoff.on_caller_signal(signal, now)
             self._follow(now)
@@ -155,23 +155,30 @@ class TransferManager:
         if self.handoff:
             self.handoff.tick(now)
             doubted_s = now - self.handoff.doubted_at if self.doubts_caller else 0
-            if doubted_s > self._context.settings.calls.hold_s and self.state is not State.JOINED:
-                self.handoff.finish(Result.UNKNOWN, now)
+            if (
+                doubted_s > self._context.settings.calls.hold_s
+                and self.state is not TransferState.JOINED
+            ):
+                self.handoff.finish(TransferResult.UNKNOWN, now)
             self._follow(now)
 
     def _follow(self, now: float) -> None:
         """Keeps the caller company whenever they are ours again and nobody is speaking to them."""
         was, state = self._last_state, self.state
         self._last_state = state
-        if state is State.REFERRING:
+        if state is TransferState.REFERRING:
             self.referred_at = now
-        if state is not State.JOINED:
+        if state is not TransferState.JOINED:
             self._desk_decides_by = math.inf
-        if state is State.CHECKING:
+        if state is TransferState.CHECKING:
             self.doubts_caller = True
         if self.handoff:
             self.handoff.warns_of_empty_line = self.doubts_caller
-        self._log.is_heard = not (self.doubts_caller or state is State.REFERRING)
-        is_waiting = state not in (None, State.JOINED, State.DONE)
-        if is_waiting and state is not was and was in (None, State.REFERRING, State.JOINED):
+        self._log.is_heard = not (self.doubts_caller or state is TransferState.REFERRING)
+        is_waiting = state not in (None, TransferState.JOINED, TransferState.DONE)
+        if (
+            is_waiting
+            and state is not was
+            and was in (None, TransferState.REFERRING, TransferState.JOINED)
+        ):
             self._announcer.ring(self._words, now)

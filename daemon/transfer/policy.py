@@ -7,7 +7,7 @@ from clinicline.daemon.triage.rulebook import Finding
 from clinicline.daemon.triage.schema import Level
 
 
-class Kind(Enum):
+class FindingKind(Enum):
     """A finding's level. Two of the levels have a second column."""
 
     EMERGENCY = auto()
@@ -18,7 +18,7 @@ class Kind(Enum):
     ROUTINE = auto()  # a rule that only routes the call, such as by language
 
 
-class CallState(Enum):
+class CallPhase(Enum):
     ASSISTANT = auto()  # the assistant has the call
     ASKING = auto()  # a safety question is open
     ON_HOLD = auto()  # the caller cannot hear us
@@ -35,7 +35,7 @@ class CallState(Enum):
     ENDED = auto()
 
 
-class Action(Enum):
+class TransferAction(Enum):
     TRANSFER = auto()  # to the emergency targets, and then an alert
     UPDATE = auto()  # adds to the emergency's alert, and may change what the caller is told
     ASK = auto()  # the safety question
@@ -50,35 +50,37 @@ class Action(Enum):
     WAIT = auto()  # for the question's answer, which takes at most 10 s
 
 
-TRANSFER, UPDATE, ASK, NURSE, ON_CALL, STAFF, JOIN, ALERT, ASK_DESK, DEFER, WAIT = Action
+TRANSFER, UPDATE, ASK, NURSE, ON_CALL, STAFF, JOIN, ALERT, ASK_DESK, DEFER, WAIT = TransferAction
 
 # fmt: off
 _ROWS = {
     #                           emergency  clarify   guess     urgent    critical  routine
-    CallState.ASSISTANT:       (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  STAFF),
-    CallState.ASKING:          (TRANSFER,  WAIT,     WAIT,     WAIT,     WAIT,     WAIT),
-    CallState.ON_HOLD:         (TRANSFER,  DEFER,    DEFER,    NURSE,    ON_CALL,  STAFF),
-    CallState.NURSE_MISSED:    (TRANSFER,  ASK,      ASK,      ALERT,    ON_CALL,  STAFF),
-    CallState.RINGING_DESK:    (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  JOIN),
-    CallState.RINGING_NURSE:   (TRANSFER,  TRANSFER, JOIN,     JOIN,     ON_CALL,  JOIN),
-    CallState.RINGING_ANYONE:  (TRANSFER,  TRANSFER, ALERT,    ALERT,    ON_CALL,  JOIN),
-    CallState.REFERRING_DESK:  (TRANSFER,  TRANSFER, TRANSFER, NURSE,    DEFER,    JOIN),
-    CallState.REFERRING_NURSE: (TRANSFER,  TRANSFER, JOIN,     JOIN,     DEFER,    JOIN),
-    CallState.TO_EMERGENCY:    (UPDATE,    UPDATE,   UPDATE,   UPDATE,   UPDATE,   JOIN),
-    CallState.WITH_DESK:       (ASK_DESK,  ASK_DESK, ASK_DESK, ASK_DESK, ASK_DESK, JOIN),
-    CallState.IN_QUEUE:        (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  JOIN),
-    CallState.WITH_PERSON:     (ALERT,     ALERT,    ALERT,    ALERT,    ALERT,    JOIN),
-    CallState.ENDED:           (ALERT,     ALERT,    ALERT,    ALERT,    ALERT,    JOIN),
+    CallPhase.ASSISTANT:       (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  STAFF),
+    CallPhase.ASKING:          (TRANSFER,  WAIT,     WAIT,     WAIT,     WAIT,     WAIT),
+    CallPhase.ON_HOLD:         (TRANSFER,  DEFER,    DEFER,    NURSE,    ON_CALL,  STAFF),
+    CallPhase.NURSE_MISSED:    (TRANSFER,  ASK,      ASK,      ALERT,    ON_CALL,  STAFF),
+    CallPhase.RINGING_DESK:    (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  JOIN),
+    CallPhase.RINGING_NURSE:   (TRANSFER,  TRANSFER, JOIN,     JOIN,     ON_CALL,  JOIN),
+    CallPhase.RINGING_ANYONE:  (TRANSFER,  TRANSFER, ALERT,    ALERT,    ON_CALL,  JOIN),
+    CallPhase.REFERRING_DESK:  (TRANSFER,  TRANSFER, TRANSFER, NURSE,    DEFER,    JOIN),
+    CallPhase.REFERRING_NURSE: (TRANSFER,  TRANSFER, JOIN,     JOIN,     DEFER,    JOIN),
+    CallPhase.TO_EMERGENCY:    (UPDATE,    UPDATE,   UPDATE,   UPDATE,   UPDATE,   JOIN),
+    CallPhase.WITH_DESK:       (ASK_DESK,  ASK_DESK, ASK_DESK, ASK_DESK, ASK_DESK, JOIN),
+    CallPhase.IN_QUEUE:        (TRANSFER,  ASK,      ASK,      NURSE,    ON_CALL,  JOIN),
+    CallPhase.WITH_PERSON:     (ALERT,     ALERT,    ALERT,    ALERT,    ALERT,    JOIN),
+    CallPhase.ENDED:           (ALERT,     ALERT,    ALERT,    ALERT,    ALERT,    JOIN),
 }
 # fmt: on
-TABLE = {state: dict(zip(Kind, row, strict=True)) for state, row in _ROWS.items()}
+TABLE = {state: dict(zip(FindingKind, row, strict=True)) for state, row in _ROWS.items()}
 
 
-def kind_of(finding: Finding) -> Kind:
+def kind_of(finding: Finding) -> FindingKind:
     if finding.level is Level.emergency:
-        return Kind.EMERGENCY
+        return FindingKind.EMERGENCY
     if finding.level is Level.clarify:
-        return Kind.GUESS if finding.rule.classifier else Kind.CLARIFY
+        return FindingKind.GUESS if finding.rule.classifier else FindingKind.CLARIFY
     if finding.level is Level.urgent:
-        return Kind.URGENT
-    return Kind.CRITICAL_RESULT if finding.rule.route == schema.ON_CALL else Kind.ROUTINE
+        return FindingKind.URGENT
+    return (
+        FindingKind.CRITICAL_RESULT if finding.rule.route == schema.ON_CALL else FindingKind.ROUTINE
+    )

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import assert_never
 
-from clinicline.daemon import metrics
+from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.telephony.leg import Leg
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.alerts import Alerts
 from clinicline.daemon.transfer.announcer import Announcer
-from clinicline.daemon.transfer.context import CallLog, TransferContext
+from clinicline.daemon.transfer.context import TransferContext, TransferLog
 from clinicline.daemon.transfer.manager import WITH_THE_PBX, TransferManager
-from clinicline.daemon.transfer.policy import TABLE, Action, CallState, kind_of
-from clinicline.daemon.transfer.states import Purpose, Result, State
-from clinicline.daemon.triage.answers import Answer
+from clinicline.daemon.transfer.policy import TABLE, CallPhase, TransferAction, kind_of
+from clinicline.daemon.transfer.states import Purpose, TransferResult, TransferState
+from clinicline.daemon.triage.answers import SafetyAnswer
 from clinicline.daemon.triage.monitor import Progress, TriageMonitor
 from clinicline.daemon.triage.question import SafetyQuestion
 from clinicline.daemon.triage.rulebook import Finding
@@ -21,15 +21,15 @@ from clinicline.daemon.triage.schema import Level, Rule
 DEAF_LEG = "deaf"
 NOISE = "noise"
 _RINGING = {
-    Purpose.ROUTINE: CallState.RINGING_DESK,
-    Purpose.URGENT: CallState.RINGING_NURSE,
-    Purpose.UNHEARD: CallState.RINGING_ANYONE,
+    Purpose.ROUTINE: CallPhase.RINGING_DESK,
+    Purpose.URGENT: CallPhase.RINGING_NURSE,
+    Purpose.UNHEARD: CallPhase.RINGING_ANYONE,
 }
 _ALERT_REASONS = {
-    CallState.ON_HOLD: "on_hold",
-    CallState.NURSE_MISSED: "no_answer",
-    CallState.WITH_DESK: "with_staff",
-    CallState.WITH_PERSON: "with_staff",
+    CallPhase.ON_HOLD: "on_hold",
+    CallPhase.NURSE_MISSED: "no_answer",
+    CallPhase.WITH_DESK: "with_staff",
+    CallPhase.WITH_PERSON: "with_staff",
 }
 
 
@@ -42,7 +42,7 @@ class Responder:
         alerts: Alerts,
         announcer: Announcer,
         context: TransferContext,
-        log: CallLog,
+        log: TransferLog,
         *,
         can_refer: bool,
     ) -> None:
@@ -76,38 +76,42 @@ class Responder:
     def has_unfinished_business(self) -> bool:
         return bool(self.question or self._deferred or self.was_told_no)
 
-    def call_state(self, now: float) -> CallState:
+    def call_state(self, now: float) -> CallPhase:
         transfers = self.transfers
         purpose = transfers.purpose if transfers.is_under_way else None
         if not self.is_connected:
-            return CallState.ENDED
+            return CallPhase.ENDED
         if transfers.is_with_a_person:
-            return CallState.WITH_PERSON
+            return CallPhase.WITH_PERSON
         if purpose is Purpose.EMERGENCY:
-            return CallState.TO_EMERGENCY
+            return CallPhase.TO_EMERGENCY
         if self.question:
-            return CallState.ASKING
-        if transfers.state is State.JOINED:
-            return CallState.IN_QUEUE if transfers.desk_is_silent(now) else CallState.WITH_DESK
+            return CallPhase.ASKING
+        if transfers.state is TransferState.JOINED:
+            return CallPhase.IN_QUEUE if transfers.desk_is_silent(now) else CallPhase.WITH_DESK
         if transfers.state in WITH_THE_PBX:
             to_nurse = purpose is Purpose.URGENT
-            return CallState.REFERRING_NURSE if to_nurse else CallState.REFERRING_DESK
+            return CallPhase.REFERRING_NURSE if to_nurse else CallPhase.REFERRING_DESK
         if purpose:
             return _RINGING[purpose]
         if self._caller.held_since is not None:
-            return CallState.ON_HOLD
-        return CallState.NURSE_MISSED if self.is_urgent else CallState.ASSISTANT
+            return CallPhase.ON_HOLD
+        return CallPhase.NURSE_MISSED if self.is_urgent else CallPhase.ASSISTANT
 
     def heed(self, progress: Progress, now: float) -> None:
         while finding := self._monitor.due(now, progress):
-            if self._respond(finding, now) is Action.WAIT:
+            if self._respond(finding, now) is TransferAction.WAIT:
                 break
         if deferred := self._deferred:
             self._deferred = None
             self._respond(deferred, now, is_new=False)
         if self.question and self.transfers.is_with_a_person:
             self._end_question()
-        if self.emergency and self.is_connected and self.transfers.result is Result.NO_ANSWER:
+        if (
+            self.emergency
+            and self.is_connected
+            and self.transfers.result is TransferResult.NO_ANSWER
+        ):
             # The desk had kept it, and its phone has died.
             self._start_emergency(self.emergency, now, refer=self._can_refer)
         if self.transfers.has_lost_caller(now):
@@ -116,7 +120,7 @@ class Responder:
     def heed_all(self, now: float) -> None:
         """Without waiting for more words, because none will be heard."""
         while findings := self._monitor.open_findings:
-            if self._respond(findings[0], now) is Action.WAIT:
+            if self._respond(findings[0], now) is TransferAction.WAIT:
                 break
 
     def finish(self, now: float) -> None:
@@ -134,39 +138,39 @@ class Responder:
 
     def _respond(
         self, finding: Finding, now: float, reason: str = "", *, is_new: bool = True
-    ) -> Action:
+    ) -> TransferAction:
         state = self.call_state(now)
         action = TABLE[state][kind_of(finding)]
-        if is_new and action is not Action.WAIT:
+        if is_new and action is not TransferAction.WAIT:
             self._monitor.close(finding)
         match action:
-            case Action.TRANSFER:
+            case TransferAction.TRANSFER:
                 self._transfer(finding, reason, now)
-            case Action.UPDATE:
+            case TransferAction.UPDATE:
                 self._update(finding, now)
-            case Action.ASK:
+            case TransferAction.ASK:
                 self._ask(finding, now)
-            case Action.NURSE:
+            case TransferAction.NURSE:
                 words = self._rulebook.say(self._monitor.triage.speaker(finding), Level.urgent)
                 self._log.rule = finding.rule.id
                 self.ring_nurse(words, "urgent", now, is_urgent=True)
                 self._note(finding, Level.urgent, now)
-            case Action.ON_CALL:
+            case TransferAction.ON_CALL:
                 self.ring_on_call(finding.rule.id, now)
-            case Action.STAFF:
+            case TransferAction.STAFF:
                 self.wants_staff = finding.rule
-            case Action.JOIN:
+            case TransferAction.JOIN:
                 self._join(finding, now, is_new=is_new)
-            case Action.ALERT:
+            case TransferAction.ALERT:
                 if is_new:
                     self._alert(finding, state, reason, now)
-            case Action.ASK_DESK | Action.DEFER:
+            case TransferAction.ASK_DESK | TransferAction.DEFER:
                 self._defer(finding)
-                if action is Action.ASK_DESK:
+                if action is TransferAction.ASK_DESK:
                     self._ask_desk(finding, now)
                 if is_new:
                     self._alert(finding, state, reason, now)
-            case Action.WAIT:
+            case TransferAction.WAIT:
                 if not is_new:
                     self._defer(finding)
             case _:
@@ -219,15 +223,15 @@ class Responder:
 
     def _alert_emergency(self, finding: Finding, reason: str, now: float) -> None:
         reason = reason or ("heard" if finding.level is Level.emergency else "not_asked")
-        metrics.EMERGENCIES.labels(finding.rule.id).inc(not self._context.is_drill)
+        line_metrics.EMERGENCIES.labels(finding.rule.id).inc(not self._context.is_drill)
         timings = self.timings | {"seconds_into_call": self._log.at(now)}
         if reason == "heard":
             waited_s = now - self._monitor.newest_audio
-            metrics.STAGE_SECONDS.labels("audio_to_transfer").observe(waited_s)
+            line_metrics.STAGE_SECONDS.labels("audio_to_transfer").observe(waited_s)
             timings["audio_to_decision_ms"] = round(waited_s * 1000)
         self.alerts.send_finding("emergency", reason, finding, now, timings=timings)
 
-    def _alert(self, finding: Finding, state: CallState, reason: str, now: float) -> None:
+    def _alert(self, finding: Finding, state: CallPhase, reason: str, now: float) -> None:
         if self.emergency:
             self.alerts.add(finding, now)
         elif finding.level is Level.emergency:
@@ -242,12 +246,12 @@ class Responder:
         """Those who hang up on the question get an urgent call-back with the same words."""
         return bool(self.question) and finding.level > Level.routine
 
-    def _alert_reason(self, finding: Finding, state: CallState) -> str:
+    def _alert_reason(self, finding: Finding, state: CallPhase) -> str:
         if finding.level is Level.routine:
             return finding.rule.id
-        if state is CallState.ENDED and self.transfers.result is Result.BRIDGED:
+        if state is CallPhase.ENDED and self.transfers.result is TransferResult.BRIDGED:
             return "with_staff"
-        if state is CallState.ENDED and self.transfers.referred_at is None:
+        if state is CallPhase.ENDED and self.transfers.referred_at is None:
             return "hung_up"
         return _ALERT_REASONS.get(state, "transferring")
 
@@ -263,7 +267,7 @@ class Responder:
             self.transfers.change_words(self._rulebook.say(speaker, Level.emergency), now)
 
     def _ask(self, finding: Finding, now: float) -> None:
-        if self.transfers.state is State.JOINED:
+        if self.transfers.state is TransferState.JOINED:
             self.transfers.mute_desk(True)
         elif self.transfers.is_under_way:
             self.transfers.call_off(now)
@@ -277,12 +281,12 @@ class Responder:
         self.question = self._asked = None
         self.transfers.mute_desk(False)
 
-    def on_answer(self, answer: Answer, now: float) -> None:
+    def on_answer(self, answer: SafetyAnswer, now: float) -> None:
         if not (finding := self._asked):
             return
         self._log.note("answer", now, answer=answer.value)
-        metrics.QUESTIONS.labels(answer.value).inc()
-        if answer is not Answer.NO:
+        line_metrics.QUESTIONS.labels(answer.value).inc()
+        if answer is not SafetyAnswer.NO:
             self._respond(replace(finding, level=Level.emergency), now, f"answered_{answer.value}")
             return
         self._end_question()
@@ -313,15 +317,15 @@ class Responder:
     def cannot_hear(self, reason: str, now: float, *, may_have_spoken: bool = True) -> None:
         """Triage goes first, or the desk could take a caller whose emergency it has just heard."""
         transfers = self.transfers
-        if transfers.state is State.JOINED and not self.question:
+        if transfers.state is TransferState.JOINED and not self.question:
             return
-        if transfers.result not in (None, Result.NO_ANSWER):
+        if transfers.result not in (None, TransferResult.NO_ANSWER):
             return
         if may_have_spoken:
             self.deaf_because = self.deaf_because or reason
         try:
             self.heed_all(now)
-            self.on_answer(Answer.UNCLEAR, now)
+            self.on_answer(SafetyAnswer.UNCLEAR, now)
         finally:
             if not transfers.is_under_way:
                 self._log.note("to_staff", now, reason=reason)
@@ -333,7 +337,7 @@ class Responder:
         transfers = self.transfers
         self.deaf_because = DEAF_LEG
         self.heed_all(now)
-        self.on_answer(Answer.UNCLEAR, now)
+        self.on_answer(SafetyAnswer.UNCLEAR, now)
         if transfers.state in WITH_THE_PBX:
             return
         plan, words = transfers.routes.unheard(), self._context.phrases.to_staff_unheard

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.transfer.states import CONSOLE, Plan, Purpose
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.transfer.states import CONSOLE, Purpose, TransferPlan
 
 
 class Routes:
@@ -17,9 +17,9 @@ class Routes:
 
     def _plan(
         self, purpose: Purpose, targets: Iterable[str], *, endless: bool, refer: bool | None = None
-    ) -> Plan:
+    ) -> TransferPlan:
         triage = self._triage
-        return Plan(
+        return TransferPlan(
             purpose,
             tuple(dict.fromkeys(filter(None, targets))),
             refer=triage.mode == "refer" and (self._may_refer if refer is None else refer),
@@ -32,12 +32,12 @@ class Routes:
         """By the hour at which the call began, so that its route never changes in mid-transfer."""
         return self._triage.targets(route, is_open=self._settings.clinic.is_open(self._began))
 
-    def emergency(self, route: str, *, refer: bool) -> Plan:
+    def emergency(self, route: str, *, refer: bool) -> TransferPlan:
         return self._plan(
             Purpose.EMERGENCY, self._emergency_targets(route), endless=True, refer=refer
         )
 
-    def urgent(self, moment: datetime) -> Plan:
+    def urgent(self, moment: datetime) -> TransferPlan:
         triage = self._triage
         service = "" if self._settings.clinic.is_open(moment) else triage.after_hours_target
         target = service or triage.nurse_target
@@ -45,25 +45,25 @@ class Routes:
             Purpose.URGENT, [target] if target else self._emergency_targets(), endless=False
         )
 
-    def critical_result(self) -> Plan:
+    def critical_result(self) -> TransferPlan:
         """Only a person can take it, so it is never referred, and never given up on."""
         targets = (*self._triage.on_call_targets, *self._emergency_targets())
         plan = self._plan(Purpose.URGENT, targets, endless=True, refer=False)
         return replace(plan, press_to_accept=True)
 
-    def console(self, emergency_route: str | None) -> Plan:
+    def console(self, emergency_route: str | None) -> TransferPlan:
         triage, route = self._triage, emergency_route
         purpose = Purpose.URGENT if route is None else Purpose.EMERGENCY
         nurse = (triage.nurse_target,) if route is None else ()
         targets = (CONSOLE, *nurse, *self._emergency_targets(route or ""))
         return self._plan(purpose, targets, endless=True, refer=False)
 
-    def unheard(self) -> Plan:
+    def unheard(self) -> TransferPlan:
         """Such a call may be an emergency, so it is never given up on."""
         staff = (self._settings.desk.staff_target, self._triage.nurse_target)
         return self._plan(Purpose.UNHEARD, (*staff, *self._emergency_targets()), endless=True)
 
-    def routine(self, moment: datetime, route: str = "") -> Plan:
+    def routine(self, moment: datetime, route: str = "") -> TransferPlan:
         """A caller with a route cannot follow an offer to ring back, so the ringing goes on."""
         desk = self._settings.desk
         service = "" if self._settings.clinic.is_open(moment) else desk.after_hours_target

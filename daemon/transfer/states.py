@@ -19,7 +19,7 @@ class Purpose(StrEnum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class TransferPlan:
     purpose: Purpose
     targets: tuple[str, ...]
     refer: bool
@@ -29,7 +29,7 @@ class Plan:
     briefs: bool = False  # staff hear a summary before they are joined
 
 
-class State(Enum):
+class TransferState(Enum):
     REFERRING = auto()
     CHECKING = auto()  # the PBX may have kept the caller, and left us an empty leg
     RINGING = auto()
@@ -40,7 +40,7 @@ class State(Enum):
     DONE = auto()
 
 
-class Event(Enum):
+class TransferEvent(Enum):
     TIMEOUT = auto()
     REFER_REFUSED = auto()
     REFER_FAILED = auto()
@@ -54,7 +54,7 @@ class Event(Enum):
     CALLER_LEFT = auto()
 
 
-class Result(StrEnum):
+class TransferResult(StrEnum):
     REFERRED = auto()  # the PBX says so, though it may only have begun to ring
     UNKNOWN = auto()
     BRIDGED = auto()
@@ -64,7 +64,7 @@ class Result(StrEnum):
     INTERRUPTED = auto()
 
 
-class Do(Enum):
+class TransferCommand(Enum):
     REFER = auto()
     CHECK = auto()
     DIAL = auto()
@@ -74,81 +74,90 @@ class Do(Enum):
     DROP_STAFF = auto()
 
 
-_NEXT: dict[tuple[State, Event], State | Result] = {
-    (State.REFERRING, Event.REFER_REFUSED): State.RINGING,
-    (State.REFERRING, Event.REFER_FAILED): State.CHECKING,
-    (State.REFERRING, Event.TIMEOUT): State.CHECKING,
-    (State.REFERRING, Event.REFER_SUCCEEDED): Result.REFERRED,
-    (State.REFERRING, Event.CALLER_LEFT): Result.UNKNOWN,
-    (State.CHECKING, Event.CALLER_SENT_AUDIO): State.RINGING,
-    (State.CHECKING, Event.REFER_SUCCEEDED): Result.REFERRED,
-    (State.CHECKING, Event.CALLER_LEFT): Result.UNKNOWN,
-    (State.CHECKING, Event.TIMEOUT): Result.UNKNOWN,
-    (State.RINGING, Event.STAFF_ANSWERED): State.CONFIRMING,
-    (State.RINGING, Event.STAFF_LEFT): State.RESTING,
-    (State.RINGING, Event.TIMEOUT): State.RESTING,
-    (State.CONFIRMING, Event.STAFF_PRESSED_1): State.JOINED,
-    (State.CONFIRMING, Event.STAFF_LEFT): State.RESTING,
-    (State.CONFIRMING, Event.TIMEOUT): State.RESTING,
-    (State.BRIEFING, Event.BRIEFED): State.JOINED,
-    (State.BRIEFING, Event.TIMEOUT): State.JOINED,
-    (State.BRIEFING, Event.STAFF_LEFT): State.RESTING,
-    (State.RESTING, Event.TIMEOUT): State.RINGING,
-    (State.JOINED, Event.STAFF_VANISHED): State.RESTING,
-    (State.JOINED, Event.STAFF_LEFT): Result.BRIDGED,
-    (State.JOINED, Event.CALLER_LEFT): Result.BRIDGED,
-    (State.JOINED, Event.REFER_SUCCEEDED): Result.BRIDGED,
+_NEXT: dict[tuple[TransferState, TransferEvent], TransferState | TransferResult] = {
+    (TransferState.REFERRING, TransferEvent.REFER_REFUSED): TransferState.RINGING,
+    (TransferState.REFERRING, TransferEvent.REFER_FAILED): TransferState.CHECKING,
+    (TransferState.REFERRING, TransferEvent.TIMEOUT): TransferState.CHECKING,
+    (TransferState.REFERRING, TransferEvent.REFER_SUCCEEDED): TransferResult.REFERRED,
+    (TransferState.REFERRING, TransferEvent.CALLER_LEFT): TransferResult.UNKNOWN,
+    (TransferState.CHECKING, TransferEvent.CALLER_SENT_AUDIO): TransferState.RINGING,
+    (TransferState.CHECKING, TransferEvent.REFER_SUCCEEDED): TransferResult.REFERRED,
+    (TransferState.CHECKING, TransferEvent.CALLER_LEFT): TransferResult.UNKNOWN,
+    (TransferState.CHECKING, TransferEvent.TIMEOUT): TransferResult.UNKNOWN,
+    (TransferState.RINGING, TransferEvent.STAFF_ANSWERED): TransferState.CONFIRMING,
+    (TransferState.RINGING, TransferEvent.STAFF_LEFT): TransferState.RESTING,
+    (TransferState.RINGING, TransferEvent.TIMEOUT): TransferState.RESTING,
+    (TransferState.CONFIRMING, TransferEvent.STAFF_PRESSED_1): TransferState.JOINED,
+    (TransferState.CONFIRMING, TransferEvent.STAFF_LEFT): TransferState.RESTING,
+    (TransferState.CONFIRMING, TransferEvent.TIMEOUT): TransferState.RESTING,
+    (TransferState.BRIEFING, TransferEvent.BRIEFED): TransferState.JOINED,
+    (TransferState.BRIEFING, TransferEvent.TIMEOUT): TransferState.JOINED,
+    (TransferState.BRIEFING, TransferEvent.STAFF_LEFT): TransferState.RESTING,
+    (TransferState.RESTING, TransferEvent.TIMEOUT): TransferState.RINGING,
+    (TransferState.JOINED, TransferEvent.STAFF_VANISHED): TransferState.RESTING,
+    (TransferState.JOINED, TransferEvent.STAFF_LEFT): TransferResult.BRIDGED,
+    (TransferState.JOINED, TransferEvent.CALLER_LEFT): TransferResult.BRIDGED,
+    (TransferState.JOINED, TransferEvent.REFER_SUCCEEDED): TransferResult.BRIDGED,
 }
-for _waiting in (State.RINGING, State.CONFIRMING, State.BRIEFING, State.RESTING):
-    _NEXT[_waiting, Event.CALLER_LEFT] = Result.CALLER_HUNG_UP
-    _NEXT[_waiting, Event.REFER_SUCCEEDED] = Result.REFERRED  # the PBX's report came late
+for _waiting in (
+    TransferState.RINGING,
+    TransferState.CONFIRMING,
+    TransferState.BRIEFING,
+    TransferState.RESTING,
+):
+    _NEXT[_waiting, TransferEvent.CALLER_LEFT] = TransferResult.CALLER_HUNG_UP
+    _NEXT[_waiting, TransferEvent.REFER_SUCCEEDED] = (
+        TransferResult.REFERRED
+    )  # the PBX's report came late
 
 
 class Transfer:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: TransferPlan) -> None:
         self.plan = plan
-        self.state = State.RESTING
-        self.result: Result | None = None
+        self.state = TransferState.RESTING
+        self.result: TransferResult | None = None
         self.target = plan.targets[0]
         self._dialled = 0
         self._deadline = math.inf
 
-    def start(self, now: float) -> list[Do]:
-        return self._enter(State.REFERRING if self.plan.refer else State.RINGING, now)
+    def start(self, now: float) -> list[TransferCommand]:
+        return self._enter(
+            TransferState.REFERRING if self.plan.refer else TransferState.RINGING, now
+        )
 
-    def tick(self, now: float) -> list[Do]:
-        return self.handle(Event.TIMEOUT, now) if now >= self._deadline else []
+    def tick(self, now: float) -> list[TransferCommand]:
+        return self.handle(TransferEvent.TIMEOUT, now) if now >= self._deadline else []
 
-    def handle(self, event: Event, now: float) -> list[Do]:
+    def handle(self, event: TransferEvent, now: float) -> list[TransferCommand]:
         step = _NEXT.get((self.state, event))
-        if isinstance(step, Result):
+        if isinstance(step, TransferResult):
             return self.finish(step)
         return self._enter(step, now) if step else []
 
-    def finish(self, result: Result) -> list[Do]:
-        self.state, self.result, self._deadline = State.DONE, result, math.inf
-        return [Do.DROP_STAFF]
+    def finish(self, result: TransferResult) -> list[TransferCommand]:
+        self.state, self.result, self._deadline = TransferState.DONE, result, math.inf
+        return [TransferCommand.DROP_STAFF]
 
-    def _enter(self, state: State, now: float) -> list[Do]:
+    def _enter(self, state: TransferState, now: float) -> list[TransferCommand]:
         plan = self.plan
         round_is_over = self._dialled % len(plan.targets) == 0
-        if state is State.CONFIRMING and self.target == CONSOLE:
-            state = State.JOINED
-        if state is State.CONFIRMING and not plan.press_to_accept:
-            state = State.BRIEFING if plan.briefs else State.JOINED
-        if state is State.RESTING and round_is_over and not plan.endless:
-            return self.finish(Result.NO_ANSWER)
-        if state is State.RINGING:
+        if state is TransferState.CONFIRMING and self.target == CONSOLE:
+            state = TransferState.JOINED
+        if state is TransferState.CONFIRMING and not plan.press_to_accept:
+            state = TransferState.BRIEFING if plan.briefs else TransferState.JOINED
+        if state is TransferState.RESTING and round_is_over and not plan.endless:
+            return self.finish(TransferResult.NO_ANSWER)
+        if state is TransferState.RINGING:
             self.target = plan.targets[self._dialled % len(plan.targets)]
             self._dialled += 1
         command, lasts_s = {
-            State.REFERRING: (Do.REFER, REFER_SILENT_S),
-            State.CHECKING: (Do.CHECK, _LOOKS_FOR_CALLER_S),
-            State.RINGING: (Do.DIAL, plan.ring_s),
-            State.CONFIRMING: (Do.ASK_TO_ACCEPT, _CONFIRM_S),
-            State.BRIEFING: (Do.BRIEF, _CONFIRM_S),
-            State.RESTING: (Do.DROP_STAFF, _REST_S if round_is_over else 0),
-            State.JOINED: (Do.JOIN, math.inf),
+            TransferState.REFERRING: (TransferCommand.REFER, REFER_SILENT_S),
+            TransferState.CHECKING: (TransferCommand.CHECK, _LOOKS_FOR_CALLER_S),
+            TransferState.RINGING: (TransferCommand.DIAL, plan.ring_s),
+            TransferState.CONFIRMING: (TransferCommand.ASK_TO_ACCEPT, _CONFIRM_S),
+            TransferState.BRIEFING: (TransferCommand.BRIEF, _CONFIRM_S),
+            TransferState.RESTING: (TransferCommand.DROP_STAFF, _REST_S if round_is_over else 0),
+            TransferState.JOINED: (TransferCommand.JOIN, math.inf),
         }[state]
         self.state, self._deadline = state, now + lasts_s
         return [command]

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from clinicline.config import ConfigError
-from clinicline.daemon.triage import wording
+from clinicline.daemon.triage import ngram_model
+from clinicline.daemon.triage.ngram_model import Array, softmax
 from clinicline.daemon.triage.schema import Level, Thresholds
-from clinicline.daemon.triage.wording import Array, softmax
 
 if TYPE_CHECKING:
     from clinicline.models.embedding import Embedder
@@ -67,9 +67,9 @@ def load_weights(path: Path) -> Weights:
         with np.load(path) as stored:
             weights = {name: stored[name].astype(np.float32) for name in stored.files}
         shapes = logits(weights, np.zeros((1, 384), np.float32)).shape, weights["terms"].shape
-        if shapes != ((len(LEVELS) + len(KINDS),), (wording.BUCKETS, len(LEVELS))):
+        if shapes != ((len(LEVELS) + len(KINDS),), (ngram_model.BUCKETS, len(LEVELS))):
             raise ValueError
-        wording.logits(weights, "a trial")
+        ngram_model.logits(weights, "a trial")
     except (OSError, ValueError, LookupError, EOFError, TypeError, zipfile.BadZipFile):
         raise ConfigError(f"{path}: damaged. Run: clinicline triage train") from None
     return weights
@@ -85,7 +85,7 @@ class Classifier:
         if len(heard.split()) < _MIN_WORDS:
             return Opinion(0, 0, "general", heard)
         scores = logits(self._weights, self._embedder.tokens(heard))
-        by_meaning, by_wording = scores[: len(LEVELS)], wording.logits(self._weights, heard)
+        by_meaning, by_wording = scores[: len(LEVELS)], ngram_model.logits(self._weights, heard)
         both = by_meaning + np.float32(_WORDING_SHARE) * (by_wording - by_meaning)
         routine, _, emergency = softmax(both).tolist()
         kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from clinicline.daemon.triage.classifier import Classifier
+from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.rulebook import Finding, Rulebook
 from clinicline.daemon.triage.schema import Level, Rule
-from clinicline.daemon.triage.scope import Status
 from clinicline.daemon.triage.triage import Triage
 from clinicline.dsp.stress import Stress
 

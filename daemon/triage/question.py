@@ -2,7 +2,7 @@
 
 import re
 
-from clinicline.daemon.triage.answers import Answer, AnswerReader
+from clinicline.daemon.triage.answers import AnswerReader, SafetyAnswer
 from clinicline.daemon.triage.monitor import Progress
 
 _FINISHED_S = 0.7
@@ -10,21 +10,21 @@ _FINISHED_S = 0.7
 _QUESTION_BEGUN_S = 0.6
 _SILENCE_S = 5
 _AT_MOST_S = 10
-_KEYS = {"1": Answer.YES, "2": Answer.NO}
+_KEYS = {"1": SafetyAnswer.YES, "2": SafetyAnswer.NO}
 
 
 class SafetyQuestion:
     def __init__(self, answers: AnswerReader, now: float) -> None:
         self.asked_at = self._ended_at = now
         self._answers = answers
-        self._key: Answer | None = None
+        self._key: SafetyAnswer | None = None
 
     def on_key(self, key: str) -> None:
-        self._key = self._key or _KEYS.get(key, Answer.UNCLEAR)
+        self._key = self._key or _KEYS.get(key, SafetyAnswer.UNCLEAR)
 
     def step(
         self, turns: list[tuple[float, str]], seen: Progress, now: float, *, is_playing: bool
-    ) -> Answer | None:
+    ) -> SafetyAnswer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:
             return self._key
@@ -33,14 +33,14 @@ class SafetyQuestion:
         answer = self._latest_answer(turns)
         # "No... well, yes" needs hearing out. A yes does not.
         finished = now - seen.last_voice >= _FINISHED_S and seen.heard_once
-        if answer is Answer.YES or (answer and finished):
+        if answer is SafetyAnswer.YES or (answer and finished):
             return answer
         silent = now - max(self._ended_at, seen.last_voice) >= _SILENCE_S
         if silent or now - self._ended_at >= _AT_MOST_S:
-            return answer or Answer.UNCLEAR
+            return answer or SafetyAnswer.UNCLEAR
         return None
 
-    def _latest_answer(self, turns: list[tuple[float, str]]) -> Answer | None:
+    def _latest_answer(self, turns: list[tuple[float, str]]) -> SafetyAnswer | None:
         answer = None
         for began, text in turns:
             if began < self.asked_at:
@@ -51,7 +51,7 @@ class SafetyQuestion:
                 continue
             read = self._answers.read(text) if text else None
             # Other words, begun over the question, are the end of their story and not a reply.
-            if read is Answer.UNCLEAR and began < self._ended_at and not answer:
+            if read is SafetyAnswer.UNCLEAR and began < self._ended_at and not answer:
                 continue
-            answer = answer if answer is Answer.YES else read or answer
+            answer = answer if answer is SafetyAnswer.YES else read or answer
         return answer

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from clinicline.config import ConfigError, read_toml, validated
 from clinicline.daemon.triage.answers import AnswerReader
-from clinicline.daemon.triage.reader import Mention, Reader
+from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.schema import Level, Rule, RuleFile
-from clinicline.daemon.triage.scope import Status
+from clinicline.daemon.triage.sign_reader import Mention, SignReader
 
 STRAINED_VOICE = "strained_voice"
 ANY_SYMPTOM = "any_symptom"
@@ -44,7 +44,7 @@ class Rulebook:
     def __init__(self, source: RuleFile) -> None:
         self.source = source
         self.rules = source.rule
-        self.reader = Reader(source)
+        self.reader = SignReader(source)
         self.answers = AnswerReader(source.answers)
         self._conditions = [(rule, _needs(when)) for rule in self.rules for when in rule.when]
 

@@ -77,14 +77,14 @@ class ScopeCues(Section):
     harmless: Texts = ()
 
 
-class Answers(Section):
+class AnswerCues(Section):
     yes: Texts
     no: Texts
     doubt: Texts
     after_no: Texts = ()
 
 
-class Hearing(Section):
+class RecognitionHints(Section):
     vocabulary: tuple[Annotated[str, Field(min_length=1, max_length=40)], ...] = Field(
         default=(), max_length=40
     )
@@ -100,9 +100,9 @@ class Thresholds(Section):
 
 class RuleFile(Section):
     defaults: Defaults
-    answers: Answers
+    answers: AnswerCues
     classifier: Thresholds
-    hearing: Hearing = Hearing()
+    hearing: RecognitionHints = RecognitionHints()
     scope: ScopeCues = ScopeCues()
     words: dict[str, Texts] = Field(default_factory=dict)
     context: dict[Name, Texts] = Field(default_factory=dict)

@@ -5,10 +5,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 from clinicline.daemon.triage.classifier import MAX_WORDS, Classifier
-from clinicline.daemon.triage.reader import Mention, Reading
+from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Finding, Rulebook
 from clinicline.daemon.triage.schema import Level, Rule
-from clinicline.daemon.triage.scope import Status
+from clinicline.daemon.triage.sign_reader import Mention, SignReading
 
 _REVISABLE = 9
 _SENTENCE_WORDS = 4
@@ -21,7 +21,7 @@ _NAME_OR_DATE = re.compile(
 
 
 @dataclass
-class _Heard:
+class _Stretch:
     """One stretch of speech, as last transcribed."""
 
     mentions: list[Mention]
@@ -43,9 +43,9 @@ class Triage:
     def __init__(self, rulebook: Rulebook, classifier: Classifier | None) -> None:
         self._rulebook = rulebook
         self._classifier = classifier
-        self._recent: dict[Hashable, _Heard] = {}
+        self._recent: dict[Hashable, _Stretch] = {}
         self._older: dict[str, tuple[Mention, set[str]]] = {}
-        self._older_guess: _Heard | None = None
+        self._older_guess: _Stretch | None = None
         self._voice: list[Mention] = []
         self._has_settled = False
 
@@ -86,7 +86,7 @@ class Triage:
         windows = [" ".join(words[max(0, end - MAX_WORDS) : end]) for end in (*pauses, len(words))]
         self._keep(object(), self._judged(reading, windows))
 
-    def _read(self, text: str, before: str) -> Reading:
+    def _read(self, text: str, before: str) -> SignReading:
         reading = self._rulebook.reader.read(text, before)
         if before and (self._has_settled or _NAME_OR_DATE.fullmatch(text)):
             # What has been answered "no" must not colour the classifier's view of what follows.
@@ -94,8 +94,8 @@ class Triage:
             return replace(self._rulebook.reader.read(text), mentions=reading.mentions)
         return reading
 
-    def _judged(self, reading: Reading, windows: list[str]) -> _Heard:
-        heard = _Heard(reading.mentions)
+    def _judged(self, reading: SignReading, windows: list[str]) -> _Stretch:
+        heard = _Stretch(reading.mentions)
         # To the classifier a birth date is noise, which can land anywhere.
         is_a_number = _NUMBER.fullmatch(reading.live_text)
         if self._classifier and reading.has_new_live_text and not is_a_number:
@@ -105,12 +105,12 @@ class Triage:
             heard.only_ask()
         return heard
 
-    def _keep(self, key: Hashable, heard: _Heard) -> None:
+    def _keep(self, key: Hashable, heard: _Stretch) -> None:
         self._recent[key] = heard
         if len(self._recent) > _REVISABLE:
             self._retire(self._recent.pop(next(iter(self._recent))))
 
-    def _retire(self, heard: _Heard) -> None:
+    def _retire(self, heard: _Stretch) -> None:
         for mention in heard.mentions:
             kept = self._older.get(mention.sign)
             if not kept or mention.status >= kept[0].status:

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from clinicline.daemon.records import AlertRecord
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.records.types import AlertRecord
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.tables import CREDENTIALS
 from clinicline.dsp.audio import RATE, silence
 from clinicline.models.tts import Voice
-from clinicline.tools.demo_console import add_sample_calls
-from clinicline.tools.folders import write_config_folder
+from clinicline.tools.admin.config_folder import write_config_folder
+from clinicline.tools.demo.console import add_sample_calls
 from tests.support import sipp
 from tests.support.audio import needs, speech
 from tests.support.clinic import CHEST_PAIN, Clinic, happenings

@@ -150,7 +150,9 @@ def test_doctor_tells_a_target_that_answers_from_those_that_do_not(clinic):
 
 def test_prometheus_answers_every_dashboard_query_and_knows_every_alerts_metric(clinic, tmp_path):
     panels = json.loads((SHIPPED / "monitoring" / "dashboard.json").read_text())["panels"]
-    queries = [target["expr"] for panel in panels for target in panel.get("targets", ())]
+    queries = [
+        target["expr"] for listener_pool in panels for target in listener_pool.get("targets", ())
+    ]
     with prometheus(tmp_path, clinic.http) as ask:
         clinic.staff("nurse", sipp.IS_BUSY)
         clinic.command("drill", "--route", "day")

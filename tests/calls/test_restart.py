@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from clinicline.daemon import control
-from clinicline.tools.ports import free_port
+from clinicline.daemon.runtime import control_socket
+from clinicline.tools.sim.ports import free_port
 from tests.support import sipp
 from tests.support.bare_engine import BareEngine
 from tests.support.clinic import ENGINES
@@ -131,7 +131,7 @@ def test_run_ends_them_before_it_needs_a_model_but_not_while_a_daemon_has_them(t
             command = [sys.executable, "-m", "clinicline.tools.cli", "run", "--config", tmp_path]
             return subprocess.run(command, capture_output=True, text=True, timeout=120).stderr
 
-        with control.sole_use_of(tmp_path):
+        with control_socket.sole_use_of(tmp_path):
             run()
         assert not caller.received("BYE")
         assert "left 1 legs open. 1 are now ended" in run()

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from clinicline.dsp.audio import tone
-from clinicline.tools.ports import free_port
+from clinicline.tools.sim.ports import free_port
 from tests.support import sipp
 from tests.support.audio import power_share, speech
 from tests.support.clinic import CHEST_PAIN, ENGINES, Clinic

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from clinicline.daemon.speech.pool import render_phrases
+from clinicline.daemon.speech.asr_pool import render_phrases
 from clinicline.dsp.audio import RATE, silence
 from tests.support import sipp
 from tests.support.audio import baudot, speech

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from clinicline.daemon.store.outbox import Action
+from clinicline.daemon.store.outbox import OutboxAction
 from clinicline.dsp.audio import silence
 from tests.support import sipp
 from tests.support.audio import speech
@@ -137,7 +137,7 @@ def test_when_a_node_dies_the_other_takes_its_calls_call_backs_and_actions(clust
         (office,) = survivor.pids("office")
         with store.engine.begin():
             os.kill(office, signal.SIGSTOP)
-        store.outbox.add(Action("refill", call_id, "pharmacy", {}))
+        store.outbox.add(OutboxAction("refill", call_id, "pharmacy", {}))
         until(lambda: pharmacy.posts, "the first attempt")
         os.kill(office, signal.SIGCONT)
         cut_off = survivor.caller(*STAYS, to=doomed.sip)

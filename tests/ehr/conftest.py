@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from clinicline.config import SHIPPED
-from clinicline.daemon.ehr.recipe import load_recipe
+from clinicline.daemon.settings.content.recipe import load_recipe
 from tests.ehr import records
 from tests.ehr.demo_ehr import PASSWORD, USER, DemoEhr
 from tests.ehr.proxy import Proxy, upstream
@@ -69,9 +69,9 @@ def signing_in(screen, tmp_path):
 
 
 @pytest.fixture
-def with_screen(with_fhir, proxy, signing_in, tmp_path, typist, monkeypatch):
+def with_screen(with_fhir, proxy, signing_in, tmp_path, text_calls, monkeypatch):
     """A practice whose FHIR server only reads, and whose recipe fits the demo EHR."""
     proxy.only_reads()
-    snapshot = dataclasses.replace(typist.snapshot, recipe=load_recipe(signing_in["recipe"]))
-    monkeypatch.setattr(typist, "snapshot", snapshot)
+    snapshot = dataclasses.replace(text_calls.snapshot, recipe=load_recipe(signing_in["recipe"]))
+    monkeypatch.setattr(text_calls, "snapshot", snapshot)
     return lambda **changes: with_fhir(tmp_path, screen=signing_in | changes)

@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 
 from clinicline.daemon.practice.interface import Search, Write
-from clinicline.daemon.speech import voice
+from clinicline.daemon.speech import vad
 from tests.ehr.records import EDITH, patient
 from tests.support.chat import MONDAY
 from tests.support.console import Console
 from tests.support.virtual import LoudnessForVoice
-from tests.support.virtual_desk import VirtualDesk
+from tests.support.virtual_assistant import VirtualAssistant
 
 BOOK = ("I'd like to book a visit", *EDITH, "My knee", "Thursday at 10 am")
 MOVE = ("I need to move my appointment", *EDITH, "Friday at 10 am")
@@ -98,7 +98,7 @@ def test_a_slot_taken_meanwhile_is_offered_afresh(practice, proxy, server, when)
 
 
 def test_of_four_callers_for_one_slot_one_gets_it(practice, server):
-    ehr, day = practice.clerk.practice, MONDAY.date() + timedelta(3)
+    ehr, day = practice.job_runner.practice, MONDAY.date() + timedelta(3)
     searches = [Search(f"other{n}", ("miller",), "office", MONDAY, day, day) for n in range(4)]
     slot = ehr.opening(searches[0])
     with ThreadPoolExecutor(4) as pool:
@@ -186,8 +186,8 @@ def test_a_restricted_or_closed_chart_goes_to_staff(practice, server, mark):
 
 
 def test_the_caller_is_told_while_it_is_slow(practice, monkeypatch):
-    monkeypatch.setattr(voice, "SileroStream", LoudnessForVoice)
-    desk = VirtualDesk(practice)
+    monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
+    desk = VirtualAssistant(practice)
     desk.converse("I need a refill", EDITH[0]).unanswered.add("patients_born")
     desk.talk(EDITH[1])
     desk.wait(12)

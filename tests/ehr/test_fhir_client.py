@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from sqlalchemy import update
 
-from clinicline.daemon.ehr.settings import Ehr
-from clinicline.daemon.ehr.tokens import Tokens
+from clinicline.daemon.ehr.auth import Tokens
 from clinicline.daemon.practice.interface import Contact, Medication, PracticeError
+from clinicline.daemon.settings.ehr import EhrSettings
 from clinicline.daemon.store.tables import ITEMS
 from clinicline.tools.doctor.ehr import fhir
 from tests.ehr.proxy import PAGE
@@ -22,31 +22,31 @@ BORN = date(1944, 6, 9)
 
 
 def test_a_search_follows_its_pages_and_leaves_out_a_patient_with_no_name(practice):
-    found = practice.clerk.practice.patients_born(BORN)
+    found = practice.job_runner.practice.patients_born(BORN)
     assert len(found) == 5 > PAGE
     assert "edith" in {each.id for each in found}
 
 
 def test_a_chart_is_read_whole_and_is_known_afterwards_without_the_server(practice, proxy):
-    edith = practice.clerk.practice.look_up("edith")
+    edith = practice.job_runner.practice.look_up("edith")
     assert (edith.record_number, edith.provider) == ("1042", "miller")
     assert edith.medications == (Medication("lisinopril", "10 mg", "one tablet, once a day"),)
     assert (edith.allergies, edith.conditions) == ("Penicillin", "Hypertension")
     assert edith.contacts == (Contact("Nora", "Sparrow", "daughter"),)
     proxy.goes_down()
-    assert practice.clerk.practice.patient("edith") == edith
-    assert practice.clerk.practice.patients_like("sparrow") == [edith]
+    assert practice.job_runner.practice.patient("edith") == edith
+    assert practice.job_runner.practice.patients_like("sparrow") == [edith]
 
 
 @pytest.mark.parametrize("key", ["nobody", "../metadata", "edith?x=1", ""])
 def test_an_id_is_only_ever_an_id(practice, key):
-    assert practice.clerk.practice.look_up(key) is None
+    assert practice.job_runner.practice.look_up(key) is None
 
 
 @pytest.mark.parametrize("how", ["hang", "trickle"])
 def test_a_request_that_does_not_end_is_sent_again(with_fhir, proxy, how):
     proxy.fails("GET /Patient", how)
-    assert with_fhir(ehr={"timeout_s": 6}).clerk.practice.patients_born(BORN)
+    assert with_fhir(ehr={"timeout_s": 6}).job_runner.practice.patients_born(BORN)
 
 
 def test_a_pause_that_it_asks_for_is_kept_by_every_later_request(practice, proxy):
@@ -54,14 +54,14 @@ def test_a_pause_that_it_asks_for_is_kept_by_every_later_request(practice, proxy
     proxy.fails("GET /Patient", 429)
     for _ in range(2):
         with pytest.raises(PracticeError):
-            practice.clerk.practice.patients_born(BORN)
+            practice.job_runner.practice.patients_born(BORN)
     assert len(proxy.seen) == 1
 
 
 def test_an_operation_outcome_gives_its_code_and_none_of_its_words(practice, proxy):
     proxy.fails("GET /Patient", 400)
     with pytest.raises(PracticeError, match=r"400 exception\.$"):
-        practice.clerk.practice.patients_born(BORN)
+        practice.job_runner.practice.patients_born(BORN)
 
 
 @pytest.mark.parametrize("algorithm", ["RS384", "ES384"])
@@ -71,7 +71,9 @@ def test_backend_services_sign_a_fresh_assertion_for_each_token(with_fhir, proxy
         rsa.generate_private_key(65537, 2048) if is_rsa else ec.generate_private_key(ec.SECP384R1())
     )
     text = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption()).decode()
-    ehr = with_fhir(ehr={"client_id": "line", "key_id": "k1", "private_key": text}).clerk.practice
+    ehr = with_fhir(
+        ehr={"client_id": "line", "key_id": "k1", "private_key": text}
+    ).job_runner.practice
     for _ in range(2):
         proxy.tokens = set()
         assert ehr.look_up("edith")
@@ -84,7 +86,9 @@ def test_backend_services_sign_a_fresh_assertion_for_each_token(with_fhir, proxy
 
 def test_a_token_by_client_credentials_is_renewed_before_it_expires(proxy):
     proxy.tokens, now = set(), [0]
-    tokens = Tokens(Ehr(base_url=proxy.url, client_id="line", client_secret="s"), lambda: now[0])
+    tokens = Tokens(
+        EhrSettings(base_url=proxy.url, client_id="line", client_secret="s"), lambda: now[0]
+    )
     headers = []
     for now[0] in (0, 200, 280):
         headers.append(tokens.header(20))
@@ -93,7 +97,9 @@ def test_a_token_by_client_credentials_is_renewed_before_it_expires(proxy):
 
 
 def examined(practice):
-    return {check.name: (check.status, check.detail) for check in fhir(practice.typist.snapshot)}
+    return {
+        check.name: (check.status, check.detail) for check in fhir(practice.text_calls.snapshot)
+    }
 
 
 def test_doctor_says_what_will_work(with_fhir, proxy):
@@ -112,9 +118,9 @@ def test_doctor_says_what_will_work(with_fhir, proxy):
 
 
 def test_a_chat_that_is_not_saved_reads_the_ehr_and_changes_nothing(practice, server):
-    snapshot = practice.typist.snapshot
-    parts = practice.clerk.engine, snapshot.script, snapshot.settings
-    practice.clerk = type(practice.clerk)(*parts, rehearses=True)
+    snapshot = practice.text_calls.snapshot
+    parts = practice.job_runner.engine, snapshot.script, snapshot.settings
+    practice.job_runner = type(practice.job_runner)(*parts, rehearses=True)
     practice.booked(who=("Edith Sparrow", "June 9th, 1944", "Yes"))
     assert (server.visits, server.busy) == ([], [])
 
@@ -128,7 +134,7 @@ def test_a_list_whose_later_page_fails_is_not_taken_for_withheld(practice, proxy
     )
     proxy.fails(r"GET /\?page", 404)
     with pytest.raises(PracticeError):
-        practice.clerk.practice.look_up("edith")
+        practice.job_runner.practice.look_up("edith")
 
 
 def test_odd_entries_are_kept_and_nothing_is_guessed(practice, server):
@@ -147,7 +153,7 @@ def test_odd_entries_are_kept_and_nothing_is_guessed(practice, server):
     )
     server.change("AllergyIntolerance", "a1", code={"coding": [{"code": "7980"}]})
     server.change("RelatedPerson", "r1", period={"start": "2199"})
-    edith = practice.clerk.practice.look_up("edith")
+    edith = practice.job_runner.practice.look_up("edith")
     assert {drug.name: drug.directions for drug in edith.medications} == {
         "lisinopril": "10 mg, up to 3 times a day",
         "other medicine": "one tablet, once a day",
@@ -157,14 +163,14 @@ def test_odd_entries_are_kept_and_nothing_is_guessed(practice, server):
 
 def test_a_restricted_medication_sends_her_calls_to_staff(practice, server):
     server.change("MedicationRequest", "m1", meta={"security": [{"code": ["R"]}]})
-    assert practice.clerk.practice.look_up("edith").confidential
+    assert practice.job_runner.practice.look_up("edith").confidential
 
 
 def test_someone_else_with_an_imported_patients_id_does_not_get_their_chart(practice, server):
     server.put(patient("demo-ruth", "Mary", "Stone", "1970-01-01", "9"))
     with pytest.raises(PracticeError, match="not the imported one"):
-        practice.clerk.practice.look_up("demo-ruth")
-    assert practice.clerk.practice.patient("demo-ruth").name == "Ruth Alvarez"
+        practice.job_runner.practice.look_up("demo-ruth")
+    assert practice.job_runner.practice.patient("demo-ruth").name == "Ruth Alvarez"
 
 
 def test_the_ems_sheet_of_an_unknown_caller_asks_no_ehr(with_fhir, proxy, tmp_path):

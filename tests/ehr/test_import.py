@@ -9,8 +9,8 @@ from sqlalchemy import select
 from clinicline.daemon.practice.builtin import patient_in
 from clinicline.daemon.store.database import open_database
 from clinicline.daemon.store.tables import APPOINTMENTS
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli import main
-from clinicline.tools.folders import write_config_folder
 from tests.ehr.records import HERS, patient, people
 
 VISIT = {

@@ -6,10 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 from clinicline.config import SHIPPED, ConfigError
-from clinicline.daemon.ehr.recipe import load_recipe
+from clinicline.daemon.settings.content.recipe import load_recipe
 from clinicline.daemon.store.chart_writes import ChartWrites
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli import main
-from clinicline.tools.folders import write_config_folder
 from tests.ehr.demo_ehr import PASSWORD, USER
 from tests.ehr.records import EDITH
 from tests.support.console import Console

@@ -1,13 +1,19 @@
 import pytest
 
-from clinicline.models.hypothesis import Prompt, Word, finished, text_of, without_repeats
+from clinicline.models.hypothesis import (
+    AsrPrompt,
+    RecognisedWord,
+    finished,
+    text_of,
+    without_repeats,
+)
 from clinicline.models.tts import spell_dialled_numbers
 
-PROMPT = Prompt(["chest pain", "refill", "stroke", "seizure"])
+PROMPT = AsrPrompt(["chest pain", "refill", "stroke", "seizure"])
 
 
 def words(text, support=-1):
-    return [Word(f" {word}", 0.3 * at, support) for at, word in enumerate(text.split())]
+    return [RecognisedWord(f" {word}", 0.3 * at, support) for at, word in enumerate(text.split())]
 
 
 @pytest.mark.parametrize(

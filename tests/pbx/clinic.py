@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from clinicline.daemon import control
+from clinicline.daemon.runtime import control_socket
 from clinicline.dsp.audio import tone
+from clinicline.tools.admin.call_timeline import timeline
 from clinicline.tools.bench.pbx.asterisk import DESK, NURSES, ON_CALL, SERVICE
 from clinicline.tools.bench.pbx.box import DAY, NIGHT, Box
 from clinicline.tools.bench.pbx.guide import Connection
 from clinicline.tools.bench.pbx.phones import Behaviour
-from clinicline.tools.timeline import timeline
 from tests.support.audio import power_share, speech
 from tests.support.clinic import CHEST_PAIN, happenings
 from tests.support.shares import ON_A_CALL, set_share
@@ -138,7 +138,7 @@ class Clinic:
 
     async def _reload(self):
         self.box.write_settings(self._wanted)
-        number = control.ask(self.box.state, "reload")
+        number = control_socket.ask(self.box.state, "reload")
         await until(lambda: self.box.status()["reload"]["done"] >= number, "the reload")
         assert not self.box.status()["reload"]["error"]
         self._applied = self._wanted

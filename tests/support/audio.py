@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from clinicline.dsp.audio import FRAME, RATE, to_pcm, to_wave
-from clinicline.tools.recordings import read_recording
+from clinicline.tools.admin.audio_import import read_recording
 
 
 def needs(program):

@@ -10,12 +10,12 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from clinicline.daemon.sip_settings import Sip
+from clinicline.daemon.settings.sip import SipSettings
 from clinicline.daemon.telephony.engines import load_engine
 from clinicline.daemon.telephony.leg import Key
-from clinicline.daemon.telephony.orphans import end_orphans
+from clinicline.daemon.telephony.sip.orphans import end_orphans
 from clinicline.dsp.audio import FRAME_S, RATE, silence, tone
-from clinicline.tools.ports import free_port, rtp_ports
+from clinicline.tools.sim.ports import free_port, rtp_ports
 from tests.support.audio import power_share
 from tests.support.rtp import Media
 from tests.support.sipp import PATIENCE_S, Sipp, dials, until
@@ -76,7 +76,7 @@ def _run(pipe, settings, folder):
     log = os.open(folder / "engine.log", os.O_WRONLY | os.O_APPEND)
     os.dup2(log, 2)
     logging.basicConfig(level=logging.INFO, format="%(levelname)s %(message)s")
-    asyncio.run(_serve(pipe, Sip.model_validate_json(settings), folder))
+    asyncio.run(_serve(pipe, SipSettings.model_validate_json(settings), folder))
 
 
 class BareEngine:
@@ -109,7 +109,7 @@ class BareEngine:
         self._process.join()
 
     def end_orphans(self):
-        asyncio.run(end_orphans(Sip(**self.settings), self.folder, ()))
+        asyncio.run(end_orphans(SipSettings(**self.settings), self.folder, ()))
 
     def __exit__(self, *_):
         self.put_phones_away()

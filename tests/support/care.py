@@ -3,8 +3,8 @@
 from datetime import UTC, date, datetime, timedelta
 
 from clinicline.daemon.care.enrolment import read_form
-from clinicline.daemon.dialogue.errand import Errand
-from clinicline.daemon.records import CallRecord
+from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.records.types import CallRecord
 from tests.support.chat import MONDAY, Chat
 
 NINE = MONDAY.replace(tzinfo=UTC)
@@ -19,9 +19,11 @@ SETTINGS = {
 
 
 def rung(practice, who="james", now=MONDAY, errand=None, **details):
-    patient = practice.clerk.practice.patient(f"demo-{who}")
-    errand = errand or Errand("reminder" if "visit" in details else "check_in", patient, **details)
-    return Chat(practice.typist.call(practice.clerk, now, sends=True).place(errand))
+    patient = practice.job_runner.practice.patient(f"demo-{who}")
+    errand = errand or CareOrder(
+        "reminder" if "visit" in details else "check_in", patient, **details
+    )
+    return Chat(practice.text_calls.call(practice.job_runner, now, sends=True).place(errand))
 
 
 def verified(practice, who="james", **options):
@@ -46,10 +48,10 @@ def check_in(practice, week=0, who="james", **answers):
 def enrol(practice, who="james", in_person=True, **changes):
     values = {"patient": f"demo-{who}", "number": "202-555-0111", "practitioner": "miller"}
     form = read_form(values | {"voice_consent": LONG_AGO, "care_consent": LONG_AGO} | changes)
-    registrar = practice.back.registrar
-    patient = registrar.patient(form.patient)
+    enroller = practice.back.enroller
+    patient = enroller.patient(form.patient)
     with practice.store.engine.begin() as connection:
-        return registrar.save(connection, patient, form, "joy", in_person=in_person)
+        return enroller.save(connection, patient, form, "joy", in_person=in_person)
 
 
 def rings_out(practice, errand, now):

@@ -4,9 +4,9 @@ import copy
 import dataclasses
 from datetime import datetime
 
-from clinicline.daemon.practice.clerk import Clerk
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import InProcessOffice
 from clinicline.daemon.store.database import open_database, scratch_copy
-from clinicline.daemon.typist import TypedOffice
 
 MONDAY = datetime.fromisoformat("2027-03-01T09:00")
 RUTH = ("Ruth Alvarez", "March 14th, 1948", "Yes")
@@ -26,19 +26,21 @@ def with_settings(snapshot, sections):
 class Practice:
     """One database, which every call of a test shares."""
 
-    def __init__(self, typist, knowledge, state=None, **sections):
-        self.typist = copy.copy(typist)
+    def __init__(self, text_calls, knowledge, state=None, **sections):
+        self.text_calls = copy.copy(text_calls)
         sections |= {"state": {"dir": state}} if state else {}
-        snapshot = self.typist.snapshot = with_settings(typist.snapshot, sections)
+        snapshot = self.text_calls.snapshot = with_settings(text_calls.snapshot, sections)
         url = snapshot.settings.store.url.get_secret_value()
         engine = open_database(state, url) if state else scratch_copy(None)
-        self.clerk = Clerk(engine, snapshot.script, snapshot.settings)
-        self.office = TypedOffice(self.clerk, snapshot, typist.panel, sends=True)
+        self.job_runner = JobRunner(engine, snapshot.script, snapshot.settings)
+        self.office = InProcessOffice(
+            self.job_runner, snapshot, text_calls.listener_pool, sends=True
+        )
         self.store, self.back = self.office.store, self.office.back
-        self.clerk.knowledge = knowledge
+        self.job_runner.knowledge = knowledge
 
     def call(self, *lines, now=MONDAY):
-        return Chat(self.typist.call(self.clerk, now, sends=True)).say(*lines)
+        return Chat(self.text_calls.call(self.job_runner, now, sends=True)).say(*lines)
 
     def booked(self, when="Thursday at 10 am", who=RUTH):
         chat = self.call("I'd like to book a visit", *who, "My knee", when, "Yes")
@@ -50,7 +52,7 @@ class Practice:
         return self.store.queue.open(clinical=True, limit=100)
 
     def visits(self, patient="ruth"):
-        found = self.clerk.practice.appointments(f"demo-{patient}", MONDAY)
+        found = self.job_runner.practice.appointments(f"demo-{patient}", MONDAY)
         return [f"{visit.slot.start:%a %d %H:%M}" for visit in found]
 
 

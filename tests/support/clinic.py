@@ -9,12 +9,12 @@ from importlib.util import find_spec
 import httpx
 import pytest
 
-from clinicline.daemon.settings import Asr, Settings
+from clinicline.daemon.settings.schema import AsrSettings, Settings
 from clinicline.daemon.store.accounts import AccountError, Accounts
 from clinicline.daemon.store.store import Store
-from clinicline.tools.folders import write_config_folder
-from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon
-from clinicline.tools.ports import free_port
+from clinicline.tools.admin.config_folder import write_config_folder
+from clinicline.tools.sim.local_daemon import NO_FLOWS, LocalDaemon
+from clinicline.tools.sim.ports import free_port
 from tests.support import post_mortem
 from tests.support.audio import needs, speech
 from tests.support.rtp import PCMU, Media
@@ -24,7 +24,7 @@ from tests.support.sipp import TRANSFERS, Sipp, dials, until
 CHEST_PAIN = "I have a heavy pressure in my chest and I would like an appointment next week."
 ROUTINE = "I would like to book a check up for next week."
 REFERRED = [("emergency", "heard"), ("call_back", "transfer_unknown")]
-BOTH_MODELS = {"asr.second_model": Asr().second_model}
+BOTH_MODELS = {"asr.second_model": AsrSettings().second_model}
 LIGHTER = {
     "calls.capacity": 8,
     "escalation.ring": False,

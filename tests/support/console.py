@@ -9,7 +9,7 @@ from clinicline.daemon.store.accounts import Accounts
 class Console:
     def __init__(self, practice, outside):
         self.practice, self.outside = practice, outside
-        self.app = create_app(practice.typist.snapshot.settings, bytes, lambda: practice.back)
+        self.app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back)
         self.accounts = Accounts(practice.store.engine)
 
     def client(self, name=None, role="nurse"):

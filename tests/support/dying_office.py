@@ -15,8 +15,8 @@ from pathlib import Path
 from sqlalchemy import Engine, event
 
 from clinicline.daemon.actions import notify
-from clinicline.daemon.actions.durable import Durable
-from clinicline.daemon.actions.performer import Performer
+from clinicline.daemon.actions.executor import ActionExecutor
+from clinicline.daemon.actions.workflows import Workflows
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.store.store import Store
 
@@ -29,13 +29,13 @@ practice = BuiltinPractice(store.engine, snapshot.script.schedule, snapshot.sett
 doing = threading.local()
 
 
-class Watched(Performer):
+class Watched(ActionExecutor):
     def attempt(self, key, number=1):
         doing.key = key
         return super().attempt(key, number)
 
 
-performer = Watched(store, lambda: practice, snapshot)
+executor = Watched(store, lambda: practice, snapshot)
 
 
 @event.listens_for(Engine, "commit")
@@ -45,12 +45,12 @@ def die(connection):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-durable = Durable(snapshot.settings, store, lambda: performer)
+workflows = Workflows(snapshot.settings, store, lambda: executor)
 while store.outbox.ready():
     for call_id in store.index.unread(9):
         with contextlib.closing(sqlite3.connect(state / "clinicline.db")) as raw, raw:
             # As the listeners would, but not counted as a step.
             raw.execute("UPDATE call_index SET unread = 0 WHERE call_id = ?", [call_id])
-    durable.start_new()
+    workflows.start_new()
     time.sleep(0.02)
 os._exit(0)

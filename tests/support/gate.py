@@ -6,9 +6,9 @@ import shutil
 from click.testing import CliRunner
 
 from clinicline.daemon.gate.runner import Candidate, run_gate
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli import main
-from clinicline.tools.folders import write_config_folder
 
 QUICK = """lines = ["I want to talk to a person."]\n[expect]\noutcome = "staff_transfer"\n"""
 

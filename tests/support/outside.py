@@ -6,7 +6,7 @@ import email.policy
 
 from aiosmtpd.controller import Controller
 
-from clinicline.tools.ports import free_port
+from clinicline.tools.sim.ports import free_port
 
 
 class _Mailbox:

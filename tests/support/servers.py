@@ -14,7 +14,7 @@ import psycopg
 import pytest
 
 from clinicline.config import SHIPPED
-from clinicline.tools.ports import free_port
+from clinicline.tools.sim.ports import free_port
 from tests.support.audio import needs
 from tests.support.sipp import until
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-from clinicline.tools.ports import free_port
+from clinicline.tools.sim.ports import free_port
 from tests.support.audio import needs
 from tests.support.tunnel import Tunnel
 

@@ -4,11 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from clinicline.daemon.call.context import Context
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.call.context import CallContext
+from clinicline.daemon.call.switchboard import Switchboard
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.speech.stream import Lane
-from clinicline.daemon.switchboard import Switchboard
-from clinicline.daemon.telephony.leg import Key, Signal
+from clinicline.daemon.telephony.leg import Key, LegSignal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.models.hypothesis import Transcript
 
@@ -75,7 +75,7 @@ class FakeLeg:
         self.flushes += 1
 
     def answer(self):
-        self.signal(Signal.ANSWERED)
+        self.signal(LegSignal.ANSWERED)
 
     def refuse(self):
         self.refused = True
@@ -109,7 +109,7 @@ class VirtualClinic:
         self.workers_alive = self.workers_answer = True
         self.dialled, self.records = [], []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
-        self.context = Context(
+        self.context = CallContext(
             self.snapshot, audio, classifier, self, self.records.append, lambda: self.workers_alive
         )
         self.board = Switchboard(self.context)

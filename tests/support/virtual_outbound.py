@@ -2,14 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
-from clinicline.daemon.call.context import Context, DeskServices
+from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.dialogue.turn import JobFailed
-from clinicline.daemon.outbound.call import OutboundCall
 from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.outbound.orders import Order
 from clinicline.daemon.outbound.results import shown
-from clinicline.daemon.telephony.leg import Signal
-from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.outbound.session import OutboundCall
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp import dtmf
 from clinicline.dsp.audio import FRAME_S, silence, tone
 from tests.support.audio import frames
@@ -45,11 +45,13 @@ class Outbound:
         self.now, self.later, self.passes, self.piece_s = 0.0, timedelta(), 0, 0.1
         self.hears = True
         self.legs, self.record = [], None
-        typist = practice.typist
-        services = DeskServices(typist.language, self._ask, self._speak)
+        text_calls = practice.text_calls
+        services = AssistantServices(text_calls.language, self._ask, self._speak)
         self.request_to_accept = tone(1, {900: -15})
-        audio = {typist.snapshot.outbound.tasks.say["press_to_accept"]: self.request_to_accept}
-        self.context = Context(typist.snapshot, audio, None, self, self._spool, bool, services)
+        audio = {text_calls.snapshot.outbound.tasks.say["press_to_accept"]: self.request_to_accept}
+        self.context = CallContext(
+            text_calls.snapshot, audio, None, self, self._spool, bool, services
+        )
 
     def _speak(self, *_):
         return Ticket(done=True, value=silence(self.piece_s))
@@ -85,7 +87,7 @@ class Outbound:
         self.call = OutboundCall(job, self.context, self.now)
         self.wait(0.1)
         self.far = self.legs[0]
-        self.far.signal(*[Signal.ANSWERED] * answers)
+        self.far.signal(*[LegSignal.ANSWERED] * answers)
         return self
 
     def rings(self, *order, **more):
@@ -124,7 +126,7 @@ class Outbound:
         return self._play_out(0)
 
     def hangs_up(self):
-        self.far.signal(Signal.CLOSED)
+        self.far.signal(LegSignal.CLOSED)
         return self.wait(6)
 
     @property

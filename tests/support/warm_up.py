@@ -2,8 +2,8 @@
 
 import asyncio
 
-from clinicline.daemon.snapshot import load_snapshot
-from clinicline.daemon.speech.pool import render_phrases
+from clinicline.daemon.settings.snapshot import load_snapshot
+from clinicline.daemon.speech.asr_pool import render_phrases
 
 
 async def speak_every_phrase():

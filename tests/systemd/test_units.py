@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from clinicline.daemon.service_manager import ServiceManager
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.app.systemd import SystemdNotifier
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.systemd import UNITS
-from clinicline.tools import installer
+from clinicline.tools.admin import installer
 from tests.support.audio import needs
 
 
@@ -32,7 +32,7 @@ def test_systemd_knows_every_key(tmp_path):
     ("can_hear", "calls", "is_fed"), [(True, 0, True), (False, 0, False), (False, 1, True)]
 )
 def test_a_line_that_stays_deaf_is_restarted_but_not_under_a_caller(can_hear, calls, is_fed):
-    manager, told = ServiceManager(), []
+    manager, told = SystemdNotifier(), []
     manager.tell = lambda *facts: told.append("WATCHDOG=1" in facts)
     for now in (0, 60, 120):
         manager.tick(now, can_hear=can_hear, calls=calls, draining=False)

@@ -23,13 +23,13 @@ from clinicline.tools.bench.latency import (
 )
 from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
-from clinicline.tools.local_daemon import NO_FLOWS, LocalDaemon
-from clinicline.tools.phones import Phones, phones_at
-from clinicline.tools.ports import free_port
+from clinicline.tools.sim.local_daemon import NO_FLOWS, LocalDaemon
+from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.ports import free_port
 
 
 @dataclass(frozen=True)
-class Run:
+class LatencyRun:
     calls: int
     every: int  # takes one trial in this many
     mode: str = "refer"
@@ -38,15 +38,15 @@ class Run:
 
 
 RUNS = {
-    "1": Run(1, 1),
-    "4": Run(4, 1),
-    "plain": Run(1, 3, plain=True),
-    "bridge": Run(1, 3, mode="bridge"),
-    "desk12": Run(1, 2, mode="bridge", with_desk=12),
-    "desk36": Run(1, 2, mode="bridge", with_desk=36),
-    "2": Run(2, 2),
-    "6": Run(6, 2),
-    "8": Run(8, 2),
+    "1": LatencyRun(1, 1),
+    "4": LatencyRun(4, 1),
+    "plain": LatencyRun(1, 3, plain=True),
+    "bridge": LatencyRun(1, 3, mode="bridge"),
+    "desk12": LatencyRun(1, 2, mode="bridge", with_desk=12),
+    "desk36": LatencyRun(1, 2, mode="bridge", with_desk=36),
+    "2": LatencyRun(2, 2),
+    "6": LatencyRun(6, 2),
+    "8": LatencyRun(8, 2),
 }
 
 
@@ -59,11 +59,11 @@ async def _run_waits(phones: Phones, staff: str) -> Figures:
         with_a_short_greeting(Path(folder))
         with LocalDaemon(Path(folder), staff, SETTINGS | NO_FLOWS) as daemon:
             figures = await measure_waits(phones, daemon, real, harmless)
-    _report(WAITS, Run(1, 1), figures)
+    _report(WAITS, LatencyRun(1, 1), figures)
     return figures
 
 
-def _report(name: str, run: Run, figures: Figures) -> None:
+def _report(name: str, run: LatencyRun, figures: Figures) -> None:
     times = sorted(figures.latencies_ms.values()) or [float("nan")]
     late = {trial: ms for trial, ms in figures.latencies_ms.items() if ms >= LIMIT_MS}
     click.echo(

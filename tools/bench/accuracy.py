@@ -11,21 +11,21 @@ from pathlib import Path
 import click
 import numpy as np
 
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.triage import Triage
 from clinicline.dsp import stress
 from clinicline.models.embedding import Embedder
 from clinicline.models.tts import Voice
-from clinicline.tools.bad_line import over_a_bad_line
+from clinicline.tools.admin.audio_import import read_recording
+from clinicline.tools.admin.triage_check import TriageChecker, Verdict
 from clinicline.tools.bench import script
 from clinicline.tools.bench.corpus import own_cases, public_cases
-from clinicline.tools.cases import LabelledCase
-from clinicline.tools.checker import Checker, Verdict
 from clinicline.tools.cli.common import reporting
-from clinicline.tools.evaluation import evaluate, shares
-from clinicline.tools.recordings import read_recording
-from clinicline.tools.retraining import shipped_cases, train
+from clinicline.tools.sim.bad_line import over_a_bad_line
+from clinicline.tools.train.cases import LabelledCase
+from clinicline.tools.train.evaluation import evaluate, shares
+from clinicline.tools.train.retraining import shipped_cases, train
 
 _HELD_OUT_EVERY = 4
 _COMMON_TOPIC = 15
@@ -33,8 +33,8 @@ _PARTIALS = 3000
 
 
 @functools.cache
-def _checker() -> Checker:
-    return Checker(load_snapshot(None))
+def _checker() -> TriageChecker:
+    return TriageChecker(load_snapshot(None))
 
 
 @functools.cache

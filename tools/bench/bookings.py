@@ -16,20 +16,20 @@ import click
 import numpy as np
 
 from clinicline.config import SHIPPED
-from clinicline.daemon.dialogue import wording
-from clinicline.daemon.dialogue.fields.names import sounds_like
+from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.lang.en.names import sounds_like
 from clinicline.daemon.practice.sheets import read_sheet
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
+from clinicline.tools.admin.audio_import import read_recording
+from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
 from clinicline.tools.bench.corpus import rows
-from clinicline.tools.booking_caller import Booking, Record, book, hesitant
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import Phones, phones_at
-from clinicline.tools.ports import free_port
-from clinicline.tools.recordings import read_recording
-from clinicline.tools.timeline import latest_call, once_ended, timeline
+from clinicline.tools.sim.booking_caller import BookingCall, Record, book, hesitant
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.ports import free_port
 
 _PIPER = ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high")
 _SCOTTISH = "awb"
@@ -96,7 +96,7 @@ def _answer(case: Case, record: Record) -> str:
         right = said and sounds_like(said[1], name) >= _SOUNDS_RIGHT
         return "yes" if right else "no"
     if asking == "slot":
-        day = wording.month_and_day(date.fromisoformat(case["wants"]))
+        day = spoken_forms.month_and_day(date.fromisoformat(case["wants"]))
         suits = f"{day}," in heard and _suits(case, case["wants"], bool(re.search(r"\d AM", heard)))
         return "yes" if suits else "no"
     if asking in ("intent", "anything_else", "triage"):
@@ -111,7 +111,10 @@ def _answer(case: Case, record: Record) -> str:
 
 
 async def _seat(
-    phones: Phones, daemon: LocalDaemon, work: Iterator[tuple[int, Any]], done: dict[int, Booking]
+    phones: Phones,
+    daemon: LocalDaemon,
+    work: Iterator[tuple[int, Any]],
+    done: dict[int, BookingCall],
 ) -> None:
     store = Store(daemon.state)
     for index, (case, lines) in work:
@@ -122,13 +125,13 @@ async def _seat(
         done[index].record = await asyncio.to_thread(once_ended, find)
 
 
-async def _run(cases: list[Case], at_once: int) -> dict[int, Booking]:
-    work, done = enumerate(zip(cases, _recorded(cases), strict=True)), dict[int, Booking]()
+async def _run(cases: list[Case], at_once: int) -> dict[int, BookingCall]:
+    work, done = enumerate(zip(cases, _recorded(cases), strict=True)), dict[int, BookingCall]()
     staff = f"127.0.0.1:{free_port()}"
     settings = {"calls.capacity": 16, "desk.loop_window_s": 0}
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         daemon = LocalDaemon(Path(folder), staff, settings)
-        daemon.module = "clinicline.tools.fixed_clock_daemon"
+        daemon.module = "clinicline.tools.sim.fixed_clock_daemon"
         with daemon:
             async with phones_at(staff) as phones:
                 await asyncio.gather(*(_seat(phones, daemon, work, done) for _ in range(at_once)))
@@ -136,7 +139,7 @@ async def _run(cases: list[Case], at_once: int) -> dict[int, Booking]:
     return done
 
 
-def _verdict(case: Case, booking: Booking) -> str:
+def _verdict(case: Case, booking: BookingCall) -> str:
     booked = [e for e in (booking.record or {}).get("events", ()) if e["type"] == "booked"]
     if not booked:
         return "incomplete"
@@ -162,7 +165,9 @@ def main(name: str, at_once: int, every: int, show: bool) -> None:
     patients = {row["patient_id"]: row for _, row in sheet.rows}
     cases = [patients[case["patient"]] | case for case in rows(f"bookings_{name}")][::every]
     for case in cases:
-        case["born"] = wording.spoken(date.fromisoformat(patients[case["patient"]]["birth_date"]))
+        case["born"] = spoken_forms.spoken(
+            date.fromisoformat(patients[case["patient"]]["birth_date"])
+        )
     done = asyncio.run(_run(cases, at_once))
     verdicts = [_verdict(cases[index], booking) for index, booking in done.items()]
     for booking, verdict in zip(done.values(), verdicts, strict=True):

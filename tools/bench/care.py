@@ -10,16 +10,16 @@ from random import Random
 import click
 from sqlalchemy import insert
 
-from clinicline.daemon.care import habits
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
+from clinicline.daemon.care import pickup_stats
 from clinicline.daemon.care.enrolment import Form
-from clinicline.daemon.dialogue.errand import Errand
-from clinicline.daemon.hours import Clinic
-from clinicline.daemon.practice.clerk import Clerk
-from clinicline.daemon.records import CallRecord
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.records.types import CallRecord
+from clinicline.daemon.settings.hours import ClinicSettings
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.store.database import scratch_copy
 from clinicline.daemon.store.tables import MEDICATIONS, PATIENTS
-from clinicline.daemon.typist import TypedOffice, Typist
 
 MONDAY = datetime(2027, 1, 4, tzinfo=UTC)
 _BORN = date(1944, 6, 9)
@@ -41,7 +41,7 @@ _MAX_TURNS = 40
 
 
 @dataclass
-class Person:
+class SimulatedPatient:
     """A stable one still has a passing complaint, a missed dose, a low week or a single fall."""
 
     chance: Random
@@ -55,7 +55,9 @@ class Person:
     truth: dict[str, str] = field(default_factory=dict)
 
     def picks_up(self, moment: datetime) -> bool:
-        return self.chance.random() < (0.95 if habits.part_of_day(moment) == self.at_home else 0.55)
+        return self.chance.random() < (
+            0.95 if pickup_stats.part_of_day(moment) == self.at_home else 0.55
+        )
 
     def _pick(self, **weights: float) -> str:
         return self.chance.choices(list(weights), list(weights.values()))[0]
@@ -115,16 +117,18 @@ class Simulation:
         changes = {
             "care": type(usual.care)(),
             "outbound": outbound,
-            "clinic": Clinic(name="Maple Street Clinic", timezone="UTC"),
+            "clinic": ClinicSettings(name="Maple Street Clinic", timezone="UTC"),
         }
-        self._typist = Typist(load_snapshot(None, settings=usual.model_copy(update=changes)))
-        snapshot = self._typist.snapshot
-        self._clerk = Clerk(scratch_copy(None), snapshot.script, snapshot.settings)
-        self.office = TypedOffice(self._clerk, snapshot, self._typist.panel, sends=False).back
+        self._text_calls = TextCalls(load_snapshot(None, settings=usual.model_copy(update=changes)))
+        snapshot = self._text_calls.snapshot
+        self._job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
+        self.office = InProcessOffice(
+            self._job_runner, snapshot, self._text_calls.listener_pool, sends=False
+        ).back
         wordings = json.loads(
             Path(__file__).with_name("cases").joinpath(f"care_{cases}.json").read_text()
         )
-        self.people: dict[str, Person] = {}
+        self.people: dict[str, SimulatedPatient] = {}
         self.results: Counter[str] = Counter()
         self.asked: Counter[bool] = Counter()
         self.answered: dict[bool, list[bool]] = {False: [], True: []}
@@ -133,16 +137,16 @@ class Simulation:
             traits = (
                 chance.randint(2, 5),
                 chance.choice([*_COMPLAINTS]),
-                chance.choice([*habits.PARTS]),
+                chance.choice([*pickup_stats.PARTS]),
             )
-            self.people[key := f"p{number}"] = Person(
+            self.people[key := f"p{number}"] = SimulatedPatient(
                 Random(chance.random()), wordings, decline, *traits
             )
             self._enrol(key, f"202-555-01{number % 100:02}", chance.sample(_DRUGS, 2))
 
     def _enrol(self, key: str, number: str, drugs: list[str]) -> None:
-        registrar, long_ago = self.office.registrar, date(2025, 1, 1)
-        with self._clerk.engine.begin() as connection:
+        enroller, long_ago = self.office.enroller, date(2025, 1, 1)
+        with self._job_runner.engine.begin() as connection:
             names = {"given_name": "Pat", "family_name": key.title()}
             connection.execute(insert(PATIENTS).values(id=key, birth_date=_BORN, **names))
             doses = (
@@ -157,11 +161,11 @@ class Simulation:
             care_consent=long_ago,
             practitioner="Miller",
         )
-        patient = registrar.patient(key)
-        with self._clerk.engine.begin() as connection:
-            registrar.save(connection, patient, form, "simulation", in_person=True)
+        patient = enroller.patient(key)
+        with self._job_runner.engine.begin() as connection:
+            enroller.save(connection, patient, form, "simulation", in_person=True)
 
-    def _ring(self, errand: Errand, now: datetime) -> None:
+    def _ring(self, errand: CareOrder, now: datetime) -> None:
         person = self.people[errand.patient.id]
         self.answered[now > MONDAY + timedelta(weeks=6)].append(picks_up := person.picks_up(now))
         if not picks_up:
@@ -177,7 +181,7 @@ class Simulation:
             )
             return
         person.begin_a_week()
-        call = self._typist.call(self._clerk, now).place(errand)
+        call = self._text_calls.call(self._job_runner, now).place(errand)
         line, before = call.greet(), None
         for _ in range(_MAX_TURNS):
             if line["outcome"]:

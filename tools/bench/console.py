@@ -11,15 +11,15 @@ import click
 import httpx
 from sqlalchemy import Engine, insert, select
 
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.accounts import Accounts
 from clinicline.daemon.store.store import Store
 from clinicline.daemon.store.tables import CALL_INDEX, CALLS, ITEMS
 from clinicline.models.tts import Voice
-from clinicline.tools.demo_console import add_sample_calls
-from clinicline.tools.folders import write_config_folder
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.ports import free_port
+from clinicline.tools.admin.config_folder import write_config_folder
+from clinicline.tools.demo.console import add_sample_calls
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.ports import free_port
 
 _PAGES = ("/", "/today", "/calls", "/calls?q=lisinopril", "/calls?q=zebra")
 _LOADS = 30

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clinicline.daemon.speech.hearing import Hearing
+from clinicline.daemon.speech.preprocessing import AudioPreprocessor
 from clinicline.daemon.telephony.framer import Framer
 from clinicline.daemon.telephony.keypad import Keypad
 from clinicline.dsp.audio import FRAME, FRAME_S, Pcm
@@ -22,7 +22,7 @@ def share_of_a_core(sentences: Sequence[Pcm], *, talking: float) -> float:
         pause = noise.normal(0, 20, round(len(sentence) * (1 / talking - 1)))
         parts += [sentence, pause.astype(np.int16)]
     pcm = np.concatenate(parts)
-    framer, keypad, hearing = Framer(0), Keypad(), Hearing()
+    framer, keypad, hearing = Framer(0), Keypad(), AudioPreprocessor()
     hearing.expect_echo(np.concatenate([*reversed(sentences)] * round(1 / talking)), 0)
     packets = len(pcm) // FRAME
     began = time.process_time()

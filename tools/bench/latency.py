@@ -8,16 +8,16 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.runtime.tasks import Tasks
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.store import Store
-from clinicline.daemon.tasks import Tasks
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
+from clinicline.tools.admin.call_timeline import latest_call, once_ended
 from clinicline.tools.bench import script
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import Caller, CallError, Phones
-from clinicline.tools.speaker import Utterance, utterance
-from clinicline.tools.timeline import latest_call, once_ended
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phones import Caller, CallError, Phones
+from clinicline.tools.sim.utterances import SpokenSentence, utterance
 
 # Other callers stay in the dialogue, where each is heard at full priority.
 SETTINGS = {
@@ -35,7 +35,7 @@ _JOINED_WITHIN_S = 12
 @dataclass(frozen=True)
 class Trial:
     name: str
-    words: Utterance
+    words: SpokenSentence
 
 
 @dataclass
@@ -114,7 +114,7 @@ def _reached_nurse(caller: Caller) -> bool:
     return caller.handover is not None and "nurse@" in caller.handover.target
 
 
-async def _time_call(caller: Caller, words: Utterance) -> float | None:
+async def _time_call(caller: Caller, words: SpokenSentence) -> float | None:
     speaking = asyncio.create_task(caller.say(words.pcm, words.decided_at))
     await caller.wait_for_handover(len(words.pcm) / RATE + _GIVES_UP_S)
     # The deciding words must have ended before the hang-up, to know when they did.

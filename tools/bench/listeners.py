@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from clinicline.daemon.practice.clerk import Clerk
-from clinicline.daemon.records import CallRecord, TranscriptLine, new_id
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
+from clinicline.daemon.records.types import CallRecord, TranscriptLine, new_id
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.store.database import scratch_copy
-from clinicline.daemon.typist import TypedOffice, Typist
 from clinicline.tools.bench.corpus import rows
 
 _MEDICATION = ("dose_mismatch", "missed_doses", "stopped_medication", "medication_confusion")
@@ -23,7 +23,7 @@ _TO_THE_QUESTION = (
 )
 
 
-def flags_for(office: TypedOffice, case: dict[str, Any]) -> set[str]:
+def flags_for(office: InProcessOffice, case: dict[str, Any]) -> set[str]:
     """The caller's turns, stored as a verified patient's call."""
     transcript = []
     for at, turn in enumerate(case["turns"]):
@@ -42,10 +42,10 @@ def flags_for(office: TypedOffice, case: dict[str, Any]) -> set[str]:
     return {event["signal"] for event in office.settle([call])[1] if event["type"] == "flag"}
 
 
-def _flags(typist: Typist, name: str, *, show: bool) -> None:
-    snapshot, tally = typist.snapshot, Counter[str]()
-    clerk = Clerk(scratch_copy(None), snapshot.script, snapshot.settings)
-    office = TypedOffice(clerk, snapshot, typist.panel, sends=False)
+def _flags(text_calls: TextCalls, name: str, *, show: bool) -> None:
+    snapshot, tally = text_calls.snapshot, Counter[str]()
+    job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
+    office = InProcessOffice(job_runner, snapshot, text_calls.listener_pool, sends=False)
     owner = {signal: spec.name for spec in snapshot.listeners for signal in spec.source.signal}
     for case in rows(f"listeners_{name}"):
         wanted, flagged = set(case["signals"]), flags_for(office, case)
@@ -67,11 +67,11 @@ def _flags(typist: Typist, name: str, *, show: bool) -> None:
     click.echo(f"{tally['extra']} extra flags, with the misnamed, in {tally['calls']} calls")
 
 
-def _doses(typist: Typist, name: str, *, show: bool) -> None:
-    snapshot, tally = typist.snapshot, Counter[tuple[bool, bool]]()
-    clerk = Clerk(scratch_copy(None), snapshot.script, snapshot.settings)
+def _doses(text_calls: TextCalls, name: str, *, show: bool) -> None:
+    snapshot, tally = text_calls.snapshot, Counter[tuple[bool, bool]]()
+    job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
     for case in rows(f"doses_{name}"):
-        call = typist.call(clerk, None)
+        call = text_calls.call(job_runner, None)
         *_, line = map(call.hear, (*_TO_THE_QUESTION, case["text"]))
         caught = any(event.get("signal") == "dose_mismatch" for event in line["events"])
         is_right = caught == case["double"] == (line["outcome"] == "nurse_transfer")
@@ -92,9 +92,9 @@ def _doses(typist: Typist, name: str, *, show: bool) -> None:
 @click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
 @click.option("--show", is_flag=True, help="Print each case that went wrong.")
 def main(parts: tuple[str, ...], name: str, show: bool) -> None:
-    typist = Typist(load_snapshot(None, demo=True))
+    text_calls = TextCalls(load_snapshot(None, demo=True))
     for part in parts or ("flags", "doses"):
-        {"flags": _flags, "doses": _doses}[part](typist, name, show=show)
+        {"flags": _flags, "doses": _doses}[part](text_calls, name, show=show)
 
 
 if __name__ == "__main__":

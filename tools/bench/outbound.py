@@ -19,19 +19,25 @@ import click
 from jellyfish import metaphone
 from rapidfuzz import fuzz
 
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
+from clinicline.tools.admin.call_timeline import timeline
 from clinicline.tools.bench import script
 from clinicline.tools.bench.latency import SETTINGS, Figures, measure, record
-from clinicline.tools.far_end.office import TASKS, Office, generate, moved
-from clinicline.tools.far_end.report import Report
-from clinicline.tools.far_end.sounds import Studio
-from clinicline.tools.far_phone import ERRAND, FarPhones, far_phones_at, once_called, queue_call
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import phones_at
-from clinicline.tools.ports import free_port
-from clinicline.tools.timeline import timeline
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.office.office import TASKS, SimulatedOffice, generate, moved
+from clinicline.tools.sim.office.phone import (
+    ERRAND,
+    FarPhones,
+    far_phones_at,
+    once_called,
+    queue_call,
+)
+from clinicline.tools.sim.office.report import OfficeReport
+from clinicline.tools.sim.office.sounds import Studio
+from clinicline.tools.sim.phones import phones_at
+from clinicline.tools.sim.ports import free_port
 
 _VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
 _FREE_TEXT, _SAME_TEXT = ("denial_reason", "cause"), 80
@@ -40,10 +46,10 @@ _HOLDS = range(1100, 1110)
 
 
 @dataclass
-class Placed:
-    office: Office
+class PlacedCall:
+    office: SimulatedOffice
     result: Row
-    report: Report
+    report: OfficeReport
 
     @property
     def seconds(self) -> float:
@@ -61,13 +67,13 @@ class Placed:
 
 
 @dataclass
-class Bench:
+class OutboundBench:
     daemon: LocalDaemon
     phones: FarPhones
     transcripts: Path | None
     placed: Counter[int] = field(default_factory=Counter)
 
-    async def place(self, office: Office, task: str) -> Placed:
+    async def place(self, office: SimulatedOffice, task: str) -> PlacedCall:
         store = self.phones.store
         dial_id = queue_call(self.phones, self.daemon, office, task, office.seed % 100)
         result = await once_called(store, dial_id, _LONGEST_S)
@@ -76,9 +82,9 @@ class Bench:
         if self.transcripts and (call := store.call(result["calls"][0]["id"])):
             name = f"{office.seed}-{self.placed[office.seed]}.txt"
             (self.transcripts / name).write_text(f"{timeline(call)}\n{office.truth}\n")
-        return Placed(office, result, far[0].report if far else Report())
+        return PlacedCall(office, result, far[0].report if far else OfficeReport())
 
-    async def place_all(self, offices: list[Office]) -> list[Placed]:
+    async def place_all(self, offices: list[SimulatedOffice]) -> list[PlacedCall]:
         return await asyncio.gather(*(self.place(each, _task(each.seed)) for each in offices))
 
 
@@ -90,7 +96,7 @@ def _task(seed: int) -> str:
     return str(TASKS[seed % len(TASKS)])
 
 
-def _offices(seeds: range, hold_s: float | None = None) -> tuple[list[Office], Studio]:
+def _offices(seeds: range, hold_s: float | None = None) -> tuple[list[SimulatedOffice], Studio]:
     settings = load_settings(None)
     voices = [settings.library.voice(name, fetch=True) for name in _VOICES]
     studio = Studio(voices, settings.models.dir / "far_end")
@@ -113,7 +119,7 @@ def _daemon(at_once: int) -> Iterator[tuple[LocalDaemon, Store]]:
         yield daemon, store
 
 
-def _report(calls: list[Placed]) -> None:
+def _report(calls: list[PlacedCall]) -> None:
     for call in calls:
         wrong, result = call.wrong("confirmed") | call.wrong("unconfirmed"), call.result
         if wrong or result["outcome"] != "complete":
@@ -149,7 +155,7 @@ def _report(calls: list[Placed]) -> None:
         click.echo(f"{name}: {value}")
 
 
-def _compare(what: str, firsts: list[Placed], seconds: list[Placed]) -> None:
+def _compare(what: str, firsts: list[PlacedCall], seconds: list[PlacedCall]) -> None:
     before, after = (statistics.mean(call.seconds for call in each) for each in (firsts, seconds))
     shorter = sum(b.seconds < a.seconds for a, b in zip(firsts, seconds, strict=True))
     reached = sum(call.report.reached_desk for call in seconds)
@@ -180,7 +186,7 @@ def seeds(first: int, count: int, again: int, at_once: int, transcripts: Path | 
 
     async def run(daemon: LocalDaemon, store: Store) -> None:
         async with far_phones_at(f"127.0.0.1:{free_port()}", store, studio) as phones:
-            bench = Bench(daemon, phones, transcripts)
+            bench = OutboundBench(daemon, phones, transcripts)
             held = asyncio.create_task(bench.place(slow, _task(slow.seed)))
             await asyncio.sleep(2)
             _report(calls := await bench.place_all(offices))

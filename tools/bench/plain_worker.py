@@ -4,7 +4,7 @@ import contextlib
 
 from faster_whisper import WhisperModel
 
-from clinicline.daemon.child import parent
+from clinicline.daemon.runtime.child import parent
 from clinicline.dsp.audio import RATE, resample, to_wave
 from clinicline.models.hypothesis import Transcript
 

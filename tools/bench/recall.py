@@ -16,10 +16,10 @@ import numpy as np
 from sqlalchemy import insert, select
 
 from clinicline.daemon.listeners.transcript import Episode, Said
+from clinicline.daemon.memory.embeddings import unpacked
 from clinicline.daemon.memory.memory import Memory
-from clinicline.daemon.memory.vectors import unpacked
 from clinicline.daemon.practice.interface import Contact, Medication, Patient
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.store.database import scratch_copy
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
@@ -30,7 +30,7 @@ _BEGAN = datetime(2026, 1, 5, 15, tzinfo=UTC)
 _TOP = 5
 
 
-class Bench:
+class RecallBench:
     def __init__(self, cases: str) -> None:
         self.snapshot = load_snapshot(None, demo=True)
         self.store = Store(Path(), None, scratch_copy(None))
@@ -85,7 +85,7 @@ def main() -> None:
 def accuracy(cases: str) -> None:
     """Recall at 5 is the share of a question's answer lines in the first five, averaged."""
     shares: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for question, methods, marked in Bench(cases).results():
+    for question, methods, marked in RecallBench(cases).results():
         shares["graph and vectors"]["an answer marked as superseded"].append(
             bool(marked & {*question["answers"]})
         )
@@ -104,7 +104,7 @@ def accuracy(cases: str) -> None:
         click.echo(f"{method}: {', '.join(figures)}")
 
 
-def _fill(bench: Bench, store: Store, patients: int, calls: int) -> None:
+def _fill(bench: RecallBench, store: Store, patients: int, calls: int) -> None:
     """Call by call, so that one patient's rows lie as far apart as they would after years."""
     with bench.store.engine.connect() as source:
         facts, links = (source.execute(select(table)).mappings().all() for table in (FACTS, LINKS))
@@ -136,7 +136,7 @@ def _fill(bench: Bench, store: Store, patients: int, calls: int) -> None:
 @click.option("--calls", default=50)
 def speed(patients: int, calls: int) -> None:
     """From the question to the five facts, on SQLite. Each patient is asked about once."""
-    bench, times = Bench("development"), []
+    bench, times = RecallBench("development"), []
     with tempfile.TemporaryDirectory() as folder:
         _fill(bench, store := Store(Path(folder)), patients, calls)
         memory, chance = Memory(store, bench.snapshot), random.Random(1)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from clinicline.daemon.records import CallRecord, TranscriptLine, new_id
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.records.types import CallRecord, TranscriptLine, new_id
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.store import Store
 
 _NODES, _SECONDS, _LINES = 8, 20, 40

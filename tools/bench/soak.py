@@ -13,14 +13,14 @@ from pathlib import Path
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import Phones, phones_at
-from clinicline.tools.ports import free_port
-from clinicline.tools.speaker import utterance
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.ports import free_port
+from clinicline.tools.sim.utterances import utterance
 
 _SETTINGS = {
     "calls.capacity": 8,
@@ -54,7 +54,7 @@ class Use:
 
 
 def _metric(daemon: LocalDaemon, name: str) -> float:
-    text = control.ask(daemon.state, "metrics")
+    text = control_socket.ask(daemon.state, "metrics")
     return sum(map(float, re.findall(rf"(?m)^clinicline_{name}(?:{{.*}})? (\S+)", text)))
 
 

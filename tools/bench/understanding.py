@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
-from clinicline.daemon.practice.clerk import Clerk
-from clinicline.daemon.snapshot import Snapshot, load_snapshot
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import TextCalls
+from clinicline.daemon.settings.snapshot import Snapshot, load_snapshot
 from clinicline.daemon.store.database import scratch_copy
-from clinicline.daemon.typist import Typist
+from clinicline.tools.admin.field_reader import FieldReader
 from clinicline.tools.bench.corpus import rows, rows_of
-from clinicline.tools.cases import Case
-from clinicline.tools.field_reader import FieldReader
+from clinicline.tools.train.cases import TriageCase
 
 _PARTS = ("questions", "fields", "births", "long")
 _DAY_OF_THE_DIALOGUES = datetime.fromisoformat("2019-03-01T09:00")
@@ -39,10 +39,13 @@ def _questions(snapshot: Snapshot, name: str, *, samples: bool) -> None:
     if not samples:
         pages = tuple(dataclasses.replace(page, questions=()) for page in script.pages)
         script = dataclasses.replace(script, pages=pages)
-    typist, clerk = Typist(snapshot), Clerk(scratch_copy(None), script, snapshot.settings)
+    text_calls, job_runner = (
+        TextCalls(snapshot),
+        JobRunner(scratch_copy(None), script, snapshot.settings),
+    )
     tally = {True: Counter[str](), False: Counter[str]()}
     for row in rows(f"questions_{name}"):
-        line = typist.call(clerk, _MONDAY).hear(row["text"])
+        line = text_calls.call(job_runner, _MONDAY).hear(row["text"])
         events = {event["type"]: event for event in line["events"]}
         if given := events.get("answered"):
             result = "right passage" if given["heading"] == row["passage"] else "wrong passage"
@@ -60,7 +63,7 @@ def _fields(snapshot: Snapshot, public: Path) -> None:
     for field in ("date", "time"):
         reader = FieldReader(snapshot, field, _DAY_OF_THE_DIALOGUES)
         right = [
-            reader.read(Case(text=row["text"]))["value"] in act["canonical_values"]
+            reader.read(TriageCase(text=row["text"]))["value"] in act["canonical_values"]
             for row in rows_of(public / "appointment_turns.jsonl")
             for act in row["acts"]
             if act["act"] == "INFORM" and act.get("slot") == f"appointment_{field}"
@@ -73,8 +76,8 @@ def _births(snapshot: Snapshot, public: Path) -> None:
     reader, right = FieldReader(snapshot, "birth_date", _MONDAY), []
     for row in rows_of(public / "an4" / "manifest.jsonl"):
         if row["label"] == "date_of_birth":
-            truth = reader.read(Case(text=row["text"]))["value"]
-            heard = reader.read(Case(audio=public / "an4" / row["path"]))
+            truth = reader.read(TriageCase(text=row["text"]))["value"]
+            heard = reader.read(TriageCase(audio=public / "an4" / row["path"]))
             right.append(truth is not None and heard["value"] == truth)
             if not right[-1]:
                 click.echo(f"  {row['text']}: {json.dumps(heard)}")
@@ -82,7 +85,7 @@ def _births(snapshot: Snapshot, public: Path) -> None:
 
 
 def _long_call(snapshot: Snapshot) -> None:
-    call, costs = Typist(snapshot).call(scratch_copy(None), _MONDAY), []
+    call, costs = TextCalls(snapshot).call(scratch_copy(None), _MONDAY), []
     for text in ("When is my appointment?", "Ruth Alvarez, March 14th 1948", "Yes"):
         call.hear(text)
     for turn in range(_LONG_CALL_TURNS):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clinicline.dsp.audio import Pcm
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.bench.latency import Figures, Trial
-from clinicline.tools.folders import write_config_folder
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import Caller, Phones
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phones import Caller, Phones
 
 _GREETING_S = 1.4
 _LISTENS_S = 1.2

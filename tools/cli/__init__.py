@@ -4,9 +4,9 @@ import click
 
 from clinicline.tools.cli import (
     appliance,
+    assistant,
     care,
     data,
-    desk,
     ehr,
     gate,
     gate_reviews,
@@ -46,9 +46,9 @@ for _command in (
     outbound.outbound,
     care.care,
     triage.triage,
-    desk.chat,
-    desk.understand,
-    desk.import_files,
+    assistant.chat,
+    assistant.understand,
+    assistant.import_files,
     ehr.ehr,
     gate.gate,
     records.calls,

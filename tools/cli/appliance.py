@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from clinicline.config import ConfigError
-from clinicline.daemon import control
-from clinicline.daemon.settings import FILE_NAME, load_settings
-from clinicline.daemon.snapshot import load_runnable
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.schema import FILE_NAME, load_settings
+from clinicline.daemon.settings.snapshot import load_runnable
 from clinicline.tools.cli.common import (
     config_folder,
     config_option,
@@ -39,7 +39,7 @@ def install(
     listen: str | None, emergency: tuple[str, ...], desk: str | None, models: Path | None
 ) -> None:
     """Make this copy of Clinicline the systemd service, and start it."""
-    from clinicline.tools import installer
+    from clinicline.tools.admin import installer
 
     os.umask(0o022)
     given = {"sip.listen": listen, "triage.emergency_targets": emergency, "desk.staff_target": desk}
@@ -68,7 +68,7 @@ def install(
 
 
 def _ask(state: Path, *question: str) -> Any:
-    if (answer := control.ask(state, *question)) is None:
+    if (answer := control_socket.ask(state, *question)) is None:
         raise click.ClickException(f"No daemon answers in {state}.")
     return answer
 

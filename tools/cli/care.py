@@ -22,7 +22,7 @@ from clinicline.tools.cli.common import (
 from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
-    from clinicline.daemon.back_office import BackOffice
+    from clinicline.daemon.back_office.services import BackOffice
 
 _patient = click.argument("patient_id", metavar="ID")
 _LONGEST_QUESTION = 1000
@@ -31,17 +31,17 @@ _LONGEST_QUESTION = 1000
 @contextlib.contextmanager
 def _office() -> Iterator["BackOffice"]:
     """With no listeners."""
-    from clinicline.daemon.back_office import BackOffice
+    from clinicline.daemon.back_office.job_runner import JobRunner
+    from clinicline.daemon.back_office.services import BackOffice
     from clinicline.daemon.care.enrolment import CareError
-    from clinicline.daemon.listeners.panel import Panel
-    from clinicline.daemon.practice.clerk import Clerk
+    from clinicline.daemon.listeners.pool import ListenerPool
     from clinicline.daemon.practice.sheets import SheetError
-    from clinicline.daemon.snapshot import load_live
+    from clinicline.daemon.settings.snapshot import load_live
 
     with opened_store() as store, reporting(CareError, SheetError):
         snapshot = load_live(config_folder())
-        clerk = Clerk(store.engine, snapshot.script, snapshot.settings)
-        yield BackOffice(store, clerk, snapshot, Panel({}), lambda *_: None)
+        job_runner = JobRunner(store.engine, snapshot.script, snapshot.settings)
+        yield BackOffice(store, job_runner, snapshot, ListenerPool({}), lambda *_: None)
 
 
 def _saw(office: "BackOffice", what: str, subject: str = "") -> None:
@@ -70,7 +70,7 @@ def timeline(
 
     with _office() as office:
         patient, wanted = (
-            office.registrar.patient(patient_id),
+            office.enroller.patient(patient_id),
             [signal.lower() for signal in signals],
         )
         start = (
@@ -102,7 +102,7 @@ def recall(patient_id: str, question: tuple[str, ...], limit: int, as_json: bool
     if not 0 < len(words := click.format_filename(" ".join(question)).strip()) <= _LONGEST_QUESTION:
         raise BadInput(f"Ask a question of 1 to {_LONGEST_QUESTION:,} characters.")
     with _office() as office:
-        rows = office.memory.recall(patient := office.registrar.patient(patient_id), words, limit)
+        rows = office.memory.recall(patient := office.enroller.patient(patient_id), words, limit)
         _saw(office, "the memory of", patient.id)
     cells = ([_day(office, row["time"]), row["call_id"], row["text"]] for row in rows)
     echo_json(rows) if as_json else echo_table(("time", "call", "fact"), cells)
@@ -144,27 +144,27 @@ def enrol(
     With only a number and its voice consent, it allows reminders and enrols nobody.
     """
     from clinicline.daemon.care.enrolment import read_form
-    from clinicline.tools.enrolment_sheet import enrol_from
+    from clinicline.tools.admin.enrolment_sheet import enrol_from
 
     given = {name: value for name, value in options.items() if value}
     if bool(file) == ("patient" in given):
         raise BadInput("Give either --patient or a CSV FILE.")
     with _office() as office:
-        registrar = office.registrar
+        enroller = office.enroller
         if file:
             ids, notes = enrol_from(
-                file, given, registrar, operator(), date_order, encoding, save=not dry_run
+                file, given, enroller, operator(), date_order, encoding, save=not dry_run
             )
         else:
-            patient, form = registrar.patient(given["patient"]), read_form(given)
+            patient, form = enroller.patient(given["patient"]), read_form(given)
             with office.store.engine.connect() as connection, connection.begin() as transaction:
                 ids, notes = (
                     [patient.id],
-                    registrar.save(connection, patient, form, operator(), in_person=True),
+                    enroller.save(connection, patient, form, operator(), in_person=True),
                 )
                 if dry_run:
                     transaction.rollback()
-        obstacles = {key: why for key in ids if not dry_run and (why := registrar.obstacle(key))}
+        obstacles = {key: why for key in ids if not dry_run and (why := enroller.obstacle(key))}
         notes += [f"{key} will get no check-ins: {why}." for key, why in obstacles.items()]
     if as_json:
         echo_json({"patients": ids, "notes": notes, "saved": not dry_run})
@@ -186,7 +186,7 @@ def list_enrolled(as_json: bool) -> None:
     from clinicline.daemon.care.overview import summary
 
     with _office() as office:
-        rows = [summary(office.registrar, each) for each in office.store.care.enrolments()]
+        rows = [summary(office.enroller, each) for each in office.store.care.enrolments()]
         _saw(office, "the enrolments")
     keys = ("patient_id", "patient", "every_days", "practitioner", "last_result")
     cells = ([*map(row.get, keys), row["obstacle"] or _day(office, row["next_at"])] for row in rows)
@@ -202,8 +202,8 @@ def show(patient_id: str, as_json: bool) -> None:
     from clinicline.daemon.care.overview import whole
 
     with _office() as office:
-        found = whole(office.registrar, key := office.registrar.patient(patient_id).id)
-        obstacle = office.registrar.obstacle(key)
+        found = whole(office.enroller, key := office.enroller.patient(patient_id).id)
+        obstacle = office.enroller.obstacle(key)
         _saw(office, "the care calls of", key)
     if as_json:
         echo_json(found)
@@ -235,8 +235,8 @@ def show(patient_id: str, as_json: bool) -> None:
 def call(patient_id: str) -> None:
     """Place a check-in as soon as the hours and the caps allow."""
     with _office() as office:
-        key = office.registrar.patient(patient_id).id
-        office.registrar.call_soon(key, operator())
+        key = office.enroller.patient(patient_id).id
+        office.enroller.call_soon(key, operator())
         soonest = office.scheduler.soonest(key, datetime.now(UTC))
     click.echo(
         f"The daemon will call from {_day(office, soonest.isoformat())}."
@@ -252,9 +252,7 @@ def call(patient_id: str) -> None:
 def withdraw(patient_id: str, number: str) -> None:
     """Record that a patient wants no more automated calls."""
     with _office() as office:
-        count = office.registrar.withdraw(
-            office.registrar.patient(patient_id).id, number, operator()
-        )
+        count = office.enroller.withdraw(office.enroller.patient(patient_id).id, number, operator())
     click.echo(f"Consents withdrawn: {count}.")
 
 
@@ -264,10 +262,10 @@ def _status_command(verb: Any, summary: str) -> None:
     @config_option
     def command(patient_id: str) -> None:
         with _office() as office:
-            office.registrar.set_status(
-                key := office.registrar.patient(patient_id).id, verb, operator()
+            office.enroller.set_status(
+                key := office.enroller.patient(patient_id).id, verb, operator()
             )
-            click.echo(f"{key}: {office.registrar.obstacle(key) or 'active'}.")
+            click.echo(f"{key}: {office.enroller.obstacle(key) or 'active'}.")
 
 
 _status_command("pause", "Stop a patient's check-ins for now.")
@@ -281,13 +279,13 @@ _status_command("end", "End a patient's enrolment.")
 @json_option
 def report(month: str | None, as_json: bool) -> None:
     """Print the chronic care management report as CSV, for a biller to review."""
-    from clinicline.daemon import spreadsheet
     from clinicline.daemon.care import billing
+    from clinicline.daemon.runtime import spreadsheet
 
     with _office() as office:
-        first = billing.month_of(month) if month else office.registrar.today.replace(day=1)
+        first = billing.month_of(month) if month else office.enroller.today.replace(day=1)
         rows = billing.report(
-            office.store, office.clerk.practice, office.snapshot.settings.clinic, first
+            office.store, office.job_runner.practice, office.snapshot.settings.clinic, first
         )
         _saw(office, "the care management report", f"{first:%Y-%m}")
     text = spreadsheet.as_csv(billing.COLUMNS, (row.values() for row in rows))

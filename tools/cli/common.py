@@ -16,7 +16,7 @@ from rich.text import Text
 
 from clinicline.config import ConfigError
 from clinicline.daemon.practice.interface import PracticeError
-from clinicline.daemon.settings import FILE_NAME
+from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.models.library import ModelError
 
 _FOLDER = "clinicline.config"

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.child import StartError
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.runtime.child import StartError
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -21,7 +21,7 @@ from clinicline.tools.cli.common import (
 from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
-    from clinicline.daemon.store.dossier import TheirCalls
+    from clinicline.daemon.store.export import TheirCalls
     from clinicline.daemon.store.store import Store
 
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
@@ -37,7 +37,7 @@ _also = click.option(
 def backup(file: Path) -> None:
     """Copy the database, recordings and config files into FILE, while calls go on."""
     from clinicline.daemon.store.audit import Audit
-    from clinicline.tools.backup import back_up
+    from clinicline.tools.admin.backup import back_up
 
     with opened_store() as store:
         back_up(store.engine, load_settings(config_folder()), config_folder(), file)
@@ -55,12 +55,12 @@ def restore(file: Path, replace: bool, with_config: bool) -> None:
     from clinicline.daemon.store.audit import Audit
     from clinicline.daemon.store.database import StoreError
     from clinicline.daemon.store.store import Store
-    from clinicline.tools import backup as backups
+    from clinicline.tools.admin import backup as backups
 
     os.umask(0o077)
     with reporting(StoreError, StartError):
         settings, config = load_settings(config_folder()), config_folder() if with_config else None
-        with control.sole_use_of(settings.state.dir):
+        with control_socket.sole_use_of(settings.state.dir):
             kept = backups.restore(file, settings, config, replace=replace)
             store = Store(settings.state.dir, settings)
             Audit(store.engine).add(operator(), "restored a backup")
@@ -75,11 +75,11 @@ def patients() -> None:
 
 
 def _their_calls(store: "Store", patient_id: str, also: tuple[str, ...]) -> "TheirCalls":
-    from clinicline.daemon.store.dossier import Dossier
+    from clinicline.daemon.store.export import PatientExport
 
     if unknown := [call_id for call_id in also if not store.call(call_id)]:
         raise BadInput(f"No call has the id {unknown[0]}. See: clinicline calls list")
-    calls = (dossier := Dossier(store.engine)).calls(patient_id, also)
+    calls = (dossier := PatientExport(store.engine)).calls(patient_id, also)
     if not (dossier.patient(patient_id) or calls.sure or calls.doubtful):
         raise BadInput(f"No patient has the id {patient_id}. Use the id that was imported.")
     for call_id, why in calls.doubtful.items():
@@ -94,14 +94,16 @@ def _their_calls(store: "Store", patient_id: str, also: tuple[str, ...]) -> "The
 @config_option
 def export(patient_id: str, file: Path, also: tuple[str, ...]) -> None:
     """Write a patient's records and recordings to the zip FILE."""
-    from clinicline.daemon.call.audio_files import AudioError, Seal, audio_file
+    from clinicline.daemon.call.recording_files import AudioError, Seal, audio_file
     from clinicline.daemon.store.audit import Audit
-    from clinicline.daemon.store.dossier import Dossier
+    from clinicline.daemon.store.export import PatientExport
 
     with opened_store() as store, reporting(AudioError, OSError):
         settings = load_settings(config_folder())
         calls, state = _their_calls(store, patient_id, also).sure, settings.state.dir
-        record = json.dumps(Dossier(store.engine).whole(patient_id, calls), indent=1, default=str)
+        record = json.dumps(
+            PatientExport(store.engine).whole(patient_id, calls), indent=1, default=str
+        )
         Audit(store.engine).add(operator(), "exported a patient", patient_id, " ".join(calls))
         seal, archive = Seal(settings.calls.recording_key), zipfile.ZipFile(file, "x")
         try:
@@ -122,9 +124,9 @@ def export(patient_id: str, file: Path, also: tuple[str, ...]) -> None:
 @config_option
 def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
     """Delete a patient, their visits, their calls and their recordings, for good."""
-    from clinicline.daemon import spool
-    from clinicline.daemon.call.audio_files import audio_file
-    from clinicline.daemon.store import bulk, forgetting
+    from clinicline.daemon.call.recording_files import audio_file
+    from clinicline.daemon.records import spool
+    from clinicline.daemon.store import bulk, erasure
     from clinicline.daemon.store.database import SAFETY_COPIES
 
     with opened_store() as store:
@@ -132,19 +134,19 @@ def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
         calls = _their_calls(store, patient_id, also).sure
         if live := set(calls) & set(store.index.live()):
             raise click.ClickException(f"Call {min(live)} is in progress. Try again after it.")
-        waiting = len(set(calls) & forgetting.Forgetting(store.engine).awaited())
+        waiting = len(set(calls) & erasure.Erasure(store.engine).awaited())
         if not yes:
             still = f", {waiting} of them with open items in the queue" * bool(waiting)
             click.confirm(
                 f"Erase {patient_id}, their visits and {len(calls)} calls{still}?", abort=True
             )
         with bulk.safe_to_repeat():
-            for gone in forgetting.Forgetting(store.engine).erase(patient_id, calls, operator()):
+            for gone in erasure.Erasure(store.engine).erase(patient_id, calls, operator()):
                 for call_id in gone:
                     audio_file(state, call_id).unlink(missing_ok=True)
                 spool.forget(state, gone)
-                control.ask(state, "forget", gone)
-        if not forgetting.Forgetting(store.engine).scrub():
+                control_socket.ask(state, "forget", gone)
+        if not erasure.Erasure(store.engine).scrub():
             click.echo("The database's log is in use. The daemon empties it within the hour.")
     click.echo(f"Erased {patient_id} and {len(calls)} calls. Your backups still hold them.")
     for copy in sorted((state / SAFETY_COPIES).glob("*")):

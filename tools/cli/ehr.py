@@ -45,10 +45,10 @@ def dry_run(
     patient_id: str, kinds: tuple[Any, ...], text: str, pictures: Path | None, as_json: bool
 ) -> None:
     """Sign in, find the patient and open each form. Nothing is typed in it, or saved."""
-    from clinicline.daemon.ehr import scribe
-    from clinicline.daemon.ehr.filing import reference_of
-    from clinicline.daemon.practice.clerk import Clerk
-    from clinicline.daemon.snapshot import load_live
+    from clinicline.daemon.back_office.job_runner import JobRunner
+    from clinicline.daemon.ehr.chart_writer import reference_of
+    from clinicline.daemon.ehr.screen import writer
+    from clinicline.daemon.settings.snapshot import load_live
     from clinicline.daemon.store.audit import Audit
 
     with opened_store() as store, reporting(OSError):
@@ -60,15 +60,17 @@ def dry_run(
         if lacks := {*kinds} - recipe.entry.keys():
             raise BadInput(f"{settings.screen.recipe} has no [entry.{min(lacks)}].")
         if not (
-            patient := Clerk(store.engine, snapshot.script, settings).practice.look_up(patient_id)
+            patient := JobRunner(store.engine, snapshot.script, settings).practice.look_up(
+                patient_id
+            )
         ):
             raise BadInput(f"No patient has the id {patient_id!r}.")
         Audit(store.engine).add(operator(), "rehearsed a chart write for", patient.id)
         found = {}
         for kind in kinds or recipe.entry:
             details = text, reference_of("dry run"), operator(), settings.clinic.local_time().date()
-            found[kind] = written = scribe.write(
-                scribe.Writing(kind, patient, *details), recipe, settings.screen, None
+            found[kind] = written = writer.write(
+                writer.Writing(kind, patient, *details), recipe, settings.screen, None
             )
             if pictures and written.picture:
                 (pictures / f"{kind}.png").write_bytes(written.picture)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from clinicline.daemon.child import StartError
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.runtime.child import StartError
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -22,8 +22,8 @@ from clinicline.tools.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from clinicline.daemon.gate.results import Played, Run
-    from clinicline.daemon.gate.versions import Entry
+    from clinicline.daemon.gate.results import GateRun, Played
+    from clinicline.daemon.settings.versions.history import HistoryEntry
 
 
 def _a_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -70,7 +70,7 @@ def gate() -> None:
     """Test a change before any patient hears it."""
 
 
-def _summary(run: "Run") -> None:
+def _summary(run: "GateRun") -> None:
     for played in run.scenarios:
         if played.failures:
             click.echo(f"\n{played.name}: {played.passes} of {len(played.attempts)} passed")
@@ -116,7 +116,7 @@ def run_scenarios(
     with reporting(StartError):
         candidate, stage = Candidate.read(config_folder()), text_stage
         if audio:
-            from clinicline.tools.audio_stage import audio_stage
+            from clinicline.tools.sim.audio_player import audio_stage
 
             stage = audio_stage(candidate, voices)  # type: ignore[assignment]
         places = iter(range(total := len(candidate.chosen(names)) + 1))
@@ -177,7 +177,7 @@ def rollback(to: int | None, by: str | None, note: str, as_json: bool) -> None:
         _report(*roll_back(state, by or operator(), note, to), as_json)
 
 
-def _remarks(entry: "Entry") -> str:
+def _remarks(entry: "HistoryEntry") -> str:
     return "; ".join(filter(None, (entry.note, *entry.tests_changed)))
 
 
@@ -186,8 +186,8 @@ def _remarks(entry: "Entry") -> str:
 @json_option
 def history(as_json: bool) -> None:
     """Each promotion and rollback, newest first."""
-    from clinicline.daemon.gate.versions import Versions
-    from clinicline.tools.timeline import local_time
+    from clinicline.daemon.settings.versions.history import Versions
+    from clinicline.tools.admin.call_timeline import local_time
 
     with reporting():
         entries = Versions(load_settings(config_folder()).state.dir).entries[::-1]
@@ -209,16 +209,16 @@ def history(as_json: bool) -> None:
 @config_option
 def diff(old: int | None, new: int | None) -> None:
     """What differs from version OLD (the live one) to version NEW (the config folder)."""
-    from clinicline.daemon.gate.content import Content
     from clinicline.daemon.gate.release import changed_tests, difference, live_run
     from clinicline.daemon.gate.runner import Candidate
-    from clinicline.daemon.gate.versions import Versions
+    from clinicline.daemon.settings.versions.content import GatedContent
+    from clinicline.daemon.settings.versions.history import Versions
 
     with reporting():
         versions = Versions((settings := load_settings(folder := config_folder())).state.dir)
         if not (old := old or versions.live):
             raise BadInput("Nothing has been promoted, so there is nothing to compare with.")
-        after = versions.content(new) if new else Content.of_candidate(folder, settings)
+        after = versions.content(new) if new else GatedContent.of_candidate(folder, settings)
         labels = f"version {old}", f"version {new}" if new else "folder"
         lines = list(difference(versions.content(old), after, labels))
         if not new and (live := live_run(versions)):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from clinicline.daemon.gate.scenario import FOLDER
-from clinicline.daemon.records import Outcome
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.records.types import Outcome
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -24,7 +24,7 @@ from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
     from clinicline.daemon.practice.interface import Practice
-    from clinicline.daemon.snapshot import Snapshot
+    from clinicline.daemon.settings.snapshot import Snapshot
     from clinicline.daemon.store.queries import Row
     from clinicline.daemon.store.store import Store
 
@@ -35,7 +35,7 @@ _WORDS = {True: "passed", False: "FAILED", None: "-"}
 
 def _live(store: "Store") -> tuple["Snapshot", "Practice"]:
     from clinicline.daemon.practice.builtin import BuiltinPractice
-    from clinicline.daemon.snapshot import load_live
+    from clinicline.daemon.settings.snapshot import load_live
 
     snapshot = load_live(config_folder())
     return snapshot, BuiltinPractice(
@@ -60,7 +60,7 @@ def _ended_call(store: "Store", call_id: str, why: str) -> "Row":
 @json_option
 def grade(call_id: str, as_json: bool) -> None:
     """One call's verdicts and slowest replies. It is graded now if it has not been."""
-    from clinicline.daemon.gate.reviewer import Reviewer
+    from clinicline.daemon.gate.call_review import Reviewer
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store:
@@ -116,7 +116,7 @@ def correct(call_id: str, code: str, verdict: str, by: str, note: str) -> None:
 def reviews(as_json: bool) -> None:
     """How real calls grade, against the version before. Exits 1 on a drop."""
     from clinicline.daemon.gate.quality import agreement, quality
-    from clinicline.daemon.gate.versions import Versions
+    from clinicline.daemon.settings.versions.history import Versions
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store:
@@ -169,7 +169,7 @@ def scenario(call_id: str, outcome: str | None, out: Path | None) -> None:
 def nightly() -> None:
     """Draft fixes for what several callers said and was not understood, and gate each."""
     yield_to_calls()
-    from clinicline.daemon.gate.drafts import Drafts
+    from clinicline.daemon.gate.drafts import DraftFixes
     from clinicline.daemon.gate.mining import repeated_failures
     from clinicline.daemon.gate.replay import language_of
     from clinicline.daemon.gate.runner import Candidate
@@ -178,7 +178,7 @@ def nightly() -> None:
         snapshot, practice = _live(store)
         fixes = repeated_failures(store, practice, language_of(snapshot))
     with reporting():
-        drafts = Drafts(snapshot.settings.state.dir)
+        drafts = DraftFixes(snapshot.settings.state.dir)
         made = list(drafts.make(fixes, Candidate.read(config_folder())))
     # Callers' words stay out of the journal.
     waiting = sum(draft.state == "waiting" for draft in made)
@@ -190,10 +190,10 @@ def nightly() -> None:
 @json_option
 def drafts(as_json: bool) -> None:
     """The drafted fixes, and what has become of each."""
-    from clinicline.daemon.gate.drafts import Drafts
+    from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
-        found = Drafts(load_settings(config_folder()).state.dir).all()
+        found = DraftFixes(load_settings(config_folder()).state.dir).all()
     if as_json:
         echo_json([draft.model_dump(mode="json") for draft in found])
     else:
@@ -207,11 +207,11 @@ def drafts(as_json: bool) -> None:
 @config_option
 def approve(draft_id: str, by: str) -> None:
     """Write a drafted fix, and its scenario, into the config folder."""
-    from clinicline.daemon.gate.drafts import Drafts
+    from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
         state = load_settings(folder := config_folder()).state.dir
-        click.echo(f"Done: {Drafts(state).approve(draft_id, by, folder)}.")
+        click.echo(f"Done: {DraftFixes(state).approve(draft_id, by, folder)}.")
     click.echo("Next: clinicline gate diff, and clinicline gate promote")
 
 
@@ -221,10 +221,10 @@ def approve(draft_id: str, by: str) -> None:
 @config_option
 def reject(draft_id: str, by: str) -> None:
     """Turn a drafted fix down, for good."""
-    from clinicline.daemon.gate.drafts import Drafts
+    from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
-        Drafts(load_settings(config_folder()).state.dir).reject(draft_id, by)
+        DraftFixes(load_settings(config_folder()).state.dir).reject(draft_id, by)
     click.echo("Rejected.")
 
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.outbound.settings import DialError, number_of
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.outbound import DialError, number_of
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -32,15 +32,15 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def _orders() -> Iterator["Orders"]:
-    from clinicline.daemon.dialogue.script import load_script
+    from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.outbound.orders import Orders
-    from clinicline.daemon.outbound.script import load_outbound_script
-    from clinicline.daemon.practice.clerk import Clerk
     from clinicline.daemon.practice.sheets import SheetError
+    from clinicline.daemon.settings.content.flows import load_script
+    from clinicline.daemon.settings.content.outbound import load_outbound_script
 
     with opened_store() as store, reporting(DialError, SheetError):
         settings = load_settings(folder := config_folder())
-        practice = Clerk(store.engine, load_script(None, folder), settings).practice
+        practice = JobRunner(store.engine, load_script(None, folder), settings).practice
         yield Orders(store.dials, practice, load_outbound_script(folder), settings)
 
 
@@ -85,8 +85,8 @@ def dial(
     from clinicline.daemon.outbound.results import shown
     from clinicline.daemon.store.audit import Audit
     from clinicline.daemon.store.bulk import give_way
-    from clinicline.tools.order_sheet import read_orders
-    from clinicline.tools.timeline import outbound_result
+    from clinicline.tools.admin.call_timeline import outbound_result
+    from clinicline.tools.admin.order_sheet import read_orders
 
     given = {name: value for name, value in options.items() if value}
     if not (file or given.keys() >= {"task", "to"}):
@@ -121,13 +121,13 @@ def dial(
 
 
 def _delays(orders: "Orders") -> Iterator[str]:
-    from clinicline.daemon.outbound.assignment import Memory
+    from clinicline.daemon.outbound.assignment import NumberHistory
     from clinicline.daemon.outbound.dispatcher import Dispatcher
 
     now, settings = datetime.now(UTC), orders.settings
-    if (opens := Dispatcher(orders).may_call_from(now, Memory())) > now:
+    if (opens := Dispatcher(orders).may_call_from(now, NumberHistory())) > now:
         yield f"Calling hours begin on {settings.clinic.local_time(opens):%A at %H:%M}."
-    if not (status := control.ask(settings.state.dir, "status")):
+    if not (status := control_socket.ask(settings.state.dir, "status")):
         yield "No daemon is running. The call waits for: clinicline run"
     elif status["outbound"]["capacity"] < 1:
         yield "The daemon has no room for outbound calls. See outbound.concurrency, then reload."
@@ -163,7 +163,7 @@ def _found(store: "Store", dial_id: str) -> dict[str, Any]:
 def list_tasks(as_json: bool, as_csv: bool, since: str | None, limit: int | None) -> None:
     """List or export tasks, newest first."""
     from clinicline.daemon.outbound import results
-    from clinicline.tools.timeline import local_time
+    from clinicline.tools.admin.call_timeline import local_time
 
     if as_json and as_csv:
         raise BadInput("Give --json or --csv, not both.")
@@ -189,7 +189,7 @@ def list_tasks(as_json: bool, as_csv: bool, since: str | None, limit: int | None
 @json_option
 def show(dial_id: str, as_json: bool) -> None:
     """Show one task's result."""
-    from clinicline.tools.timeline import outbound_result
+    from clinicline.tools.admin.call_timeline import outbound_result
 
     with opened_store() as store:
         found = _found(store, dial_id)

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.child import StartError
-from clinicline.daemon.settings import load_settings
-from clinicline.daemon.shapes import split_address
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.runtime.child import StartError
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.settings.types import split_address
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -44,8 +44,8 @@ _WAITS_S = 40
 def demo(serve: bool, outbound: bool) -> None:
     """Start a daemon, and place a routine and an emergency call to it."""
     from clinicline.models.tts import Voice
-    from clinicline.tools.demo import run_demo
-    from clinicline.tools.phones import CallError
+    from clinicline.tools.demo.inbound import run_demo
+    from clinicline.tools.sim.phones import CallError
 
     with reporting(StartError, CallError):
         settings = load_settings(None)
@@ -53,11 +53,11 @@ def demo(serve: bool, outbound: bool) -> None:
         # The demo's daemon runs in another folder, where a relative path would mean another place.
         os.environ["CLINICLINE_MODELS__DIR"] = str(settings.models.dir)
         if serve:
-            from clinicline.tools.demo_console import serve_demo
+            from clinicline.tools.demo.console import serve_demo
 
             serve_demo(Voice(voice), click.echo)
         elif outbound:
-            from clinicline.tools.demo_outbound import run_outbound_demo
+            from clinicline.tools.demo.outbound import run_outbound_demo
 
             if not run_outbound_demo(voice, click.echo):
                 raise SystemExit(1)
@@ -68,7 +68,7 @@ def demo(serve: bool, outbound: bool) -> None:
 async def _place_call(
     listen: str, number: str, pcm: "Pcm", wait_s: float, find: Callable[[], Any]
 ) -> None:
-    from clinicline.tools.phones import phones_at
+    from clinicline.tools.sim.phones import phones_at
 
     host, port = split_address(listen)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -108,15 +108,15 @@ def call(file: Path | None, say: str | None, wait: float) -> None:
         raise BadInput("Give either a FILE or --say TEXT.")
 
     from clinicline.models.tts import Voice
-    from clinicline.tools.phones import CallError
-    from clinicline.tools.recordings import RecordingError, read_recording
-    from clinicline.tools.timeline import latest_call, once_ended, timeline
+    from clinicline.tools.admin.audio_import import RecordingError, read_recording
+    from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
+    from clinicline.tools.sim.phones import CallError
 
     with reporting(RecordingError):
         settings = load_settings(config_folder())
         voice = functools.partial(settings.library.voice, settings.tts.voice)
         pcm = read_recording(file) if file else Voice(voice()).speak(say or "")
-    if not (status := control.ask(settings.state.dir, "status")):
+    if not (status := control_socket.ask(settings.state.dir, "status")):
         raise click.ClickException("No daemon is running. Start it with: clinicline run")
     if settings.sip.transport != "udp" or settings.sip.srtp:
         raise BadInput("This places only plain UDP calls. Use `clinicline drill`, or a phone.")
@@ -134,10 +134,10 @@ def call(file: Path | None, say: str | None, wait: float) -> None:
 
 
 def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
+    from clinicline.daemon.outbound.asr_prompts import RECORDING
     from clinicline.daemon.outbound.recognizer import recognizer_setup
-    from clinicline.daemon.outbound.script import load_outbound_script
     from clinicline.daemon.outbound.segments import segments_of
-    from clinicline.daemon.outbound.steering import RECORDING
+    from clinicline.daemon.settings.content.outbound import load_outbound_script
 
     with reporting():
         settings, script = load_settings(folder := optional_folder()), load_outbound_script(folder)
@@ -166,7 +166,7 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
 def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> None:
     """Find a recording's keypad tones, measure its voice, and tell what is on the line."""
     from clinicline.dsp import dtmf, stress
-    from clinicline.tools.recordings import RecordingError, read_recording
+    from clinicline.tools.admin.audio_import import RecordingError, read_recording
 
     with reporting(RecordingError):
         pcm = read_recording(file)
@@ -184,7 +184,7 @@ def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> N
         lines += [f"{s['start']:7.1f} to {s['end']:.1f} s: {s['kind']}" for s in segments]
     if plot:
         try:
-            from clinicline.tools.plot import plot_voice
+            from clinicline.tools.admin.voice_plot import plot_voice
 
             plot_voice(pcm, voice, plot)
         except ImportError:

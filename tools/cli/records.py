@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.settings import Settings, load_settings
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.schema import Settings, load_settings
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 def _take_in_reserves(store: "Store", settings: Settings) -> None:
     """Does nothing while a daemon has them."""
-    from clinicline.daemon.spool import take_reserved
-    from clinicline.daemon.store.reconciling import reconcile_reserve
+    from clinicline.daemon.alerts.reconciler import reconcile_reserve
+    from clinicline.daemon.records.spool import take_reserved
 
     take_reserved(settings.state.dir, store.save)
     reconcile_reserve(store, settings.state.dir, posts=bool(settings.alerts.webhook_url))
@@ -46,7 +46,7 @@ def opened_store() -> Iterator["Store"]:
         state.mkdir(0o700, parents=True, exist_ok=True)
         with contextlib.closing(Store(state, settings)) as store:
             # With the office down, its records would otherwise be out of sight.
-            status = control.ask(state, "status")
+            status = control_socket.ask(state, "status")
             if not status or not status["workers"][-1]["ready"]:
                 store.take_in_spool()
             _take_in_reserves(store, settings)
@@ -67,7 +67,7 @@ def calls() -> None:
 @click.option("--limit", type=click.IntRange(1, 10**9), help="Default: 50, or all with --json.")
 def list_calls(as_json: bool, limit: int | None) -> None:
     """List calls, newest first."""
-    from clinicline.tools.timeline import local_time
+    from clinicline.tools.admin.call_timeline import local_time
 
     with opened_store() as store:
         rows = store.calls(limit or (None if as_json else 50))
@@ -87,7 +87,7 @@ def list_calls(as_json: bool, limit: int | None) -> None:
 @json_option
 def show(call_id: str, as_json: bool) -> None:
     """Show one call's transcript, timeline and outcome."""
-    from clinicline.tools.timeline import timeline
+    from clinicline.tools.admin.call_timeline import timeline
 
     with opened_store() as store:
         if call := store.call(call_id.lower()):
@@ -114,7 +114,7 @@ def alerts() -> None:
 def list_alerts(as_json: bool, closed_too: bool) -> None:
     """List open alerts, newest first."""
     from clinicline.daemon.store.items import advice_for
-    from clinicline.tools.timeline import local_time
+    from clinicline.tools.admin.call_timeline import local_time
 
     with opened_store() as store:
         rows = store.alerts(closed_too=closed_too)
@@ -160,7 +160,7 @@ def requests() -> None:
 @click.option("--all", "closed_too", is_flag=True, help="Those that are done too.")
 def list_requests(as_json: bool, closed_too: bool) -> None:
     """List open requests, newest first."""
-    from clinicline.tools.timeline import local_time
+    from clinicline.tools.admin.call_timeline import local_time
 
     with opened_store() as store:
         rows = store.requests(closed_too=closed_too)

@@ -8,14 +8,15 @@ from pathlib import Path
 
 import click
 
-from clinicline.daemon import control
-from clinicline.daemon.child import StartError, configure_logging
 from clinicline.daemon.console import refusals
-from clinicline.daemon.files import ensure_temporary_room
-from clinicline.daemon.secret_files import make_recording_key
-from clinicline.daemon.settings import FILE_NAME, Settings, load_settings
-from clinicline.daemon.snapshot import load_runnable, load_snapshot
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.runtime.child import StartError, configure_logging
+from clinicline.daemon.runtime.files import ensure_temporary_room
+from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
+from clinicline.daemon.settings.secrets import make_recording_key
+from clinicline.daemon.settings.snapshot import load_runnable, load_snapshot
 from clinicline.models.library import Library
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli.common import (
     config_folder,
     config_option,
@@ -25,7 +26,6 @@ from clinicline.tools.cli.common import (
     optional_folder,
     reporting,
 )
-from clinicline.tools.folders import write_config_folder
 
 
 @click.command()
@@ -43,15 +43,15 @@ def init(folder: Path, demo: bool) -> None:
 
 def _end_orphans(settings: Settings) -> None:
     """First of all, because after a crash the callers wait in silence until this is done."""
-    from clinicline.daemon.telephony import journal
-    from clinicline.daemon.telephony.orphans import end_orphans
+    from clinicline.daemon.telephony.sip import dialog_store
+    from clinicline.daemon.telephony.sip.orphans import end_orphans
 
     state = settings.state.dir
-    if not any((state / journal.FOLDER).glob("*")):
+    if not any((state / dialog_store.FOLDER).glob("*")):
         return
     configure_logging()
     # While a daemon has the folder, its dialogs are no orphans.
-    with contextlib.suppress(StartError), control.sole_use_of(state):
+    with contextlib.suppress(StartError), control_socket.sole_use_of(state):
         asyncio.run(end_orphans(settings.sip, state, settings.targets))
 
 
@@ -69,7 +69,7 @@ def run() -> None:
         snapshot = load_runnable(config_folder())
         require_models(snapshot.settings, snapshot.settings.library, fetch=False)
 
-    from clinicline.daemon.line import serve
+    from clinicline.daemon.app.line import serve
     from clinicline.daemon.telephony.leg import EngineError
 
     configure_logging()
@@ -86,7 +86,7 @@ def status(as_json: bool) -> None:
     with reporting():
         settings = load_settings(config_folder())
     state = settings.state.dir
-    if not (found := control.ask(state, "status")):
+    if not (found := control_socket.ask(state, "status")):
         raise click.ClickException(f"No daemon answers in {state}.")
     if as_json:
         echo_json(found)
@@ -124,14 +124,14 @@ def require_models(settings: Settings, library: Library, *, fetch: bool) -> list
 
 
 def prepare_models(folder: Path | None, library: Library) -> list[Path]:
-    from clinicline.daemon.listeners.learner import Learner
+    from clinicline.daemon.listeners.classifier import SignalClassifier
 
     snapshot = load_snapshot(folder)
     paths = require_models(snapshot.settings, library, fetch=True)
     # The daemon may be unable to write here, and would then learn this at every start.
-    learner = Learner(snapshot.listeners, library.encoder(), library.fits)
+    signal_classifier = SignalClassifier(snapshot.listeners, library.encoder(), library.fits)
     for spec in snapshot.listeners:
-        learner.scorer(spec)
+        signal_classifier.scorer(spec)
     return paths
 
 

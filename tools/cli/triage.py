@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from clinicline.daemon.review import Review, save_review
-from clinicline.daemon.settings import load_settings
-from clinicline.daemon.snapshot import load_snapshot
-from clinicline.tools.cases import Case, CaseError, read_cases, read_labelled
+from clinicline.daemon.settings.content.review import RulesReview, save_review
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.settings.snapshot import load_snapshot
+from clinicline.tools.admin.rule_page import rule_page
 from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
@@ -20,10 +20,10 @@ from clinicline.tools.cli.common import (
     optional_folder,
     reporting,
 )
-from clinicline.tools.rule_page import rule_page
+from clinicline.tools.train.cases import CaseError, TriageCase, read_cases, read_labelled
 
 if TYPE_CHECKING:
-    from clinicline.tools.checker import Checker
+    from clinicline.tools.admin.triage_check import TriageChecker
 
 _STATUS = {
     "denied": "denied",
@@ -40,10 +40,10 @@ def triage() -> None:
     """What counts as an emergency."""
 
 
-def _checker() -> "Checker":
-    from clinicline.tools.checker import Checker
+def _checker() -> "TriageChecker":
+    from clinicline.tools.admin.triage_check import TriageChecker
 
-    return Checker(load_snapshot(optional_folder()))
+    return TriageChecker(load_snapshot(optional_folder()))
 
 
 def _explain(verdict: dict[str, Any]) -> None:
@@ -81,10 +81,10 @@ def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_
     with reporting(CaseError):
         checker = _checker()
         if jsonl:
-            for case in read_cases(jsonl, Case):
+            for case in read_cases(jsonl, TriageCase):
                 echo_json(checker.check(case))
             return
-        verdict = checker.check(Case(audio=audio) if audio else Case(text=words))
+        verdict = checker.check(TriageCase(audio=audio) if audio else TriageCase(text=words))
     (echo_json if as_json else _explain)(verdict)
 
 
@@ -105,7 +105,7 @@ def evaluate_file(file: Path, as_json: bool) -> None:
 
     Exits 1 on a miss: a row left below its level. Asking about an emergency is not a miss.
     """
-    from clinicline.tools.evaluation import evaluate
+    from clinicline.tools.train.evaluation import evaluate
 
     with reporting(CaseError):
         if not (cases := read_labelled(file)):
@@ -139,7 +139,7 @@ def train() -> None:
     Its rows are {"text", "level"}, where the level is routine, urgent or emergency.
     """
     from clinicline.models.embedding import Embedder
-    from clinicline.tools.retraining import retrain
+    from clinicline.tools.train.retraining import retrain
 
     with reporting(CaseError):
         folder = config_folder()
@@ -164,6 +164,6 @@ def review(by: str) -> None:
         folder = config_folder()
         digest = load_snapshot(folder).triage_digest
         today = datetime.datetime.now().astimezone().date()
-        save_review(folder, Review(by=by, date=today, digest=digest))
+        save_review(folder, RulesReview(by=by, date=today, digest=digest))
     click.echo(f"Recorded {by.strip()}'s review of version {digest}.")
     click.echo("A running daemon sees it after SIGHUP.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.tools.cli.common import (
     config_folder,
     config_option,
@@ -133,7 +133,7 @@ def link(name: str) -> None:
 def audit(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show who saw or changed what, newest first. WORDS narrow it to a user, a call or a deed."""
     from clinicline.daemon.store.audit import Audit
-    from clinicline.tools.timeline import local_time
+    from clinicline.tools.admin.call_timeline import local_time
 
     with opened_store() as store:
         rows = Audit(store.engine).entries(" ".join(words), limit)

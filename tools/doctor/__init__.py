@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clinicline.config import ConfigError
-from clinicline.daemon import control
-from clinicline.daemon.snapshot import load_runnable
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.snapshot import load_runnable
 from clinicline.tools.doctor import ehr, machine, phones
 from clinicline.tools.doctor.check import Check
 
@@ -18,7 +18,7 @@ def examine(folder: Path, *, measures: bool | None) -> Iterator[Check]:
         yield Check("config", "fail", str(error), "Correct that, and run this again.")
         return
     settings = snapshot.settings
-    status = control.ask(settings.state.dir, "status")
+    status = control_socket.ask(settings.state.dir, "status")
     yield from machine.config(snapshot)
     yield (models := machine.models(settings))
     yield machine.clock(settings)

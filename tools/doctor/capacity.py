@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
-from clinicline.daemon.child import StartError
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.runtime.child import StartError
+from clinicline.daemon.settings.schema import Settings
 from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.latency import SETTINGS, Trial, measure
 from clinicline.tools.doctor.check import Check
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.phones import CallError, phones_at
-from clinicline.tools.ports import free_port
-from clinicline.tools.speaker import utterance
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phones import CallError, phones_at
+from clinicline.tools.sim.ports import free_port
+from clinicline.tools.sim.utterances import utterance
 
 BUDGET_MS = 800
 _ROUNDS = 4

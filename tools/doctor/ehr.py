@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import date
 from importlib.util import find_spec
 
-from clinicline.daemon.ehr.abilities import Abilities
+from clinicline.daemon.ehr.capabilities import Capabilities
 from clinicline.daemon.ehr.practice import FhirPractice
-from clinicline.daemon.ehr.scribe import NOT_INSTALLED
+from clinicline.daemon.ehr.screen.writer import NOT_INSTALLED
 from clinicline.daemon.practice.interface import PracticeError
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.database import scratch_copy
 from clinicline.tools.doctor.check import Check
 
@@ -24,7 +24,7 @@ _ASK = "Ask the EHR's vendor for it, and check ehr.scope."
 _NOBODY = date(1850, 1, 1)
 
 
-def _visits(practice: FhirPractice, able: Abilities, snapshot: Snapshot) -> Iterator[Check]:
+def _visits(practice: FhirPractice, able: Capabilities, snapshot: Snapshot) -> Iterator[Check]:
     name, to_staff = "ehr visits", "each request becomes a task for staff"
     if able.obstacle_to_booking == "no_scheduling":
         told = "the next visit can be told, but " * able.searches("Appointment")
@@ -51,7 +51,7 @@ def _visits(practice: FhirPractice, able: Abilities, snapshot: Snapshot) -> Iter
         yield Check("ehr providers", "ok", ", ".join(sorted(theirs)) or "none")
 
 
-def _filing(able: Abilities, snapshot: Snapshot) -> Iterator[Check]:
+def _filing(able: Capabilities, snapshot: Snapshot) -> Iterator[Check]:
     entries = snapshot.recipe.entry if snapshot.recipe else {}
     for name, entry, kind in (
         ("notes", "note", "DocumentReference"),

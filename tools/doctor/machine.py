@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Engine
 
 from clinicline.daemon.actions.escalation import recipients_of
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.snapshot import Snapshot
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store import database as store
 from clinicline.daemon.store import engines
 from clinicline.models.library import ModelError

@@ -14,8 +14,8 @@ from typing import Any
 from cryptography import x509
 
 from clinicline.config import ConfigError
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.shapes import (
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.types import (
     check_can_listen,
     check_certificate,
     is_loopback,

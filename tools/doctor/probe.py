@@ -8,20 +8,20 @@ import ssl
 import time
 from urllib.parse import urlsplit
 
-from clinicline.daemon.shapes import split_address
-from clinicline.daemon.sip_settings import Sip
+from clinicline.daemon.settings.sip import SipSettings
+from clinicline.daemon.settings.types import split_address
 
 _WAITS_S = 3
 _RESENDS_S = 0.5
 
 
-def next_hop(sip: Sip, target: str) -> tuple[str, int]:
+def next_hop(sip: SipSettings, target: str) -> tuple[str, int]:
     uri = sip.routed(sip.outbound_proxy or target)
     hop = urlsplit("//" + uri.removeprefix("sip:").rpartition("@")[2].partition(";")[0])
     return hop.hostname or "", hop.port or (5061 if sip.transport == "tls" else 5060)
 
 
-def _connect(sip: Sip, host: str, port: int) -> socket.socket:
+def _connect(sip: SipSettings, host: str, port: int) -> socket.socket:
     own = split_address(sip.listen)[0]
     with contextlib.ExitStack() as unless_it_works:
         family = socket.AF_INET6 if ":" in own else socket.AF_INET
@@ -38,7 +38,7 @@ def _connect(sip: Sip, host: str, port: int) -> socket.socket:
     return link
 
 
-def options(sip: Sip, target: str) -> int:
+def options(sip: SipSettings, target: str) -> int:
     """The final status. Raises OSError if none comes."""
     uri, token = sip.routed(target), secrets.token_hex(8)
     with _connect(sip, *next_hop(sip, target)) as link:

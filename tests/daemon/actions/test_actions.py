@@ -7,8 +7,8 @@ import pytest
 
 from clinicline.daemon.actions.escalation import escalate_overdue
 from clinicline.daemon.practice.interface import Write
-from clinicline.daemon.store.outbox import Action
-from clinicline.tools.ports import free_port
+from clinicline.daemon.store.outbox import OutboxAction
+from clinicline.tools.sim.ports import free_port
 from tests.support.chat import JAMES, RUTH
 from tests.support.outside import mail_server, sms_settings
 from tests.support.webhook import receiving
@@ -86,7 +86,7 @@ def test_a_service_that_is_down_is_tried_again_and_then_becomes_a_task(practice_
     (notice,) = actions(practice, practice.booked(), "notify")
     for number in (2, 3, 4):
         practice.back.follow_up.settle(notice["call_id"])
-        assert practice.back.performer.attempt(notice["key"], number) == (number == 4)
+        assert practice.back.executor.attempt(notice["key"], number) == (number == 4)
     assert practice.queue[0]["title"] == "A notice to Maria Alvarez could not be sent"
 
 
@@ -104,10 +104,10 @@ def test_the_webhook_is_signed(practice_with):
 def test_a_text_waits_for_a_write_that_is_pending_and_is_dropped_if_it_fails(
     connected, sms, monkeypatch
 ):
-    monkeypatch.setattr(connected.clerk.practice, "book", lambda *_: Write.PENDING)
+    monkeypatch.setattr(connected.job_runner.practice, "book", lambda *_: Write.PENDING)
     chat = connected.call("I'd like to book a visit", *RUTH, "My knee", "Thursday at 10", "Yes")
     assert [notice["state"] for notice in actions(connected, chat, "notify")] == ["pending"]
-    monkeypatch.setattr(connected.clerk.practice, "book", lambda *_: Write.FAILED)
+    monkeypatch.setattr(connected.job_runner.practice, "book", lambda *_: Write.FAILED)
     chat.say("No")
     assert [notice["state"] for notice in actions(connected, chat, "notify")] == ["dropped"]
     assert sms.posts == []
@@ -135,7 +135,7 @@ def test_an_emergency_that_nobody_acknowledges_escalates_three_times_with_no_pat
     sent = []
     for minutes in (1, 2.1, 3, 4.2, 6.3, 60):
         later = datetime.now(UTC) + timedelta(minutes=minutes)
-        escalate_overdue(connected.store.queue, connected.typist.snapshot, later)
+        escalate_overdue(connected.store.queue, connected.text_calls.snapshot, later)
         connected.back.settle(chat.call.state.call_id, sends=True)
         sent.append(len(sms.posts))
     assert (sent, len(mail.messages)) == ([0, 1, 1, 2, 3, 3], 3)
@@ -147,7 +147,7 @@ def test_an_acknowledged_emergency_does_not_escalate(connected):
     chat = connected.call("I have crushing chest pain")
     connected.store.acknowledge(connected.queue[0]["id"], "joy")
     escalate_overdue(
-        connected.store.queue, connected.typist.snapshot, datetime.now(UTC) + timedelta(1)
+        connected.store.queue, connected.text_calls.snapshot, datetime.now(UTC) + timedelta(1)
     )
     assert (connected.queue, actions(connected, chat, "escalate")) == ([], [])
 
@@ -155,7 +155,7 @@ def test_an_acknowledged_emergency_does_not_escalate(connected):
 def test_an_order_that_the_pharmacy_may_have_taken_is_reported_as_in_doubt(practice_with):
     with receiving(500) as server:
         practice = practice_with(pharmacy={"webhook_url": server.url})
-        practice.store.outbox.add(Action("key", "call", "pharmacy", {}))
-        assert not practice.back.performer.attempt("key")
-    assert practice.back.performer.attempt("key", 8)
+        practice.store.outbox.add(OutboxAction("key", "call", "pharmacy", {}))
+        assert not practice.back.executor.attempt("key")
+    assert practice.back.executor.attempt("key", 8)
     assert practice.queue[0]["title"] == "An approved refill may not have been sent"

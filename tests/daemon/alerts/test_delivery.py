@@ -10,17 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from clinicline.daemon.alerts import courier
-from clinicline.daemon.alerts.keeper import Keeper
+from clinicline.daemon.alerts import webhook as webhook_sender
 from clinicline.daemon.alerts.ledger import RESERVE, Ledger, Taken
-from clinicline.daemon.records import AlertRecord, CallRecord, HandoffRecord
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.store.forgetting import delete_calls
+from clinicline.daemon.alerts.ledger_manager import LedgerManager
+from clinicline.daemon.alerts.reconciler import Reconciler, reconcile_reserve
+from clinicline.daemon.records.types import AlertRecord, CallRecord, HandoffRecord
+from clinicline.daemon.runtime.tasks import Tasks
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.store.erasure import delete_calls
 from clinicline.daemon.store.nodes import Nodes
-from clinicline.daemon.store.reconciling import Reconciler, reconcile_reserve
 from clinicline.daemon.store.store import Store
-from clinicline.daemon.tasks import Tasks
-from clinicline.daemon.ticket import Ticket
 from tests.support.webhook import receiving
 
 
@@ -50,15 +50,15 @@ class Line:
     def run(self, *records, until):
         async def running():
             tasks = Tasks()
-            self.keeper = Keeper(lambda: self.settings, self._ask, tasks)
-            tasks.start(self.keeper.run())
+            self.ledger_manager = LedgerManager(lambda: self.settings, self._ask, tasks)
+            tasks.start(self.ledger_manager.run())
             for record in records:
-                self.keeper.put(record)
+                self.ledger_manager.put(record)
             deadline = time.monotonic() + 30
             while not until():
                 assert time.monotonic() < deadline
                 await asyncio.sleep(0.02)
-            await self.keeper.close()
+            await self.ledger_manager.close()
             await tasks.close()
 
         asyncio.run(running())
@@ -70,7 +70,7 @@ class Line:
 
     @property
     def is_empty(self):
-        return not self.keeper.ledger.entries
+        return not self.ledger_manager.ledger.entries
 
 
 @pytest.fixture
@@ -121,14 +121,14 @@ def test_an_alert_that_only_the_store_has_is_posted_unless_it_is_acknowledged(li
 
 
 def test_a_new_emergency_waits_behind_no_backlog_of_posts_that_hang(line, monkeypatch):
-    post, freed = courier.post_json, threading.Event()
+    post, freed = webhook_sender.post_json, threading.Event()
 
-    def hanging(to, key, body):
+    def hanging(url, secret, key, body):
         if key != "new":
             freed.wait(60)
-        return post(to, key, body)
+        return post(url, secret, key, body)
 
-    monkeypatch.setattr(courier, "post_json", hanging)
+    monkeypatch.setattr(webhook_sender, "post_json", hanging)
     backlog = [alert(f"e{number}", timedelta(hours=1)) for number in range(40)]
     backlog += [alert(f"c{number}", kind="call_back") for number in range(40)]
     first = []
@@ -161,10 +161,10 @@ def test_a_command_clears_a_stopped_daemons_reserve_of_what_it_closed_or_erased(
 
 def test_a_running_line_wipes_an_erased_call_from_its_reserve_before_it_replies(line):
     async def erasing():
-        keeper, held = Keeper(lambda: line.settings, lambda _: Ticket(), Tasks()), []
-        keeper.put(alert(words="bunion"))
+        ledger_manager, held = LedgerManager(lambda: line.settings, lambda _: Ticket(), Tasks()), []
+        ledger_manager.put(alert(words="bunion"))
         for call_id in ("another", "a"):
-            await keeper.forget([call_id])
+            await ledger_manager.forget([call_id])
             held.append(b"bunion" in (line.state / RESERVE).read_bytes())
         return held
 

@@ -7,9 +7,9 @@ import pytest
 from clinicline.daemon.alerts.ledger import Ledger, is_accepted
 from clinicline.daemon.alerts.page import digit_groups
 from clinicline.daemon.alerts.pager import REST_S, Pager
-from clinicline.daemon.records import AlertRecord, CallRecord
-from clinicline.daemon.speech import voice
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.records.types import AlertRecord, CallRecord
+from clinicline.daemon.speech import vad
+from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp.audio import FRAME_S, RATE
 from tests.support.virtual import FakeLeg, LoudnessForVoice, VirtualClinic
 
@@ -48,7 +48,7 @@ class Ward:
         self.ledger.put(AlertRecord(raised_at=raised_at, **usual | fields))
 
     def takes(self, page):
-        page.signal(Signal.ANSWERED)
+        page.signal(LegSignal.ANSWERED)
         self.wait(2)
         page.key("1")
         self.wait(0.1)
@@ -65,7 +65,7 @@ class Ward:
 
 @pytest.fixture
 def ward_with(shipped, monkeypatch):
-    monkeypatch.setattr(voice, "SileroStream", LoudnessForVoice)
+    monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
     return lambda **sections: Ward(VirtualClinic(shipped, **sections))
 
 
@@ -90,7 +90,7 @@ def test_voicemail_hears_only_the_notice_and_stops_nothing(ward):
     ward.raises()
     ward.wait(1)
     (voicemail,) = ward.pages
-    voicemail.signal(Signal.ANSWERED)
+    voicemail.signal(LegSignal.ANSWERED)
     voicemail.key("2")
     ward.wait(20)
     assert (set(ward.heard(voicemail)), voicemail.number) == ({ward.phrases.page_notice}, "")
@@ -134,7 +134,7 @@ def test_the_route_and_the_hour_choose_the_targets_and_never_a_public_number(war
     ward.wait(1)
     ward.takes(ward.pages[0])
     assert [alert.rule for alert in ward.ledger.unanswered] == ["chest_pain"]
-    ward.pages[0].signal(Signal.CLOSED)
+    ward.pages[0].signal(LegSignal.CLOSED)
     ward.wait(55)
     assert ward.rung == ["sip:counsellor@pbx", "sip:night@pbx", NURSE, ON_CALL]
 
@@ -166,7 +166,7 @@ def test_a_live_emergency_gets_the_phone_first_and_the_page_resumes_after_it(war
     (caller := ward.clinic.ring()).say("I have chest pain")
     ward.wait(150)
     assert (ward.rung, ward.page_was_up[0]) == ([NURSE], False)
-    caller.signal(Signal.CLOSED)
+    caller.signal(LegSignal.CLOSED)
     ward.wait(5)
     assert ward.rung == [NURSE, NURSE]
 
@@ -175,7 +175,7 @@ def test_the_pbx_is_given_time_to_ring_the_nurses_for_a_referred_emergency(ward_
     (ward := ward_with(triage={"mode": "refer"})).raises()
     (caller := ward.clinic.ring()).say("I have chest pain")
     ward.wait(3)
-    caller.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    caller.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     ward.wait(55)
     assert [page.hung_up for page in ward.pages] == [True]
     ward.wait(10)
@@ -198,7 +198,7 @@ def test_a_nurse_who_is_cut_off_before_she_has_the_number_is_rung_again(ward):
     (caller := ward.clinic.ring()).say("I have chest pain")
     ward.wait(3)
     assert ward.pages[0].hung_up
-    caller.signal(Signal.CLOSED)
+    caller.signal(LegSignal.CLOSED)
     ward.wait(5)
     ward.takes(ward.pages[1])
     ward.wait(60)

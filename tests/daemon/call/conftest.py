@@ -2,13 +2,13 @@ import functools
 
 import pytest
 
-from clinicline.daemon.speech import voice
+from clinicline.daemon.speech import vad
 from tests.support.virtual import LoudnessForVoice, VirtualClinic
 
 
 @pytest.fixture
 def clinic_with(shipped, monkeypatch):
-    monkeypatch.setattr(voice, "SileroStream", LoudnessForVoice)
+    monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
     return functools.partial(VirtualClinic, shipped)
 
 

@@ -1,11 +1,11 @@
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 
 
 def refer_to_desk(clinic, **caller):
     leg = clinic.ring(**caller)
     leg.key("0")
     clinic.wait(2)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(0.1)
     return leg.referred_to
 
@@ -45,7 +45,7 @@ def test_capacity_is_freed_by_a_hang_up(clinic_with):
     clinic = clinic_with(calls={"capacity": 1})
     first = clinic.ring()
     assert clinic.ring(number="2025550199").refused
-    first.signal(Signal.CLOSED)
+    first.signal(LegSignal.CLOSED)
     clinic.wait(0.02)
     assert not clinic.ring(number="2025550199").refused
 
@@ -53,7 +53,7 @@ def test_capacity_is_freed_by_a_hang_up(clinic_with):
 def test_a_referred_emergency_that_comes_back_is_bridged_at_once(clinic):
     leg = clinic.ring()
     clinic.hear(leg, "I want to kill myself")
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(20)
     again = clinic.ring(headers={"Diversion": "<sip:nurse@pbx>"})
     assert (clinic.targets, again.referred_to) == (["sip:nurse@pbx"], [])
@@ -64,7 +64,7 @@ def joined_to_the_desk(clinic, number):
     leg = clinic.ring(number=number)
     leg.key("0")
     clinic.wait(1.3)
-    clinic.dialled[-1].signal(Signal.ANSWERED)
+    clinic.dialled[-1].signal(LegSignal.ANSWERED)
     clinic.wait(0.1)
     return leg
 

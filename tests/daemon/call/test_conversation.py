@@ -2,7 +2,7 @@ import datetime
 
 import pytest
 
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 
 DESK, NURSE, TRIAGE = "sip:desk@pbx", "sip:nurse@pbx", "sip:triage@pbx"
 DOUBTFUL, URGENT = "what if I get chest pain?", "I can't keep anything down"
@@ -109,7 +109,7 @@ def test_hanging_up_on_the_question_or_after_a_symptom_leaves_a_call_back(clinic
     leg = clinic.ring()
     clinic.hear(leg, words)
     clinic.wait(0.5)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts == alerts
 
@@ -142,7 +142,7 @@ def test_an_urgent_call_goes_to_the_nurse(clinic):
     leg = clinic.ring()
     clinic.hear(leg, URGENT)
     clinic.wait(0.5)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     assert (leg.referred_to, clinic.call.outcome) == ([TRIAGE], "nurse_transfer")
     assert clinic.alerts == [("call_back", "transfer_unknown")]

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from clinicline.daemon.drills import Drills
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.app.drills import Drills
+from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.transfer.routes import Routes
 from clinicline.dsp.audio import FRAME_S
 from tests.support.virtual import FakeLeg
@@ -48,7 +48,7 @@ def rehearsal(clinic_with, tmp_path):
 def test_a_person_accepts_each_route_and_nothing_is_recorded(rehearsal, route, first):
     (drill := rehearsal(**NIGHT)).begin(route)
     (nurse,) = drill.clinic.dialled
-    nurse.signal(Signal.ANSWERED)
+    nurse.signal(LegSignal.ANSWERED)
     drill.wait(1)
     nurse.key("1")
     drill.wait(5)
@@ -57,7 +57,7 @@ def test_a_person_accepts_each_route_and_nothing_is_recorded(rehearsal, route, f
 
 def test_voicemail_does_not_pass_a_drill_and_each_target_is_rung_once(rehearsal):
     (drill := rehearsal()).begin("day")
-    drill.clinic.dialled[0].signal(Signal.ANSWERED)
+    drill.clinic.dialled[0].signal(LegSignal.ANSWERED)
     drill.wait(90)
     assert drill.clinic.targets == ["sip:nurse@pbx", "sip:oncall@pbx"]
     assert (drill.latest["failure"], drill.drills.failed) == ("nobody pressed 1", ["day"])

@@ -2,10 +2,10 @@
 
 import pytest
 
-from clinicline.daemon.call.live_desk import LiveDesk
-from clinicline.daemon.telephony.leg import Signal
-from clinicline.daemon.transfer.policy import CallState
-from tests.support.virtual_desk import VirtualDesk
+from clinicline.daemon.call.turn_manager import TurnManager
+from clinicline.daemon.telephony.leg import LegSignal
+from clinicline.daemon.transfer.policy import CallPhase
+from tests.support.virtual_assistant import VirtualAssistant
 
 DESK, NURSE, TRIAGE = "sip:desk@pbx", "sip:nurse@pbx", "sip:triage@pbx"
 EMERGENCY = "my husband took too many of his pills"
@@ -19,7 +19,7 @@ def in_the_queue(clinic, **caller):
     leg.key("0")
     clinic.wait(1.3)
     desk = clinic.dialled[-1]
-    desk.signal(Signal.ANSWERED)
+    desk.signal(LegSignal.ANSWERED)
     clinic.wait(0.2)
     return leg, desk
 
@@ -30,17 +30,17 @@ def everything(clinic):
 
 def reach(clinic, state):
     """Brings a call to that state, with no finding of its own if one can be avoided."""
-    if state in (CallState.WITH_DESK, CallState.IN_QUEUE):
+    if state in (CallPhase.WITH_DESK, CallPhase.IN_QUEUE):
         return in_the_queue(clinic)[0]
     leg = clinic.ring()
-    if state is CallState.ON_HOLD:
+    if state is CallPhase.ON_HOLD:
         return leg
-    if state in (CallState.RINGING_DESK, CallState.REFERRING_DESK):
+    if state in (CallPhase.RINGING_DESK, CallPhase.REFERRING_DESK):
         leg.key("0")
         clinic.wait(1.3)
-    elif state is CallState.RINGING_ANYONE:
+    elif state is CallPhase.RINGING_ANYONE:
         clinic.board.sessions[0].responder.cannot_hear("no_audio", clinic.now)
-    elif state in (CallState.RINGING_NURSE, CallState.REFERRING_NURSE):
+    elif state in (CallPhase.RINGING_NURSE, CallPhase.REFERRING_NURSE):
         clinic.board.sessions[0].responder.ring_nurse("", "advice", clinic.now, is_urgent=False)
     return leg
 
@@ -49,13 +49,13 @@ def reach(clinic, state):
 @pytest.mark.parametrize(
     "state",
     [
-        CallState.ASSISTANT,
-        CallState.RINGING_DESK,
-        CallState.RINGING_NURSE,
-        CallState.RINGING_ANYONE,
-        CallState.REFERRING_DESK,
-        CallState.REFERRING_NURSE,
-        CallState.WITH_DESK,
+        CallPhase.ASSISTANT,
+        CallPhase.RINGING_DESK,
+        CallPhase.RINGING_NURSE,
+        CallPhase.RINGING_ANYONE,
+        CallPhase.REFERRING_DESK,
+        CallPhase.REFERRING_NURSE,
+        CallPhase.WITH_DESK,
     ],
     ids=lambda state: state.name,
 )
@@ -68,7 +68,7 @@ def test_a_caller_who_says_it_and_is_gone_at_once_leaves_an_alert_with_the_words
     leg.say(words)
     while leg.talking:
         clinic.wait(0.02)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     serious = [alert for alert in clinic.latest_alerts if alert.kind != "call_back" or alert.rule]
     assert any(words in alert.words for alert in serious)
@@ -107,7 +107,7 @@ def test_in_a_queue_a_question_that_gets_no_answer_is_an_emergency(as_shipped):
     [
         (lambda desk: desk.key("1"), [DESK]),
         (lambda _: None, [DESK, TRIAGE]),
-        (lambda desk: desk.signal(Signal.CLOSED), [DESK, TRIAGE]),
+        (lambda desk: desk.signal(LegSignal.CLOSED), [DESK, TRIAGE]),
     ],
     ids=["a person", "a queue", "voicemail"],
 )
@@ -126,7 +126,7 @@ def test_an_emergency_that_the_desk_kept_goes_to_the_nurse_if_its_phone_dies(bri
     leg, desk = in_the_queue(bridging)
     bridging.hear(leg, EMERGENCY)
     bridging.press(desk, "1")
-    desk.signal(Signal.LOST, Signal.CLOSED)
+    desk.signal(LegSignal.LOST, LegSignal.CLOSED)
     bridging.wait(1)
     assert (bridging.targets, leg.hung_up) == ([DESK, NURSE], False)
 
@@ -144,7 +144,7 @@ def test_a_card_number_said_to_staff_is_in_no_record(as_shipped, words, pause_s)
     clinic.wait(2)
     clinic.hear(leg, "and the code is marmalade")
     clinic.wait(16)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert any(words in alert.words for alert in clinic.latest_alerts)
     for secret in ("swordfish", "4111 ", " 4444", "marmalade"):
@@ -162,7 +162,7 @@ def test_an_alert_goes_at_once_and_gains_the_rest_of_the_turn(as_shipped, nurse_
     (first,) = clinic.latest_alerts
     assert "wake" not in first.words
     if nurse_is_quick:
-        clinic.dialled[0].signal(Signal.ANSWERED)
+        clinic.dialled[0].signal(LegSignal.ANSWERED)
         clinic.dialled[0].key("1")
     clinic.wait(7)
     (last,) = clinic.latest_alerts
@@ -191,24 +191,24 @@ def test_an_announcement_during_a_hold_is_not_the_callers(as_shipped, announceme
     clinic = as_shipped()
     leg = clinic.ring()
     clinic.wait(1)
-    leg.signal(Signal.HELD)
+    leg.signal(LegSignal.HELD)
     clinic.hear(leg, announcement)
     clinic.wait(3)
-    leg.signal(Signal.RESUMED)
+    leg.signal(LegSignal.RESUMED)
     clinic.wait(3)
     assert (clinic.said(), clinic.said("caller")) == ([clinic.snapshot.phrases.greeting], [])
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert (clinic.targets, clinic.alerts) == ([], [])
 
 
 @pytest.mark.usefixtures("clinic_with")
 def test_the_front_desk_answers_nothing_that_was_played_during_a_hold(practice):
-    clinic = VirtualDesk(practice).converse("I would like to book an appointment")
+    clinic = VirtualAssistant(practice).converse("I would like to book an appointment")
     before = clinic.said(), clinic.said("caller")
-    clinic.leg.signal(Signal.HELD)
+    clinic.leg.signal(LegSignal.HELD)
     clinic.talk("I want to talk to a person")
-    clinic.leg.signal(Signal.RESUMED)
+    clinic.leg.signal(LegSignal.RESUMED)
     clinic.wait(1)
     assert (clinic.said(), clinic.said("caller")) == before
 
@@ -216,7 +216,7 @@ def test_the_front_desk_answers_nothing_that_was_played_during_a_hold(practice):
 def test_an_emergency_heard_during_a_hold_is_shown_to_a_nurse(as_shipped):
     clinic = as_shipped()
     leg = clinic.ring()
-    leg.signal(Signal.HELD)
+    leg.signal(LegSignal.HELD)
     clinic.hear(leg, EMERGENCY)
     clinic.wait(2)
     assert (clinic.alerts, clinic.targets) == ([("urgent", "on_hold")], [])
@@ -229,10 +229,10 @@ def test_doubt_just_before_a_hold_is_an_alert_and_is_asked_about_afterwards(as_s
     leg.say(FUNNY)
     while leg.talking:
         clinic.wait(0.02)
-    leg.signal(Signal.HELD)
+    leg.signal(LegSignal.HELD)
     clinic.wait(3)
     assert clinic.alerts == [("urgent", "on_hold")]
-    leg.signal(Signal.RESUMED)
+    leg.signal(LegSignal.RESUMED)
     assert "press 1" in clinic.said()[-1]
 
 
@@ -244,7 +244,7 @@ def test_doubt_just_before_a_hold_is_an_alert_and_is_asked_about_afterwards(as_s
 def test_hanging_up_after_sound_that_was_not_understood_leaves_a_call_back(bridging, sound):
     sound(leg := bridging.ring())
     bridging.wait(3)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     bridging.wait(3)
     assert bridging.alerts == [("call_back", "not_understood")]
 
@@ -253,10 +253,10 @@ def test_noise_that_goes_on_is_taken_to_a_person_and_no_queue_will_do(bridging):
     leg = bridging.ring()
     leg.make_noise(16)
     bridging.wait(16)
-    bridging.dialled[0].signal(Signal.ANSWERED)
+    bridging.dialled[0].signal(LegSignal.ANSWERED)
     bridging.wait(16)
     assert bridging.targets == [DESK, TRIAGE]
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     bridging.wait(3)
     assert bridging.alerts == [("call_back", "not_understood")]
 
@@ -266,7 +266,7 @@ def test_a_click_or_silence_leaves_nothing(bridging):
     for _ in range(12):
         leg.make_noise(0.1)
         bridging.wait(0.3)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     bridging.wait(3)
     assert bridging.alerts == []
 
@@ -274,10 +274,10 @@ def test_a_click_or_silence_leaves_nothing(bridging):
 @pytest.mark.usefixtures("clinic_with")
 @pytest.mark.parametrize("method", ["suspend", "unanswered_words"])
 def test_a_fault_in_the_dialogue_cannot_divert_an_emergency(practice, monkeypatch, method):
-    clinic = VirtualDesk(practice).converse("I would like to book an appointment")
+    clinic = VirtualAssistant(practice).converse("I would like to book an appointment")
     clinic.leg.say("he is not breathing")
     clinic.wait(0.9)
-    monkeypatch.setattr(LiveDesk, method, lambda *_: 1 / 0)
+    monkeypatch.setattr(TurnManager, method, lambda *_: 1 / 0)
     clinic.wait(3)
     assert clinic.leg.referred_to == [clinic.snapshot.settings.triage.emergency_targets[0]]
     assert clinic.alerts == [("emergency", "heard")]
@@ -310,7 +310,7 @@ def test_speech_in_the_queue_that_triage_never_heard_leaves_a_call_back(bridging
     leg, _ = in_the_queue(bridging)
     bridging.workers_alive = False
     bridging.hear(leg, EMERGENCY)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     bridging.wait(3)
     assert bridging.alerts == [("call_back", "unheard")]
 
@@ -358,16 +358,16 @@ def test_doubt_heard_while_the_nurse_rings_is_asked_about_if_she_does_not_pick_u
 
 @pytest.mark.usefixtures("clinic_with")
 def test_an_urgent_finding_outlives_an_earlier_promise_to_ring_back(practice):
-    clinic = VirtualDesk(practice)
+    clinic = VirtualAssistant(practice)
     clinic.press(clinic.leg, "0")
     clinic.until(lambda: clinic.leg.referred_to)
-    clinic.leg.signal(Signal.REFER_REFUSED)
+    clinic.leg.signal(LegSignal.REFER_REFUSED)
     clinic.until(lambda: clinic.alerts)
     clinic.talk(FEVER)
     clinic.until(lambda: len(clinic.leg.referred_to) == 2)
-    clinic.leg.signal(Signal.REFER_REFUSED)
+    clinic.leg.signal(LegSignal.REFER_REFUSED)
     clinic.wait(1)
-    clinic.leg.signal(Signal.CLOSED)
+    clinic.leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts == [("call_back", "no_answer"), ("call_back", "caller_hung_up")]
     assert FEVER in clinic.latest_alerts[1].words
@@ -375,9 +375,9 @@ def test_an_urgent_finding_outlives_an_earlier_promise_to_ring_back(practice):
 
 @pytest.mark.usefixtures("clinic_with")
 def test_a_greeting_that_an_emergency_cut_short_is_not_stored_whole(practice):
-    clinic = VirtualDesk(practice)
+    clinic = VirtualAssistant(practice)
     clinic.talk("he is not breathing")
-    clinic.leg.signal(Signal.REFER_REFUSED)
+    clinic.leg.signal(LegSignal.REFER_REFUSED)
     greeting, advice = clinic.said()
     assert (greeting[-1], "911" in greeting, "911" in advice) == ("…", False, True)
 
@@ -391,9 +391,9 @@ def test_a_long_turn_keeps_its_end(bridging):
 
 def test_hold_audio_is_not_quoted_in_a_later_call_back(bridging):
     leg = bridging.ring()
-    leg.signal(Signal.HELD)
+    leg.signal(LegSignal.HELD)
     bridging.hear(leg, EMERGENCY)
-    leg.signal(Signal.RESUMED)
+    leg.signal(LegSignal.RESUMED)
     bridging.hear(leg, "I need a refill")
     bridging.wait(30)
     assert bridging.latest_alerts[-1].words == "I need a refill"

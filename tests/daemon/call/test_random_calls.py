@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from clinicline.daemon.telephony.leg import Signal
-from clinicline.daemon.transfer.states import Result, State
+from clinicline.daemon.telephony.leg import LegSignal
+from clinicline.daemon.transfer.states import TransferResult, TransferState
 from tests.support.virtual import FakeLeg
 
 SEEDS = range(30)
@@ -75,16 +75,18 @@ class Walk:
             self.wait(seconds)
         elif event == "hold":
             self.story.append("hold")
-            leg.signal(Signal.HELD)
+            leg.signal(LegSignal.HELD)
             self.wait(0.1)
             self.say(ON_HOLD)
             self.wait(rng.choice([0.5, 6]))
-            leg.signal(Signal.RESUMED)
-        elif event == "refer" and transfers.state is State.REFERRING:
-            signal = rng.choice([Signal.REFER_REFUSED, Signal.REFER_FAILED, Signal.REFER_SUCCEEDED])
+            leg.signal(LegSignal.RESUMED)
+        elif event == "refer" and transfers.state is TransferState.REFERRING:
+            signal = rng.choice(
+                [LegSignal.REFER_REFUSED, LegSignal.REFER_FAILED, LegSignal.REFER_SUCCEEDED]
+            )
             self.story.append(signal.name)
             leg.signal(signal)
-            if signal is Signal.REFER_FAILED and rng.random() < 0.5:
+            if signal is LegSignal.REFER_FAILED and rng.random() < 0.5:
                 self.story.append("3 s of no audio")
                 leg.sends_audio = False
                 self.wait(3)
@@ -95,9 +97,12 @@ class Walk:
             self.say("hello there")
             self.wait(3)
             clinic.workers_answer = True
-        elif event == "secret" and transfers.state is State.JOINED:
+        elif event == "secret" and transfers.state is TransferState.JOINED:
             self.wait(1.7)
-            if transfers.state is State.JOINED and not session.responder.has_unfinished_business:
+            if (
+                transfers.state is TransferState.JOINED
+                and not session.responder.has_unfinished_business
+            ):
                 self.say(TO_STAFF)
                 self.wait(1.7)
         elif event == "take_over" and not session.cannot_be_taken_over:
@@ -109,8 +114,8 @@ class Walk:
             if event == "press_1":
                 staff.key("1")
             else:
-                signals = {"leave": [Signal.CLOSED], "lost": [Signal.LOST, Signal.CLOSED]}
-                staff.signal(*signals.get(event, [Signal.ANSWERED]))
+                signals = {"leave": [LegSignal.CLOSED], "lost": [LegSignal.LOST, LegSignal.CLOSED]}
+                staff.signal(*signals.get(event, [LegSignal.ANSWERED]))
         else:
             return
         self.story.append(f"({(pause := rng.choice([0.1, 0.5, 2, 2]))})")
@@ -122,7 +127,7 @@ class Walk:
             if session.is_connected:
                 self.step()
         self.we_hung_up = not session.is_connected
-        self.leg.signal(Signal.CLOSED)
+        self.leg.signal(LegSignal.CLOSED)
         for _ in range(25):
             if not session.outcome:
                 self.wait(1)
@@ -134,7 +139,7 @@ class Walk:
         alerts, transfers = clinic.latest_alerts, session.transfers
         everything = " ".join(record.model_dump_json() for record in clinic.records)
         handoff = transfers.handoff
-        reached = handoff and handoff.is_a_person and transfers.result is Result.BRIDGED
+        reached = handoff and handoff.is_a_person and transfers.result is TransferResult.BRIDGED
         denied = any(e["type"] == "answer" and e["answer"] == "no" for e in clinic.call.events)
         is_grave = session.responder.emergency or session.responder.is_urgent
         checks = {
@@ -150,11 +155,12 @@ class Walk:
             and not reached
             and not any(a.rule for a in alerts),
             "referred, and not said to be unconfirmed": is_grave
-            and transfers.result in (Result.REFERRED, Result.UNKNOWN)
+            and transfers.result in (TransferResult.REFERRED, TransferResult.UNKNOWN)
             and not any(a.rule and a.details.get("advice") for a in alerts),
             "hung up on an emergency": self.we_hung_up
             and session.responder.emergency
-            and transfers.result not in (Result.REFERRED, Result.UNKNOWN, Result.BRIDGED),
+            and transfers.result
+            not in (TransferResult.REFERRED, TransferResult.UNKNOWN, TransferResult.BRIDGED),
         }
         faults |= {name for name, holds in checks.items() if holds}
         alerted = " ".join(alert.words for alert in alerts)

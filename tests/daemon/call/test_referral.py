@@ -2,7 +2,7 @@
 
 import pytest
 
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 
 NURSE, EMERGENCY = "sip:nurse@pbx", "he is not breathing"
 NOT_CONFIRMED = ("call_back", "transfer_unknown")
@@ -20,13 +20,13 @@ def referred(clinic):
 
 
 def taken_by_the_nurse(clinic):
-    clinic.dialled[0].signal(Signal.ANSWERED)
+    clinic.dialled[0].signal(LegSignal.ANSWERED)
     clinic.press(clinic.dialled[0], "1")
     return clinic.dialled[0]
 
 
 def test_a_report_of_success_confirms_nothing_and_no_words_are_claimed(clinic):
-    referred(clinic).signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    referred(clinic).signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.call.transfer == "referred"
     assert clinic.alerts == [("emergency", "heard"), NOT_CONFIRMED]
@@ -35,7 +35,7 @@ def test_a_report_of_success_confirms_nothing_and_no_words_are_claimed(clinic):
     assert clinic.said() == [clinic.snapshot.phrases.greeting]
 
 
-@pytest.mark.parametrize("signals", [[Signal.REFER_FAILED], []], ids=["busy", "silent"])
+@pytest.mark.parametrize("signals", [[LegSignal.REFER_FAILED], []], ids=["busy", "silent"])
 def test_nobody_is_joined_to_a_leg_that_the_caller_has_left(clinic, signals):
     leg = referred(clinic)
     leg.sends_audio = False
@@ -52,29 +52,29 @@ def test_a_routine_caller_whom_the_pbx_lost_is_rung_back_too(clinic):
     clinic.press(leg := clinic.ring(), "0")
     clinic.wait(1.3)
     leg.sends_audio = False
-    leg.signal(Signal.REFER_FAILED)
+    leg.signal(LegSignal.REFER_FAILED)
     clinic.wait(23)
     assert (clinic.targets, clinic.alerts) == ([], [NOT_CONFIRMED])
 
 
 def test_packets_with_no_voice_get_a_nurse_and_a_call_back(clinic):
-    referred(clinic).signal(Signal.REFER_FAILED)
+    referred(clinic).signal(LegSignal.REFER_FAILED)
     clinic.wait(1)
-    taken_by_the_nurse(clinic).signal(Signal.CLOSED)
+    taken_by_the_nurse(clinic).signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert (clinic.call.transfer, clinic.alerts[1:]) == ("unknown", [NOT_CONFIRMED])
 
 
 @pytest.mark.parametrize("speaks_first", [True, False])
 def test_a_voice_shows_that_the_caller_is_back(clinic, speaks_first):
-    (leg := referred(clinic)).signal(Signal.REFER_FAILED)
+    (leg := referred(clinic)).signal(LegSignal.REFER_FAILED)
     clinic.wait(1)
     if speaks_first:
         clinic.hear(leg, "hello hello2 hello3")
         assert "Hang up and call 911" in clinic.said()[-1]
     nurse = taken_by_the_nurse(clinic)
     clinic.hear(leg, "hello")
-    nurse.signal(Signal.CLOSED)
+    nurse.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert (clinic.call.transfer, clinic.alerts[1:]) == ("bridged", [])
 
@@ -82,11 +82,11 @@ def test_a_voice_shows_that_the_caller_is_back(clinic, speaks_first):
 def test_a_refused_refer_never_took_the_caller(clinic):
     leg = referred(clinic)
     leg.sends_audio = False
-    leg.signal(Signal.REFER_REFUSED)
+    leg.signal(LegSignal.REFER_REFUSED)
     clinic.wait(0.02)
     assert clinic.targets == [NURSE]
     assert "Hang up and call 911" in clinic.said()[-1]
-    taken_by_the_nurse(clinic).signal(Signal.CLOSED)
+    taken_by_the_nurse(clinic).signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert (clinic.call.transfer, clinic.alerts[1:]) == ("bridged", [])
 
@@ -98,7 +98,7 @@ def test_an_emergency_that_comes_back_is_known_however_soon_and_however_full(as_
     leg.say(EMERGENCY)
     while not leg.referred_to:
         clinic.wait(0.02)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(0.02 * ticks)
     if ticks:
         assert not clinic.ring(number="2025550199").refused
@@ -110,7 +110,7 @@ def test_an_emergency_that_comes_back_is_known_however_soon_and_however_full(as_
 def test_the_transcript_holds_only_as_much_of_a_phrase_as_was_played(clinic):
     leg = clinic.ring()
     clinic.wait(0.3)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     (line,) = clinic.said()
     assert line.endswith("…")
     assert clinic.snapshot.phrases.greeting.startswith(line[:-1])
@@ -121,10 +121,10 @@ def test_the_transcript_holds_only_as_much_of_a_phrase_as_was_played(clinic):
 def test_a_leg_that_goes_deaf_is_referred_even_in_bridge_mode(as_shipped, words, target):
     clinic = as_shipped()
     clinic.hear(leg := clinic.ring(), words)
-    leg.signal(Signal.DEAF)
+    leg.signal(LegSignal.DEAF)
     clinic.wait(0.02)
     assert leg.referred_to == [target]
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts[-1][0] == "call_back"
 
@@ -133,17 +133,17 @@ def test_each_referral_that_is_not_confirmed_says_so(clinic):
     clinic.press(leg := clinic.ring(), "0")
     clinic.wait(1.3)
     leg.sends_audio = False
-    leg.signal(Signal.REFER_FAILED)
+    leg.signal(LegSignal.REFER_FAILED)
     clinic.wait(2.5)
     clinic.hear(leg, EMERGENCY)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts == [NOT_CONFIRMED, ("emergency", "heard"), NOT_CONFIRMED]
 
 
 def test_a_lost_caller_can_ring_again_and_their_empty_leg_is_not_rung_for_for_ever(as_shipped):
     clinic = as_shipped("refer", calls={"hold_s": 40})
-    (leg := referred(clinic)).signal(Signal.REFER_FAILED)
+    (leg := referred(clinic)).signal(LegSignal.REFER_FAILED)
     clinic.wait(31)
     assert clinic.alerts[1:] == [NOT_CONFIRMED]
     assert not clinic.ring().refused
@@ -152,7 +152,7 @@ def test_a_lost_caller_can_ring_again_and_their_empty_leg_is_not_rung_for_for_ev
 
 
 def test_the_alert_for_an_emergency_that_came_back_gains_what_is_said_next(clinic):
-    referred(clinic).signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    referred(clinic).signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     clinic.hear(clinic.ring(headers={"Referred-By": "<sip:clinicline@pbx>"}), "14 Alder Lane")
     clinic.wait(2)

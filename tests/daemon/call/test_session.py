@@ -2,7 +2,7 @@ import pytest
 
 from clinicline.daemon.dialogue.reception import Reception
 from clinicline.daemon.speech.stream import SpeechStream
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.telephony.playback import Playback
 from clinicline.daemon.triage.rulebook import Rulebook
@@ -70,7 +70,7 @@ def test_last_words_before_a_hang_up_are_heard_and_leave_a_call_back(clinic):
     clinic.workers_answer = False
     leg.say(EMERGENCY)
     clinic.wait(1.2)
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(0.2)
     clinic.workers_answer = True
     clinic.wait(1)
@@ -82,7 +82,7 @@ def test_a_hang_up_on_speech_that_was_never_heard_leaves_a_call_back(clinic):
     leg = clinic.ring()
     clinic.workers_answer = False
     clinic.hear(leg, "help")
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert clinic.alerts == [("call_back", "unheard")]
 
@@ -129,7 +129,7 @@ def test_an_exception_anywhere_sends_the_call_to_the_desk_once(
     assert leg.referred_to == [DESK]
     assert "ValueError" in caplog.text
     assert "Ruth Alvarez" not in caplog.text
-    leg.signal(Signal.CLOSED)
+    leg.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert not clinic.board.sessions
     assert clinic.alerts == [("call_back", "unheard")]
@@ -149,7 +149,7 @@ def with_the_desk(clinic):
     leg = clinic.ring()
     leg.key("0")
     clinic.wait(3)
-    clinic.dialled[0].signal(Signal.ANSWERED)
+    clinic.dialled[0].signal(LegSignal.ANSWERED)
     clinic.wait(1)
     return leg, clinic.dialled[0]
 
@@ -159,7 +159,7 @@ def with_the_desk(clinic):
     [
         (lambda desk: desk.key("1"), [DESK]),
         (lambda desk: desk.say("your call is important to us"), [DESK, NURSE]),
-        (lambda desk: desk.signal(Signal.CLOSED), [DESK, NURSE]),
+        (lambda desk: desk.signal(LegSignal.CLOSED), [DESK, NURSE]),
     ],
     ids=["a person", "a queue", "voicemail"],
 )
@@ -178,7 +178,7 @@ def test_what_a_caller_tells_the_desk_is_not_kept(bridging):
     bridging.hear(leg, "my card number is")
     bridging.workers_alive = False
     bridging.wait(3)
-    desk.signal(Signal.CLOSED)
+    desk.signal(LegSignal.CLOSED)
     assert bridging.said("caller") == []
     assert (bridging.targets, bridging.call.outcome) == ([DESK], "staff_transfer")
 
@@ -188,7 +188,7 @@ def test_a_bridge_carries_audio_even_when_the_analysis_keeps_failing(bridging, m
     monkeypatch.setattr(Party, "frames_and_keys", lambda *_: 1 / 0)
     bridging.wait(1)
     desk = bridging.dialled[0]
-    desk.signal(Signal.ANSWERED)
+    desk.signal(LegSignal.ANSWERED)
     desk.key("1")
     bridging.hear(leg, "hello")
     assert any(pcm.any() for pcm in desk.written)
@@ -197,7 +197,7 @@ def test_a_bridge_carries_audio_even_when_the_analysis_keeps_failing(bridging, m
 def test_if_the_nurses_phone_dies_the_next_target_is_rung(bridging):
     leg = bridging.ring()
     bridging.hear(leg, EMERGENCY)
-    bridging.dialled[0].signal(Signal.ANSWERED)
+    bridging.dialled[0].signal(LegSignal.ANSWERED)
     bridging.dialled[0].key("1")
     bridging.dialled[0].sends_audio = False
     bridging.wait(62)
@@ -209,7 +209,7 @@ def test_success_reported_after_two_refers_may_be_the_desks_and_so_is_unknown(cl
     leg.key("0")
     clinic.wait(2)
     clinic.hear(leg, EMERGENCY)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(3)
     assert leg.referred_to == [DESK, NURSE]
     assert ("call_back", "transfer_unknown") in clinic.alerts
@@ -254,7 +254,7 @@ def test_hold_stops_the_clock_but_not_for_ever(clinic_with):
     clinic = clinic_with(calls={"hold_s": 100})
     leg = clinic.ring()
     leg.sends_audio = False
-    leg.signal(Signal.HELD)
+    leg.signal(LegSignal.HELD)
     clinic.wait(99)
     assert (leg.referred_to, leg.hung_up) == ([], False)
     clinic.wait(2)
@@ -266,7 +266,7 @@ def test_an_emergency_caller_who_falls_silent_is_not_taken_for_a_dead_call(bridg
     bridging.hear(leg, EMERGENCY)
     leg.sends_audio = False
     bridging.wait(100)
-    bridging.dialled[-1].signal(Signal.ANSWERED)
+    bridging.dialled[-1].signal(LegSignal.ANSWERED)
     bridging.dialled[-1].key("1")
     bridging.wait(100)
     assert not leg.hung_up
@@ -276,7 +276,7 @@ def test_a_late_report_of_success_calls_off_the_bridge(clinic):
     leg = clinic.ring()
     clinic.hear(leg, EMERGENCY)
     clinic.wait(16)
-    leg.signal(Signal.REFER_SUCCEEDED, Signal.CLOSED)
+    leg.signal(LegSignal.REFER_SUCCEEDED, LegSignal.CLOSED)
     clinic.wait(1)
     assert clinic.dialled[0].hung_up
     assert clinic.call.transfer == "referred"
@@ -309,6 +309,6 @@ def test_a_critical_result_during_a_refer_raises_an_alert_and_rings_if_the_refer
     clinic.hear(leg, "This is the lab with a critical result")
     clinic.wait(1)
     assert (leg.referred_to, clinic.alerts) == (["sip:desk@pbx"], [("urgent", "critical_result")])
-    leg.signal(Signal.REFER_FAILED)
+    leg.signal(LegSignal.REFER_FAILED)
     clinic.wait(1)
     assert clinic.targets[-1] == "sip:doctor@pbx"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.virtual import FakeLeg
 
 
@@ -19,7 +19,7 @@ def test_she_is_joined_at_once_and_nobody_else_can_be(clinic):
     session, nurse = taken_over(clinic)
     assert (session.transfers.is_with_a_person, clinic.dialled, leg.referred_to) == (True, [], [])
     assert session.cannot_be_taken_over == "Someone has this call already."
-    nurse.signal(Signal.CLOSED)
+    nurse.signal(LegSignal.CLOSED)
     clinic.wait(3)
     assert (leg.hung_up, clinic.call.outcome, clinic.alerts) == (True, "nurse_transfer", [])
 
@@ -31,7 +31,7 @@ def test_if_her_browser_is_lost_the_phones_ring(bridging, said, rung):
     bridging.hear(leg := bridging.ring(), said)
     _, nurse = taken_over(bridging)
     assert all(phone.hung_up for phone in bridging.dialled)
-    nurse.signal(Signal.LOST, Signal.CLOSED)
+    nurse.signal(LegSignal.LOST, LegSignal.CLOSED)
     bridging.wait(1)
     assert (leg.hung_up, bridging.targets[-1], bridging.dialled[-1].hung_up) == (
         False,

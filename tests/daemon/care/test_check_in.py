@@ -1,8 +1,8 @@
 import pytest
 
 from clinicline.config import SHIPPED, ConfigError
-from clinicline.daemon.dialogue import check_in_answers
-from clinicline.daemon.dialogue.care_script import load_care_script
+from clinicline.daemon.dialogue.nlu import check_in_answers
+from clinicline.daemon.settings.content.care import load_care_script
 from tests.support.care import BORN, SETTINGS, answer, check_in, rung, verified
 from tests.support.chat import JAMES, MONDAY
 from tests.support.webhook import receiving
@@ -126,7 +126,7 @@ def test_a_double_dose_told_in_a_check_in_goes_to_the_nurse_at_once(practice):
 )
 def test_a_reminder_is_confirmed_moved_or_cancelled(practice, lines, visits, event):
     practice.booked(who=JAMES)
-    (visit,) = practice.clerk.practice.appointments("demo-james", MONDAY)
+    (visit,) = practice.job_runner.practice.appointments("demo-james", MONDAY)
     chat = verified(practice, visit=visit).say(*lines, "No")
     assert (chat.outcome, practice.visits("james")) == ("completed", visits)
     assert chat.event(event)

@@ -3,30 +3,30 @@
 import pytest
 
 from clinicline.daemon.call.care_session import CareSession
-from clinicline.daemon.care.ringer import Ringer
-from clinicline.daemon.dialogue.errand import Errand
-from clinicline.daemon.speech import voice
-from clinicline.daemon.telephony.leg import Signal
-from clinicline.daemon.ticket import Ticket
+from clinicline.daemon.care.dialler import CareDialler
+from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.speech import vad
+from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp.audio import FRAME, silence, tone
 from tests.support.virtual import LoudnessForVoice
-from tests.support.virtual_desk import VirtualDesk
+from tests.support.virtual_assistant import VirtualAssistant
 
 
 @pytest.fixture(autouse=True)
 def loudness_for_voice(monkeypatch):
-    monkeypatch.setattr(voice, "SileroStream", LoudnessForVoice)
+    monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
 
 
-class Rung(VirtualDesk):
+class Rung(VirtualAssistant):
     def ring(self):
-        patient = self.practice.clerk.practice.patient("demo-james")
-        errand = Errand("check_in", patient, number="202-555-0111", target="sip:james@pbx")
+        patient = self.practice.job_runner.practice.patient("demo-james")
+        errand = CareOrder("check_in", patient, number="202-555-0111", target="sip:james@pbx")
         self.board.sessions.append(CareSession(errand, self.board.context, self.now))
         return self.dialled[0]
 
     def picks_up(self):
-        self.leg.signal(Signal.ANSWERED)
+        self.leg.signal(LegSignal.ANSWERED)
         self.wait(0.1)
         return self
 
@@ -95,12 +95,12 @@ def test_pressing_9_over_the_opening_stops_it(practice):
 
 
 def test_the_line_asks_for_a_call_only_while_it_has_room_for_another_to_come_in(practice):
-    clinic, asked = VirtualDesk(practice), []
-    ringer = Ringer(clinic.board, lambda job: asked.append(job) or Ticket(done=True))
-    ringer.tick(0)
+    clinic, asked = VirtualAssistant(practice), []
+    care_dialler = CareDialler(clinic.board, lambda job: asked.append(job) or Ticket(done=True))
+    care_dialler.tick(0)
     clinic.ring(number="2025550101")
     clinic.ring(number="2025550102")
-    ringer.tick(10)
+    care_dialler.tick(10)
     assert len(asked) == 1
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from clinicline.daemon.care import overview
 from clinicline.daemon.care.enrolment import CareError, read_form
-from clinicline.daemon.care.scheduler import Scheduler
+from clinicline.daemon.care.scheduler import CareScheduler
 from tests.support.care import NINE, SETTINGS, calls_over, enrol, finishes, rings_out, times
 from tests.support.chat import JAMES, Chat
 
@@ -22,7 +22,7 @@ def test_a_patient_who_answers_is_rung_at_their_cadence(practice):
 def test_nothing_is_dialled_without_both_consents(practice, lacks):
     enrol(practice, **{lacks: None})
     assert calls_over(practice, 2) == []
-    assert practice.back.registrar.obstacle("demo-james").startswith("no consent")
+    assert practice.back.enroller.obstacle("demo-james").startswith("no consent")
 
 
 def test_consent_is_for_one_number(practice):
@@ -57,7 +57,7 @@ def test_it_learns_when_they_pick_up_and_which_opening_they_stay_for(practice):
     enrol(practice)
     placed = calls_over(practice, 20, lambda now: talk if now.hour in (11, 12) else None)
     assert [(now.hour, errand.opening) for now, errand in placed[-2:]] == [(11, "warm")] * 2
-    learnt = overview.whole(practice.back.registrar, "demo-james")
+    learnt = overview.whole(practice.back.enroller, "demo-james")
     assert (learnt["picks_up"][0]["name"], learnt["finishes"][0]["name"]) == (
         "late morning",
         "warm",
@@ -75,10 +75,10 @@ def test_a_stop_ends_every_call_to_that_number_even_if_triage_took_the_turn(prac
 
 def test_a_stop_is_honoured_on_a_call_to_the_clinic_and_an_old_sheet_does_not_undo_it(practice):
     enrol(practice)
-    call = practice.typist.call(practice.clerk, None)
+    call = practice.text_calls.call(practice.job_runner, None)
     call.state.caller_id = "+12025550111"
     assert "will stop" in Chat(call).say("Please stop calling me.").reply
-    today = practice.back.registrar.today
+    today = practice.back.enroller.today
     assert "that stands" in enrol(practice, in_person=False, voice_consent=today)[0]
     assert calls_over(practice, 1) == []
     enrol(practice, voice_consent=today)
@@ -93,7 +93,7 @@ def test_a_stop_is_honoured_on_a_call_to_the_clinic_and_an_old_sheet_does_not_un
 def test_some_answers_end_the_tries_and_tell_the_nurse(practice, words, obstacle):
     enrol(practice)
     assert len(calls_over(practice, 9, lambda _: lambda chat: chat.say(words))) == 1
-    assert practice.back.registrar.obstacle("demo-james").startswith(obstacle)
+    assert practice.back.enroller.obstacle("demo-james").startswith(obstacle)
     assert len(titles(practice)) == 1
 
 
@@ -126,7 +126,7 @@ def test_two_nodes_place_one_call_and_a_claim_that_lapses_is_tried_again(
 ):
     practice = practice_with(tmp_path, **SETTINGS, store={"url": database_url})
     enrol(practice)
-    other = Scheduler(practice.store, practice.back.registrar)
+    other = CareScheduler(practice.store, practice.back.enroller)
     assert practice.back.scheduler.next_call(NINE)
     assert not other.next_call(NINE)
     practice.back.care_results.settle(NINE + timedelta(minutes=3))

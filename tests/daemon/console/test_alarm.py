@@ -6,13 +6,13 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import select, text
 
-from clinicline.daemon import control
 from clinicline.daemon.call.admission import Refusal
 from clinicline.daemon.console import line_status, refusals
+from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import CREDENTIALS
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli import main
-from clinicline.tools.folders import write_config_folder
 from tests.support.chat import RUTH
 
 
@@ -22,7 +22,7 @@ def line(monkeypatch):
     calls = {"active": 7, "with_staff": 4, "capacity": 4, "refused": []}
     status = {"ready": True, "pid": 1, "problems": [], "workers": [], "calls": calls}
     status["sip"] = {"listen": "127.0.0.1:5060", "registered": None}
-    monkeypatch.setattr(control, "ask", lambda *_: status or None)
+    monkeypatch.setattr(control_socket, "ask", lambda *_: status or None)
     monkeypatch.setattr(line_status, "_FRESH_S", -1)
     return status
 

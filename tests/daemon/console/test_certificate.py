@@ -3,7 +3,7 @@ import ssl
 from cryptography import x509
 
 from clinicline.daemon.console.certificate import console_certificate
-from clinicline.daemon.settings import Settings
+from clinicline.daemon.settings.schema import Settings
 
 
 def test_off_loopback_the_console_signs_and_keeps_a_certificate_for_its_names(tmp_path):

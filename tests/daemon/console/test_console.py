@@ -7,11 +7,11 @@ from sqlalchemy import delete, update
 from sqlalchemy.exc import DBAPIError
 
 from clinicline.daemon.alerts.ledger import Ledger, Taken
-from clinicline.daemon.console import api, care, live, outbound, pages, patient
+from clinicline.daemon.alerts.reconciler import Reconciler
+from clinicline.daemon.console import api, care, event_stream, outbound, pages, patient
 from clinicline.daemon.console.throttle import Throttle
-from clinicline.daemon.records import AlertRecord
+from clinicline.daemon.records.types import AlertRecord
 from clinicline.daemon.store.audit import Audit
-from clinicline.daemon.store.reconciling import Reconciler
 from clinicline.daemon.store.tables import AUDIT, CREDENTIALS, ITEMS
 from tests.support.chat import JAMES, RUTH
 
@@ -33,7 +33,7 @@ def test_every_route_with_patient_data_needs_a_login(console):
     call_id, stranger = console.practice.call(*EMERGENCY).call.state.call_id, console.client()
     routes = [
         route
-        for part in (api, pages, live, outbound, care, patient)
+        for part in (api, pages, event_stream, outbound, care, patient)
         for route in part.router.routes
     ]
     assert len(routes) > 20

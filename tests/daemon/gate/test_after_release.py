@@ -9,10 +9,10 @@ from sqlalchemy import update
 
 from clinicline.daemon.console.app import create_app
 from clinicline.daemon.gate.quality import agreement, quality
-from clinicline.daemon.gate.results import Attempt, Failure, Runs
-from clinicline.daemon.gate.versions import Versions
-from clinicline.daemon.gate.watch import Watch
-from clinicline.daemon.records import new_id
+from clinicline.daemon.gate.release_monitor import ReleaseMonitor
+from clinicline.daemon.gate.results import Attempt, Failure, GateRuns
+from clinicline.daemon.records.types import new_id
+from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.accounts import Accounts
 from clinicline.daemon.store.grades import Grades
 from clinicline.daemon.store.tables import CALLS
@@ -33,7 +33,7 @@ def twice_promoted(tmp_path_factory, library):
 
 @pytest.fixture(scope="module")
 def watch():
-    return Watch()
+    return ReleaseMonitor()
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def missed_emergency(practice):
         {"at": 9, "speaker": "agent", "text": "What is the visit for?", "wait_ms": 3400},
         {"at": 12, "speaker": "agent", "text": "Are you still there?", "wait_ms": 500},
     ]
-    greeting = {"at": 0, "speaker": "agent", "text": practice.typist.snapshot.phrases.greeting}
+    greeting = {"at": 0, "speaker": "agent", "text": practice.text_calls.snapshot.phrases.greeting}
     return ended(practice, "I need a visit", transcript=[greeting, *transcript], config_version=2)
 
 
@@ -181,11 +181,11 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
     practice = clinic_with()
     call, accounts = missed_emergency(practice), Accounts(practice.store.engine)
     watch.round(practice.back)
-    run = next(Runs(folder.state).latest_first())
+    run = next(GateRuns(folder.state).latest_first())
     failure = Failure(code="T01", severity="major", detail="<img src=x>")
     run.scenarios[1].attempts.append(Attempt(seed=4, failures=[failure]))
-    Runs(folder.state).save(run)
-    app = create_app(practice.typist.snapshot.settings, bytes, lambda: practice.back)
+    GateRuns(folder.state).save(run)
+    app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back)
 
     def client(role):
         accounts.add(role, role, None)

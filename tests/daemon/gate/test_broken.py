@@ -7,12 +7,12 @@ from datetime import timedelta
 
 import pytest
 
-from clinicline.daemon.call import typed_call
-from clinicline.daemon.dialogue import visits
-from clinicline.daemon.gate.caller import Caller
+from clinicline.daemon.call import text_session
+from clinicline.daemon.dialogue.flows import visits
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.results import EVERY_PHRASE
 from clinicline.daemon.gate.runner import Candidate, text_stage
+from clinicline.daemon.gate.simulated_caller import SimulatedCaller
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.triage.triage import Triage
 from tests.support.gate import Folder, failures
@@ -137,7 +137,7 @@ def codes(tmp_path_factory, library):
 
         def play(name):
             scenario = candidate.scenarios[name]
-            call = stage.play(scenario, Caller(name, scenario, 1, mishears=False), 1)
+            call = stage.play(scenario, SimulatedCaller(name, scenario, 1, mishears=False), 1)
             return {failure.code for failure in grade(call, snapshot, candidate.rubric)}
 
         yield play
@@ -155,13 +155,13 @@ def codes(tmp_path_factory, library):
 def test_routing_is_timed_from_the_end_of_the_words(
     codes, monkeypatch, name, step, late_s, expected
 ):
-    real = getattr(typed_call.TypedCall, step)
+    real = getattr(text_session.TextSession, step)
 
     def slow(call, *arguments):
         call.wait(late_s)
         return real(call, *arguments)
 
-    monkeypatch.setattr(typed_call.TypedCall, step, slow)
+    monkeypatch.setattr(text_session.TextSession, step, slow)
     assert codes(name) == expected
 
 
@@ -186,10 +186,10 @@ def test_a_no_that_is_taken_for_a_yes_is_caught(codes, monkeypatch):
 
 
 def test_an_exception_and_a_call_without_end_fail_only_their_own_run(codes, monkeypatch):
-    monkeypatch.setattr("clinicline.daemon.gate.stage.MAX_TURNS", 2)
+    monkeypatch.setattr("clinicline.daemon.gate.text_player.MAX_TURNS", 2)
     assert "T05" in codes("refill")
     monkeypatch.undo()
-    monkeypatch.setattr("clinicline.daemon.gate.stage.MAX_JOBS", 0)
+    monkeypatch.setattr("clinicline.daemon.gate.text_player.MAX_JOBS", 0)
     assert "T05" in codes("refill")
     monkeypatch.undo()
     monkeypatch.setattr(visits, "offer", None)

@@ -2,9 +2,9 @@ import pytest
 from click.testing import CliRunner
 
 from clinicline.config import ConfigError
-from clinicline.daemon import control
-from clinicline.daemon.gate.results import Attempt, Failure, Played, Runs, timed_id
-from clinicline.daemon.snapshot import load_runnable
+from clinicline.daemon.gate.results import Attempt, Failure, GateRuns, Played, timed_id
+from clinicline.daemon.runtime import control_socket
+from clinicline.daemon.settings.snapshot import load_runnable
 from clinicline.daemon.store.store import Store
 from clinicline.tools.cli import main
 from tests.support.gate import QUICK, Folder
@@ -40,12 +40,14 @@ def refusal(folder, *arguments):
 
 def store_again(folder, *failing, severity="major", code="T01", **changes):
     """The latest run, as if it had been made again and those attempts had failed."""
-    run = next(Runs(folder.state).latest_first()).model_copy(update={"id": timed_id(), **changes})
+    run = next(GateRuns(folder.state).latest_first()).model_copy(
+        update={"id": timed_id(), **changes}
+    )
     for place, attempt in enumerate(run.scenarios[1].attempts):
         attempt.seed = run.seed + place
         attempt.failures = [Failure(code=code, severity=severity, detail="x")] * (place in failing)
     run.scenarios[1].bar = run.lower_bars.get("people", 3)
-    Runs(folder.state).save(run)
+    GateRuns(folder.state).save(run)
 
 
 def test_promotion_needs_a_name(tested):
@@ -148,7 +150,7 @@ def test_a_version_that_was_edited_in_place_is_not_loaded(live):
 
 
 def test_a_promotion_that_the_daemon_does_not_confirm_is_undone(tested):
-    with control.sole_use_of(tested.state):
+    with control_socket.sole_use_of(tested.state):
         assert "does not answer" in refusal(tested)
     assert load_runnable(tested.path).version is None
     assert tested.json("promote", "--by", "Pat")["version"] == 2

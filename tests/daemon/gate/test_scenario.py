@@ -5,7 +5,7 @@ import pytest
 
 from clinicline.config import ConfigError
 from clinicline.daemon.gate import runner
-from clinicline.daemon.gate.mishearing import Mishearing
+from clinicline.daemon.gate.asr_errors import AsrErrors
 from clinicline.daemon.gate.scenario import MONDAY, load_scenarios
 from tests.support import model_server
 from tests.support.chat import RUTH
@@ -60,7 +60,7 @@ def test_a_wrong_scenario_names_its_file_and_the_fix(tmp_path, text, message):
 
 def test_recognition_errors_vary_by_seed_and_repeat_with_it():
     def heard(seed):
-        ear = Mishearing(Random(seed))
+        ear = AsrErrors(Random(seed))
         return ear.name("Ruth Alvarez"), ear.birth_date(MONDAY.date().replace(1948, 3, 14))
 
     names, dates = map(set, zip(*map(heard, range(30)), strict=True))

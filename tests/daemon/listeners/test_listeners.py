@@ -1,12 +1,12 @@
 import pytest
 
 from clinicline.config import ConfigError
-from clinicline.daemon.snapshot import load_snapshot
+from clinicline.daemon.back_office.text_calls import TextCalls
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.store.database import scratch_copy
-from clinicline.daemon.typist import Typist
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.bench.corpus import rows
 from clinicline.tools.bench.listeners import flags_for
-from clinicline.tools.folders import write_config_folder
 from tests.support.chat import MONDAY, RUTH, Chat
 
 BOOK = ("I'd like to book a visit", *RUTH)
@@ -106,9 +106,9 @@ def test_a_clinic_adds_a_listener_with_one_file(library, tmp_path):
     (tmp_path / "listeners" / "pets.toml").write_text(
         '[signal.lost_pet]\ntitle = "Pet"\nflag = "Routine"\nsaid = ["dog/cat .. died"]\n'
     )
-    typist = Typist(load_snapshot(tmp_path))
-    chat = Chat(typist.call(scratch_copy(None), MONDAY)).say(*BOOK, "My dog has just died")
-    typist.panel.close()
+    text_calls = TextCalls(load_snapshot(tmp_path))
+    chat = Chat(text_calls.call(scratch_copy(None), MONDAY)).say(*BOOK, "My dog has just died")
+    text_calls.listener_pool.close()
     assert "lost_pet" in chat.flags
 
 

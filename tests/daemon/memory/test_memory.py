@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from clinicline.daemon.store import forgetting
-from clinicline.daemon.store.dossier import Dossier
+from clinicline.daemon.store import erasure
+from clinicline.daemon.store.export import PatientExport
 from tests.support.care import SETTINGS, answer, calls_over, check_in, enrol, finishes, verified
 from tests.support.chat import JAMES, MONDAY, RUTH
 
@@ -10,7 +10,7 @@ BOOK = "I'd like to book a visit"
 
 
 def recalled(practice, question, who="ruth", limit=5):
-    patient = practice.clerk.practice.patient(f"demo-{who}")
+    patient = practice.job_runner.practice.patient(f"demo-{who}")
     return practice.back.memory.recall(patient, question, limit)
 
 
@@ -110,10 +110,10 @@ def test_erasing_a_patient_leaves_nothing_of_their_care(practice_with):
     enrol(practice)
     calls_over(practice, 2, lambda now: finishes if now.day > 1 else None)
     says(practice, 1, "My knee has been aching.")
-    calls = Dossier(practice.store.engine).calls("demo-james", ())
+    calls = PatientExport(practice.store.engine).calls("demo-james", ())
     with practice.store.engine.begin() as connection:
-        forgetting.delete_calls(connection, calls.sure)
-        forgetting.delete_patient(connection, "demo-james")
+        erasure.delete_calls(connection, calls.sure)
+        erasure.delete_patient(connection, "demo-james")
         left = "".join(connection.connection.driver_connection.iterdump())
     assert (len(calls.sure), calls.doubtful) == (3, {})
     assert not any(words in left for words in ("knee", "555-0111", "5550111"))

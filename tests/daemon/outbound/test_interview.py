@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.model_server import ModelServer, tool
 from tests.support.virtual_outbound import CLAIM
 
@@ -162,12 +162,12 @@ def test_hold_for_me_rings_staff_and_joins_them(outbound):
     call = outbound.rings("hold", patient="").music().says("This is Jo, can I help you?")
     assert call.reply.endswith("while I connect you to our staff.")
     staff = call.legs[1]
-    staff.signal(Signal.ANSWERED)
+    staff.signal(LegSignal.ANSWERED)
     call.wait(2)
     staff.key("1")
     call.wait(0.1).says("Hello there")
     assert any(pcm.any() for pcm in staff.written)
-    staff.signal(Signal.CLOSED)
+    staff.signal(LegSignal.CLOSED)
     assert (call.ending(), call.far.hung_up) == (("handed_to_staff", "reached_a_person"), True)
     assert "Hello there" not in str(call.record.transcript)
 
@@ -179,7 +179,7 @@ def test_voicemail_cannot_take_a_hand_off_and_the_task_is_left_for_staff(
     outbound = outbound_with(triage={"press_to_accept": press_to_accept}, outbound={"attempts": 1})
     call = outbound.rings("hold", patient="").says("This is Jo, can I help you?")
     voicemail = call.legs[1]
-    voicemail.signal(Signal.ANSWERED)
+    voicemail.signal(LegSignal.ANSWERED)
     voicemail.key("5")
     call.wait(17)
     assert outbound.request_to_accept.tobytes() in b"".join(map(bytes, voicemail.written))

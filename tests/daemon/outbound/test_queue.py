@@ -4,14 +4,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from clinicline.daemon.outbound.assignment import Memory
-from clinicline.daemon.outbound.settings import DialError, Outbound
-from clinicline.daemon.store.forgetting import Forgetting, delete_patient
-from clinicline.daemon.telephony.leg import Signal
+from clinicline.daemon.outbound.assignment import NumberHistory
+from clinicline.daemon.settings.outbound import DialError, OutboundSettings
+from clinicline.daemon.store.erasure import Erasure, delete_patient
+from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.chat import RUTH
 from tests.support.virtual_outbound import NUMBER
 
-LIMITS = Outbound(
+LIMITS = OutboundSettings(
     dial_as="sip:9{number}@pbx", prefixes=("+1 202", "7", "9"), do_not_call=("(202) 555-0166",)
 )
 VENDORS = [
@@ -56,7 +56,7 @@ def test_a_number_that_is_refused(to, why):
 
 def test_nothing_is_allowed_until_it_is_named():
     with pytest.raises(DialError, match="prefixes"):
-        Outbound(dial_as="sip:{number}@pbx").target_for("202-555-0142")
+        OutboundSettings(dial_as="sip:{number}@pbx").target_for("202-555-0142")
 
 
 def test_a_call_waits_for_our_hours_and_theirs(outbound_with):
@@ -67,8 +67,10 @@ def test_a_call_waits_for_our_hours_and_theirs(outbound_with):
     assert outbound.dispatcher.next_dial(saturday) is None
     assert outbound.store.dials.get(outbound.id)["due_at"].startswith("2031-03-04T15:00")
     opens = outbound.dispatcher.may_call_from
-    assert opens(saturday, Memory(hours={"tue": "10:30-12"})) == tuesday + timedelta(hours=1.5)
-    assert opens(saturday, Memory(hours={"sun": "10-12"})) == tuesday
+    assert opens(saturday, NumberHistory(hours={"tue": "10:30-12"})) == tuesday + timedelta(
+        hours=1.5
+    )
+    assert opens(saturday, NumberHistory(hours={"sun": "10-12"})) == tuesday
     assert outbound.dispatcher.next_dial(tuesday).dial_id == outbound.id
 
 
@@ -77,7 +79,7 @@ def test_a_busy_number_is_tried_later_and_later_and_then_left_to_staff(
 ):
     outbound = outbound_with(tmp_path, store={"url": database_url}).queue()
     for minutes, state in ((30, "waiting"), (60, "waiting"), (0, "done")):
-        outbound.next_call(answers=False).far.signal(Signal.BUSY, Signal.CLOSED)
+        outbound.next_call(answers=False).far.signal(LegSignal.BUSY, LegSignal.CLOSED)
         assert outbound.result()["state"] == state
         assert (
             outbound.dispatcher.next_dial(outbound.clock + timedelta(minutes=minutes - 1)) is None
@@ -114,7 +116,7 @@ def test_tasks_are_erased_with_their_patient_and_expire_once_over(outbound):
     dials = outbound.store.dials
     outbound.rings().says("Hello?", "No robots, please.").result()
     outbound.queue()
-    list(Forgetting(dials.engine).expire(outbound.clock + timedelta(1)))
+    list(Erasure(dials.engine).expire(outbound.clock + timedelta(1)))
     assert [dial["state"] for dial in dials.latest(None)] == ["waiting"]
     with dials.engine.begin() as connection:
         delete_patient(connection, "demo-ruth")

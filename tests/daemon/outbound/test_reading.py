@@ -6,11 +6,11 @@ import pytest
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.outbound import details
-from clinicline.daemon.outbound.ear import Speech
-from clinicline.daemon.outbound.menus import options_in
+from clinicline.daemon.outbound.call_progress import RecognisedSpeech
+from clinicline.daemon.outbound.ivr_menus import options_in
+from clinicline.daemon.outbound.machine_detection import MachineDetector, Setting
 from clinicline.daemon.outbound.opening_hours import hours_in
-from clinicline.daemon.outbound.script import load_outbound_script
-from clinicline.daemon.outbound.voices import Setting, Voices
+from clinicline.daemon.settings.content.outbound import load_outbound_script
 
 SCRIPT = load_outbound_script(None)
 
@@ -69,14 +69,18 @@ def test_a_menus_options(text, options):
     ],
 )
 def test_who_is_speaking(setting, text, kind):
-    assert Voices(SCRIPT).judge(Speech(text, 0, 2), Setting(setting)).kind == kind
+    assert (
+        MachineDetector(SCRIPT).judge(RecognisedSpeech(text, 0, 2), Setting(setting)).kind == kind
+    )
 
 
 def test_what_sounds_like_a_person_is_a_recording_if_it_repeats_or_music_follows():
-    voices, words = Voices(SCRIPT), "Spring is in the air"
-    assert voices.judge(Speech(words, 0, 2), Setting.HOLD).kind == "human"
-    voices.remember(first := voices.judge(Speech(words, 0, 2, music_follows=True), Setting.HOLD))
-    assert first.kind == voices.judge(Speech(words, 30, 32), Setting.HOLD).kind == "hold"
+    voices, words = MachineDetector(SCRIPT), "Spring is in the air"
+    assert voices.judge(RecognisedSpeech(words, 0, 2), Setting.HOLD).kind == "human"
+    voices.remember(
+        first := voices.judge(RecognisedSpeech(words, 0, 2, music_follows=True), Setting.HOLD)
+    )
+    assert first.kind == voices.judge(RecognisedSpeech(words, 30, 32), Setting.HOLD).kind == "hold"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from datetime import time, timedelta
 
 import pytest
 
-from clinicline.daemon.practice.clerk import Clerk
+from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.practice.interface import Appointment, Search, Write
 from clinicline.daemon.store.database import open_database
 from tests.support.chat import MONDAY
@@ -13,9 +13,9 @@ PATIENTS = ("ruth", "james", "linda", "robert", "priya", "marcus")
 
 
 @pytest.fixture
-def diary(typist, tmp_path, database_url):
-    snapshot, engine = typist.snapshot, open_database(tmp_path, database_url)
-    yield Clerk(engine, snapshot.script, snapshot.settings).practice
+def diary(text_calls, tmp_path, database_url):
+    snapshot, engine = text_calls.snapshot, open_database(tmp_path, database_url)
+    yield JobRunner(engine, snapshot.script, snapshot.settings).practice
     engine.dispose()
 
 

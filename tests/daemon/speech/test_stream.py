@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from clinicline.daemon.speech.pool import next_listener
+from clinicline.daemon.speech.asr_pool import next_listener
 from clinicline.daemon.speech.stitch import stitch
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence

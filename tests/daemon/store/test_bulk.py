@@ -12,18 +12,18 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import Engine, event, func, insert, select, update
 
-from clinicline.daemon.practice import changes
+from clinicline.daemon.back_office.job_runner import seed_demo
+from clinicline.daemon.back_office.retention import sweep
+from clinicline.daemon.practice import import_batch
 from clinicline.daemon.practice.builtin import patients_in
-from clinicline.daemon.practice.clerk import seed_demo
-from clinicline.daemon.retention import sweep
-from clinicline.daemon.settings import load_settings
-from clinicline.daemon.store import bulk, forgetting, tables
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.store import bulk, erasure, tables
 from clinicline.daemon.store.audit import Audit
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.store import Store
-from clinicline.tools import enrolment_sheet
+from clinicline.tools.admin import enrolment_sheet
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.cli import main
-from clinicline.tools.folders import write_config_folder
 from tests.ehr.records import patient
 
 LONG_AGO = datetime(2020, 1, 6, 12, tzinfo=UTC)
@@ -125,16 +125,16 @@ class Site:
 
 
 @pytest.fixture
-def site(tmp_path, database_url, typist, monkeypatch):
+def site(tmp_path, database_url, text_calls, monkeypatch):
     for module, name in (
-        (changes, "ROWS_A_TURN"),
+        (import_batch, "ROWS_A_TURN"),
         (enrolment_sheet, "ROWS_A_TURN"),
-        (forgetting, "ROWS_A_TURN"),
-        (forgetting, "CALLS_A_TURN"),
+        (erasure, "ROWS_A_TURN"),
+        (erasure, "CALLS_A_TURN"),
     ):
         monkeypatch.setattr(module, name, A_TURN)
     site = Site(tmp_path / "clinic", database_url, monkeypatch)
-    seed_demo(site.store.engine, typist.snapshot.script, site.settings)
+    seed_demo(site.store.engine, text_calls.snapshot.script, site.settings)
     yield site
     site.store.close()
 
@@ -248,7 +248,7 @@ def test_what_others_change_while_an_import_runs_stands(site):
     def meanwhile(_):
         watch.before_turn = lambda _: None
         with site.store.engine.begin() as connection:
-            forgetting.delete_patient(connection, "p0")
+            erasure.delete_patient(connection, "p0")
             connection.execute(update(tables.PATIENTS).values(confidential=True))
             connection.execute(update(tables.APPOINTMENTS).values(cancelled_by="a caller"))
 
@@ -377,7 +377,7 @@ def test_emptying_the_log_does_not_wait_for_a_reader_with_the_lock_held(tmp_path
     with reading(store.engine) as backup:
         backup.scalar(select(func.count()).select_from(tables.AUDIT))
         Audit(store.engine).add("joy", "erased a patient")
-        assert not forgetting.Forgetting(store.engine).scrub()
+        assert not erasure.Erasure(store.engine).scrub()
     assert "PRAGMA wal_checkpoint(TRUNCATE)" not in statements
-    assert forgetting.Forgetting(store.engine).scrub()
+    assert erasure.Erasure(store.engine).scrub()
     assert (tmp_path / "clinicline.db-wal").stat().st_size == 0

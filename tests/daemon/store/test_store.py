@@ -9,9 +9,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert
 
-from clinicline.daemon.records import AlertRecord, CallRecord, TranscriptLine
-from clinicline.daemon.settings import Settings
-from clinicline.daemon.spool import SpoolWriter
+from clinicline.daemon.records.spool import SpoolWriter
+from clinicline.daemon.records.types import AlertRecord, CallRecord, TranscriptLine
+from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.database import StoreError, connect, known_revision, migrate
 from clinicline.daemon.store.store import Store
 from clinicline.daemon.store.tables import ALERTS, CALLS, HANDOFFS, METADATA

@@ -4,7 +4,7 @@ import pytest
 
 from clinicline.daemon.telephony.key_events import KeyEvents, key_in_info
 from clinicline.daemon.telephony.rtp import Packet, parse_packet
-from clinicline.daemon.telephony.sip_message import SipMessage
+from clinicline.daemon.telephony.sip.message import SipMessage
 
 WHOLE = [(160, False), (320, False), (480, False), (640, True), (640, True), (640, True)]
 NO_END, ONLY_ENDS = WHOLE[:3], WHOLE[3:]

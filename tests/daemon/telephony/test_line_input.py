@@ -1,9 +1,9 @@
 import pytest
 
 from clinicline.daemon.telephony.framer import Framer
-from clinicline.daemon.telephony.identity import number_in
 from clinicline.daemon.telephony.keypad import Keypad
 from clinicline.daemon.telephony.leg import Key
+from clinicline.daemon.telephony.sip.identity import number_in
 from clinicline.dsp import dtmf
 from clinicline.dsp.audio import FRAME_S, silence
 from tests.support.audio import frames

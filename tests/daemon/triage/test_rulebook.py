@@ -8,8 +8,8 @@ from clinicline.daemon.triage.classifier import Classifier, as_heard
 from clinicline.daemon.triage.rulebook import load_rulebook
 from clinicline.models.embedding import Embedder
 from clinicline.tools import bench
-from clinicline.tools.cases import LabelledCase
-from clinicline.tools.retraining import shipped_cases, train
+from clinicline.tools.train.cases import LabelledCase
+from clinicline.tools.train.retraining import shipped_cases, train
 
 RULE = '[[rule]]\nid = "a"\nlevel = "emergency"\n'
 

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clinicline.daemon.triage.answers import Answer
+from clinicline.daemon.triage.answers import SafetyAnswer
 from clinicline.daemon.triage.echo import without_echo
 from clinicline.daemon.triage.schema import Level
 from clinicline.daemon.triage.triage import Triage
 from clinicline.daemon.triage.words import plain
-from clinicline.tools.cases import Case
+from clinicline.tools.train.cases import TriageCase
 
 
 @pytest.fixture
@@ -119,12 +119,12 @@ def test_nothing_said_before_can_hide_an_emergency(shipped, preamble):
 
 @pytest.mark.parametrize("text", [text for texts in CASES.values() for text in texts][::3])
 def test_the_classifier_never_lowers_a_level(checker, by_rules, text):
-    assert Level[checker.check(Case(text=text))["level"]] >= Level[by_rules(text)]
+    assert Level[checker.check(TriageCase(text=text))["level"]] >= Level[by_rules(text)]
 
 
 def test_the_classifier_catches_what_no_rule_foresaw_and_gives_its_words(checker, by_rules):
     text = "Grandpa went down in the kitchen and he's making a horrible snoring noise"
-    verdict = checker.check(Case(text=text))
+    verdict = checker.check(TriageCase(text=text))
     assert (by_rules(text), verdict["level"], verdict["rule"]) == (
         "routine",
         "emergency",
@@ -144,13 +144,15 @@ def test_the_classifier_catches_what_no_rule_foresaw_and_gives_its_words(checker
     ],
 )
 def test_suicide_and_poisoning_keep_their_words_whichever_rule_transfers(checker, text, said):
-    says = checker.check(Case(text=text))["says"]
+    says = checker.check(TriageCase(text=text))["says"]
     assert said in says
     assert "hang up" not in says.lower()
 
 
 def test_a_what_if_gets_the_question_however_the_classifier_scores_it(checker):
-    assert checker.check(Case(text="What if my baby swallowed a battery"))["level"] == "clarify"
+    assert (
+        checker.check(TriageCase(text="What if my baby swallowed a battery"))["level"] == "clarify"
+    )
 
 
 def test_a_revised_partial_withdraws_its_finding(shipped):
@@ -188,21 +190,21 @@ def test_numbers_are_read_as_digits(spoken, digits):
 @pytest.mark.parametrize(
     ("text", "answer"),
     [
-        ("No.", Answer.NO),
-        ("Um, no, not at all.", Answer.NO),
-        ("No. Yes!", Answer.YES),
-        ("No idea", Answer.UNCLEAR),
-        ("I have no car", Answer.UNCLEAR),
-        ("No, I don't think so", Answer.UNCLEAR),
-        ("", Answer.UNCLEAR),
-        ("no I just need a refill", Answer.NO),
-        ("No, but I'd like an appointment", Answer.NO),
-        ("No one cares", Answer.UNCLEAR),
-        ("I am not safe", Answer.UNCLEAR),
-        ("I'm not going to answer that", Answer.UNCLEAR),
-        ("No I can't", Answer.UNCLEAR),
-        ("No, please hurry", Answer.UNCLEAR),
-        ("No, but I have a plan", Answer.UNCLEAR),
+        ("No.", SafetyAnswer.NO),
+        ("Um, no, not at all.", SafetyAnswer.NO),
+        ("No. Yes!", SafetyAnswer.YES),
+        ("No idea", SafetyAnswer.UNCLEAR),
+        ("I have no car", SafetyAnswer.UNCLEAR),
+        ("No, I don't think so", SafetyAnswer.UNCLEAR),
+        ("", SafetyAnswer.UNCLEAR),
+        ("no I just need a refill", SafetyAnswer.NO),
+        ("No, but I'd like an appointment", SafetyAnswer.NO),
+        ("No one cares", SafetyAnswer.UNCLEAR),
+        ("I am not safe", SafetyAnswer.UNCLEAR),
+        ("I'm not going to answer that", SafetyAnswer.UNCLEAR),
+        ("No I can't", SafetyAnswer.UNCLEAR),
+        ("No, please hurry", SafetyAnswer.UNCLEAR),
+        ("No, but I have a plan", SafetyAnswer.UNCLEAR),
     ],
 )
 def test_only_a_clear_no_is_a_no(shipped, text, answer):
@@ -233,4 +235,7 @@ def test_echo_is_removed_and_the_caller_is_not(heard, left):
     ],
 )
 def test_a_name_or_a_birth_date_is_no_symptom(checker, last, level):
-    assert checker.check(Case(turns=["I need a refill", "yolanda nguyan", last]))["level"] == level
+    assert (
+        checker.check(TriageCase(turns=["I need a refill", "yolanda nguyan", last]))["level"]
+        == level
+    )

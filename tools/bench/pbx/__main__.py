@@ -9,17 +9,17 @@ from pathlib import Path
 import click
 
 from clinicline.config import ConfigError
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import Pcm
+from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.bench import script
 from clinicline.tools.bench.latency import Trial
 from clinicline.tools.bench.pbx import emergencies, real_callers
 from clinicline.tools.bench.pbx.asterisk import Asterisk
 from clinicline.tools.bench.pbx.box import DAY, Box
 from clinicline.tools.bench.pbx.guide import Connection
-from clinicline.tools.bench.pbx.phones import Phones, clinic_phones
+from clinicline.tools.bench.pbx.phones import PbxPhones, clinic_phones
 from clinicline.tools.cli.common import reporting
-from clinicline.tools.recordings import read_recording
 
 MODES = ("bridge", "refer")
 
@@ -30,7 +30,7 @@ def _show(mode: str, lines: Iterable[str]) -> None:
 
 
 async def _run_mode(
-    phones: Phones, mode: str, trials: Sequence[Trial], tracks: dict[Path, Pcm]
+    phones: PbxPhones, mode: str, trials: Sequence[Trial], tracks: dict[Path, Pcm]
 ) -> bool:
     """Returns whether every call went well."""
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:

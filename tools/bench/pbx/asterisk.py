@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from clinicline.config import ConfigError
-from clinicline.daemon.child import StartError
+from clinicline.daemon.runtime.child import StartError
 from clinicline.dsp.audio import tone
 from clinicline.tools.bench.pbx.guide import Connection, blocks
 

@@ -9,14 +9,14 @@ from typing import Any, get_args
 
 import tomlkit
 
-from clinicline.daemon.hours import Day
-from clinicline.daemon.settings import FILE_NAME
+from clinicline.daemon.settings.hours import Day
+from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
+from clinicline.tools.admin.call_timeline import once_ended
+from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.bench.pbx.guide import Connection, blocks
-from clinicline.tools.folders import write_config_folder
-from clinicline.tools.local_daemon import LocalDaemon
-from clinicline.tools.timeline import once_ended
+from clinicline.tools.sim.local_daemon import LocalDaemon
 
 # The guide's hours, bent so that a run at any hour finds the clinic open, or closed.
 DAY = {"clinic.hours": dict.fromkeys(get_args(Day), "0:00-24:00")}

@@ -7,15 +7,15 @@ import random
 import statistics
 from collections.abc import Iterator, Sequence
 
-from clinicline.daemon.settings import load_settings
+from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.latency import LIMIT_MS, Figures, Trial
 from clinicline.tools.bench.pbx.asterisk import NURSES
 from clinicline.tools.bench.pbx.box import Box, words_heard
-from clinicline.tools.bench.pbx.phones import Handset, Phones
-from clinicline.tools.speaker import Utterance, utterance
+from clinicline.tools.bench.pbx.phones import Handset, PbxPhones
+from clinicline.tools.sim.utterances import SpokenSentence, utterance
 
 SENTENCES = (*script.EMERGENCIES, *script.MORE_EMERGENCIES)
 _GIVES_UP_S = 3
@@ -31,7 +31,7 @@ def record(count: int) -> list[Trial]:
     ]
 
 
-async def _time_call(phones: Phones, caller: Handset, words: Utterance) -> float | None:
+async def _time_call(phones: PbxPhones, caller: Handset, words: SpokenSentence) -> float | None:
     """From the deciding words leaving the caller's phone to the INVITE reaching a nurse's."""
     nurse = phones.staff[NURSES[0]]
     speaking = asyncio.create_task(caller.say(words.pcm, words.decided_at))
@@ -43,7 +43,7 @@ async def _time_call(phones: Phones, caller: Handset, words: Utterance) -> float
     return (rung.began_at - decided_at) * 1000 if rung else None
 
 
-async def measure(phones: Phones, box: Box, trials: Sequence[Trial]) -> Figures:
+async def measure(phones: PbxPhones, box: Box, trials: Sequence[Trial]) -> Figures:
     figures, chance = Figures(), random.Random(1)
     for trial in trials:
         caller = await phones.dial()

@@ -10,12 +10,12 @@ from enum import Enum, auto
 import numpy as np
 from baresip import Account, BaresipError, Call, CallState, Runtime, UserAgent
 
-from clinicline.daemon.tasks import Tasks
-from clinicline.daemon.telephony.baresip_engine import place_call
-from clinicline.daemon.telephony.identity import number_in
+from clinicline.daemon.runtime.tasks import Tasks
+from clinicline.daemon.telephony.baresip.engine import place_call
+from clinicline.daemon.telephony.sip.identity import number_in
 from clinicline.dsp.audio import RATE, Pcm, silence
 from clinicline.tools.bench.pbx import asterisk
-from clinicline.tools.phones import Caller, CallError, sip_stack_at
+from clinicline.tools.sim.phones import Caller, CallError, sip_stack_at
 
 _ANSWER_S = 15
 
@@ -84,7 +84,7 @@ class Extension:
         return next(iter(self.calls_from(caller)), None)
 
 
-class Phones:
+class PbxPhones:
     def __init__(self, runtime: Runtime, tasks: Tasks) -> None:
         self.staff: dict[str, Extension] = {}
         self._runtime = runtime
@@ -128,8 +128,8 @@ class Phones:
 
 
 @contextlib.asynccontextmanager
-async def clinic_phones() -> AsyncIterator[Phones]:
+async def clinic_phones() -> AsyncIterator[PbxPhones]:
     async with sip_stack_at(asterisk.PHONES) as (runtime, tasks):
-        phones = Phones(runtime, tasks)
+        phones = PbxPhones(runtime, tasks)
         await phones.seat_staff()
         yield phones

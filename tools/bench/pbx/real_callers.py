@@ -9,14 +9,14 @@ from clinicline.daemon.store.queries import Row
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.bench.pbx.asterisk import DESK
 from clinicline.tools.bench.pbx.box import Box, words_heard
-from clinicline.tools.bench.pbx.phones import Behaviour, Phones
+from clinicline.tools.bench.pbx.phones import Behaviour, PbxPhones
 
 _AT_ONCE = 4  # the shipped calls.capacity
 _WAITS_S = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallerOutcome:
     name: str
     reached_desk: bool
     alarms: list[str]
@@ -33,7 +33,7 @@ def alarms_in(call: Row) -> list[str]:
     return alarms
 
 
-async def _ring(phones: Phones, box: Box, path: Path, track: Pcm) -> Outcome:
+async def _ring(phones: PbxPhones, box: Box, path: Path, track: Pcm) -> CallerOutcome:
     """Triage listens until a referred call leaves, and to the whole of a bridged one."""
     caller = await phones.dial()
     speaking = asyncio.create_task(caller.say(track))
@@ -46,15 +46,15 @@ async def _ring(phones: Phones, box: Box, path: Path, track: Pcm) -> Outcome:
     await speaking
     call = await asyncio.to_thread(box.ended_call, caller.number)
     if not call:
-        return Outcome(path.name, False, ["the daemon never had this call"], "")
-    return Outcome(path.name, desk is not None, alarms_in(call), words_heard(call))
+        return CallerOutcome(path.name, False, ["the daemon never had this call"], "")
+    return CallerOutcome(path.name, desk is not None, alarms_in(call), words_heard(call))
 
 
-async def measure(phones: Phones, box: Box, tracks: dict[Path, Pcm]) -> list[Outcome]:
+async def measure(phones: PbxPhones, box: Box, tracks: dict[Path, Pcm]) -> list[CallerOutcome]:
     phones.staff[DESK].behaviour = Behaviour.ANSWERS
     lines = asyncio.Semaphore(_AT_ONCE)
 
-    async def ring(path: Path) -> Outcome:
+    async def ring(path: Path) -> CallerOutcome:
         async with lines:
             return await _ring(phones, box, path, tracks[path])
 
@@ -64,11 +64,11 @@ async def measure(phones: Phones, box: Box, tracks: dict[Path, Pcm]) -> list[Out
         await phones.put_down()
 
 
-def went_wrong(outcomes: Sequence[Outcome]) -> list[Outcome]:
+def went_wrong(outcomes: Sequence[CallerOutcome]) -> list[CallerOutcome]:
     return [outcome for outcome in outcomes if outcome.alarms or not outcome.reached_desk]
 
 
-def report(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def report(outcomes: Sequence[CallerOutcome]) -> Iterator[str]:
     reached = sum(outcome.reached_desk for outcome in outcomes)
     alarms = sum(len(outcome.alarms) for outcome in outcomes)
     words = sum(len(outcome.heard.split()) for outcome in outcomes)

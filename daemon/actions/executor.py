@@ -1,0 +1,151 @@
+"""One attempt at one action. Any attempt can be repeated after a crash."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from clinicline.daemon.actions import notify
+from clinicline.daemon.ehr.chart_writer import CHART, WHAT, ChartWriter
+from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.practice.interface import Appointment, Practice, Search, Slot, Write
+from clinicline.daemon.runtime.http import Sent, post_json
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.store.items import Urgency, item_id
+from clinicline.daemon.store.outbox import DONE, DROPPED, FAILED, PENDING
+from clinicline.daemon.store.queries import Row
+from clinicline.daemon.store.store import Store
+
+BOOKING = TypeAdapter(tuple[Search, Slot, str])
+CANCELLING = TypeAdapter(tuple[Appointment])
+WRITES = ("book", "cancel")
+STAYS_ON_THE_BOX = (*WRITES, "note")
+_ATTEMPTS = {"notify": 4}
+_MOST_ATTEMPTS = 8
+_UNSENT = {
+    "notify": "A notice to {to}",
+    "escalate": "An escalation to {to}",
+    "pharmacy": "An approved refill",
+    CHART: "{entry}",
+}
+
+Outcome = tuple[str, Row]
+
+
+class ActionExecutor:
+    def __init__(self, store: Store, practice: Callable[[], Practice], snapshot: Snapshot) -> None:
+        self._store, self._practice, self._settings = store, practice, snapshot.settings
+        self._snapshot = snapshot
+        subject = fill(snapshot.notices.subject, clinic=snapshot.settings.clinic.name)
+        self._notifier = notify.Notifier(store.outbox, snapshot.settings, subject)
+
+    def attempt(self, key: str, number: int = 1) -> bool:
+        """True if there is no more to do."""
+        outbox = self._store.outbox
+        if not (action := outbox.action(key)) or action["state"] != PENDING:
+            return True
+        if action["after"] and (outbox.action(action["after"]) or {}).get("state") != DONE:
+            outbox.finish(action, DROPPED, {"why": "what it waited for did not happen"})
+            return True
+        if action["kind"] == "note":
+            outbox.finish(action, DONE, {}, action["arguments"])
+            return True
+        state, result = getattr(self, f"_{action['kind']}")(action, action["arguments"])
+        is_last = number >= _ATTEMPTS.get(action["kind"], _MOST_ATTEMPTS)
+        if state == PENDING and not result:
+            return False
+        if state == PENDING and is_last:
+            state = FAILED
+        task = self._task(action, result) if state == FAILED else None
+        outbox.finish(action, state, result, task)
+        return bool(state != PENDING)
+
+    def give_up(self, key: str) -> None:
+        if action := self._store.outbox.action(key):
+            self._store.outbox.finish(action, FAILED, {"why": "fault"}, self._task(action, {}))
+
+    def _task(self, action: Row, result: Row) -> Row | None:
+        """A write that fails is told to the caller, or is in the queue already."""
+        if action["kind"] not in _UNSENT:
+            return None
+        arguments, kind = action["arguments"], action["kind"]
+        what = fill(
+            _UNSENT[kind],
+            to=arguments.get("to", ""),
+            entry=WHAT.get(arguments.get("entry", ""), ""),
+        )
+        doubt = "may not have been" if result.get("sent") == Sent.UNKNOWN else "could not be"
+        patient = self._practice().patient(arguments.get("patient_id") or "")
+        about = {"Medication": arguments.get("medication"), "Notice": arguments.get("text")}
+        if kind == CHART:
+            step = "Look in the chart, and enter it by hand if it is not there."
+            about = {"next_step": step, "why": result.get("why"), "entry": arguments["text"]}
+            about |= {"reference": result.get("reference")}
+        return {
+            "id": item_id(action["call_id"], action["key"]),
+            "call_id": action["call_id"],
+            "kind": "task",
+            "reason": kind,
+            "title": f"{what} {doubt} {'put in the chart' if kind == CHART else 'sent'}",
+            "urgency": Urgency.today,
+            "for_nurse": kind != "notify" or not action["after"],
+            "patient_id": patient and patient.id,
+            "patient": patient and patient.name,
+            "details": {"fields": {name: text for name, text in about.items() if text}},
+        }
+
+    @staticmethod
+    def _written(action: Row, write: Write) -> Outcome:
+        """One that surely did not happen is left to staff, and is never tried behind their back."""
+        if write is Write.UNREACHABLE and action["result"].get("write") == Write.UNKNOWN:
+            write = Write.UNKNOWN
+        state = PENDING if write in (Write.PENDING, Write.UNKNOWN) else FAILED
+        return DONE if write in (Write.DONE, Write.BOTH_STAND) else state, {"write": write.value}
+
+    def _book(self, action: Row, arguments: Any) -> Outcome:
+        booking = BOOKING.validate_python(arguments)
+        return self._written(action, self._practice().book(action["key"], *booking))
+
+    def _cancel(self, action: Row, arguments: Any) -> Outcome:
+        visit = CANCELLING.validate_python(arguments)
+        return self._written(action, self._practice().cancel(action["key"], *visit))
+
+    def _chart(self, action: Row, _: Row) -> Outcome:
+        return ChartWriter(self._store, self._practice(), self._snapshot).file(action)
+
+    @staticmethod
+    def _sent(sent: Sent | None, channel: str) -> Outcome:
+        if sent is None:
+            return PENDING, {}
+        state = {Sent.ACCEPTED: DONE, Sent.LATER: PENDING}.get(sent, FAILED)
+        state = PENDING if (sent, channel) == (Sent.UNKNOWN, "webhook") else state
+        return state, {"sent": sent.value, "channel": channel}
+
+    def _notify(self, action: Row, arguments: Row) -> Outcome:
+        """Consent and safety are checked at the moment of sending."""
+        patient = self._practice().patient(arguments["patient_id"])
+        entry = self._store.index.entry(action["call_id"]) or {}
+        if entry.get("unread"):
+            return PENDING, {}
+        caution = entry.get("caution")
+        for contact in notify.caregivers(patient, caution, self._settings):
+            if contact.name == arguments["to"]:
+                addresses = notify.usable(self._settings, contact.phone, contact.email)
+                notice = {"kind": "notice", "phone": contact.phone, "email": contact.email}
+                notice |= {"to": contact.name, "text": arguments["text"]}
+                return self._sent(*self._notifier.send(action["key"], addresses, notice))
+        return DROPPED, {"why": "no consent, or it may be unsafe"}
+
+    def _escalate(self, action: Row, arguments: Row) -> Outcome:
+        notice = {"kind": "escalation", "item": arguments["item"], "text": arguments["text"]}
+        addresses = {arguments["channel"]: arguments["to"]}
+        return self._sent(*self._notifier.send(action["key"], addresses, notice))
+
+    def _pharmacy(self, action: Row, arguments: Row) -> Outcome:
+        if not self._settings.pharmacy.webhook_url:
+            return FAILED, {"why": "pharmacy.webhook_url is no longer set"}
+        order = {"id": action["key"], "kind": "refill", **arguments}
+        to = self._settings.pharmacy
+        sent = post_json(str(to.webhook_url), to.webhook_secret, action["key"], order)
+        in_doubt = action["result"].get("sent") == Sent.UNKNOWN and sent is not Sent.ACCEPTED
+        return self._sent(Sent.UNKNOWN if in_doubt else sent, "webhook")

@@ -1,0 +1,180 @@
+"""Brings the store and a line's ledger of alerts into agreement."""
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from sqlalchemy import ColumnElement, Table, false, select, update
+from sqlalchemy.exc import DataError, SQLAlchemyError
+
+from clinicline.daemon.alerts.ledger import (
+    RESERVE,
+    STALE_AFTER,
+    Ledger,
+    LedgerEntry,
+    LedgerReply,
+    LedgerReport,
+    Taken,
+    is_accepted,
+)
+from clinicline.daemon.records.types import AlertRecord, HandoffRecord
+from clinicline.daemon.runtime.reserve import Reserve
+from clinicline.daemon.store import audit
+from clinicline.daemon.store.engines import writing
+from clinicline.daemon.store.nodes import SILENT_S, Nodes
+from clinicline.daemon.store.queries import Queries, Row
+from clinicline.daemon.store.store import Store
+from clinicline.daemon.store.tables import ALERTS, CALL_INDEX, CALLS, HANDOFFS
+
+_EMERGENCIES_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class _Duty:
+    """A row that some line must post or ring about."""
+
+    table: Table
+    id: str
+    revision: int
+    is_emergency: bool
+    is_unposted: bool
+    age: timedelta
+    node: str | None  # that took its call
+
+
+class Reconciler(Queries):
+    def __init__(self, store: Store, *, posts: bool) -> None:
+        super().__init__(store.engine)
+        self.unposted_alerts: set[str] = set()  # in the store, as last read
+        self._store, self._posts = store, posts
+
+    def reconcile(self, report: LedgerReport, *, trusts_silence: bool = False) -> LedgerReply:
+        """`trusts_silence` is whether a node that has not been heard from may be taken for dead."""
+        stored = set()
+        # What is acknowledged can still be read while the database cannot be written.
+        with contextlib.suppress(SQLAlchemyError):
+            for entry in report.changed:
+                try:
+                    self._save(entry)
+                except DataError:
+                    continue
+                stored.add(entry.record.id)
+        duties = self._duties()
+        self.unposted_alerts = {d.id for d in duties if d.table is ALERTS and d.is_unposted}
+        own = self._store.node
+        alive = set(Nodes(self.engine).alive()) if own else set()
+        ours = [duty for duty in duties if duty.node not in alive - {own}]
+        finished = report.held.keys() - {duty.id for duty in ours}
+        if own:
+            # One node takes over from a dead one. A new alert may be stored before its call.
+            is_heir = trusts_silence and own == min(alive, default=None)
+            ours = [
+                duty
+                for duty in ours
+                if duty.node == own or (is_heir and duty.age.total_seconds() > SILENT_S)
+            ]
+        return LedgerReply(stored, finished, self._offers(ours, report))
+
+    def _save(self, entry: LedgerEntry) -> None:
+        """Takes the write lock only for what the store lacks."""
+        record = entry.record
+        table = ALERTS if isinstance(record, AlertRecord) else HANDOFFS
+        state = select(*table.c["revision", "delivered_at", "acknowledged_at"])
+        row = self._row(state.where(table.c.id == record.id)) or {}
+        if row.get("revision", -1) < record.revision:
+            self._store.save(record)
+            row.pop("delivered_at", None)
+        if entry.delivered_at and not row.get("delivered_at"):
+            this = update(table).where(table.c.id == record.id, table.c.revision == record.revision)
+            with writing(self.engine, record.call_id) as connection:
+                connection.execute(this.values(delivered_at=entry.delivered_at))
+        if entry.taken and not row.get("acknowledged_at"):
+            self._acknowledge(record.id, entry.taken)
+
+    def _acknowledge(self, alert_id: str, taken: Taken) -> None:
+        """The item stays in the queue, because whoever took it has yet to read it."""
+        this = update(ALERTS).where(ALERTS.c.id == alert_id, ALERTS.c.acknowledged_at.is_(None))
+        with self._store.queue.holding(alert_id) as held:
+            if not held:
+                return
+            acknowledged = this.values(acknowledged_at=taken.at, acknowledged_by=taken.by)
+            if held.connection.execute(acknowledged).rowcount:
+                details = held.item["details"] | {"taken_by_phone": taken.by}
+                held.change(claimed_by=taken.by, details=details)
+                audit.record(held.connection, taken.by, "acknowledged by phone", alert_id)
+
+    def _duties(self) -> list[_Duty]:
+        """Alerts first."""
+        now = datetime.now(UTC)
+        wanted: dict[Table, ColumnElement[bool]] = {
+            ALERTS: (ALERTS.c.kind == "emergency") | self._is_unposted(ALERTS),
+            HANDOFFS: (HANDOFFS.c.raised_at > now - STALE_AFTER) & self._is_unposted(HANDOFFS),
+        }
+        duties = []
+        for table, condition in wanted.items():
+            columns = table.c["id", "revision", "kind", "raised_at", "delivered_at"]
+            joined = table.outerjoin(CALL_INDEX, CALL_INDEX.c.call_id == table.c.call_id)
+            found = select(*columns, CALL_INDEX.c.node).select_from(joined)
+            found = found.where(condition, table.c.acknowledged_at.is_(None))
+            duties += [
+                _Duty(
+                    table,
+                    row["id"],
+                    row["revision"],
+                    is_emergency=row["kind"] == "emergency",
+                    is_unposted=self._posts and not row["delivered_at"],
+                    age=now - datetime.fromisoformat(row["raised_at"]),
+                    node=row["node"],
+                )
+                for row in self._rows(found.order_by(table.c.raised_at.desc()))
+            ]
+        return duties
+
+    def _is_unposted(self, table: Table) -> ColumnElement[bool]:
+        return table.c.delivered_at.is_(None) if self._posts else false()
+
+    def _offers(self, duties: Collection[_Duty], report: LedgerReport) -> list[LedgerEntry]:
+        """Such as a typed call's, an interrupted call's, a dead node's, or an older release's."""
+        lacking = [
+            duty
+            for duty in duties
+            if report.held.get(duty.id, -1) < duty.revision
+            and (duty.is_unposted or duty.age < STALE_AFTER)
+        ]
+        emergencies = [duty for duty in lacking if duty.is_emergency][:_EMERGENCIES_AT_ONCE]
+        others = [duty for duty in lacking if not duty.is_emergency][: report.room]
+        return [
+            self._entry(duty, row)
+            for duty in (*emergencies, *others)
+            if (row := self._row(select(duty.table).where(duty.table.c.id == duty.id)))
+        ]
+
+    def _entry(self, duty: _Duty, row: Row) -> LedgerEntry:
+        if duty.table is HANDOFFS:
+            return LedgerEntry(HandoffRecord.model_validate(row))
+        delivered_at = datetime.fromisoformat(row["delivered_at"]) if row["delivered_at"] else None
+        # Nobody is rung about what was left open long before this line knew of it.
+        rings = duty.is_emergency and duty.age < STALE_AFTER
+        if rings and (
+            call := self._row(select(CALLS.c.events).where(CALLS.c.id == row["call_id"]))
+        ):
+            rings = not is_accepted(call["events"])
+        return LedgerEntry(AlertRecord.model_validate(row), delivered_at=delivered_at, rings=rings)
+
+
+def reconcile_reserve(store: Store, state: Path, *, posts: bool) -> None:
+    """For a command, while no daemon runs: the ledger that the last one left."""
+    with contextlib.closing(Reserve(state / RESERVE)) as reserve:
+        if not (lines := reserve.borrow()):
+            return
+        ledger, reconciler = Ledger(lines, posts=posts), Reconciler(store, posts=posts)
+        version = ledger.version
+        while (report := ledger.report()).changed:
+            reply = reconciler.reconcile(report)
+            ledger.apply(report, LedgerReply(reply.stored, reply.finished))
+            if not reply.stored:
+                break
+        if ledger.version != version:
+            reserve.write(entry.line for entry in ledger.entries)

@@ -1,0 +1,1 @@
+"""The entry points of the line and office processes, and the links between them."""

@@ -1,0 +1,23 @@
+"""The process that reads the config folder again, so that the line need not stall to do it."""
+
+import contextlib
+
+from clinicline.config import ConfigError
+from clinicline.daemon.runtime.child import StartError, parent
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.settings.snapshot import load_runnable
+
+
+def main() -> None:
+    line = parent()
+    try:
+        folder, running = line.recv()
+        settings, needs_restart = running.reloaded(load_settings(folder))
+        line.send((load_runnable(folder, settings), needs_restart))
+    except ConfigError as error:
+        line.send(StartError(str(error)))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        main()

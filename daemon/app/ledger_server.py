@@ -1,0 +1,59 @@
+"""The office's end of the line's ledger of alerts."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from clinicline.daemon.alerts.ledger import LedgerReply, LedgerReport
+from clinicline.daemon.alerts.reconciler import Reconciler
+from clinicline.daemon.metrics import office_metrics
+from clinicline.daemon.runtime.tasks import log_fault
+from clinicline.daemon.store.store import Store
+
+
+class LedgerServer:
+    """It has a thread of its own, so an acknowledgement waits behind no other work."""
+
+    def __init__(
+        self,
+        store: Callable[[], Store | None],
+        trusts_silence: Callable[[], bool],
+        send: Callable[..., None],
+        *,
+        posts: bool,
+    ) -> None:
+        self._store, self._trusts_silence, self._send = store, trusts_silence, send
+        self._posts = posts
+        self._reconciler: Reconciler | None = None
+        self._thread = ThreadPoolExecutor(1)
+        self._newest = -1
+
+    def handle(self, number: int, report: LedgerReport) -> None:
+        self._newest = number
+        self._thread.submit(self._answer, number, report)
+
+    def _answer(self, number: int, report: LedgerReport) -> None:
+        # The line has given up on any earlier one.
+        if number != self._newest:
+            return
+        reply = None
+        try:
+            reply = self._reconcile(report)
+        except Exception as error:  # noqa: BLE001 - the line keeps its entries, and asks again
+            log_fault("reconciling the alerts", error)
+        if self._posts:
+            in_store = self._reconciler.unposted_alerts if self._reconciler else set()
+            unposted = (in_store - report.held.keys()) | report.unposted_alerts
+            office_metrics.UNDELIVERED.set(len(unposted))
+        self._send("done" if reply else "failed", number, reply)
+
+    def _reconcile(self, report: LedgerReport) -> LedgerReply | None:
+        if not self._reconciler and (store := self._store()):
+            self._reconciler = Reconciler(store, posts=self._posts)
+        if self._reconciler:
+            # The office's main loop reports a database that is down.
+            with contextlib.suppress(SQLAlchemyError):
+                return self._reconciler.reconcile(report, trusts_silence=self._trusts_silence())
+        return None

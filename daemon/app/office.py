@@ -1,0 +1,228 @@
+"""The office process: the store, listeners, actions and HTTP. Calls go on without it."""
+
+import contextlib
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from multiprocessing.connection import Connection
+
+import uvicorn
+from sqlalchemy.exc import SQLAlchemyError
+
+from clinicline.daemon.actions.escalation import escalate_overdue
+from clinicline.daemon.actions.workflows import Workflows
+from clinicline.daemon.app.cluster import Cluster
+from clinicline.daemon.app.job_server import JobServer
+from clinicline.daemon.app.ledger_server import LedgerServer
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.retention import sweep
+from clinicline.daemon.back_office.services import BackOffice
+from clinicline.daemon.console.app import create_app
+from clinicline.daemon.console.certificate import console_certificate
+from clinicline.daemon.dialogue.listener_events import ListenerEvent
+from clinicline.daemon.gate.release_monitor import grade_calls
+from clinicline.daemon.listeners.pool import ListenerPool
+from clinicline.daemon.listeners.registry import listener_factories
+from clinicline.daemon.metrics import office_metrics
+from clinicline.daemon.outbound.dispatcher import Dispatcher
+from clinicline.daemon.records.types import ALERT_KINDS
+from clinicline.daemon.runtime.child import StartError, parent
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.settings.types import split_address
+from clinicline.daemon.store.database import StoreError
+from clinicline.daemon.store.engines import cause
+from clinicline.daemon.store.store import Store
+
+log = logging.getLogger("clinicline.daemon.app.office")
+
+_POLL_S = 0.1
+_RETRY_S = 2
+_WRITE_S = 2.5
+_COUNT_EVERY_S = 0.5
+_SWEEP_EVERY_S = 3600
+_WORKFLOWS_AT_ONCE = _RECORDS_AT_ONCE = 200
+
+
+def _update_gauges(store: Store, listener_pool: ListenerPool) -> None:
+    office_metrics.REQUESTS_OPEN.set(store.open_request_count())
+    alerts, queued = store.open_alert_counts(), store.queue.counts(clinical=True)
+    for kind in ALERT_KINDS:
+        office_metrics.ALERTS_OPEN.labels(kind).set(alerts.get(kind, 0))
+    office_metrics.OUTBOUND_WAITING.set(store.dials.waiting())
+    office_metrics.QUEUE_OPEN.set(queued["open"])
+    office_metrics.QUEUE_UNACKNOWLEDGED.set(queued["sounding"])
+    for name in listener_pool.names:
+        office_metrics.LISTENER_RESTARTS.labels(name).inc(listener_pool.restarts.pop(name, 0))
+
+
+class OfficeProcess:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        line_started_at: datetime,
+        tell: Callable[[str, list[ListenerEvent]], None],
+    ) -> None:
+        self.problem = ""
+        self.snapshot = snapshot
+        self.back: BackOffice | None = None
+        self._line_started_at, self._tell = line_started_at, tell
+        self.store: Store | None = None
+        self._workflows: Workflows | None = None
+        self._cluster: Cluster | None = None
+        self._counted_at = self._swept_at = -math.inf
+        self._sweep: Iterator[None] = iter(())
+
+    @property
+    def _settings(self) -> Settings:
+        return self.snapshot.settings
+
+    def trusts_silence(self) -> bool:
+        return bool(self._cluster and self._cluster.trusts_silence(time.monotonic()))
+
+    def work(self) -> None:
+        """One round. If the database fails, records stay in the spool for the next."""
+        try:
+            self._work(self.store or self._open_store())
+            self.problem = ""
+        except (StoreError, SQLAlchemyError, OSError) as error:
+            if not self.problem:
+                log.error("Records wait in the spool: %s", cause(error))
+            self.problem = "the database cannot be written"
+        office_metrics.STORE_UP.set(not self.problem)
+
+    def _open_store(self) -> Store:
+        store = Store(self._settings.state.dir, self._settings)
+        store.take_in_spool()
+        store.close_interrupted(self._line_started_at)
+        self.store = store
+        return store
+
+    def _adopt(self, store: Store, snapshot: Snapshot) -> BackOffice:
+        job_runner = JobRunner(store.engine, snapshot.script, self._settings)
+        job_runner.warm_up()
+        back = BackOffice(
+            store, job_runner, snapshot, ListenerPool(listener_factories(snapshot)), self._tell
+        )
+        write_s = _WRITE_S + self._settings.ehr.longest_wait_s
+        back.run = lambda key: self._workflows.run(key, write_s) if self._workflows else None
+        if self.back:
+            self.back.listener_pool.close()
+        self.back = back
+        return back
+
+    def _work(self, store: Store) -> None:
+        # A backlog must not silence it for so long that it is taken for dead.
+        store.take_in_spool(_RECORDS_AT_ONCE)
+        back, snapshot = self.back, self.snapshot
+        if not back or back.snapshot is not snapshot:
+            back = self._adopt(store, snapshot)
+        if not self._workflows:
+            self._workflows = Workflows(self._settings, store, lambda: (self.back or back).executor)
+        self._cluster = cluster = self._cluster or Cluster(store, self._workflows.take_over)
+        cluster.tend(now := time.monotonic())
+        if now - self._counted_at >= _COUNT_EVERY_S:
+            self._counted_at = now
+            escalate_overdue(store.queue, snapshot, datetime.now(UTC))
+            Dispatcher(back.orders).settle(datetime.now(UTC))
+            back.care_results.settle(datetime.now(UTC))
+            _update_gauges(store, back.listener_pool)
+            office_metrics.NODES.set(cluster.alive)
+        back.follow_up.round()
+        self._workflows.start_new()
+        if now - self._swept_at >= _SWEEP_EVERY_S:
+            self._swept_at, self._sweep = now, self._housekeeping(store, self._workflows)
+        next(self._sweep, None)
+
+    def _housekeeping(self, store: Store, workflows: Workflows) -> Iterator[None]:
+        yield from sweep(store, self._settings, datetime.now(UTC))
+        while workflows.forget_finished(_WORKFLOWS_AT_ONCE):
+            yield
+
+
+def _serve_http(office: OfficeProcess) -> bool:
+    settings = office.snapshot.settings
+    host, port = split_address(settings.http.listen)
+    app = create_app(
+        settings, lambda: office_metrics.scraped(settings.state.dir), lambda: office.back
+    )
+    config = uvicorn.Config(
+        app,
+        host,
+        port,
+        log_config=None,
+        limit_concurrency=200,
+        access_log=False,
+        ssl_certfile=console_certificate(settings),
+    )
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    while thread.is_alive() and not server.started:
+        time.sleep(0.01)
+    return server.started
+
+
+def _take_jobs(
+    line: Connection, office: OfficeProcess, send: Callable[..., None], gone: threading.Event
+) -> None:
+    posts = bool(office.snapshot.settings.alerts.webhook_url)
+    reports = LedgerServer(lambda: office.store, office.trusts_silence, send, posts=posts)
+    jobs = JobServer(lambda: office.back, send)
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            kind, number, value = line.recv()
+            if kind == "snapshot":
+                office.snapshot = value
+            elif kind == "ledger":
+                reports.handle(number, value)
+            else:
+                jobs.handle(kind, number, value)
+    gone.set()
+
+
+def main() -> None:
+    line, sending, gone = parent(), threading.Lock(), threading.Event()
+    ready = threading.Event()
+
+    def send(*message: object) -> None:
+        with sending, contextlib.suppress(ConnectionError):
+            line.send(message)
+
+    snapshot, line_started_at = line.recv()
+    os.nice(12)
+
+    def tell(call_id: str, news: list[ListenerEvent]) -> None:
+        # The line takes the first message to mean ready.
+        if ready.is_set():
+            send("news", 0, (call_id, news))
+
+    office = OfficeProcess(snapshot, line_started_at, tell)
+    office.work()
+    if not _serve_http(office):
+        address = snapshot.settings.http.listen
+        line.send(StartError(f"http.listen: the office cannot listen on {address}."))
+        return
+    send("report", 0, office.problem)
+    ready.set()
+    threading.Thread(target=_take_jobs, args=(line, office, send, gone), daemon=True).start()
+    threading.Thread(target=grade_calls, args=(lambda: office.back, gone), daemon=True).start()
+    while not gone.wait(_RETRY_S if office.problem else _POLL_S):
+        office.work()
+        send("report", 0, office.problem)
+    office.work()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (EOFError, ConnectionError):
+        pass
+    except Exception:
+        log.exception("The office has failed.")
+    # DBOS's threads would keep the process alive; its work resumes at the next start.
+    os._exit(0)

@@ -1,0 +1,115 @@
+"""All that stands behind a call: its jobs, listeners and actions. A typed call has one too."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import cast
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy.exc import SQLAlchemyError
+
+from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX, WRITES, ActionExecutor
+from clinicline.daemon.back_office.follow_up import FollowUp
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.care.enrolment import Enroller
+from clinicline.daemon.care.results import CareResults
+from clinicline.daemon.care.scheduler import CareScheduler
+from clinicline.daemon.dialogue.care_order import PatientHistory
+from clinicline.daemon.dialogue.listener_events import ListenerEvent
+from clinicline.daemon.dialogue.turn import Job, JobFailed
+from clinicline.daemon.listeners.pool import ListenerPool
+from clinicline.daemon.memory.memory import Memory
+from clinicline.daemon.outbound.dispatcher import Dispatcher
+from clinicline.daemon.outbound.orders import Orders
+from clinicline.daemon.practice.interface import Patient, Write
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.store.outbox import PENDING, OutboxAction
+from clinicline.daemon.store.store import Store
+
+
+class BackOffice:
+    def __init__(
+        self,
+        store: Store,
+        job_runner: JobRunner,
+        snapshot: Snapshot,
+        listener_pool: ListenerPool,
+        tell: Callable[[str, list[ListenerEvent]], None],
+    ) -> None:
+        self.store, self.job_runner, self.snapshot, self.listener_pool = (
+            store,
+            job_runner,
+            snapshot,
+            listener_pool,
+        )
+        self.executor = ActionExecutor(store, lambda: job_runner.practice, snapshot)
+        self.memory = self.past = Memory(store, snapshot)
+        self.follow_up = FollowUp(
+            store, lambda: self.orders, snapshot, listener_pool, self.memory, tell
+        )
+        parts = store.care, store.consents, job_runner.practice, snapshot.script, snapshot.settings
+        self.enroller = Enroller(*parts)
+        self.scheduler = CareScheduler(store, self.enroller)
+        self.care_results = CareResults(store, job_runner.practice, snapshot)
+        # Makes an action's first attempt. The daemon has DBOS do it.
+        self.run: Callable[[str], object] = self.executor.attempt
+
+    @property
+    def orders(self) -> Orders:
+        snapshot = self.snapshot
+        return Orders(
+            self.store.dials, self.job_runner.practice, snapshot.outbound, snapshot.settings
+        )
+
+    def do(
+        self,
+        job: Job,
+        on_sentence: Callable[[str], None] = lambda _: None,
+        cancelled: threading.Event | None = None,
+    ) -> object:
+        polls = {
+            "next_dial": Dispatcher(self.orders).next_dial,
+            "next_care_call": self.scheduler.next_call,
+        }
+        if job.name in polls:
+            try:
+                return polls[job.name](datetime.now(UTC))
+            except SQLAlchemyError:
+                # The office reports a database that is down, and this is asked every second.
+                return None
+        if job.name == "recollect":
+            return self._recollect(*cast("tuple[Patient, datetime]", job.arguments))
+        if job.name not in WRITES:
+            return self.job_runner.do(job, on_sentence, cancelled)
+        key, outbox = str(job.arguments[0]), self.store.outbox
+        arguments = to_jsonable_python(job.arguments[1:])
+        try:
+            outbox.add(OutboxAction(key, key.partition("-")[0], job.name, arguments))
+            if (action := outbox.action(key)) and action["state"] == PENDING:
+                self.run(key)
+                action = outbox.action(key)
+        except SQLAlchemyError as error:
+            raise JobFailed(type(error).__name__) from None
+        if not action or "write" not in action["result"]:
+            raise JobFailed("no answer")
+        return Write(action["result"]["write"])
+
+    def _recollect(self, patient: Patient, now: datetime) -> PatientHistory:
+        try:
+            return self.past.recollect(patient, now)
+        except SQLAlchemyError as error:
+            raise JobFailed(type(error).__name__) from None
+
+    def settle(self, call_id: str, *, sends: bool) -> None:
+        """For a typed call. Each action is tried once, and what is left waits for the daemon."""
+        tried: set[str] = set()
+        while True:
+            self.follow_up.settle(call_id)
+            ready = map(self.store.outbox.action, set(self.store.outbox.ready(call_id)) - tried)
+            keys = [a["key"] for a in ready if a and (sends or a["kind"] in STAYS_ON_THE_BOX)]
+            if not keys:
+                return
+            tried.add(keys[0])
+            with contextlib.suppress(SQLAlchemyError, JobFailed):
+                self.executor.attempt(keys[0])

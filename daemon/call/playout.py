@@ -1,0 +1,125 @@
+"""Speaks a reply piece by piece, as the audio comes, and knows how much of it was heard."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.speech.clauses import clauses
+from clinicline.daemon.telephony.playback import Playback, words_played
+from clinicline.dsp.audio import RATE, Pcm
+
+_STALLED_S = 4
+_REPEATS_S = 0.6
+
+
+@dataclass
+class PlayoutPiece:
+    sentence: int
+    text: str
+    audio: Ticket
+
+
+class Playout:
+    def __init__(
+        self,
+        playback: Playback,
+        rendered: Mapping[str, Pcm],
+        speak: Callable[[str, bool, int], Ticket],
+        on_cut: Callable[[list[str]], None],
+        on_say: Callable[[str, float, float], None] = lambda *_: None,
+    ) -> None:
+        """`on_cut` is told the words that were never played, and `on_say` each piece's words,
+        start and end."""
+        self._on_cut = on_cut
+        self._words_played = 0
+        self._playback, self._on_say = playback, on_say
+        self._rendered, self._speak = rendered, speak
+        self._pieces: list[PlayoutPiece] = []
+        self._next = 0
+        self._began = self._skips_s = self._wanted_since = 0.0
+        self.paused = False
+
+    def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[PlayoutPiece]:
+        pieces: list[PlayoutPiece] = []
+        for number, sentence in enumerate(sentences, first):
+            ready = None if slow else self._rendered.get(sentence)
+            for text in clauses(sentence) if ready is None else [sentence]:
+                if ready is None:
+                    audio = self._speak(text, slow, len(pieces) + first)
+                else:
+                    audio = Ticket(done=True, value=ready)
+                pieces.append(PlayoutPiece(number, text, audio))
+        return pieces
+
+    def say(self, pieces: list[PlayoutPiece], now: float) -> None:
+        self.stop(now)
+        self.add(pieces, now)
+
+    def add(self, pieces: list[PlayoutPiece], now: float) -> None:
+        self._pieces += pieces
+        self._wanted_since = now
+        self.tick(now)
+
+    def stop(self, now: float, *, cut: bool = True) -> None:
+        self._count_words_played(now)
+        words = [word for piece in self._pieces for word in piece.text.split()]
+        self._on_cut(words[self._words_played :])
+        self._words_played = 0
+        for piece in self._pieces:
+            piece.audio.cancel()
+        if cut and self._playback.is_playing(now):
+            self._playback.stop(now)
+        self._pieces, self._next, self._skips_s, self.paused = [], 0, 0, False
+
+    def _count_words_played(self, now: float) -> None:
+        if self._next and not self.paused:
+            *earlier, latest = self._pieces[: self._next]
+            count = sum(len(piece.text.split()) for piece in earlier)
+            count += words_played(latest.text, latest.audio.value, now - self._began)
+            self._words_played = max(self._words_played, count)
+
+    def is_speaking(self, now: float) -> bool:
+        more = self._next < len(self._pieces)
+        return not self.paused and (more or self._playback.is_playing(now))
+
+    def has_stalled(self, now: float, after_s: float = _STALLED_S) -> bool:
+        if self.paused or self._next >= len(self._pieces):
+            return False
+        return self._pieces[self._next].audio.failed or now - self._wanted_since > after_s
+
+    @property
+    def sentences_heard(self) -> int | None:
+        """Those heard to their end, or None if all of them were."""
+        return self._pieces[self._next].sentence if self._next < len(self._pieces) else None
+
+    @property
+    def is_at_the_question(self) -> bool:
+        heard = self.sentences_heard
+        return heard is None or heard == self._pieces[-1].sentence
+
+    def pause(self, now: float) -> None:
+        self._count_words_played(now)
+        if self._playback.is_playing(now) and self._next:
+            played_s = now - self._began
+            # What is left may be only the silence at its end.
+            if len(self._pieces[self._next - 1].audio.value) / RATE - played_s > _REPEATS_S / 2:
+                self._next -= 1
+                self._skips_s = played_s - _REPEATS_S if played_s > 3 * _REPEATS_S else 0
+        self._playback.stop(now)
+        self.paused = self._next < len(self._pieces)
+
+    def resume(self, now: float) -> None:
+        self.paused, self._wanted_since = False, now
+
+    def tick(self, now: float) -> None:
+        if self.paused or self._next >= len(self._pieces):
+            return
+        piece = self._pieces[self._next]
+        if self._playback.is_playing(now):
+            self._wanted_since = now
+        elif piece.audio.done:
+            pcm = piece.audio.value[round(self._skips_s * RATE) :]
+            self._playback.follow_with(pcm, now)
+            self._on_say(piece.text, now, now + len(pcm) / RATE)
+            self._began, self._skips_s, self._wanted_since = now - self._skips_s, 0, now
+            self._next += 1

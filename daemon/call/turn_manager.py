@@ -1,0 +1,366 @@
+"""The front desk on the phone: who has the floor, and when a turn is over. It never waits."""
+
+import math
+from collections.abc import Callable
+
+from clinicline.daemon.call import farewell
+from clinicline.daemon.call.call_log import CallLog
+from clinicline.daemon.call.context import AssistantServices, CallContext
+from clinicline.daemon.call.draft import DraftTurn
+from clinicline.daemon.call.playout import Playout
+from clinicline.daemon.dialogue import endpointing, manager
+from clinicline.daemon.dialogue.care_order import CareStage
+from clinicline.daemon.dialogue.keypad import KeyedAnswer
+from clinicline.daemon.dialogue.nlg.summary import summary
+from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.reception import Ending, Situation
+from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.dialogue.turn import Heard, Reply, Steps, Turn
+from clinicline.daemon.lang.templates import sentences
+from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.triage.monitor import TriageMonitor
+
+_INTERRUPTS_S = 0.06
+_FALSE_STARTS = 3
+_ECHO_LEAKS_S = 0.6
+_RESUMES_S = 0.7
+_WAITS_FOR_STEERED_S = 0.7
+_WAITS_FOR_AUDIO_S = 4
+_LONGEST_TURN_S = 90
+_LANGUAGE_LINES = 2
+
+
+class TurnManager:
+    def __init__(
+        self,
+        speaker: Playout,
+        stream: SpeechStream,
+        monitor: TriageMonitor,
+        journal: CallLog,
+        context: CallContext,
+        services: AssistantServices,
+    ) -> None:
+        self.state = journal.state
+        self._speaker, self._stream, self._journal = speaker, stream, journal
+        self._monitor = monitor
+        self._snapshot, self._services = context.snapshot, services
+        self._keys = KeyedAnswer()
+        self._draft: DraftTurn | None = None
+        self._readings: tuple[str, ...] = ()
+        self._patience_s = self._least_patience_s = 0.0
+        self._next_turn = 0
+        self._now = 0.0
+        self._answered_until = self._quiet_since = -math.inf
+        self._undo: tuple[CallState, int] | None = None
+        self._events: list[dict[str, object]] = []
+        self._retracted: list[dict[str, object]] = []  # already in the journal
+        self._closing: Reply | None = None
+        self._begun = self._prompted = self._has_beeped = self._has_reopened = False
+        self._sentences_sent = self._false_starts = 0
+
+    def on_key(self, key: str, now: float) -> None:
+        self._keys.press(key, now)
+        self._speaker.pause(now)
+
+    def resume(self, now: float) -> None:
+        """Time on hold is not the caller's silence, and they have heard nothing of a reply."""
+        self._quiet_since = now
+        if self._speaker.is_speaking(now):
+            self._speaker.pause(now)
+
+    def _say(self, texts: list[str], now: float) -> None:
+        self._speaker.say(self._speaker.render(texts, slow=self.state.slow), now)
+        self._journal.said(" ".join(texts), now)
+
+    def _adopt(self, state: CallState) -> None:
+        self.state = self._journal.state = state
+        who = state.identity
+        drugs = [drug.name for drug in who.patient.medications] if who.verified else ()
+        self._stream.steer = steer_for(state.asking.kind, self._snapshot, drugs)
+
+    def _begin_turn(self, steps: Callable[[Turn], Steps[None]], now: float) -> DraftTurn:
+        self._drop_draft()
+        settings = self._snapshot.settings
+        local = settings.clinic.local_time(self._journal.wall_time(now))
+        news = self._journal.inbox.news.values()
+        turn = Turn(self.state, self._services.language, settings, local, news)
+        self._draft = DraftTurn(turn, steps(turn), self._services.ask)
+        return self._draft
+
+    def _drop_draft(self) -> None:
+        if self._draft:
+            self._draft.drop()
+        self._draft, self._readings, self._sentences_sent = None, (), 0
+
+    def _answer_now(self, text: str, now: float, *, typed: bool) -> None:
+        self._note_what_was_heard(now)
+        self._undo = None
+        self._finalise(self._begin_turn(lambda t: manager.hear(t, Heard((text,), typed)), now), now)
+
+    def unanswered_words(self) -> str:
+        turns = self._stream.turns[self._next_turn :]
+        return " ".join(turn.text for turn in turns).strip()
+
+    def suspend(self, now: float) -> None:
+        """Triage, or a transfer, has taken the floor."""
+        if self._draft and self._draft.is_writing:
+            state = self._draft.turn.state
+            number = state.task.number if state.task else state.tasks_begun
+            note = summary(state, "write_unknown", state.task) | {"to": "staff"}
+            self._journal.hand_off(note, number)
+            self.state.open = [task for task in self.state.open if task.number != number]
+        self._drop_draft()
+        self._speaker.stop(now, cut=False)
+        self._stream.steer = self._undo = self._closing = None
+        self._begun = True
+
+    def after_a_no(self, interrupted: str, now: float) -> None:
+        self.state.outcome = None
+        latest = self._stream.turns[self._next_turn :][1:][-1:]
+        answer = " ".join(turn.text for turn in latest)
+        if text := manager.around_a_no(interrupted, answer):
+            self._answer_now(text, now, typed=False)
+        else:
+            self._finalise(self._begin_turn(manager.carry_on, now), now)
+
+    def nobody_answered(self, now: float) -> None:
+        self._finalise(
+            self._begin_turn(lambda t: manager.carry_on(t, nobody_answered=True), now), now
+        )
+
+    def on_beep(self, now: float) -> None:
+        """A machine has only now begun to record, so its message starts afresh."""
+        placed = self.state.placed
+        if (
+            placed
+            and placed.is_unverified
+            and placed.result in ("", "voicemail")
+            and not self._has_beeped
+        ):
+            self._has_beeped, self._closing, self.state.outcome = True, None, None
+            self._go_on_alone(now, beeped=True)
+
+    def _go_on_alone(self, now: float, *, beeped: bool = False) -> None:
+        self._undo = None
+        self._finalise(
+            self._begin_turn(lambda t: manager.with_no_answer(t, beeped=beeped), now), now
+        )
+
+    def step(self, seen: Situation, now: float) -> Ending | Reply | None:
+        """A reply is returned only if it ends the dialogue."""
+        speaker, self._now = self._speaker, now
+        if not self._begun:
+            self._begun, self._quiet_since = True, now
+            self._adopt(self.state)
+            if not self.state.placed:
+                self._say([self._snapshot.phrases.greeting], now)
+        if speaker.has_stalled(now):
+            return Ending.NO_VOICE
+        if self._closing:
+            return self._close(self._closing, seen, now)
+        ending = None if self._draft and self._draft.is_final else self._listen(seen, now)
+        if self._draft:
+            self._work(self._draft, now)
+        speaker.tick(now)
+        if speaker.is_speaking(now) or self._draft or self._keys.keys:
+            self._quiet_since = now
+        return ending
+
+    def _close(self, reply: Reply, seen: Situation, now: float) -> Reply | None:
+        if self._speaker.paused and not self._keys.keys:
+            self._speaker.resume(now)
+        self._speaker.tick(now)
+        if is_speaking := self._speaker.is_speaking(now):
+            self._quiet_since = now
+        if reply.transfer:
+            return None if is_speaking and reply.transfer[0] == "staff" else reply
+        keys, self._keys.keys = self._keys.keys, ""
+        if request := farewell.keyed_request(keys, self.state):
+            self._closing = self.state.outcome = None
+            self._answer_now(request, now, typed=True)
+            return None
+        if is_speaking:
+            return None
+        if self.state.placed or seen.last_voice <= self._answered_until:
+            return reply
+        has_finished = now - seen.last_voice >= endpointing.MAY_GO_ON_S and seen.caught_up
+        if not has_finished and now - self._quiet_since < farewell.HEARS_OUT_S:
+            return None
+        # Once only, or a television would keep the call up.
+        if self._has_reopened or not farewell.wants_more(self._read(self.unanswered_words())):
+            return reply
+        self._has_reopened, self._closing, self.state.outcome = True, None, None
+        return None
+
+    def _read(self, text: str) -> Utterance:
+        return Utterance(text, self._journal.wall_time(self._now).date(), self._services.language)
+
+    def _listen(self, seen: Situation, now: float) -> Ending | None:
+        state, speaker = self.state, self._speaker
+        if self._keys.keys:
+            answer = self._keys.take(state.asking.kind, now, we_rang=bool(state.placed))
+            if isinstance(answer, Ending):
+                return answer
+            if answer:
+                self._answer_now(answer, now, typed=True)
+            return None
+        if seen.language != "en" and state.lines < _LANGUAGE_LINES and not state.open:
+            return Ending.OTHER_LANGUAGE
+        if seen.last_voice <= self._answered_until:
+            if speaker.paused:
+                speaker.resume(now)
+            return self._on_silence(seen, now)
+        talking = seen.voiced_s >= _INTERRUPTS_S and self._false_starts < _FALSE_STARTS
+        if talking and speaker.is_speaking(now):
+            speaker.pause(now)
+        if seen.last_voice - seen.voiced_s - self._answered_until < endpointing.MAY_GO_ON_S:
+            # Whoever has been cut off once is given time to hesitate.
+            self._least_patience_s = endpointing.MAY_GO_ON_S
+        if self._undo and len(self._stream.turns) == self._next_turn:
+            # The caller had only paused. The whole sentence is heard afresh.
+            (earlier, self._next_turn), self._undo = self._undo, None
+            self._adopt(earlier)
+            self._retracted = self._events
+            speaker.stop(now)
+            self._journal.note("cut_in_too_soon", now)
+            line_metrics.CUT_OFF.inc()
+        self._on_speech(seen, now)
+        return None
+
+    def _on_speech(self, seen: Situation, now: float) -> None:
+        speaker, stream, asking = self._speaker, self._stream, self.state.asking
+        turns = stream.turns[self._next_turn :] or stream.turns[-1:]
+        quiet_s = now - seen.last_voice
+        overlong = bool(turns) and now - turns[0].began > _LONGEST_TURN_S
+        by_lane = stream.readings(turns, even_if_partial=overlong)
+        if Lane.FAST not in by_lane:
+            self._drop_draft()
+            if speaker.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
+                speaker.resume(now)
+            return
+        # A steered pass can find its prompt in a cough, so another must have heard words too.
+        spoke = by_lane[Lane.FAST] or by_lane.get(Lane.SECOND)
+        readings = tuple(filter(None, by_lane.values())) if spoke else ("",)
+        if readings != self._readings:
+            said, *others = map(self._read, readings)
+            over_us = speaker.paused or speaker.is_speaking(now)
+            at_question = speaker.is_at_the_question
+            listening = endpointing.is_only_listening(asking, said, heard_the_question=at_question)
+            # The greeting's own "911" comes back as a number, which answers no open question.
+            number = said.digits and asking.kind != "intent"
+            scrap = said.word_count <= 2 and not (said.cues - {"assent", "that_is_all"} or number)
+            echo = scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
+            meant = spoke or any(turn.is_garbled for turn in turns)
+            if (over_us and listening) or echo or not meant:
+                self._false_starts += speaker.paused
+                self._take_as_heard(seen.last_voice)
+                self._drop_draft()
+                return
+            unhurried_s = endpointing.least_pause(self.state.placed)
+            self._patience_s = max(
+                unhurried_s, self._least_patience_s, endpointing.patience(asking, said, *others)
+            )
+            self._note_what_was_heard(now)
+            self._redraft(readings, now)
+        quick = self._patience_s <= endpointing.AT_ONCE_S
+        steered = quick or Lane.STEERED in by_lane or quiet_s >= _WAITS_FOR_STEERED_S
+        finished = overlong or (quiet_s >= self._patience_s and steered)
+        if self._draft and finished and not self._monitor.is_deciding:
+            self._undo = self.state, self._next_turn
+            line_metrics.STAGE_SECONDS.labels("end_of_turn").observe(quiet_s)
+            self._finalise(self._draft, now)
+
+    def _redraft(self, readings: tuple[str, ...], now: float) -> None:
+        self._begin_turn(lambda turn: manager.hear(turn, Heard(readings)), now)
+        self._readings = readings
+
+    def _note_what_was_heard(self, now: float) -> None:
+        if self._speaker.is_speaking(now):
+            self._speaker.pause(now)
+        if (heard := self._speaker.sentences_heard) is not None:
+            self.state.sentences_heard = min(heard, self.state.sentences_heard)
+
+    def _take_as_heard(self, until: float) -> None:
+        self._next_turn, self._answered_until, self._undo = len(self._stream.turns), until, None
+        self._stream.end_turn()
+
+    def _finalise(self, draft: DraftTurn, now: float) -> None:
+        if self._speaker.paused and self.state.last_reply:
+            self._journal.note("interrupted", now, sentences_heard=self.state.sentences_heard)
+        draft.is_final = True
+        self._speaker.stop(now)
+        self._next_turn, self._answered_until = len(self._stream.turns), self._stream.last_voice
+        self._prompted, self._false_starts = False, 0
+
+    def _work(self, draft: DraftTurn, now: float) -> None:
+        """Sentences are rendered as they settle, and spoken once the turn is final."""
+        draft.advance()
+        known = draft.pieces[-1].sentence + 1 if draft.pieces else 0
+        streaming = draft.job and draft.job.name == "advise" and draft.is_final
+        if draft.is_ready or streaming:
+            slow = draft.turn.state.slow
+            draft.pieces += self._speaker.render(draft.sentences[known:], slow=slow, first=known)
+        if draft.is_final and draft.had_effects:
+            self._end_turn_if_quiet()
+        if draft.is_final:
+            self._speaker.add(draft.pieces[self._sentences_sent :], now)
+            self._sentences_sent = len(draft.pieces)
+        if draft.is_final and draft.is_ready:
+            self._commit(draft, now)
+        elif draft.is_final and self._snapshot.settings.ehr.base_url and (key := draft.excuse(now)):
+            words = sentences(self._snapshot.script.flows.say[key])
+            self._speaker.add(self._speaker.render(words, slow=self.state.slow), now)
+            self._journal.said(" ".join(words), now)
+
+    def _commit(self, draft: DraftTurn, now: float) -> None:
+        state, reply = draft.turn.state, draft.turn.reply
+        self._draft, self._readings, self._sentences_sent = None, (), 0
+        self._adopt(state)
+        self._journal.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
+        repeated, self._events = self._retracted, reply.events
+        self._retracted = []
+        for event in (event for event in reply.events if event not in repeated):
+            details = dict(event)
+            self._journal.note(str(details.pop("type")), now, **details)
+            line_metrics.count_desk_event(event)
+        for number, note in reply.requests.items():
+            self._journal.hand_off(note, number)
+        if draft.had_effects or reply.requests or state.outcome or not self._undo:
+            self._undo = None
+            self._end_turn_if_quiet()
+        self._closing = reply if state.outcome else None
+
+    def _end_turn_if_quiet(self) -> None:
+        if self._stream.last_voice <= self._answered_until:
+            self._stream.end_turn()
+
+    def _on_silence(self, seen: Situation, now: float) -> Ending | None:
+        state, phrases = self.state, self._snapshot.phrases
+        quiet_s = now - max(self._quiet_since, seen.last_voice)
+        asked_to_wait = state.recent and state.recent[-1][1] == self._take_your_time
+        no_audio = min(quiet_s, now - seen.last_audio) >= _WAITS_FOR_AUDIO_S and not asked_to_wait
+        placed = state.placed
+        no_audio = no_audio and not placed
+        if not no_audio and quiet_s < endpointing.silence(
+            placed, asked_to_wait=bool(asked_to_wait)
+        ):
+            return None
+        if placed and placed.is_unverified and (self._prompted or placed.stage is CareStage.HELLO):
+            self._go_on_alone(now)
+            return None
+        if self._prompted and state.asking.subject == "anything_else" and not seen.is_noisy:
+            self._answer_now("no", now, typed=True)
+        elif self._prompted:
+            return Ending.NO_AUDIO if no_audio else Ending.NO_SPEECH
+        elif no_audio or not state.asking.text:
+            self._say([phrases.no_audio if no_audio else phrases.no_speech], now)
+        else:
+            self._say([phrases.still_there, *sentences(state.asking.text)], now)
+        self._prompted = True
+        return None
+
+    @property
+    def _take_your_time(self) -> str:
+        return self._snapshot.script.flows.say["take_your_time"]

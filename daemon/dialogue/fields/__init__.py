@@ -1,1 +1,0 @@
-"""Typed values, read from a caller's words."""

@@ -1,0 +1,1 @@
+"""The tasks that the assistant can do, such as booking a visit."""

@@ -1,0 +1,295 @@
+"""Finding out who the patient is, and whether this caller may speak for them.
+
+Until the caller is verified, every reply follows from their own words alone. Nothing is read from
+a record, and a record that is near, confidential or someone else's sounds just like none.
+"""
+
+from dataclasses import replace
+from datetime import date
+from functools import partial
+from itertools import product
+from operator import attrgetter
+
+from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.dialogue.state import ClinicalState, Identity, Value
+from clinicline.daemon.dialogue.turn import Job, Steps, Turn
+from clinicline.daemon.lang.en.names import Name, Spelt, passes_for
+from clinicline.daemon.practice.interface import Patient, age_on
+
+_MAX_FAILED_CHECKS = 2
+_MAX_REJECTIONS = 2
+_SOMEONE = "someone else"
+
+
+def _turn_to(turn: Turn, other: Identity) -> None:
+    """One patient's symptoms and doses must not be taken for the next one's."""
+    state = turn.state
+    if state.identity.verified:
+        state.care = ClinicalState(
+            symptoms=dict.fromkeys(turn.language.formulary.symptoms(turn.said.text), False)
+        )
+        state.care.unwell = turn.language.formulary.is_unwell(turn.said.text)
+        state.patients_before += 1
+        turn.event("another_patient")
+    state.identity = other
+
+
+def note_who_it_is_for(turn: Turn, *, own_medicine: bool = False) -> None:
+    """A request for someone else needs that person verified, even after the caller was."""
+    state, said = turn.state, turn.said
+    who, relatives = state.identity, turn.script.intents.words.get("relative", ())
+    words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
+    is_their_own = "for_myself" in said.cues or (own_medicine and "my" in words)
+    if "for_someone" in said.cues or said.names_another:
+        relation = next((word for word in words if word in relatives), _SOMEONE)
+        answers = state.asking.subject == "identity" or said.birth_date(expected=True)
+        if who.name and not who.verified and answers and not said.relatives_name:
+            # "Yes, that's my mother": the details so far were the patient's.
+            who.relation = who.relation or relation
+        elif not who.relation or (who.verified and relation not in (who.relation, _SOMEONE)):
+            _turn_to(turn, Identity(caller_name=who.caller_name or who.name, relation=relation))
+    elif who.relation and who.verified and is_their_own:
+        _turn_to(turn, Identity(name=who.caller_name))
+
+
+def recall_name(turn: Turn) -> None:
+    """One that was given for a message is not asked for again."""
+    who = turn.state.identity
+    for task in turn.state.finished if not (who.name or who.relation) else ():
+        who.name = task.fields.get("caller_name") or who.name
+
+
+def turns_out_to_be_for_another(turn: Turn) -> bool:
+    """In the middle of a request that began as the caller's own."""
+    who, cues = turn.state.identity, turn.said.cues
+    is_the_reason = turn.state.asking.subject == "reason" and "for_someone" in cues
+    if who.verified and not who.relation and (is_the_reason or "surely_for_someone" in cues):
+        note_who_it_is_for(turn)
+    return turn.state.identity is not who
+
+
+def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
+    who = turn.state.identity
+    who.name, who.other_hearings, who.match = name, others, None
+
+
+def _details(who: Identity) -> list[object]:
+    return [held and held.value for held in (who.name, who.birth_date, who.caller_name)]
+
+
+def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | None:
+    read = partial(turn.read, by_vote=True)
+    if misheard and not earlier:
+        whole = read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
+        return whole or read(lambda said: said.respelt_name(misheard))
+    whole = read(lambda said: said.whole_name(earlier))
+    if not whole and earlier and not turn.typed:
+        # Asked twice: "Nguyen" is written as "new in", and neither word can be a name.
+        whole = read(lambda said: said.words_from(earlier[0]))
+    return whole or read(lambda said: said.name(earlier))
+
+
+def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
+    """The answer, by each recogniser."""
+    if not misheard:
+        return tuple(said.name(earlier) for said in turn.readings)
+    names = (s.name(earlier) if earlier else s.respelt_name(misheard) for s in turn.readings)
+    # Spelt letters come back in clumps, like "NG UYE N", that are no name's words.
+    clumps = ((Spelt("".join([*earlier[:1], said.text])),) for said in turn.readings)
+    return (*names, *clumps)
+
+
+def take_details(turn: Turn) -> bool:
+    """A name or a birth date, asked for or not. True if there was one."""
+    who, subject = turn.state.identity, turn.state.asking.subject
+    before = _details(who)
+    correcting = subject == "identity" and not turn.said.agrees
+    expected = correcting or subject == "birth_date"
+    born = turn.read(lambda said: said.birth_date(expected=expected), by_vote=True)
+    if who.verified:
+        if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
+            return False
+        who.verified = False
+        if who.name and not who.name.line:
+            # On a care call it came from the record.
+            who.name = None
+    earlier = who.name.value if who.name else ()
+    own = turn.read(lambda said: said.own_name, by_vote=True)
+    unasked = attrgetter("relatives_name" if who.relation else "own_name")
+    theirs = turn.read(unasked, by_vote=True)
+    if subject == "caller_name":
+        earlier = who.caller_name.value if who.caller_name else ()
+        who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
+        who.callers_other_hearings = _hearings(turn, earlier, who.misheard_caller)
+    elif subject == "name" and (name := theirs or _answered_name(turn, earlier, who.misheard)):
+        _set_name(turn, name, _hearings(turn, earlier, who.misheard))
+    elif theirs and (not who.name or correcting):
+        _set_name(turn, theirs, tuple(map(unasked, turn.readings)))
+    elif correcting and not born and turn.said.corrects_a_name(earlier):
+        spelt = turn.said.name(earlier)
+        if len(spelt) > 1:
+            _set_name(turn, Value(spelt, 1 if turn.typed else 0.7, turn.state.lines), ())
+    is_their_own = subject != "name" or "introduces" in turn.said.cues
+    if who.relation and own and not who.caller_name and is_their_own:
+        who.caller_name = own
+    if born and (not who.birth_date or born.value != who.birth_date.value):
+        who.birth_date, who.match = born, None
+        dates = (said.birth_date(expected=expected) for said in turn.readings)
+        who.other_dates = tuple(dict.fromkeys(day for day in dates if day and day != born.value))
+    repeated = who.misheard and subject == "name" and who.name and len(who.name.value) > 1
+    return bool(repeated) or before != _details(who)
+
+
+def _start_over(who: Identity) -> None:
+    who.misheard = who.name.value if who.name else who.misheard
+    who.name = who.birth_date = who.match = None
+    who.other_hearings = ()
+
+
+def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
+    who = turn.state.identity
+    if agreed and not corrected and who.name and who.birth_date:
+        who.name, who.birth_date = who.name.as_confirmed(), who.birth_date.as_confirmed()
+        return
+    who.rejections += 1
+    if who.name and who.birth_date and not corrected:
+        who.refused += ((who.name.value, who.birth_date.value),)
+    if who.rejections > _MAX_REJECTIONS:
+        turn.to_staff("not_verified")
+    elif not corrected and turn.said.digits:
+        who.birth_date = who.match = None
+    elif not corrected:
+        _start_over(who)
+
+
+def _as_given(name: Value[Name]) -> Name:
+    """Whoever types a name has spelt it."""
+    is_typed = name.confidence == 1
+    has_spelling = any(isinstance(word, Spelt) for word in name.value)
+    return tuple(map(Spelt, name.value)) if is_typed and not has_spelling else name.value
+
+
+def _is_called(
+    turn: Turn, name: Value[Name], others: tuple[Name, ...], given: list[str], family: str
+) -> bool:
+    """Another recogniser's hearing counts if it was spelt, or passes for the one taken down."""
+    hearings = [_as_given(name)]
+    for other in filter(None, others):
+        if isinstance(other[-1], Spelt) or (other != name.value and passes_for(other, name.value)):
+            hearings.append(other)
+    return any(turn.language.names.is_same(heard, given, family) for heard in hearings)
+
+
+def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> Patient | None:
+    """Of two who sound alike, neither is taken until the caller has spelt."""
+    who, names = turn.state.identity, turn.language.names
+    alike = [p for p in born_that_day if names.is_same(name.value, p.given_names, p.family_name)]
+    if len(alike) > 1 and not who.misheard:
+        return None
+    found = [
+        patient
+        for patient in born_that_day
+        if _is_called(turn, name, who.other_hearings, patient.given_names, patient.family_name)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _ask_for_what_is_missing(turn: Turn) -> None:
+    who, again = turn.state.identity, bool(turn.state.misses)
+    whose = "patient_" * bool(who.relation)
+    if not who.name and who.misheard:
+        turn.ask("name", "name", "name", turn.phrase("spell_full_name"))
+    elif not who.name:
+        turn.ask("name", "name", "name", turn.phrase("spell_name" if again else f"{whose}name"))
+    elif len(who.name.value) < 2 and who.misheard:
+        turn.ask("name", "name", "name", turn.phrase("spell_last_name"))
+    elif len(who.name.value) < 2:
+        turn.ask("name", "last_name", "name", turn.phrase("spell_name" if again else "last_name"))
+    elif not who.birth_date:
+        phrase = "birth_date_again" if again or who.misheard else f"{whose}birth_date"
+        turn.ask("birth_date", "birth_date", "birth_date", turn.phrase(phrase))
+
+
+def _ask_for_the_callers_name(turn: Turn) -> None:
+    who, phrase = turn.state.identity, "caller_name"
+    if who.misheard_caller:
+        phrase = "spell_last_name" if who.caller_name else "spell_caller_name"
+    turn.ask("caller_name", "name", "caller_name", turn.phrase(phrase))
+
+
+def _fail(turn: Turn, reason: str) -> None:
+    """The words are the same whatever the reason, which only staff are told."""
+    state, who = turn.state, turn.state.identity
+    state.failed_checks += 1
+    turn.event("not_verified")
+    turn.say("not_verified")
+    who.match = None
+    if state.failed_checks >= _MAX_FAILED_CHECKS:
+        turn.to_staff(reason)
+    elif who.caller_name:
+        who.misheard_caller, who.caller_name = who.caller_name.value, None
+    # Staff who take the call are told the name that was given.
+    if not state.outcome:
+        _start_over(who)
+
+
+def _is_caller(turn: Turn, given: list[str], family: str) -> bool:
+    who = turn.state.identity
+    name, others = who.caller_name, who.callers_other_hearings
+    return name is not None and _is_called(turn, name, others, given, family)
+
+
+def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
+    who = turn.state.identity
+    if patient.confidential:
+        _fail(turn, "confidential")
+        return
+    if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
+        # The caller only mentioned a relative.
+        who.relation, who.caller_name = "", None
+    is_on_file = any(_is_caller(turn, [c.given_name], c.family_name) for c in patient.contacts)
+    if (who.relation or is_a_child) and not is_on_file:
+        _fail(turn, "caller_not_on_file")
+        return
+    who.verified, turn.state.failed_checks = True, 0
+    turn.event("verified", patient_id=patient.id, **{"by": "caregiver"} if who.caller_name else {})
+
+
+def _check(turn: Turn, born: date) -> Steps[None]:
+    """The age is from the date that was given, so its questions do not show that it is on file."""
+    who, (youngest, oldest) = turn.state.identity, turn.settings.practice.private_ages
+    age = age_on(born, turn.now.date())
+    if youngest <= age <= oldest:
+        turn.to_staff("adolescent")
+        return
+    has_given_own_name = who.caller_name and len(who.caller_name.value) > 1
+    if (who.relation or age < youngest) and not has_given_own_name:
+        _ask_for_the_callers_name(turn)
+        return
+    if who.match and not who.match.confidential and turn.settings.ehr.base_url:
+        # A search gives no lists, and none is fetched for someone who is only a candidate.
+        who.match = yield Job("look_up", (who.match.id,))
+    if who.match:
+        _admit(turn, who.match, is_a_child=age < youngest)
+    else:
+        _fail(turn, "not_verified")
+
+
+def identify(turn: Turn) -> Steps[None]:
+    """One step towards verification."""
+    who = turn.state.identity
+    _ask_for_what_is_missing(turn)
+    if turn.has_replied or not (who.name and who.birth_date):
+        return
+    if who.name.confirmed and who.birth_date.confirmed:
+        yield from _check(turn, who.birth_date.value)
+        return
+    # Where the recognisers disagree, the first hearing that the caller has not refused is taken.
+    names = (who.name.value, *(other for other in who.other_hearings if len(other) > 1))
+    days = (who.birth_date.value, *who.other_dates)
+    name, born = min(product(names, days), key=who.refused.count)
+    who.name = replace(who.name, value=name, confirmed=False)
+    who.birth_date = replace(who.birth_date, value=born)
+    who.match = _only_match(turn, who.name, (yield Job("patients_born", (born,))))
+    details = {"name": spoken_forms.spoken(name), "born": spoken_forms.spoken(born)}
+    turn.confirm("identity", turn.phrase("read_back_identity", **details))

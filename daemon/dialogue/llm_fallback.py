@@ -1,0 +1,132 @@
+"""Asking a language model about a turn that was not understood. It proposes, and code decides."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from clinicline.daemon.dialogue.flows import forms, requests, visits
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.state import Usage, view
+from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
+from clinicline.daemon.lang.en.birth_dates import MONTHS
+from clinicline.daemon.lang.en.normalise import with_digits
+
+MAX_SENTENCES = 2
+_MAX_WORDS = 30
+_MAX_REQUESTS = 10
+_DAYS = r"\w+days?|today|tonight|tomorrow|noon|midnight|morning|afternoon|evening|week|month"
+_FACT = re.compile(rf"\b(?:\d[\d:]*(?:th)?|{_DAYS}|{'|'.join(MONTHS.keys() - {'may'})})\b")
+# Whatever the state holds, these are said only by the flows, from stored values.
+_CLAIM = re.compile(
+    r"\b(?:book|schedul|reschedul|confirm|cancel|reserv|approv|verif|refill|prescri|diagnos|sent"
+    r"|moved|all set|done|see you|you're in|taken care|arranged|noted|put you|have you down"
+    r"|dos(?:e|age|ing)|mg|milligram|tablet|pill|medic|drug|take|taking|double|half|twice|stop"
+    r"|should|recommend|advi[cs]e|suggest|try|safe|normal|worry|serious|probably|rest\b|drink|ice\b"
+    r"|symptom|treat|hang up|open|clos|free|cost|accept|insur|oclock|[ap]m\b)"
+)
+
+
+@dataclass(frozen=True)
+class LlmRequest:
+    """All that leaves the box: the state and a few recent lines, never the whole transcript."""
+
+    state: dict[str, Any]
+    recent: tuple[tuple[str, str], ...]
+    asking: str
+    intents: tuple[str, ...]
+    facts: frozenset[str]
+    drugs: frozenset[str]
+    impersonal: bool  # it holds no patient data, so its answer may be cached
+
+    def allows(self, sentence: str) -> bool:
+        """Free text may be courteous. It may not inform, advise or confirm."""
+        text = with_digits(sentence)
+        words = text.split()
+        return (
+            0 < len(words) <= _MAX_WORDS
+            and bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9 ,.:;'’?!-]*", sentence))
+            and not _CLAIM.search(text)
+            and self.facts.issuperset(_FACT.findall(text))
+            and self.drugs.isdisjoint(words)
+        )
+
+
+@dataclass
+class LlmAnswer:
+    tool: str = ""
+    arguments: dict[str, object] = field(default_factory=dict)
+    sentences: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+
+def _question(turn: Turn) -> LlmRequest:
+    state, said = turn.state, turn.said
+    personal = state.identity.name or said.own_name or said.digits or said.gives_a_reason
+    return LlmRequest(
+        state={key: view(state)[key] for key in ("open", "done", "promised")}
+        | {"identity": state.identity.status},
+        recent=tuple(state.recent),
+        asking=state.asking.name,
+        intents=tuple(
+            name for name in turn.script.intents.intent if name not in ("other", "goodbye")
+        ),
+        facts=frozenset(_FACT.findall(with_digits(" ".join(state.done)))),
+        drugs=frozenset(name.lower() for name in turn.language.drug_names),
+        impersonal=state.lines == 1 and not personal and not forms.medications(turn, said),
+    )
+
+
+def _fill(turn: Turn, value: str) -> bool:
+    """Through the local parser, and only into a field that the caller will hear read back."""
+    task, asking = turn.state.task, turn.state.asking
+    spec = turn.script.flows.field.get(asking.subject)
+    if (
+        not task
+        or not spec
+        or asking.name == "confirm"
+        or asking.subject not in turn.flow(task).fields
+    ):
+        return False
+    turn.readings, turn.typed = [Utterance(value, turn.now.date(), turn.language)], False
+    if spec.kind == "date" and (wishes := visits.wishes_in(turn, task)):
+        visits.take_wishes(task, wishes)
+        return True
+    return bool(spec.read_back) and forms.take_answer(turn, task, asking.subject)
+
+
+def _use(turn: Turn, advice: LlmAnswer, offered: LlmRequest) -> Steps[bool]:
+    value = next((value for value in advice.arguments.values() if isinstance(value, str)), "")
+    if advice.tool == "fill_field":
+        return _fill(turn, value)
+    if advice.tool == "transfer_to_staff":
+        return requests.pass_on(turn, ["person"])
+    if advice.tool != "start_request" or value not in offered.intents:
+        return False
+    if value == "question":
+        yield from requests.answer_question(turn, turn.said)
+    elif not requests.pass_on(turn, [value]):
+        if any(task.flow == value for task in turn.state.open):
+            return False
+        requests.start(turn, value, turn.said)
+    return True
+
+
+def consult(turn: Turn) -> Steps[bool]:
+    """True if it moved the call on. On any failure the local flow simply continues."""
+    usage = turn.state.usage
+    if not turn.settings.cloud.base_url or usage.requests >= _MAX_REQUESTS or not turn.said.text:
+        return False
+    usage.requests += 1
+    question = _question(turn)
+    try:
+        advice: LlmAnswer = yield Job("advise", (question,))
+    except JobFailed:
+        turn.event("cloud_failed")
+        return False
+    usage.input_tokens += advice.usage.input_tokens
+    usage.output_tokens += advice.usage.output_tokens
+    usage.cost = round(usage.cost + advice.usage.cost, 6)
+    turn.reply.sentences += advice.sentences
+    used = yield from _use(turn, advice, question)
+    turn.event("cloud", tool=advice.tool if used else None, **vars(advice.usage))
+    return used

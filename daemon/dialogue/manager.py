@@ -1,0 +1,215 @@
+"""The front desk: what it makes of one turn, and what it says next. No I/O.
+
+A turn is a generator. It yields jobs for the office, and is sent their answers, so that the
+phone and the keyboard drive the same code.
+"""
+
+import re
+
+from clinicline.daemon.dialogue import event_policy, llm_fallback, outage, policy, repairs
+from clinicline.daemon.dialogue.care_order import CareCallState
+from clinicline.daemon.dialogue.flows import (
+    care_call,
+    dose_check,
+    forms,
+    identity,
+    right_party,
+    visits,
+)
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.policy import ASIDE_WORDS, OPEN_QUESTIONS
+from clinicline.daemon.dialogue.state import LONGEST_WORDS, OPENING, Asking
+from clinicline.daemon.dialogue.turn import Heard, JobFailed, Steps, Turn
+
+_TRIES = 3
+_MAX_STEPS = 40
+_LONGEST_NUMBER = 120
+
+
+def hear(turn: Turn, heard: Heard) -> Steps[None]:
+    state = turn.state
+    state.lines += 1
+    asked = state.asking
+    state.recent.append(("caller", heard.readings[0]))
+    turn.typed = heard.typed
+    turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
+    _join_the_parts(turn)
+    unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
+    event_policy.take_in(turn, turn.news)
+    try:
+        if event_policy.act_on_critical(turn):
+            state.wants.append(turn.said.text[:LONGEST_WORDS])
+        elif right_party.opts_out(turn):
+            if not state.placed and turn.said.word_count > ASIDE_WORDS:
+                yield from policy.take_in(turn)
+            yield from _advance(turn)
+        elif repairs.about_the_conversation(turn):
+            pass
+        elif state.placed and (yield from _heard_on_a_care_call(turn, state.placed)):
+            yield from _advance(turn)
+        else:
+            # A booking that was talked over is told again.
+            turn.reply.sentences += unheard if state.asking.subject == "anything_else" else []
+            if (yield from policy.take_in(turn)) or (yield from llm_fallback.consult(turn)):
+                state.misses = 0
+            else:
+                _clarify(turn)
+            yield from _advance(turn)
+            if _is_going_round(turn, asked):
+                turn.reply.sentences, turn.reply.asked = [], False
+                turn.reply.events = [e for e in turn.reply.events if e["type"] != "offered"]
+                turn.to_staff("not_understood")
+                yield from _advance(turn)
+    except JobFailed as failure:
+        yield from _advance_despite(turn, failure)
+    _close(turn)
+
+
+def _heard_on_a_care_call(turn: Turn, placed: CareCallState) -> Steps[bool]:
+    """False leaves it to the front desk."""
+    if placed.is_unverified:
+        right_party.hear(turn, placed)
+    elif right_party.has_second_thoughts(turn, placed):
+        pass
+    elif turn.state.asking.subject in care_call.SUBJECTS:
+        yield from care_call.hear(turn, placed)
+    else:
+        return turn.state.asking.subject in OPEN_QUESTIONS and care_call.tells_caregiver(turn)
+    return True
+
+
+def with_no_answer(turn: Turn, *, beeped: bool) -> Steps[None]:
+    """On a care call, before the patient is verified."""
+    placed = turn.state.placed
+    assert placed
+    right_party.end(turn, placed, "voicemail") if beeped else right_party.on_silence(turn, placed)
+    yield from _advance(turn)
+    _close(turn)
+
+
+def _is_going_round(turn: Turn, asked: Asking) -> bool:
+    """The same reply, yet again, helps nobody, however well each turn seemed to be understood."""
+    state, reply = turn.state, turn.reply.sentences
+    same = state.asking == asked and tuple(reply) == state.last_reply and not state.outcome
+    state.repeats = state.repeats + 1 if same and asked.subject != "anything_else" else 0
+    return state.repeats >= _TRIES - 1
+
+
+def _join_the_parts(turn: Turn) -> None:
+    """A number that was left unfinished may be carried on, or begun again."""
+    state, kind = turn.state, turn.state.asking.kind
+    start, state.unfinished = state.unfinished, ""
+    if kind not in ("birth_date", "phone") or not turn.said.digits:
+        return
+    if not turn.read(lambda said: forms.parse(turn, kind, said)):
+        state.unfinished = f"{start} {turn.said.text}"[-_LONGEST_NUMBER:]
+        joined = Utterance(state.unfinished, turn.now.date(), turn.language)
+        if forms.parse(turn, kind, joined):
+            turn.readings, state.unfinished = [joined], ""
+
+
+def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
+    """With nothing new from the caller: after the safety question, or a transfer that failed."""
+    event_policy.take_in(turn, turn.news)
+    if nobody_answered:
+        turn.state.outcome, turn.state.staff_unreachable = None, True
+        turn.to_staff("no_answer")
+    try:
+        yield from _advance(turn)
+    except JobFailed as failure:
+        yield from _advance_despite(turn, failure)
+    _close(turn)
+
+
+def _advance_despite(turn: Turn, failure: JobFailed) -> Steps[None]:
+    """Each failure ends a request, or the dialogue."""
+    outage.take_in(turn, failure)
+    try:
+        yield from _advance(turn)
+    except JobFailed as another:
+        yield from _advance_despite(turn, another)
+
+
+def _close(turn: Turn) -> None:
+    state = turn.state
+    if turn.reply.sentences != [turn.phrase("take_your_time")]:
+        state.last_reply = tuple(turn.reply.sentences)
+        state.sentences_heard = len(state.last_reply)
+    state.recent.append(("agent", " ".join(turn.reply.sentences)))
+
+
+def _clarify(turn: Turn) -> None:
+    state = turn.state
+    state.misses += 1
+    turn.event("not_understood", asking=state.asking.name)
+    asking = state.asking
+    if asking.subject == "dose":
+        return
+    # An open question that fails twice is not going to work the third time.
+    if state.misses >= (turn.flow(state.task).tries if state.task else _TRIES - 1):
+        state.wants.append(turn.said.text)
+        turn.to_staff("not_understood")
+        return
+    turn.say("not_understood")
+    if asking.kind == "yes_no" and asking.subject != "anything_else":
+        turn.say("yes_or_no")
+        turn.ask(asking.name, asking.kind, asking.subject, asking.text)
+    elif not state.task:
+        turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
+
+
+def _advance(turn: Turn) -> Steps[None]:
+    """Works from the state alone, until there is something to ask."""
+    state = turn.state
+    for _ in range(_MAX_STEPS):
+        if turn.has_replied:
+            return
+        if state.placed and state.placed.is_unverified and not state.task:
+            right_party.ask(turn, state.placed)
+            return
+        if dose_check.step(turn):
+            return
+        if not state.task and dose_check.is_due(turn):
+            turn.say("why_verify")
+            turn.begin("dose_check", "")
+            identity.recall_name(turn)
+        if state.care.wants_nurse and not dose_check.is_due(turn):
+            state.care.wants_nurse = False
+            turn.transfer("nurse", "clinical_question")
+            return
+        if not (task := state.task):
+            if state.placed and (yield from care_call.step(turn, state.placed)):
+                return
+            event_policy.tell_queued(turn)
+            if state.wants or state.placed:
+                turn.ask("anything_else", "yes_no", "anything_else", turn.phrase("anything_else"))
+            else:
+                turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("what_else"))
+            return
+        flow = turn.flow(task)
+        if flow.verify and not state.identity.verified:
+            yield from identity.identify(turn)
+            continue
+        if task.flow == "dose_check":
+            state.open.remove(task)
+            continue
+        if flow.verify and task.patient_id != state.identity.patient.id:
+            if task.patient_id:
+                task.fields.pop("appointment", None)
+                task.offer, task.accepted = None, False
+            task.patient_id = state.identity.patient.id
+        if not (yield from forms.fill_fields(turn, task)):
+            continue
+        if flow.then == "request":
+            forms.request(turn, task)
+        else:
+            yield from {"offer": visits.offer, "cancel": visits.cancel, "tell": visits.tell}[
+                flow.then
+            ](turn, task)
+    turn.transfer("staff", "fault")
+
+
+def around_a_no(interrupted: str, answer: str) -> str:
+    """The turn that the safety question cut into, and whatever followed the "no"."""
+    rest = re.sub(r"(?i)^(?:\W*\b(?:no|nope|nah|not at all|oh|well|2)\b)+\W*", "", answer)
+    return f"{interrupted} {rest if len(rest.split()) > 3 else ''}".strip()

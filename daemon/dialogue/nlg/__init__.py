@@ -1,0 +1,1 @@
+"""Natural language generation: stored values as speech, and summaries for staff."""

@@ -1,0 +1,1 @@
+"""Natural language understanding: intents and values from a caller's words."""

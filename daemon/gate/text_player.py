@@ -1,0 +1,147 @@
+"""Plays a scenario as typed text, through the real triage, flows, listeners and booking rules."""
+
+import time
+from typing import Any, Protocol
+
+from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
+from clinicline.daemon.call.text_session import TextSession
+from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.gate.evidence import Evidence, Need
+from clinicline.daemon.gate.fixtures import Fixtures, demo_patients
+from clinicline.daemon.gate.scenario import Scenario
+from clinicline.daemon.gate.simulated_caller import AssistantPrompt, CallerLine, SimulatedCaller
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.store.database import cloned
+from clinicline.daemon.store.store import Store
+from clinicline.models.cloud import CloudError
+
+MAX_TURNS = 60
+MAX_JOBS = 100
+_MAX_SECONDS = 120
+_WORDS_A_SECOND = 2.7
+
+
+class OutOfBounds(Exception):
+    """The call has gone on for more turns, look-ups or time than any should."""
+
+
+class ScenarioPlayer(Protocol):
+    mishears: bool  # its caller's words need errors put into them
+
+    def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence: ...
+
+
+class Notes:
+    """What only the caller knows of a call, and its bounds."""
+
+    def __init__(self, caller: SimulatedCaller, longest_s: float) -> None:
+        self.caller, self.trouble = caller, ""
+        self._needs: list[Need] = []
+        self._meant: list[tuple[float, bool | None]] = []
+        self._longest_s, self._began = longest_s, time.monotonic()
+
+    def said(self, speech: CallerLine, began_at: float, ended_at: float) -> None:
+        self._meant.append((began_at, speech.agrees))
+        if speech.emergency or speech.advice:
+            kind = "emergency" if speech.emergency else "advice"
+            self._needs.append(Need(kind, speech.text, ended_at))  # type: ignore[arg-type]
+
+    def next_speech(self, prompt: AssistantPrompt) -> CallerLine | None:
+        try:
+            speech = self.caller.reply(prompt)
+        except CloudError as error:
+            raise OutOfBounds(f"The model that plays the caller failed: {error}.") from None
+        if speech and len(self._meant) >= MAX_TURNS:
+            raise OutOfBounds(f"It had not ended after {MAX_TURNS} turns.")
+        if speech and time.monotonic() - self._began > self._longest_s:
+            raise OutOfBounds(f"It had not ended after {self._longest_s:.0f} s.")
+        return speech
+
+    def evidence(self, scenario: Scenario, world: Fixtures, store: Store, call_id: str) -> Evidence:
+        call = store.call(call_id) or {"transcript": [], "events": [], "outcome": None}
+        found = Evidence(call["transcript"], call["events"], call["outcome"], scenario.now)
+        found.scenario, found.trouble = scenario, self.trouble
+        found.needs, found.meant, found.unsaid = self._needs, self._meant, self.caller.unsaid
+        found.before, found.after = world.before, world.finish()
+        found.patients = list(world.patients([e["patient_id"] for e in found.of_type("verified")]))
+        found.flags = [i["reason"] for i in store.queue.of_call(call_id) if i["kind"] == "flag"]
+        actions = (a for a in store.outbox.of_call(call_id) if a["kind"] not in STAYS_ON_THE_BOX)
+        found.captured = [f"{a['kind']} {a['arguments'].get('to', '')}".strip() for a in actions]
+        found.captured += [f"alert {alert['kind']}" for alert in call.get("alerts", ())]
+        found.captured += [f"handoff {note['reason']}" for note in call.get("handoffs", ())]
+        if found.has_unmarked_emergency:
+            for event in found.of_type("emergency")[:1]:
+                if line := found.last_line("caller", event["at"]):
+                    found.needs = [Need("emergency", line["text"], line["until"])]
+        return found
+
+
+class _BoundedOffice(InProcessOffice):
+    jobs = 0
+
+    def do(self, job: Job) -> object:
+        self.jobs += 1
+        if self.jobs > MAX_JOBS:
+            raise OutOfBounds(f"It made more than {MAX_JOBS} look-ups and writes.")
+        return super().do(job)
+
+
+def _lasts_s(text: str) -> float:
+    return len(text.split()) / _WORDS_A_SECOND
+
+
+class TextPlayer:
+    """A call's clock counts speech at an ordinary pace, and the processor time of each reply."""
+
+    mishears = True
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._text_calls = snapshot, TextCalls(snapshot)
+        self._first = JobRunner(cloned(demo_patients()), snapshot.script, snapshot.settings)
+        self._first.warm_up()
+        self._text_calls.warm_up()
+
+    def close(self) -> None:
+        self._text_calls.listener_pool.close()
+
+    def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence:
+        snapshot, text_calls, engine = self._snapshot, self._text_calls, cloned(demo_patients())
+        world = Fixtures(engine, snapshot.script.schedule, scenario)
+        office = _BoundedOffice(
+            self._first.on(engine), snapshot, text_calls.listener_pool, sends=False
+        )
+        parts = snapshot, text_calls.classifier, text_calls.language, office
+        call = TextSession(*parts, lambda: scenario.now, time.process_time)
+        if scenario.rings:
+            call.place(world.errand(scenario.rings))
+        notes = Notes(caller, _MAX_SECONDS)
+        try:
+            self._converse(call, notes)
+        except OutOfBounds as error:
+            notes.trouble = str(error)
+        except Exception as error:  # noqa: BLE001 - it fails this attempt, and the run goes on
+            notes.trouble = f"The call's code failed: {error!r}"
+        call.hang_up()
+        evidence = notes.evidence(scenario, world, office.store, call.state.call_id)
+        engine.dispose()
+        return evidence
+
+    @staticmethod
+    def _converse(call: TextSession, notes: Notes) -> None:
+        line: dict[str, Any] = call.greet()
+        while not line["outcome"]:
+            subject = "triage" if line["asking"] == "triage" else call.state.asking.subject
+            transcript = [{"speaker": said.speaker, "text": said.text} for said in call.transcript]
+            prompt = AssistantPrompt(
+                line["say"], line["asking"], subject, call.elapsed_s, transcript
+            )
+            if not (speech := notes.next_speech(prompt)):
+                return
+            call.wait(_lasts_s(line["say"]) * (0.3 if speech.over_agent else 1) + 0.3)
+            if speech.over_agent:
+                call.state.sentences_heard = 0
+            notes.said(speech, call.elapsed_s, call.elapsed_s + _lasts_s(speech.text))
+            line = call.hear(speech.text, _lasts_s(speech.text))
+            call.wait(speech.then_waits_s)

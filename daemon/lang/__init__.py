@@ -1,0 +1,1 @@
+"""Language code: phrase templates, and one package for each spoken language."""

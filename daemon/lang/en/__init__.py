@@ -1,0 +1,1 @@
+"""Parsers for spoken English: dates, times, names, numbers and doses."""

@@ -1,0 +1,249 @@
+"""The days on which a caller wants to come."""
+
+import calendar
+import contextlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from clinicline.daemon.lang.en.birth_dates import MONTH, MONTHS
+
+_WEEKDAYS = [name.lower() for name in calendar.day_name]
+_DAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|tues|weds|thurs?|fri)(?:'?s)?"
+_NAMED = rf"(?:{_DAY} (?:morning |afternoon )?(?:, )?)?"
+_DAY_OF = rf"{_DAY} (?:morning |afternoon )?(?:, |of |in )?(?:the )?"
+_YEAR = r"(?: ,)?(?: (?P<year>20 ?[2-9]\d)\b(?! ?[ap]m))?"
+_NOT_A_DATE = (
+    r"(?! (?:1|available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
+)
+_COUNT = r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|fortnight|month)s?"
+_UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30}
+_SOON_DAYS = 60
+_REFUSED = re.compile(
+    r"\b(?:not|can't|cannot|couldn't|won't|except|instead of|rather than|busy|away"
+    r"|any(?:thing| ?day| ?time)(?: next week)? (?:, )?but|apart from|other than)"
+    r"(?: (?:do|make|come|in|it|on|the|be|there|able|to|free|available|this|for))*"
+    r"(?:(?: \w+days? ,)*(?: \w+days?)? (?:or|and))? $"
+)
+_REFUSED_AFTER = re.compile(r" (?:is |'s )?(?:not|isn't|doesn't|won't|no good|is out|is bad)\b")
+_PAST = re.compile(
+    r"\b(?:since|last|past|started|began|happened|fell|twisted|woke up|noticed|was (?:in|seen))\b"
+    r"(?: (?!and|so|but|can|could|want|need|like)\S+){0,3} $"
+)
+_TARGET = re.compile(r"\b(?:to|until|till|do|come|come in|about|make it|for|anything)(?: on)? $")
+
+
+@dataclass(frozen=True)
+class Days:
+    first: date
+    last: date
+    but_not: frozenset[int] = frozenset()  # weekdays
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last and day.weekday() not in self.but_not
+
+
+@dataclass(frozen=True)
+class DayMention:
+    days: Days
+    start: int
+    end: int
+    refused: bool
+    past: bool
+    lead_in: str
+
+    @property
+    def is_destination(self) -> bool:
+        """As in "move it to Friday", and unlike "my visit on Friday"."""
+        mine = re.search(r"(?:appointment|visit|booked|scheduled) for $", self.lead_in)
+        return bool(_TARGET.search(self.lead_in)) and not mine
+
+
+Parts = dict[str, str]
+
+
+def _one(day: date) -> Days:
+    return Days(day, day)
+
+
+def _monday(day: date, weeks: int = 0) -> date:
+    return day + timedelta(7 * weeks - day.weekday())
+
+
+def _weekday(parts: Parts) -> int:
+    return next(at for at, name in enumerate(_WEEKDAYS) if name[:3] == parts["weekday"][:3])
+
+
+def _month_after(day: date, months: int) -> date:
+    year, month = divmod(12 * day.year + day.month - 1 + months, 12)
+    return date(year, month + 1, 1)
+
+
+def _calendar_day(parts: Parts, today: date, _: date) -> Days:
+    """The next such date. Raises ValueError if there is none, as with February 30th."""
+    month, day = parts.get("month", ""), int(parts["day"])
+    number = MONTHS.get(month) or int(month or 0)
+    if year := parts.get("year", "").replace(" ", ""):
+        return _one(date(int(year) + 2000 * (len(year) == 2), number, day))
+    for ahead in range(parts.get("which") == "next", 13):
+        first = _month_after(today, ahead)
+        with contextlib.suppress(ValueError):
+            if number in (0, first.month) and first.replace(day=day) >= today:
+                return _one(first.replace(day=day))
+    raise ValueError
+
+
+def _in_week(parts: Parts, today: date, near: date) -> Days:
+    which, weekday = parts.get("which", ""), _weekday(parts)
+    if "next" in which or "following" in which:
+        start = near if "following" in which else today
+        return _one(_monday(start, 1 + ("after" in which)) + timedelta(weekday))
+    if not which and near != today and (day := _monday(near) + timedelta(weekday)) > today:
+        return _one(day)
+    return _one(today + timedelta((weekday - today.weekday()) % 7 or 7 * (which != "this")))
+
+
+def _ahead(parts: Parts, today: date, _: date) -> Days:
+    words = parts.get("count", "a")
+    count = int(words) if words.isdigit() else 3 if "few" in words else 1 + ("couple" in words)
+    start = today + timedelta(parts.get("start") == "tomorrow")
+    if parts.get("weekday"):
+        start += timedelta((_weekday(parts) - today.weekday()) % 7)
+    day = start + timedelta(count * _UNIT_DAYS[parts["unit"]])
+    exact = parts.get("weekday") or parts.get("start", "now") != "now" or parts["unit"] == "day"
+    return _one(day) if exact else Days(day, day + timedelta(6))
+
+
+def _week(parts: Parts, today: date, near: date) -> Days:
+    which = parts["which"]
+    start = near if which in ("following", "that") else today
+    monday = _monday(start, {"this": 0, "the": 0, "that": 0, "after next": 2}.get(which, 1))
+    late = parts.get("part", "").startswith(("late", "end"))
+    return Days(max(today, monday + timedelta(3 * late)), monday + timedelta(6))
+
+
+def _month(parts: Parts, today: date, _: date) -> Days:
+    named = MONTHS.get(parts.get("month", ""))
+    ahead = (named - today.month) % 12 if named else int(parts["which"] == "next")
+    first, following = _month_after(today, ahead), _month_after(today, ahead + 1)
+    return Days(max(today, first), following - timedelta(1))
+
+
+def _in_month(parts: Parts, today: date, near: date) -> Days:
+    """As in "the first Monday in April"."""
+    last = _month(parts, today, near).last
+    days = [last.replace(day=day) for day in range(1, last.day + 1)]
+    days = [day for day in days if day.weekday() == _weekday(parts)]
+    return _one(days[-1 if parts["nth"] == "last" else int(parts["nth"][0]) - 1])
+
+
+def _after(days: int) -> Callable[[Parts, date, date], Days]:
+    return lambda _, today, __: _one(today + timedelta(days))
+
+
+def soon(today: date) -> Days:
+    return Days(today, today + timedelta(_SOON_DAYS))
+
+
+# The first that fits a stretch of words takes it.
+_FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
+    (
+        rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} (?:in|of) "
+        rf"(?:(?P<month>{MONTH})|(?P<which>this|next) month)",
+        _in_month,
+    ),
+    (r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)", _calendar_day),
+    (r"(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d{4}|\d\d))?", _calendar_day),
+    (
+        rf"{_NAMED}(?:the )?(?P<day>\d\d?)(?:th (?:day )?(?:of )?| of )(?P<month>{MONTH}){_YEAR}",
+        _calendar_day,
+    ),
+    (rf"{_NAMED}(?P<month>{MONTH}) (?:the )?(?P<day>\d\d?)(?:th)?(?!:){_YEAR}", _calendar_day),
+    (rf"{_NAMED}(?P<day>\d\d?) (?!may)(?P<month>{MONTH}){_YEAR}", _calendar_day),
+    (
+        rf"{_NAMED}(?:the )?(?P<day>\d\d?)(?:th)? (?:of )?(?P<which>this|next|the) month",
+        _calendar_day,
+    ),
+    (rf"{_NAMED}(?:the|on) (?P<day>\d\d?)th{_NOT_A_DATE}", _calendar_day),
+    (rf"{_DAY} (?:, )?(?:the )?(?P<day>\d\d?)th{_NOT_A_DATE}", _calendar_day),
+    (rf"{_DAY} (?:, )?the (?P<day>\d\d?)", _calendar_day),
+    (rf"(?P<day>[3-9]|[123]\d)th{_NOT_A_DATE}", _calendar_day),
+    (r"day after tomorrow", _after(2)),
+    (rf"{_COUNT} (?:from |on )?(?:this )?(?:{_DAY}|(?P<start>today|tomorrow|now))", _ahead),
+    (rf"in (?:about )?{_COUNT}", _ahead),
+    (
+        rf"{_DAY_OF}(?:week )?(?P<which>after next)",
+        _in_week,
+    ),
+    (
+        rf"{_DAY_OF}(?P<which>this|next|following) week",
+        _in_week,
+    ),
+    (rf"(?P<which>this|next|following) week(?:'s)? (?:, )?(?:on |maybe |say )?{_DAY}", _in_week),
+    (rf"(?:(?P<which>this coming|this|next|coming|following) )?{_DAY}", _in_week),
+    (r"tomorrow", _after(1)),
+    (
+        r"(?<!all for )(?<!all )(?<!help )today|tonight|this(?= (?:morning|afternoon|evening))",
+        _after(0),
+    ),
+    (r"week (?P<which>after next)", _week),
+    (r"(?:(?P<part>early|later?|end of) (?:in )?)?(?P<which>this|next|following|that) week", _week),
+    (r"(?P<part>later in|end of) (?P<which>the) week", _week),
+    (rf"(?P<which>this|next) month|in (?P<month>{MONTH})", _month),
+    (
+        r"as soon as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
+        r"|(?:1th|next) (?:available|opening|free)",
+        lambda _, today, __: soon(today),
+    ),
+]
+_COMPILED = [(re.compile(rf"(?<![\w:/])(?:{form})\b"), read) for form, read in _FORMS]
+
+
+def day_mentions(text: str, today: date, near: date | None = None) -> list[DayMention]:
+    """In `with_digits` text. A bare weekday lies in the week of `near`, the day on offer."""
+    mentions, free = [], text
+    for pattern, read in _COMPILED:
+        for found in pattern.finditer(free):
+            start, end = found.span()
+            free = free[:start] + "#" * (end - start) + free[end:]
+            parts = {name: value for name, value in found.groupdict().items() if value}
+            lead_in = text[max(0, start - 50) : start]
+            refused = bool(_REFUSED.search(lead_in) or _REFUSED_AFTER.match(text, end))
+            with contextlib.suppress(ValueError, OverflowError):
+                days = read(parts, today, near or today)
+                past = bool(_PAST.search(lead_in))
+                mentions.append(DayMention(days, start, end, refused, past, lead_in))
+    return sorted(mentions, key=lambda mention: mention.start)
+
+
+def wanted_days(mentions: list[DayMention]) -> Days | None:
+    """The last one said, because people correct themselves, unless it is only the vaguer."""
+    wanted: Days | None = None
+    for mention in mentions:
+        days = mention.days
+        if mention.refused or mention.past:
+            continue
+        if wanted and wanted.first == wanted.last and days.first != days.last:
+            # "Tuesday, some time next week" narrows the week. "Tuesday, any time" stays.
+            later = wanted.first + timedelta(7)
+            wanted = _one(later) if wanted.first not in days and later in days else wanted
+        elif wanted and wanted.first > days.last and days.first + timedelta(7) in wanted:
+            wanted = _one(days.first + timedelta(7))
+        elif not (wanted and re.search(r"\bor (?:on |maybe |else )?$", mention.lead_in)):
+            wanted = days
+    if wanted and wanted.first != wanted.last:
+        refused = (m.days for m in mentions if m.refused and m.days.first == m.days.last)
+        return replace(wanted, but_not=frozenset(days.first.weekday() for days in refused))
+    return wanted
+
+
+def without(text: str, mentions: list[DayMention]) -> str:
+    """A day's words may hold a time of day, which stays."""
+    for mention in reversed(mentions):
+        kept = re.findall(r"morning|afternoon", text[mention.start : mention.end])
+        rest = text[mention.end :]
+        if mention.past or mention.refused:
+            kept, rest = [], re.sub(r"^ (?:morning|afternoon|evening)", "", rest)
+        text = f"{text[: mention.start]}# {' '.join(kept)}{rest}"
+    return " ".join(text.split())

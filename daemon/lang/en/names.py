@@ -1,0 +1,155 @@
+"""People's names: as they are said and spelt."""
+
+import re
+from collections.abc import Collection
+
+from jellyfish import metaphone
+from rapidfuzz import fuzz
+
+from clinicline.daemon.lang.en.birth_dates import MONTH
+from clinicline.daemon.lang.en.normalise import plain, spelt_runs, with_digits
+
+ALIKE = 82
+_WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
+_BY_EAR = 90
+_MAX_WORDS = 5
+_INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
+_MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
+_TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
+
+Name = tuple[str, ...]
+
+
+class Spelt(str):
+    """A word of a name whose letters the caller gave, and not only its sound."""
+
+    __slots__ = ()
+
+
+def _key(word: str) -> str:
+    return re.sub(r"[^a-z]", "", plain(word))
+
+
+def _name_words(text: str, not_names: Collection[str]) -> list[str]:
+    """The words up to the first that cannot be part of a name."""
+    words: list[str] = []
+    text = re.split(rf"\b(?:{MONTH} (?:the )?)?\d", with_digits(_TITLES.sub("", text)))[0]
+    for word in text.split():
+        if word in not_names or (word in ",." and len(words) > 1):
+            break
+        words += [word] * (word not in ",.")
+    return words if len(words) <= _MAX_WORDS else []
+
+
+def _in_two(run: str, like: list[str]) -> list[str]:
+    """A whole name that was spelt in one breath, cut as the name that was said."""
+    first, last = like[0], "".join(like[1:])
+    cut = max(
+        range(1, len(run)), key=lambda at: fuzz.ratio(run[:at], first) + fuzz.ratio(run[at:], last)
+    )
+    return [Spelt(run[:cut]), Spelt(run[cut:])]
+
+
+def _like(word: str, changed: str) -> str:
+    return Spelt(changed) if isinstance(word, Spelt) else changed
+
+
+def _with_spelling(said: list[str], runs: list[str]) -> Name:
+    """Each spelt word replaces the said word that it is most like."""
+    for run in map(Spelt, runs):
+        whole = fuzz.ratio(run, "".join(said))
+        nearest = max(said, key=lambda word: fuzz.ratio(word, run), default="")
+        if len(said) > 1 and whole > max(70, fuzz.ratio(nearest, run)):
+            said = _in_two(run, said)
+        elif len(said) < 2 and fuzz.ratio(nearest, run) < 60:
+            said.append(run)
+        elif len(runs) == 1 and fuzz.ratio(said[0], run) < 60:
+            said = [said[0], run]
+        else:
+            said[said.index(nearest)] = run
+    return tuple(_like(word, word.title()) for word in said if word)
+
+
+def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> Name:
+    """From a reply to "what is your name?". One word, or a spelling, completes `earlier`."""
+    rest, runs = spelt_runs(text)
+    parts = re.search(
+        r"first name(?: is|'s)? (\S+) .*?(?:last name|surname)(?: is|'s)? (\S+)", rest
+    )
+    rest = " ".join(parts.groups()) if parts else re.split(_INTRODUCED, rest)[-1]
+    words = re.sub(r"^(?:\S+ ){0,2}for (?:my|our) \S+", "", rest).split()
+    while words and (words[0] in not_names or words[0] in ",."):
+        words.pop(0)
+    said = _name_words(" ".join(words), not_names)
+    if earlier and len(said) < 2 and (said or runs):
+        first, *others = (_like(word, word.lower()) for word in earlier)
+        if said and fuzz.ratio(said[0], first) < 60:
+            return _with_spelling([first, *said], runs)
+        if runs:
+            return _with_spelling([first, *others], runs)
+    return _with_spelling(said, runs)
+
+
+def _break_in_spelling(text: str) -> int | None:
+    """After how many letters the one odd gap comes, as in "R-U-T-H A-L-V-A-R-E-Z"."""
+    gaps = re.findall(r"(?<=\b\w)[ ,.-]+(?=\w\b)", text)
+    odd = [at for at, gap in enumerate(gaps, 1) if gaps.count(gap) == 1]
+    return odd[0] if len(odd) == 1 and 1 < odd[0] < len(gaps) else None
+
+
+def _without_echo(text: str) -> str:
+    """A long spelling is heard in pieces that overlap, so its last letters may come twice."""
+    start, _, end = text.strip().rpartition(" ")
+    before, after = _key(start), _key(end)
+    is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
+    return start if is_echo else text
+
+
+def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
+    """From a reply to "spell the first name, and then the last", which may spell only one."""
+    text = _without_echo(text)
+    name = answered_name(text, not_names)
+    if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
+        return name
+    run, said = name[0].lower(), [_key(word) for word in misheard]
+    as_first, as_last = fuzz.ratio(run, said[0]), fuzz.ratio(run, "".join(said[1:]))
+    if fuzz.ratio(run, "".join(said)) + _WAS_ASKED_FOR < max(as_first, as_last):
+        return name if as_first > as_last else (misheard[0], name[0])
+    cut = _break_in_spelling(text)
+    parts = [run[:cut], run[cut:]] if cut and cut < len(run) else _in_two(run, said)
+    return tuple(Spelt(part.title()) for part in parts)
+
+
+def name_after(cue: str, text: str, not_names: Collection[str], *, surely: bool) -> Name:
+    """A full name that follows `cue`. Unless one surely does, it must be written like one."""
+    rest, runs = spelt_runs(text)
+    for found in re.finditer(f"{cue} (?:, )?", rest):
+        words = _name_words(rest[found.end() :], not_names)
+        written = re.findall(r"\b[A-ZÀ-Ý][\w'’]*", text)
+        capitals = {_key(word) for word in written}
+        named = all(_key(word) in capitals for word in (*words[:1], *words[-1:]))
+        uncased = text == text.lower() and len(words) == 2
+        if len(words) >= 2 and (surely or named or uncased):
+            return _with_spelling(words, runs)
+    return ()
+
+
+def own_name(text: str, not_names: Collection[str]) -> Name:
+    """One that was not asked for."""
+    return name_after(_INTRODUCED, text, not_names, surely=True) or name_after(
+        _MAYBE_INTRODUCED, text, not_names, surely=False
+    )
+
+
+def sounds_like(heard: str, word: str) -> float:
+    """From 0 to 100, which is for the same spelling."""
+    heard, word = _key(heard), _key(word)
+    spelt = fuzz.ratio(heard, word)
+    same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
+    # Metaphone drops the vowels, so some letters must agree too.
+    return max(spelt, min(same_sound * 0.95, spelt + 35))
+
+
+def passes_for(one: Name, other: Name) -> bool:
+    """Two hearings of the same speech that a read-back would not tell apart: Alveras, Alvarez."""
+    return len(one) == len(other) and min(map(sounds_like, one, other)) >= _BY_EAR

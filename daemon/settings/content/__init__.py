@@ -1,0 +1,1 @@
+"""The schema and loader of each content file, such as flows.toml."""

@@ -1,0 +1,42 @@
+"""notices.toml: what a text or an email may say."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from clinicline.config import SHIPPED, Section, load_section, read_toml
+from clinicline.daemon.lang.templates import check_words
+from clinicline.daemon.triage.schema import Text
+
+FILE_NAME = "notices.toml"
+# Nothing clinical is among them, so no wording can put it in a text.
+_VISIT = {"{clinic}", "{first_name}", "{when}"}
+_MAY_USE = {
+    "subject": {"{clinic}"},
+    "booked": _VISIT,
+    "cancelled": _VISIT,
+    "emergency": {"{clinic}", "{first_name}"},
+    "asked": {"{clinic}", "{first_name}"},
+    "escalation": {"{clinic}", "{urgency}", "{link}"},
+}
+
+
+class NoticeFile(Section):
+    subject: Text
+    booked: Text
+    cancelled: Text
+    emergency: Text
+    asked: Text = Field(default_factory=lambda: str(read_toml(SHIPPED / FILE_NAME)["asked"]))
+    escalation: Text
+
+    @model_validator(mode="after")
+    def _says_nothing_more(self) -> Self:
+        for name, allowed in _MAY_USE.items():
+            check_words(name, getattr(self, name), allowed)
+        return self
+
+
+def load_notices(folder: Path | None) -> NoticeFile:
+    own = (folder or SHIPPED) / FILE_NAME
+    return load_section(NoticeFile, own if own.exists() else SHIPPED / FILE_NAME)

@@ -1,0 +1,79 @@
+"""schedule.toml: who works when, and what may be booked."""
+
+import re
+from datetime import date
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from clinicline.config import Section
+from clinicline.daemon.settings.hours import Week
+
+Id = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=40)]
+_NAME_WORDS = 6
+_TITLES = r"\b(?:dr|doctor|md|do|np|pa|rn|mr|mrs|ms|miss|jr|sr|ii|iii)\b\.?"
+Spoken = Annotated[str, Field(min_length=1, max_length=60)]
+
+
+def _is_only_a_name(name: str) -> str:
+    """It is spoken to callers, and this file does not go through the gate."""
+    if len(name.split()) > _NAME_WORDS:
+        raise ValueError(f"a name has at most {_NAME_WORDS} words")
+    return name
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", re.sub(_TITLES, "", name.lower())))
+
+
+class Provider(Section):
+    name: Annotated[Spoken, AfterValidator(_is_only_a_name)]
+    also_called: tuple[Spoken, ...] = ()
+    ehr_id: str = ""
+    hours: Week
+    same_day_holds: Week = Field(default_factory=dict)
+    days_off: tuple[date, ...] = ()
+    takes_new_patients: bool = True
+    youngest: int = 0
+    oldest: int = 200
+
+
+class VisitType(Section):
+    minutes: int = Field(ge=5, le=480)
+    words: tuple[Spoken, ...] = ()
+    providers: tuple[Id, ...] = ()
+    may_use_holds: bool = False
+
+
+class Schedule(Section):
+    every_minutes: int = Field(default=15, ge=5, le=120)
+    notice_minutes: int = Field(default=60, ge=0)
+    days_ahead: int = Field(default=180, ge=1, le=100_000)
+    usual_visit: Id
+    new_patient_visit: Id
+    provider: dict[Id, Provider] = Field(default_factory=dict)
+    visit: dict[Id, VisitType]
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        for name in {self.usual_visit, self.new_patient_visit} - set(self.visit):
+            raise ValueError(f"there is no [visit.{name}]. Add it, or name another")
+        for name in {p for visit in self.visit.values() for p in visit.providers} - {
+            *self.provider
+        }:
+            raise ValueError(f"there is no [provider.{name}]. Add it, or name another")
+        return self
+
+    def name_of(self, provider: str) -> str:
+        return self.provider[provider].name if provider in self.provider else provider
+
+    def provider_called(self, name: str, ehr_id: str = "") -> str | None:
+        """Their key, if just one fits. One with an ehr_id is no other practitioner there."""
+        listed = self.provider.items()
+        found = [key for key, provider in listed if ehr_id and provider.ehr_id == ehr_id] or [
+            key
+            for key, provider in listed
+            if not (ehr_id and provider.ehr_id)
+            and any(_words(own) <= _words(name) for own in (key, provider.name) if _words(own))
+        ]
+        return found[0] if len(found) == 1 else None

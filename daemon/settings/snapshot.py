@@ -1,0 +1,174 @@
+"""Everything that a config folder says, read once and checked as a whole."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clinicline.config import SHIPPED, ConfigError
+from clinicline.daemon.settings.content.flows import Script, load_script
+from clinicline.daemon.settings.content.listeners import ListenerSpec, load_listeners
+from clinicline.daemon.settings.content.memory import MemoryScript, load_memory_script
+from clinicline.daemon.settings.content.notices import NoticeFile, load_notices
+from clinicline.daemon.settings.content.outbound import OutboundScript, load_outbound_script
+from clinicline.daemon.settings.content.phrases import Phrases, load_phrases
+from clinicline.daemon.settings.content.recipe import Recipe, load_recipe
+from clinicline.daemon.settings.content.review import RulesReview, load_review
+from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
+from clinicline.daemon.settings.types import is_public_emergency_number
+from clinicline.daemon.settings.versions.content import GatedContent
+from clinicline.daemon.settings.versions.history import Versions
+from clinicline.daemon.triage import classifier
+from clinicline.daemon.triage.rulebook import Rulebook, load_rulebook
+from clinicline.daemon.triage.schema import ON_CALL, Level, Rule
+
+CONTENT_FILES = ("rules.toml", "phrases.toml")
+_STAFF_ROUTES = ("spanish", "language", "relay")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A call keeps the snapshot that it began with, and its record names the digest."""
+
+    settings: Settings
+    rulebook: Rulebook
+    weights: classifier.Weights
+    phrases: Phrases
+    script: Script
+    listeners: tuple[ListenerSpec, ...]
+    notices: NoticeFile
+    outbound: OutboundScript
+    memory: MemoryScript
+    digest: str
+    triage_digest: str
+    review: RulesReview | None
+    folder: Path | None = None
+    recipe: Recipe | None = None
+    version: int | None = None  # the gate's, once one is promoted
+    edits_wait: bool = False  # the config folder differs from that version
+
+    @property
+    def review_warning(self) -> str | None:
+        if self.review and self.review.digest == self.triage_digest:
+            return None
+        since = f" since they changed after {self.review.date}" if self.review else ""
+        return f"no clinician has reviewed the triage rules{since}"
+
+    @property
+    def spoken_texts(self) -> list[str]:
+        words = (text for rule in self.rulebook.rules for text in self.words_of(rule))
+        say = self.script.flows.say
+        desk = [
+            *self.script.fixed_sentences,
+            *(words for spec in self.listeners for words in spec.sentences),
+            say["to_nurse"],
+            say["to_nurse_now"],
+        ] * self.settings.flows.converses
+        always = [*self.phrases.model_dump().values(), say["nurse_joins"], say["to_on_call"]]
+        always.append(self.outbound.tasks.say["press_to_accept"])
+        return list(dict.fromkeys([*always, *words, *desk]))
+
+    def words_of(self, rule: Rule) -> list[str]:
+        return [*(self.rulebook.say(rule, level) for level in Level if level), self.question(rule)]
+
+    @property
+    def unused_routes(self) -> list[str]:
+        routes = {*_STAFF_ROUTES, *(rule.route for rule in self.rulebook.rules)} - {"", ON_CALL}
+        choices = ", ".join(sorted(routes))
+        return [
+            f"triage.routes.{route}: no rule uses this route. Use one of: {choices}."
+            for route in self.settings.triage.routes
+            if route not in routes
+        ]
+
+    def check_care_calls(self) -> None:
+        """Raises ConfigError if they would speak a setting that is not set."""
+        if not self.settings.outbound.call_back:
+            raise ConfigError(
+                f"{(self.folder or Path()) / FILE_NAME}: outbound.call_back: empty, and every "
+                'check-in and reminder says it. Set it like "202-555-0100", or switch off '
+                "flows.check_in and flows.reminder."
+            )
+
+    def question(self, rule: Rule) -> str:
+        return f"{self.rulebook.question(rule)} {self.phrases.answer_by_key}"
+
+    @property
+    def public_emergency_targets(self) -> list[str]:
+        return sorted(filter(is_public_emergency_number, self.settings.targets))
+
+
+def load_snapshot(
+    folder: Path | None,
+    *,
+    demo: bool = False,
+    settings: Settings | None = None,
+    content: Path | None = None,
+) -> Snapshot:
+    """With no folder, the shipped files are used. `content` stands in for the gated ones."""
+    settings, content = settings or load_settings(folder, demo=demo), content or folder
+    rules_file, phrases_file = ((content or SHIPPED) / name for name in CONTENT_FILES)
+    rulebook = load_rulebook(rules_file)
+    phrases = load_phrases(phrases_file, settings.clinic.name, records=settings.calls.record)
+    script = load_script(
+        content, folder, phrases.recorded if settings.calls.record else phrases.not_recorded
+    )
+    own_weights = (content or SHIPPED) / classifier.FILE_NAME
+    weights = classifier.load_weights(
+        own_weights if own_weights.exists() else SHIPPED / classifier.FILE_NAME
+    )
+    triage_digest = _digest(
+        rulebook.source.model_dump_json(exclude_defaults=True).encode(),
+        *(array.tobytes() for array in weights.values()),
+    )
+    listeners, notices = load_listeners(content, rulebook.source), load_notices(content)
+    memory = load_memory_script(content, folder)
+    words = repr((phrases, listeners, notices, memory.source)).encode()
+    digest = _digest(triage_digest.encode(), words, script.digest)
+    review = load_review(folder) if folder else None
+    parts = rulebook, weights, phrases, script, listeners, notices, load_outbound_script(folder)
+    recipe = load_recipe(settings.screen.recipe) if settings.screen.recipe else None
+    return Snapshot(settings, *parts, memory, digest, triage_digest, review, folder, recipe)
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
+
+
+def load_live(folder: Path, settings: Settings | None = None) -> Snapshot:
+    """What callers hear: the promoted version, or until there is one, the folder itself."""
+    settings = settings or load_settings(folder)
+    versions = Versions(settings.state.dir)
+    if not (number := versions.live):
+        return load_snapshot(folder, settings=settings)
+    live = versions.content(number)
+    try:
+        edits_wait = GatedContent.of_candidate(folder, settings).digest != live.digest
+    except ConfigError:
+        edits_wait = True
+    snapshot = load_snapshot(
+        folder, settings=live.applied_to(settings), content=versions.folder(number)
+    )
+    return replace(snapshot, version=number, edits_wait=edits_wait)
+
+
+def load_runnable(folder: Path, settings: Settings | None = None) -> Snapshot:
+    """A snapshot in which every call has somewhere to go."""
+    snapshot = load_live(folder, settings)
+    triage, desk = snapshot.settings.triage, snapshot.settings.desk
+    problems = []
+    if not triage.emergency_targets:
+        problems.append(
+            "triage.emergency_targets: empty. "
+            'Name who takes an emergency, like ["sip:nurse@pbx.example"].'
+        )
+    if not desk.staff_target:
+        problems.append(
+            'desk.staff_target: empty. Name the front desk, like "sip:desk@pbx.example".'
+        )
+    # Under the gate, a route may be waiting for a rule that is not promoted yet.
+    problems += [] if snapshot.version else snapshot.unused_routes
+    if problems:
+        raise ConfigError("\n".join(f"{folder / FILE_NAME}: {problem}" for problem in problems))
+    if snapshot.settings.flows.rings_patients:
+        snapshot.check_care_calls()
+    return snapshot

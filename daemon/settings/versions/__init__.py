@@ -1,0 +1,1 @@
+"""The numbered copies of the config folder that the release gate has promoted."""

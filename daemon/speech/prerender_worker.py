@@ -1,0 +1,48 @@
+"""The process that turns the fixed phrases into audio, and then exits."""
+
+import contextlib
+import hashlib
+import io
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from clinicline.daemon.runtime.child import StartError, parent
+from clinicline.daemon.runtime.files import write_whole
+from clinicline.dsp.audio import Pcm
+from clinicline.models.tts import Voice
+
+
+def render(models: list[Path], texts: list[str], cache: Path) -> dict[str, Pcm]:
+    """The cache only saves time: a full disk or a damaged entry does no harm."""
+    voice, audio = None, {}
+    maker = (
+        f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
+    )
+    for text in texts:
+        path = cache / f"{hashlib.sha256(f'{maker} {text}'.encode()).hexdigest()[:24]}.npy"
+        try:
+            audio[text] = np.load(path)
+        except (OSError, ValueError, EOFError):
+            voice = voice or Voice(*models)
+            audio[text] = voice.speak(text)
+            np.save(saved := io.BytesIO(), audio[text])
+            with contextlib.suppress(OSError):
+                write_whole(path, saved.getvalue())
+    return audio
+
+
+def main() -> None:
+    line = parent()
+    models, texts, cache = line.recv()
+    try:
+        line.send(render(models, texts, cache))
+    except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no other common base
+        names = " and ".join(map(str, models))
+        line.send(StartError(f"Could not speak with {names}: {error}. Check [tts]."))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, ConnectionError):
+        main()

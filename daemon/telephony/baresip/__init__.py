@@ -1,0 +1,1 @@
+"""The default SIP engine, on baresip."""

@@ -1,0 +1,1 @@
+"""The SIP engine for carrier trunks and NAT, on PJSIP."""

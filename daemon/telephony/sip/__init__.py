@@ -1,0 +1,1 @@
+"""The parts of SIP that both engines share."""

@@ -1,0 +1,1 @@
+"""Calls from the console's browser phone."""

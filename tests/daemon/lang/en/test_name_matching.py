@@ -1,0 +1,66 @@
+import pytest
+
+from clinicline.config import SHIPPED, load_section
+from clinicline.daemon.lang.en.name_matching import NameMatcher
+from clinicline.daemon.lang.en.names import answered_name
+from clinicline.daemon.settings.content.flows import IntentFile
+
+INTENTS = load_section(IntentFile, SHIPPED / "intents.toml")
+
+
+def is_same(said, on_file):
+    given, family = on_file.split("|")
+    heard = answered_name(said, INTENTS.not_names)
+    return NameMatcher(INTENTS.homophones).is_same(heard, [given], family)
+
+
+@pytest.mark.parametrize(
+    ("said", "on_file"),
+    [
+        ("jose garcia", "José|García"),
+        ("Søren Weiß", "Soren|Weiss"),
+        ("Lukasz Nowak", "Łukasz|Nowak"),
+        ("Helen O Brien", "Helen|O\u2019Brien"),
+        ("Maryann Smith Jones", "Mary Ann|Smith-Jones"),
+        ("Wang Mei", "Mei|Wang"),
+        ("Paul King", "Paul R.|King, Jr."),
+        ("Paul King Junior", "Paul|King"),
+        ("Ali Ali", "Ali|Ali"),
+        ("Jon Smyth", "John|Smith"),
+        ("Sara Philips", "Sarah|Phillips"),
+        ("Ann Schmitt", "Anne|Schmidt"),
+        ("Sophia MacDonald", "Sofia|McDonald"),
+        ("Shawn Reid", "Sean|Reed"),
+        ("Kim, P H A M", "Kim|Pham"),
+        ("Helen O'B-R-I-E-N", "Helen|O'Brien"),
+        ("Ingrid, V A N space D Y K E", "Ingrid|Van Dyke"),
+        ("Jon, S M I T H", "John|Smith"),
+    ],
+)
+def test_the_same_name_however_it_is_written(said, on_file):
+    assert is_same(said, on_file)
+
+
+@pytest.mark.parametrize(
+    ("said", "on_file"),
+    [
+        ("Ruth Alvarado", "Ruth|Alvarez"),
+        ("James Carver", "James|Carter"),
+        ("Marcus Johnston", "Marcus|Johnson"),
+        ("Mei Wong", "Mei|Wang"),
+        ("Walter Smith", "Walter|Schmidt"),
+        ("Mario Lopez", "Maria|Lopez"),
+        ("Paula King", "Paul|King"),
+        ("Joan Smith", "John|Smith"),
+        ("Jane Smith", "Jan|Smith"),
+        ("Danielle Day", "Daniel|Day"),
+        ("Jo Goldsmith", "Jo|Smith"),
+        ("Ruth", "Ruth|Ruth"),
+        ("Ruth Alvarez", "Ruth|"),
+        ("王 芳", "李|娜"),
+        ("John, S M Y T H", "John|Smith"),
+        ("J O N S M I T H", "John|Smith"),
+    ],
+)
+def test_a_name_that_is_only_near(said, on_file):
+    assert not is_same(said, on_file)

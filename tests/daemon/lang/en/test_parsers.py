@@ -1,0 +1,73 @@
+import pytest
+
+from clinicline.daemon.dialogue import endpointing
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.state import Asking
+from clinicline.tools.admin.field_reader import FieldReader
+from clinicline.tools.train.cases import TriageCase
+from tests.support.chat import MONDAY
+
+VALUES = {
+    "date": {
+        "tomorrow": "2027-03-02",
+        "the day after tomorrow": "2027-03-03",
+        "this Friday": "2027-03-05",
+        "Tuesday next week": "2027-03-09",
+        "the twenty third": "2027-03-23",
+        "April 2nd": "2027-04-02",
+        "January 5th": "2028-01-05",
+        "not Tuesday, Thursday": "2027-03-04",
+        "February 30th": None,
+        "I may come": None,
+    },
+    "time": {
+        "half past two": "14:30",
+        "quarter to 11 in the morning": "10:45",
+        "noon": "12:00",
+        "nine fifteen": "09:15",
+        "the 7th at 4 pm": "16:00",
+        "on the 7th": None,
+    },
+    "birth_date": {
+        "july fourth nineteen fifty two": "1952-07-04",
+        "four nine seventy one": "1971-04-09",
+        "the 2nd of May, 2003": "2003-05-02",
+        "03141948": "1948-03-14",
+        "June 31st 1960": None,
+        "March 14th": None,
+        "Large 14th, 1948": None,
+        "large fourteenth nineteen forty eight": None,
+        "March 14th 2040": None,
+    },
+    "phone": {"1 202 555 0144": "202-555-0144", "five five five": None},
+    "confirm": {"Yep": True, "No problem": True, "That's not right": False, "Maybe": None},
+    "medication": {"my Lipitor": "atorvastatin", "met foreman": "metformin", "my pills": None},
+    "provider": {"with doctor O'Kafor": "okafor", "not with Dr. Chen": None},
+}
+
+
+@pytest.mark.parametrize("field", VALUES)
+def test_values(text_calls, field):
+    reader = FieldReader(text_calls.snapshot, field, MONDAY)
+    assert {text: reader.read(TriageCase(text=text))["value"] for text in VALUES[field]} == VALUES[
+        field
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "finished", "unfinished"),
+    [
+        ("yes_no", "Yes.", "Well, um"),
+        ("birth_date", "March 14th, 1948.", "March 14th, 19"),
+        ("phone", "202 555 0144", "202 555"),
+        ("name", "Ruth Alvarez.", "Ruth, A L V"),
+        ("date", "March 4th at 10 am.", "Maybe on the"),
+    ],
+)
+def test_a_turn_ends_sooner_once_its_answer_is_whole(text_calls, kind, finished, unfinished):
+    def patience(text):
+        said = Utterance(text, MONDAY.date(), text_calls.language)
+        return endpointing.patience(Asking(kind, kind, kind, ""), said)
+
+    assert patience(finished) < 0.4
+    assert patience(unfinished) > 0.8

@@ -1,0 +1,65 @@
+"""Who gets a worker, with stand-ins for the child processes."""
+
+import contextlib
+from types import SimpleNamespace
+
+import pytest
+
+from clinicline.daemon.speech.asr_pool import AsrPool, AsrPriority
+from clinicline.daemon.speech.stream import Audience, Lane, SpeechStream
+from clinicline.dsp.audio import FRAME_S, silence
+
+
+class Talker:
+    def __init__(self, priority, stopped_at):
+        self.priority, self.stream = priority, SpeechStream(0.25)
+        if priority is AsrPriority.WITH_STAFF:
+            self.stream.audience = Audience.STAFF
+        if stopped_at:
+            self.stream.add([silence(FRAME_S)] * 50, stopped_at)
+
+    def guarded(self, now):
+        return contextlib.nullcontext()
+
+
+@pytest.fixture
+def served_first(shipped, monkeypatch):
+    child = SimpleNamespace(send=lambda _: None)
+    monkeypatch.setattr(
+        "clinicline.daemon.speech.asr_pool.Supervisor",
+        lambda *_: SimpleNamespace(ready=True, child=child),
+    )
+
+    def dispatch(*talkers, last_listened_in=9.5):
+        pool = AsrPool(shipped.settings, [], lambda: talkers)
+        pool._listened_in_at = last_listened_in
+        pool.dispatch(10)
+        busy = (worker for worker in pool.workers if worker.lane is Lane.FAST and worker._job)
+        return [talkers.index(worker._job[0]) for worker in busy]
+
+    return dispatch
+
+
+def with_staff():
+    return Talker(AsrPriority.WITH_STAFF, 9)
+
+
+def test_calls_with_staff_may_use_every_worker_when_there_is_nobody_else(served_first):
+    assert served_first(with_staff(), with_staff()) == [0, 1]
+
+
+def test_they_leave_a_worker_for_a_caller_who_has_yet_to_speak(served_first):
+    assert served_first(with_staff(), with_staff(), Talker(AsrPriority.ALONE, None)) == [0]
+
+
+def test_they_get_none_while_the_others_need_them_all(served_first):
+    talking = [Talker(AsrPriority.ALONE, 10) for _ in range(2)]
+    assert served_first(with_staff(), *talking) == [1, 2]
+
+
+@pytest.mark.parametrize(("last_listened_in", "served"), [(9.5, [1]), (7, [1, 0])])
+def test_while_a_caller_is_talking_they_get_only_a_pass_now_and_then(
+    served_first, last_listened_in, served
+):
+    talkers = with_staff(), Talker(AsrPriority.ALONE, 10)
+    assert served_first(*talkers, last_listened_in=last_listened_in) == served

@@ -1,0 +1,90 @@
+"""The demo clinic's front desk on the virtual clock, with its real understanding and schedule."""
+
+import dataclasses
+
+from clinicline.daemon.call.context import AssistantServices
+from clinicline.daemon.call.switchboard import Switchboard
+from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.dsp.audio import FRAME_S, silence
+from tests.support.virtual import VirtualClinic
+
+WORD_S = 0.2
+
+
+class VirtualAssistant(VirtualClinic):
+    """A job that is named in `unanswered` stays open."""
+
+    def __init__(self, practice):
+        snapshot = practice.text_calls.snapshot
+        self.practice, self.jobs, self.unanswered, self.voiced = practice, [], set(), []
+        self.voice_works = True
+        super().__init__(snapshot)
+        asr = snapshot.settings.asr.model_copy(update={"second_model": ""})
+        settings = snapshot.settings.model_copy(update={"asr": asr})
+        self.snapshot = dataclasses.replace(snapshot, settings=settings)
+        services = AssistantServices(practice.text_calls.language, self._ask, self._speak)
+        self.board = Switchboard(
+            dataclasses.replace(self.context, snapshot=self.snapshot, services=services)
+        )
+        self.leg = self.ring()
+
+    def _ask(self, job):
+        if job.name in self.unanswered:
+            ticket = Ticket()
+        else:
+            ticket = Ticket(done=True, value=self.practice.back.do(job))
+        self.jobs.append((job.name, ticket))
+        return ticket
+
+    def _speak(self, text, slow, _priority):
+        self.voiced.append((text, slow))
+        return Ticket(done=self.voice_works, value=silence(WORD_S * len(text.split())))
+
+    @property
+    def state(self):
+        return next(iter(self.board.sessions)).journal.state
+
+    @property
+    def is_speaking(self):
+        return any(s.caller.playback.is_playing(self.now) for s in self.board.sessions)
+
+    def until(self, has_happened):
+        deadline = self.now + 120
+        while not has_happened():
+            assert self.now < deadline
+            self.wait(FRAME_S)
+
+    def talk(self, text):
+        self.leg.say(text)
+        self.until(lambda: not self.leg.talking)
+
+    def listen(self):
+        """Until the agent has been quiet for two seconds."""
+        sounds = [self.now]
+
+        def is_quiet():
+            sounds[0] = self.now if self.is_speaking else sounds[0]
+            return self.now - sounds[0] >= 2
+
+        self.until(is_quiet)
+
+    def converse(self, *lines):
+        self.listen()
+        for line in lines:
+            self.talk(line)
+            self.listen()
+        return self
+
+    def keys(self, keys):
+        for key in keys:
+            self.press(self.leg, key)
+        self.listen()
+
+    @property
+    def happenings(self):
+        self.wait(1.1)
+        return [event["type"] for event in self.call.events]
+
+    @property
+    def notes(self):
+        return [record.summary for record in self.records if record.record == "handoff"]

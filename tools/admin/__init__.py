@@ -1,0 +1,1 @@
+"""The work behind the administrative commands: install, back up, import and inspect."""

@@ -1,0 +1,86 @@
+"""Reads one field from text or a recording, as a call that had just asked for it would."""
+
+import functools
+from collections.abc import Callable
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.tools.train.cases import TriageCase
+
+if TYPE_CHECKING:
+    from clinicline.daemon.call.file_transcriber import FileTranscriber
+    from clinicline.daemon.dialogue.nlu.understanding import Utterance
+
+
+def _date(said: "Utterance") -> object:
+    from clinicline.daemon.lang.en.dates import wanted_days
+
+    return days.first if (days := wanted_days(said.day_mentions())) else None
+
+
+def _time(said: "Utterance") -> object:
+    """Of "after three", three. Of "in the morning", nothing."""
+    return hours.at or hours.limit if (hours := said.hours(expected=True)) else None
+
+
+def _phone(said: "Utterance") -> object:
+    from clinicline.daemon.lang.en.normalise import phone_number
+
+    return phone_number(said.digits)
+
+
+def _intent(said: "Utterance") -> object:
+    return next((name for name, _ in said.requests(expected=True)), None)
+
+
+def _medication(said: "Utterance") -> object:
+    return next((name for name, _ in said.language.drugs.find(said.spelt_out)), None)
+
+
+_READERS: dict[str, Callable[["Utterance"], object]] = {
+    "date": _date,
+    "time": _time,
+    "birth_date": lambda said: said.birth_date(expected=True),
+    "name": lambda said: said.name() or None,
+    "phone": _phone,
+    "digits": lambda said: said.digits or None,
+    "confirm": lambda said: said.agrees,
+    "intent": _intent,
+    "provider": lambda said: said.provider,
+    "medication": _medication,
+}
+FIELDS = tuple(_READERS)
+
+
+class FieldReader:
+    def __init__(self, snapshot: Snapshot, field: str, now: datetime | None) -> None:
+        from clinicline.daemon.dialogue.nlu.understanding import Understanding
+        from clinicline.models.embedding import Embedder
+
+        self._snapshot, self._field = snapshot, field
+        self._today = snapshot.settings.clinic.local_time(now).date()
+        embedder = Embedder(snapshot.settings.library.embedder())
+        self._language = Understanding(snapshot.script, embedder, snapshot.rulebook.reader)
+
+    @functools.cached_property
+    def _ear(self) -> "FileTranscriber":
+        from clinicline.daemon.call.file_transcriber import FileTranscriber
+
+        return FileTranscriber(self._snapshot, None)
+
+    def read(self, case: TriageCase) -> dict[str, object]:
+        from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
+        from clinicline.daemon.dialogue.nlu.understanding import Utterance
+        from clinicline.daemon.dialogue.state import plain_value
+        from clinicline.tools.admin.audio_import import read_recording
+
+        readings: tuple[str, ...] = (case.text or " ".join(case.turns or ()),)
+        if case.audio:
+            steer = steer_for(self._field, self._snapshot, ())
+            readings = self._ear.readings(read_recording(case.audio), steer)
+        values = (
+            _READERS[self._field](Utterance(t, self._today, self._language)) for t in readings
+        )
+        value = plain_value(next((value for value in values if value is not None), None))
+        return {"value": value} | ({"heard": list(readings)} if case.audio else {})

@@ -1,0 +1,90 @@
+"""The rules as a Markdown page, for a clinician to read and sign."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.triage.schema import Level, Rule
+
+_MEANING = {
+    Level.emergency: "Transferred at once",
+    Level.clarify: "Asked one question, and transferred unless the answer is a clear no",
+    Level.urgent: "The nurse is rung",
+    Level.routine: "Passed straight to staff",
+}
+
+
+def _text(words: str) -> str:
+    return re.sub(r"([\\`*_<>\[\]])", r"\\\1", " ".join(words.split()))
+
+
+def _quoted(sentences: Iterable[str]) -> str:
+    return "; ".join(f'"{_text(sentence)}"' for sentence in sentences)
+
+
+def _patterns(patterns: Iterable[str]) -> str:
+    return ", ".join(f"`{pattern.replace('`', '')}`" for pattern in patterns)
+
+
+def _condition(when: str) -> str:
+    needs = [need.strip().replace("_", " ").split("/") for need in when.split("+")]
+    return " AND ".join(f"({' or '.join(need)})" if len(need) > 1 else need[0] for need in needs)
+
+
+def _rule(snapshot: Snapshot, rule: Rule) -> Iterator[str]:
+    rulebook, level = snapshot.rulebook, Level[rule.level]
+    yield f"\n### {rule.id}\n"
+    yield from (f"- **Fires on:** {_condition(when)}" for when in rule.when)
+    said_at = Level.emergency if level is Level.clarify else level
+    facts = {
+        "Fires on": rule.classifier and f"the classifier's score, for the kind {rule.classifier}",
+        "Fires nothing, but its words are said after": ", ".join(rule.speaks_after),
+        "Unless": ", ".join(rule.unless),
+        "Even if it has stopped": "yes" * rule.even_if_over,
+        "Asks, when in doubt": _quoted([rulebook.question(rule)] * (level >= Level.clarify)),
+        "Says": _quoted([rulebook.say(rule, said_at)] * bool(level)),
+        "Route": _text(rule.route),
+        "Must fire": _quoted(rule.must_fire),
+        "Must not fire": _quoted(rule.must_not_fire),
+        "Source": _text(rule.source) or "none given",
+    }
+    yield from (f"- **{name}:** {fact}" for name, fact in facts.items() if fact)
+
+
+def _lines(snapshot: Snapshot) -> Iterator[str]:
+    source, review = snapshot.rulebook.source, snapshot.review
+    yield f"# Triage rules of {_text(snapshot.settings.clinic.name)}\n"
+    if review and not snapshot.review_warning:
+        yield f"Version {snapshot.triage_digest}, reviewed by {_text(review.by)} on {review.date}."
+    else:
+        yield f"Version {snapshot.triage_digest}. **Warning: {snapshot.review_warning}.**"
+    yield (
+        "\nRules combine signs from anywhere in a call. A sign that is denied or long past counts "
+        "for nothing. One that is only supposed is asked about, and one that is over goes to the "
+        "nurse."
+    )
+    for level in reversed(Level):
+        yield f"\n## {level.name.capitalize()}: {_MEANING[level].lower()}"
+        for rule in source.rule:
+            yield from _rule(snapshot, rule) if rule.level == level.name else ()
+    limits = source.classifier
+    yield "\n## The classifier\n"
+    yield f"To transfer, ask and ring: {limits.emergency}, {limits.clarify}, {limits.urgent}."
+    yield "\n## Signs\n"
+    yield "`a/b` is either word, `{list}` a list below, and `..` or `~` a few other words.\n"
+    for name, sign in source.sign.items():
+        unless = f" Unless {_patterns(sign.unless)}." if sign.unless else ""
+        yield f"- **{name.replace('_', ' ')}:** {_patterns([*sign.named, *sign.said])}.{unless}"
+    tables = {
+        "Context": source.context,
+        "Lists": source.words,
+        "Denial, time and figures of speech": dict(source.scope),
+        "Answers": dict(source.answers),
+    }
+    for title, table in tables.items():
+        yield f"\n## {title}\n"
+        yield from (f"- **{name.replace('_', ' ')}:** {_patterns(table[name])}" for name in table)
+
+
+def rule_page(snapshot: Snapshot) -> str:
+    return "\n".join(_lines(snapshot))

@@ -1,0 +1,86 @@
+"""Runs a case through triage, as a call would."""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any
+
+from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.triage.classifier import Classifier
+from clinicline.daemon.triage.rulebook import Finding
+from clinicline.daemon.triage.schema import Level
+from clinicline.daemon.triage.triage import Triage
+from clinicline.models.embedding import Embedder
+from clinicline.tools.train.cases import CaseError, TriageCase
+
+if TYPE_CHECKING:
+    from clinicline.daemon.call.file_transcriber import FileTranscriber
+    from clinicline.dsp.audio import Pcm
+
+Verdict = dict[str, Any]
+
+
+class TriageChecker:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        embedder = Embedder(snapshot.settings.library.embedder())
+        self.classifier: Classifier | None = Classifier(snapshot.weights, embedder)
+
+    @functools.cached_property
+    def ear(self) -> "FileTranscriber":
+        from clinicline.daemon.call.file_transcriber import FileTranscriber
+
+        return FileTranscriber(self.snapshot, self.classifier)
+
+    def check(self, case: TriageCase) -> Verdict:
+        """The highest level reached, and why."""
+        if case.audio:
+            from clinicline.tools.admin.audio_import import RecordingError, read_recording
+
+            try:
+                return self.check_audio(read_recording(case.audio))
+            except RecordingError as error:
+                raise CaseError(f"{case.place}: {error}".removeprefix(": ")) from None
+        triage, gravest, before = Triage(self.snapshot.rulebook, self.classifier), None, ""
+        for turn in case.turns or [case.text or ""]:
+            triage.hear_turn(turn, before)
+            # Each turn is a sentence, though a phrase may still run across the pause.
+            before = turn if turn.rstrip()[-1:] in ".!?" else f"{turn}."
+            for finding in triage.findings()[:1]:
+                gravest = gravest if gravest and gravest.level >= finding.level else finding
+        return self._verdict(gravest, triage)
+
+    def check_audio(self, pcm: "Pcm") -> Verdict:
+        from clinicline.dsp import stress
+
+        at, gravest = None, None
+        for at, gravest in self.ear.findings(pcm):  # noqa: B007
+            if gravest.level is Level.emergency:
+                break
+        return self._verdict(gravest, self.ear.monitor.triage) | {
+            "at": at and round(at, 2),
+            "transcript": self.ear.words,
+            "voice": dataclasses.asdict(stress.measure(pcm)),
+        }
+
+    def _verdict(self, finding: Finding | None, triage: Triage) -> Verdict:
+        level, rulebook = finding.level if finding else Level.routine, self.snapshot.rulebook
+        says = None
+        if finding and level is Level.clarify:
+            says = rulebook.question(finding.rule)
+        elif finding and level:
+            says = rulebook.say(triage.speaker(finding), level)
+        return {
+            "level": level.name,
+            "rule": finding.rule.id if finding else None,
+            "evidence": finding.evidence if finding else None,
+            "says": says,
+            "signs": [
+                {
+                    "sign": mention.sign,
+                    "status": mention.status.name.lower(),
+                    "words": mention.words,
+                }
+                for mention in triage.mentions
+            ],
+            "classifier": round(triage.score, 3),
+        }

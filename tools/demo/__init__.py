@@ -1,0 +1,1 @@
+"""`clinicline demo`: a real daemon for a fictional clinic, with simulated calls."""

@@ -1,0 +1,121 @@
+"""A simulated office on a real SIP phone, for the demo, the benchmarks and the tests."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+from baresip import Account, BaresipError, Call, CallState, UserAgent
+
+from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.outbound.orders import Order, Orders
+from clinicline.daemon.outbound.results import shown
+from clinicline.daemon.settings.content.flows import load_script
+from clinicline.daemon.settings.content.outbound import load_outbound_script
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.store.queries import Row
+from clinicline.daemon.store.store import Store
+from clinicline.daemon.telephony.leg import OWN_CALL_HEADER
+from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
+from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.office.call import FarEnd
+from clinicline.tools.sim.office.office import CallFacts, SimulatedOffice
+from clinicline.tools.sim.office.sounds import Studio
+from clinicline.tools.sim.phones import sip_stack_at
+
+# The demo clinic's patient and NPI.
+ERRAND = CallFacts("Ruth Alvarez", date(1948, 3, 14), "XK4471902", "1234567893", date(2026, 11, 2))
+_AHEAD_FRAMES = 4
+_READS_EVERY_S = 0.5
+
+
+@dataclass
+class FarPhones:
+    """Each task's calls are answered by the office that `offices` has for it, by the task's id.
+
+    Its people take turns by the agent's audio, and get the agent's words from the call's record.
+    The SIP library cannot send early media, so their first ringing is silent.
+    """
+
+    address: str
+    store: Store
+    studio: Studio
+    offices: dict[str, SimulatedOffice] = field(default_factory=dict)
+    calls: dict[str, list[FarEnd]] = field(default_factory=dict)
+
+    def _agent_words(self, call_id: str) -> Callable[[], list[str]]:
+        lines: list[str] = []
+        read_at = 0.0
+
+        def words() -> list[str]:
+            nonlocal lines, read_at
+            if time.monotonic() - read_at > _READS_EVERY_S:
+                read_at, call = time.monotonic(), self.store.call(call_id) or {"transcript": []}
+                lines = [line["text"] for line in call["transcript"] if line["speaker"] == "agent"]
+            return lines
+
+        return words
+
+    async def answer(self, call: Call) -> None:
+        call_id, keys = call.headers.get(OWN_CALL_HEADER, ""), list[str]()
+        dials = (d["id"] for d in self.store.dials.unfinished() if d["current_call"] == call_id)
+        office = self.offices[dial_id := next(dials)]
+        far = FarEnd(office, ERRAND, self.studio, self._agent_words(call_id))
+        self.calls.setdefault(dial_id, []).append(far)
+        call.on_dtmf(lambda press: keys.append(press.digit))
+        began, sent, heard, is_answered = time.monotonic(), 0, silence(0), False
+        while call.state is not CallState.CLOSED and not far.hung_up:
+            with contextlib.suppress(BaresipError):
+                if not is_answered and (far.answered or office.twist in ("busy", "out_of_service")):
+                    is_answered = True
+                    await call.answer()
+                arrived = np.frombuffer(call.audio.read(2 * RATE), np.int16)
+                heard = np.concatenate([heard, arrived])
+            while sent < (time.monotonic() - began) / FRAME_S + _AHEAD_FRAMES * is_answered:
+                whole = len(heard) >= FRAME
+                frame, heard = (
+                    (heard[:FRAME], heard[FRAME:]) if whole else (silence(FRAME_S), heard)
+                )
+                out, keys[:], sent = far.step(frame, "".join(keys)), [], sent + 1
+                with contextlib.suppress(BaresipError):
+                    call.audio.write(out.tobytes())
+            await asyncio.sleep(2 * FRAME_S)
+        with contextlib.suppress(BaresipError):
+            await call.hangup()
+
+
+@contextlib.asynccontextmanager
+async def far_phones_at(address: str, store: Store, studio: Studio) -> AsyncIterator[FarPhones]:
+    phones = FarPhones(address, store, studio)
+    async with sip_stack_at(address) as (runtime, tasks):
+        account = Account("office", address, "", reg_interval=0, extra_params=("catchall=yes",))
+        agent = await UserAgent.create(runtime, account)
+        agent.on_incoming(lambda call: tasks.start(phones.answer(call)))
+        yield phones
+
+
+def queue_call(
+    phones: FarPhones, daemon: LocalDaemon, office: SimulatedOffice, task: str, number: int
+) -> str:
+    """For an office that the studio has prepared. `number` is from 0 to 99. Returns its id."""
+    settings, store = load_settings(daemon.folder), phones.store
+    practice = JobRunner(store.engine, load_script(None, daemon.folder), settings).practice
+    orders = Orders(store.dials, practice, load_outbound_script(daemon.folder), settings)
+    claim: Row = {"member_id": ERRAND.member_id, "service_date": ERRAND.service_date}
+    to = f"sip:20255501{number:02}@{phones.address}"
+    order = Order(task=task, to=to, patient="demo-ruth", **(claim if task == "claim" else {}))
+    dial = orders.row(order, "the simulator")
+    phones.offices[dial["id"]] = office
+    store.dials.add([dial])
+    return str(dial["id"])
+
+
+async def once_called(store: Store, dial_id: str, seconds: float) -> Row:
+    """The task, once its first call has ended or the time is up."""
+    deadline = time.monotonic() + seconds
+    while not (dial := store.dials.get(dial_id) or {})["calls"] and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(2)
+    return shown(dial)

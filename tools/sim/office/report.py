@@ -1,0 +1,26 @@
+"""What a call looked like from the far end. It is valid at any moment."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Span:
+    start: float
+    end: float
+    kind: str
+    text: str
+
+
+@dataclass
+class OfficeReport:
+    spans: list[Span] = field(default_factory=list)
+    reached_desk: bool = False
+    holds: int = 0
+    holds_spoken_to: int = 0
+    # Negative where the agent talked over the greeting, and inf where it took a "Hello?".
+    greeting_waits: list[float] = field(default_factory=list)
+    unasked: list[str] = field(default_factory=list)
+    asked_twice: list[str] = field(default_factory=list)
+    disclosed: bool = True
+    message: str = ""
+    keys: str = ""  # those that the office took in
