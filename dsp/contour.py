@@ -7,7 +7,8 @@ import numpy as np
 from clinicline.dsp.audio import Pcm, Wave
 from clinicline.dsp.energy import level_dbm0
 
-_SHORTEST_FRAMES, _SLIP_FRAMES = 70, 15
+_SHORTEST_FRAMES = 70
+_SLIP_FRAMES = 15
 # Whatever is this far below the peak may be music or noise, which differs each time.
 _RANGE_DB = 22
 _SAME = 0.9

@@ -92,7 +92,8 @@ class DtmfDetector:
             self._down = -1
         if key in (-1, self._down) or self._candidate_hops < _HOPS_TO_PRESS:
             return ""
-        self._down, self._hops_since_down = key, 0
+        self._down = key
+        self._hops_since_down = 0
         return KEYS[key]
 
 

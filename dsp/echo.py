@@ -24,7 +24,9 @@ def _echo_path(played: Wave, heard: Wave) -> Wave:
     """Fits a short filter from `played`, which is _TAPS - 1 longer, to `heard` by least squares."""
     gram = np.zeros((_TAPS, _TAPS + 1))
     for tap in range(_TAPS):
-        shifted, own, shared = played[tap : tap + _WINDOW], np.float32(0), np.float32(0)
+        shifted = played[tap : tap + _WINDOW]
+        own = np.float32(0)
+        shared = np.float32(0)
         for n in range(_WINDOW):
             own += played[n] * shifted[n]
             shared += heard[n] * shifted[n]

@@ -21,7 +21,8 @@ Floats = NDArray[np.float64]
 
 @kernel("f8(f4[::1], i8, i8, i8)")
 def _likeness(wave: Wave, start: int, lag: int, length: int) -> float:
-    first, second = wave[start : start + length], wave[start + lag : start + lag + length]
+    first = wave[start : start + length]
+    second = wave[start + lag : start + lag + length]
     product = power = later_power = np.float32(0)
     for n in range(length):
         product += first[n] * second[n]
@@ -75,7 +76,8 @@ def cycles(wave: Wave, hertz: Floats, rate: int) -> Floats:
     for _ in range(len(found)):
         period = int(rate / hertz[min(int(pulse / rate / HOP_S), len(hertz) - 1)])
         start = int(pulse + 0.5) - period // 2
-        shortest, longest = int(0.8 * period), int(1.25 * period)
+        shortest = int(0.8 * period)
+        longest = int(1.25 * period)
         if start < 0 or start + longest + period + 1 > len(wave):
             break
         scores = np.zeros(longest - shortest + 3)
@@ -87,7 +89,8 @@ def cycles(wave: Wave, hertz: Floats, rate: int) -> Floats:
         for n in range(period):
             taper = 0.5 + 0.5 * np.cos(2 * np.pi * (start + n - pulse) / period)
             power += (taper * wave[start + n]) ** 2
-        found[count, 0], found[count, 1] = lag / rate, np.sqrt(power / period)
+        found[count, 0] = lag / rate
+        found[count, 1] = np.sqrt(power / period)
         pulse += lag
         count += 1
     return found[:count].copy()
@@ -98,7 +101,8 @@ def unsteadiness(values: Floats, largest_step: float) -> tuple[float, float]:
     """The summed change between neighbours, and their summed size. A leap is a tracking error."""
     change = size = 0.0
     for n in range(1, len(values)):
-        low, high = min(values[n - 1], values[n]), max(values[n - 1], values[n])
+        low = min(values[n - 1], values[n])
+        high = max(values[n - 1], values[n])
         if high <= largest_step * low:
             change += high - low
             size += (high + low) / 2
@@ -110,7 +114,8 @@ def wobble(contour: Floats, rates: Floats) -> Floats:
     """The amplitude with which a contour, already level, swings at each of `rates`."""
     amplitudes = np.zeros(len(rates))
     for index in range(len(rates)):
-        swing, weight = 0j, 0.0
+        swing = 0j
+        weight = 0.0
         for n in range(len(contour)):
             taper = np.sin(np.pi * (n + 1) / (len(contour) + 1))
             swing += taper * contour[n] * np.exp(-2j * np.pi * rates[index] * n * HOP_S)

@@ -76,7 +76,8 @@ def _steady_stretches(hertz: Floats) -> list[slice]:
 
 def _roughness(wave: Wave, hertz: Floats) -> tuple[float, float] | None:
     """Local jitter and shimmer, as Praat defines them."""
-    fine, step = resample(wave, RATE, _CYCLE_RATE), HOP * _CYCLE_RATE // RATE
+    fine = resample(wave, RATE, _CYCLE_RATE)
+    step = HOP * _CYCLE_RATE // RATE
     totals = np.zeros((2, 2))
     for stretch in _steady_stretches(hertz):
         audio = fine[stretch.start * step : (stretch.stop + 2) * step]
@@ -90,7 +91,9 @@ def _roughness(wave: Wave, hertz: Floats) -> tuple[float, float] | None:
 
 def _tremor(hertz: Floats) -> tuple[float, float, bool] | None:
     """Its rate, its depth, and whether it is regular enough not to be intonation."""
-    power, variance, hops = np.zeros(len(_TREMOR_RATES)), 0.0, 0
+    power = np.zeros(len(_TREMOR_RATES))
+    variance = 0.0
+    hops = 0
     for stretch in _steady_stretches(hertz):
         contour = np.log(hertz[stretch])
         if len(contour) >= _TREMOR_STRETCH_HOPS:
@@ -121,7 +124,9 @@ def measure(pcm: Pcm) -> Stress:
     voiced_s = round(float(voiced.sum() * HOP_S), 2)
     if voiced_s < _MIN_VOICED_S:
         return Stress(voiced_s)
-    rough, tremor, breaths = _roughness(wave, hertz), _tremor(hertz), _breaths(wave, voiced)
+    rough = _roughness(wave, hertz)
+    tremor = _tremor(hertz)
+    breaths = _breaths(wave, voiced)
     phrases = [end - start for start, end in runs(voiced, _PAUSE_HOPS) if end - start >= 8]
     phrase_s = float(np.mean(phrases or [0]) * HOP_S)
     signs = {

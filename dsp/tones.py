@@ -16,11 +16,13 @@ _WINDOW = np.hanning(BLOCK)
 _HERTZ_A_BIN = RATE // BLOCK
 _BAND = slice(200 // _HERTZ_A_BIN, 3400 // _HERTZ_A_BIN)
 _AUDIBLE_DBM0 = -48
-_PURE, _EACH_OF_A_PAIR = 0.88, 0.15
+_PURE = 0.88
+_EACH_OF_A_PAIR = 0.15
 _FLATTEST_MUSIC = 0.2  # white noise has about 0.56
 _SAME_TONE_HERTZ = 20
 _INTERCEPT = (range(890, 1010), range(1350, 1450), range(1750, 1800))
-_FAX_ANSWER, _FAX_CALLING = range(2070, 2140), range(1070, 1140)
+_FAX_ANSWER = range(2070, 2140)
+_FAX_CALLING = range(1070, 1140)
 
 
 class Tone(StrEnum):
@@ -56,7 +58,8 @@ def read_block(pcm: Pcm) -> Block:
         shares = [share(hertz, 1) for hertz in pair]
         if sum(shares) > _PURE and min(shares) > _EACH_OF_A_PAIR:
             return Block(is_audible=True, pair=tone)
-    peak, band = int(power.argmax()) * _HERTZ_A_BIN, power[_BAND]
+    peak = int(power.argmax()) * _HERTZ_A_BIN
+    band = power[_BAND]
     flatness = np.exp(np.log(band).mean()) / band.mean()
     # Mains hum is steady and tonal too, and lies below the band.
     is_musical = bool(flatness < _FLATTEST_MUSIC and band.sum() > 0.05 * total)
@@ -73,7 +76,8 @@ class ToneDetector:
         self._unread = silence(0)
 
     def feed(self, pcm: Pcm) -> list[tuple[Block, Tone | None, float]]:
-        self._unread, found = np.concatenate([self._unread, pcm]), []
+        self._unread = np.concatenate([self._unread, pcm])
+        found = []
         while len(self._unread) >= BLOCK:
             self.blocks.append(block := read_block(self._unread[:BLOCK]))
             self._unread = self._unread[BLOCK:]

@@ -178,7 +178,8 @@ class Recognizer:
             encoded, self._tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
         )
         first_step = dict(reversed(result.alignments))
-        words, index = [], 0
+        words = []
+        index = 0
         for text, parts in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
             chances = np.maximum(result.text_token_probs[index : index + len(parts)], 1e-12)
             start = first_step.get(index, 0) * _ENCODER_STEP_S

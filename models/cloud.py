@@ -35,7 +35,8 @@ class CloudModel:
             max_retries=0,
             http_client=http,
         )
-        self._model, self._timeout_s = model, timeout_s
+        self._model = model
+        self._timeout_s = timeout_s
         # An empty list is refused.
         self._no_tools = openai.omit
 
@@ -49,7 +50,8 @@ class CloudModel:
         """`on_text` gets each piece of text, even an empty one, and returns False to stop."""
         deadline = time.monotonic() + self._timeout_s
         # A stream that is cut short reports no usage, so there is an estimate to begin with.
-        result, arguments = Completion(input_tokens=len(json.dumps([messages, tools])) // 4), ""
+        result = Completion(input_tokens=len(json.dumps([messages, tools])) // 4)
+        arguments = ""
         try:
             with self._client.chat.completions.create(
                 model=self._model,

@@ -39,7 +39,8 @@ class _Checkpoint:
             self.tensors.get(f"{name}.bias", np.zeros(len(weight), weight.dtype))
             for name, weight in zip(names, weights, strict=True)
         ]
-        layer.weight, layer.bias = np.concatenate(weights), np.concatenate(biases)
+        layer.weight = np.concatenate(weights)
+        layer.bias = np.concatenate(biases)
 
     def attention(self, layer: Any, name: str, *groups: str) -> None:
         for linear, group in zip(layer.linear, groups, strict=False):
@@ -94,7 +95,8 @@ def convert_whisper(source: Path, destination: Path) -> None:
     spec.register_vocabulary(tokens + [f"<|{step * 0.02:.2f}|>" for step in range(timestamps)])
     spec.config.suppress_ids = generation["suppress_tokens"]
     spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
-    layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+    layers = config["decoder_layers"]
+    heads = config["decoder_attention_heads"]
     upper_heads = [[layer, head] for layer in range(layers // 2, layers) for head in range(heads)]
     spec.config.alignment_heads = generation.get("alignment_heads", upper_heads)
     spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
@@ -123,7 +125,8 @@ def convert_bert(source: Path, destination: Path) -> None:
     encoder.position_encodings.encodings = places + segments[0]
     checkpoint.norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
     for index, layer in enumerate(encoder.layer):
-        name, attention = f"encoder.layer.{index}", layer.self_attention
+        name = f"encoder.layer.{index}"
+        attention = layer.self_attention
         parts = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
         checkpoint.linear(attention.linear[0], *parts)
         checkpoint.linear(attention.linear[1], f"{name}.attention.output.dense")
@@ -133,6 +136,7 @@ def convert_bert(source: Path, destination: Path) -> None:
         checkpoint.norm(layer.ffn.layer_norm, f"{name}.output.LayerNorm")
     spec = specs.TransformerEncoderModelSpec(encoder)
     spec.register_vocabulary(_vocabulary(source))
-    spec.config.unk_token, spec.config.layer_norm_epsilon = "[UNK]", config["layer_norm_eps"]
+    spec.config.unk_token = "[UNK]"
+    spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     _save(spec, destination)
     shutil.copyfile(source / "tokenizer.json", destination / "tokenizer.json")

@@ -27,9 +27,11 @@ class Encoder:
         """Of length 1. Texts of one length go together, so that nothing is padded."""
         # E5 was trained with one of those words before every text.
         ids = [self._tokenizer.encode(f"{kind}: {text}").ids for text in texts]
-        lengths, found = np.array(list(map(len, ids))), dict[int, NDArray[np.float32]]()
+        lengths = np.array(list(map(len, ids)))
+        found = dict[int, NDArray[np.float32]]()
         for length in set(lengths.tolist()):
-            rows, size = np.flatnonzero(lengths == length), _TOKENS_AT_ONCE // length
+            rows = np.flatnonzero(lengths == length)
+            size = _TOKENS_AT_ONCE // length
             for batch in np.split(rows, range(size, len(rows), size)):
                 states = self._model.forward_batch([ids[row] for row in batch]).last_hidden_state
                 found |= dict(zip(batch, np.array(states).mean(axis=1), strict=True))

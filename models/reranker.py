@@ -77,7 +77,8 @@ class Reranker:
         return self._normed(f"{name}.output", rows + self._dense(f"{name}.output.dense", gelu))
 
     def _score(self, question: str, passage: str) -> float:
-        pair, weights = self._tokenizer.encode(question, passage), self._weights
+        pair = self._tokenizer.encode(question, passage)
+        weights = self._weights
         rows = self._normed(
             "bert.embeddings",
             weights[_WORDS][pair.ids] * self._steps[_WORDS][pair.ids, np.newaxis]

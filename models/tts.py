@@ -44,7 +44,8 @@ class Voice:
     def _in_english_sounds(self, text: str) -> list[str]:
         """Spanish sentences for an English voice. The accent is heavy."""
         config = self._piper.config
-        english, config.espeak_voice = config.espeak_voice, "es-419"
+        english = config.espeak_voice
+        config.espeak_voice = "es-419"
         try:
             sentences = self._piper.phonemize(text)
         finally:
@@ -59,7 +60,8 @@ class Voice:
             synthesis.noise_scale = synthesis.noise_w_scale = 0
         text = _YEAR.sub(r"\1 \2", text).replace("Dr. ", "Doctor ").replace("Ms. ", "Miz ")
         for piece in filter(str.strip, re.split(r"(¡[^!]*!)", spell_dialled_numbers(text))):
-            piper, sentences = self._piper, [piece]
+            piper = self._piper
+            sentences = [piece]
             if piece[0] == "¡":
                 spanish = piece.strip("¡!") + "."
                 piper = self._spanish or piper

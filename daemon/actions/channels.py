@@ -35,7 +35,9 @@ def _connected(by: EmailSettings) -> smtplib.SMTP:
 
 def send_email(by: EmailSettings, key: str, address: str, subject: str, text: str) -> Sent:
     message = EmailMessage()
-    message["From"], message["To"], message["Date"] = by.sender, address, formatdate()
+    message["From"] = by.sender
+    message["To"] = address
+    message["Date"] = formatdate()
     message["Subject"] = " ".join(subject.split())
     message["Message-ID"] = f"<{key}@{by.sender.partition('@')[2]}>"
     message.set_content(text)

@@ -35,7 +35,8 @@ def recipients_of(settings: Settings) -> list[tuple[str, str]]:
 
 
 def escalate(held: Held, snapshot: Snapshot, now: datetime) -> None:
-    item, settings = held.item, snapshot.settings
+    item = held.item
+    settings = snapshot.settings
     if not (recipients := recipients_of(settings)):
         return
     urgency = Urgency(min(item["urgency"], Urgency.urgent))

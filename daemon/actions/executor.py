@@ -34,7 +34,9 @@ Outcome = tuple[str, Row]
 
 class ActionExecutor:
     def __init__(self, store: Store, practice: Callable[[], Practice], snapshot: Snapshot) -> None:
-        self._store, self._practice, self._settings = store, practice, snapshot.settings
+        self._store = store
+        self._practice = practice
+        self._settings = snapshot.settings
         self._snapshot = snapshot
         subject = fill(snapshot.notices.subject, clinic=snapshot.settings.clinic.name)
         self._notifier = notify.Notifier(store.outbox, snapshot.settings, subject)
@@ -68,7 +70,8 @@ class ActionExecutor:
         """A write that fails is told to the caller, or is in the queue already."""
         if action["kind"] not in _UNSENT:
             return None
-        arguments, kind = action["arguments"], action["kind"]
+        arguments = action["arguments"]
+        kind = action["kind"]
         what = fill(
             _UNSENT[kind],
             to=arguments.get("to", ""),

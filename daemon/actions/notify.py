@@ -38,7 +38,9 @@ def caregivers(patient: Patient | None, caution: str | None, settings: Settings)
 
 class Notifier:
     def __init__(self, outbox: Outbox, settings: Settings, subject: str) -> None:
-        self._outbox, self._settings, self._subject = outbox, settings, subject
+        self._outbox = outbox
+        self._settings = settings
+        self._subject = subject
 
     def _send(self, key: str, channel: str, address: str, notice: dict[str, str]) -> Sent:
         settings = self._settings

@@ -56,7 +56,8 @@ def emergency_notice(
     call_id: str, patient: Patient, to: Contact, text: str, actions: list[Row]
 ) -> tuple[OutboxAction, str]:
     """With its state. One that surely did not go is ready to be sent again, under a new key."""
-    action, known = notice(call_id, patient, to, text, None), {a["key"]: a for a in actions}
+    action = notice(call_id, patient, to, text, None)
+    known = {a["key"]: a for a in actions}
     while earlier := known.get(action.key):
         if earlier["state"] in (PENDING, DONE) or earlier["result"].get("sent") == "unknown":
             return action, earlier["state"]
@@ -84,7 +85,8 @@ def visit_notices(
 
 
 def results(call: Row, actions: list[Row], snapshot: Snapshot) -> Iterator[ListenerEvent]:
-    say, unsettled = snapshot.script.flows.say, (call["state"] or {}).get("unsettled", {})
+    say = snapshot.script.flows.say
+    unsettled = (call["state"] or {}).get("unsettled", {})
     for action in (action for action in actions if action["state"] in (DONE, FAILED)):
         worked = action["state"] == DONE
         if action["key"] in unsettled:

@@ -152,7 +152,8 @@ class Ledger:
         if not (old := self._entries.get(new.record.id)):
             self._set(new)
         elif old.record.revision < new.record.revision:
-            unposted, record = old.to_post, new.record
+            unposted = old.to_post
+            record = new.record
             first = None
             if isinstance(unposted, AlertRecord) and not unposted.revision:
                 first = unposted

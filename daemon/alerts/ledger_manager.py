@@ -34,7 +34,9 @@ class LedgerManager:
         self, settings: Callable[[], Settings], ask: Callable[[LedgerReport], Ticket], tasks: Tasks
     ) -> None:
         self.cannot_reserve = False
-        self._settings, self._ask, self._tasks = settings, ask, tasks
+        self._settings = settings
+        self._ask = ask
+        self._tasks = tasks
         self._reserve = Reserve(settings().state.dir / RESERVE)
         self.ledger = Ledger(self._reserve.take(), posts=bool(settings().alerts.webhook_url))
         self._wake = asyncio.Event()

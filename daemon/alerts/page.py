@@ -49,7 +49,8 @@ class Page:
         self.alerts: list[AlertRecord] = []  # that the person who pressed 1 has taken
         self._transfer = Transfer(plan)
         self._engine = engine
-        self._audio, self._phrases = context.audio, context.snapshot.phrases
+        self._audio = context.audio
+        self._phrases = context.snapshot.phrases
         self._staff: Party | None = None
         self._told_at = math.inf
         self._run(self._transfer.start(now), now)
@@ -90,7 +91,8 @@ class Page:
 
     def tell(self, alerts: Sequence[AlertRecord], now: float) -> None:
         """From phrases that were rendered at start-up, so it needs no speech worker."""
-        phrases, audio = self._phrases, self._audio
+        phrases = self._phrases
+        audio = self._audio
         numbers = list(dict.fromkeys(alert.caller for alert in alerts))
         parts = [silence(0.4)]
         for place, number in enumerate(numbers[:_MOST_NUMBERS]):
@@ -104,7 +106,8 @@ class Page:
             self._staff.playback.play(np.tile(reading, _READINGS), now)
 
     def _spoken(self, number: str) -> list[Pcm]:
-        phrases, audio = self._phrases, self._audio
+        phrases = self._phrases
+        audio = self._audio
         if not (groups := digit_groups(number)):
             return [audio[phrases.page_no_number]]
         parts = [audio[phrases.page_ring_back], silence(0.3)]

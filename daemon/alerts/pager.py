@@ -26,7 +26,9 @@ _AFTER_A_REFER_S = 60
 
 class Pager:
     def __init__(self, ledger: Ledger, board: Switchboard, engine: Dialler) -> None:
-        self._ledger, self._board, self._engine = ledger, board, engine
+        self._ledger = ledger
+        self._board = board
+        self._engine = engine
         self._page: Page | None = None
         self._now = 0.0
         self._looks_at = self._rests_until = -math.inf
@@ -70,7 +72,8 @@ class Pager:
             self.hang_up(now)
 
     def hang_up(self, now: float) -> None:
-        page, self._page = self._page, None
+        page = self._page
+        self._page = None
         if not page:
             return
         page.hang_up(now)
@@ -81,7 +84,8 @@ class Pager:
 
     def _give_way(self, now: float) -> set[str]:
         """To callers who need a nurse now. Returns the targets that are talking to a caller."""
-        in_use, quiet_s = set(), 0.0
+        in_use = set()
+        quiet_s = 0.0
         for session in self._board.sessions:
             if session.is_drill or not (handoff := session.transfers.handoff):
                 continue
@@ -142,8 +146,10 @@ class Pager:
 
     def _overdue(self, now: float) -> list[AlertRecord]:
         """The oldest first."""
-        waiting, moment = self._ledger.unanswered, datetime.now(UTC)
-        known, self._raised_at = self._raised_at, {}
+        waiting = self._ledger.unanswered
+        moment = datetime.now(UTC)
+        known = self._raised_at
+        self._raised_at = {}
         for alert in waiting:
             age_s = max(0, (moment - alert.raised_at).total_seconds())
             self._raised_at[alert.id] = known.get(alert.id, now - age_s)

@@ -48,7 +48,8 @@ class Reconciler(Queries):
     def __init__(self, store: Store, *, posts: bool) -> None:
         super().__init__(store.engine)
         self.unposted_alerts: set[str] = set()  # in the store, as last read
-        self._store, self._posts = store, posts
+        self._store = store
+        self._posts = posts
 
     def reconcile(self, report: LedgerReport, *, trusts_silence: bool = False) -> LedgerReply:
         """`trusts_silence` is whether a node that has not been heard from may be taken for dead."""
@@ -169,7 +170,8 @@ def reconcile_reserve(store: Store, state: Path, *, posts: bool) -> None:
     with contextlib.closing(Reserve(state / RESERVE)) as reserve:
         if not (lines := reserve.borrow()):
             return
-        ledger, reconciler = Ledger(lines, posts=posts), Reconciler(store, posts=posts)
+        ledger = Ledger(lines, posts=posts)
+        reconciler = Reconciler(store, posts=posts)
         version = ledger.version
         while (report := ledger.report()).changed:
             reply = reconciler.reconcile(report)

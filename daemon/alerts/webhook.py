@@ -51,7 +51,10 @@ class WebhookSender:
     def __init__(
         self, ledger: Ledger, settings: Settings, tasks: Tasks, on_done: Callable[[], None]
     ) -> None:
-        self._ledger, self._settings, self._tasks, self._on_done = ledger, settings, tasks, on_done
+        self._ledger = ledger
+        self._settings = settings
+        self._tasks = tasks
+        self._on_done = on_done
         self._threads = ThreadPoolExecutor(len(Rank) * sum(_THREADS.values()), "webhook")
         self._tries: dict[str, _Tries] = {}
         self._posting: dict[str, _Lane] = {}
@@ -63,9 +66,11 @@ class WebhookSender:
     def post_due(self) -> None:
         if not self._settings.alerts.webhook_url:
             return
-        now, moment = time.monotonic(), datetime.now(UTC)
+        now = time.monotonic()
+        moment = datetime.now(UTC)
         busy = Counter(self._posting.values())
-        earlier, self._tries = self._tries, {}
+        earlier = self._tries
+        self._tries = {}
         for entry in self._ledger.entries:
             if not (record := entry.to_post):
                 continue

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 class BrowserPhones:
     def __init__(self, switchboard: Switchboard, settings: Settings) -> None:
-        self._switchboard, self._settings = switchboard, settings
+        self._switchboard = switchboard
+        self._settings = settings
         self._tasks = Tasks()
         self._legs: set[WebRtcLeg] = set()
 
@@ -50,7 +51,8 @@ class BrowserPhones:
         return {"sdp": answer}
 
     def _connect(self, leg: "WebRtcLeg", user: str, call_id: str) -> None:
-        now, session = time.monotonic(), self._switchboard.find(call_id)
+        now = time.monotonic()
+        session = self._switchboard.find(call_id)
         if obstacle := self._obstacle(call_id):
             leg.tell(obstacle)
             leg.hang_up()

@@ -16,7 +16,8 @@ _BEAT_S = 2
 class Cluster:
     def __init__(self, store: Store, take_over_actions: Callable[[str], None]) -> None:
         self.alive = 1
-        self._store, self._take_over_actions = store, take_over_actions
+        self._store = store
+        self._take_over_actions = take_over_actions
         self._nodes = Nodes(store.engine)
         self._beat_at = self._connected_at = -math.inf
 

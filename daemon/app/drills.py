@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 class Drills:
     def __init__(self, switchboard: Switchboard, state: Path, tasks: Tasks) -> None:
-        self._switchboard, self._path, self._tasks = switchboard, state / "drills.json", tasks
+        self._switchboard = switchboard
+        self._path = state / "drills.json"
+        self._tasks = tasks
         self._drill: Drill | None = None
         self._latest: dict[str, Any] | None = None
         self._results: dict[str, Any] = {}
@@ -64,7 +66,8 @@ class Drills:
             drill.tick(now)
         if not drill.session.outcome:
             return
-        report, at = drill.report, datetime.now(UTC).isoformat(timespec="seconds")
+        report = drill.report
+        at = datetime.now(UTC).isoformat(timespec="seconds")
         self._drill = None
         self._latest = dataclasses.asdict(report) | {"ok": bool(report.accepted_by), "at": at}
         level = logging.ERROR if report.failure else logging.INFO

@@ -19,7 +19,8 @@ class JobServer:
     """Each model has threads of its own, so that it cannot hold up a booking."""
 
     def __init__(self, back: Callable[[], BackOffice | None], send: Callable[..., None]) -> None:
-        self._back, self._send = back, send
+        self._back = back
+        self._send = send
         self._of_a_model = {"passage": ThreadPoolExecutor(2), "advise": ThreadPoolExecutor(8)}
         self._others = ThreadPoolExecutor(_MAY_WAIT_FOR_AN_EHR)
         self._cancelled: dict[int, threading.Event] = {}

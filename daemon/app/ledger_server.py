@@ -24,7 +24,9 @@ class LedgerServer:
         *,
         posts: bool,
     ) -> None:
-        self._store, self._trusts_silence, self._send = store, trusts_silence, send
+        self._store = store
+        self._trusts_silence = trusts_silence
+        self._send = send
         self._posts = posts
         self._reconciler: Reconciler | None = None
         self._thread = ThreadPoolExecutor(1)

@@ -60,7 +60,8 @@ class LineProcess:
         self._settings = settings = snapshot.settings
         self._started_at = datetime.now(UTC)
         self._version = version("clinicline")
-        self._manager, self._tasks = SystemdNotifier(), Tasks()
+        self._manager = SystemdNotifier()
+        self._tasks = Tasks()
         self._engine = load_engine(settings.sip, settings.state.dir)
         self._embedder = Embedder(settings.library.embedder())
         vocabulary = snapshot.rulebook.source.hearing.vocabulary
@@ -87,7 +88,8 @@ class LineProcess:
         self._browsers = BrowserPhones(self._switchboard, settings)
         self._office = self._link.supervisor
         self._tts_pool = TtsPool(settings)
-        records, key = settings.calls.record, settings.calls.recording_key
+        records = settings.calls.record
+        key = settings.calls.recording_key
         self._audio_writer = AudioWriter(settings.state.dir, key) if records else None
         self._listening = self._stop_now = self._engine_died = False
 
@@ -237,7 +239,8 @@ class LineProcess:
             self._care_dialler.tick(now)
             self._link.tick(now)
             self._tts_pool.tick(now)
-            calls, draining = switchboard.active, switchboard.draining
+            calls = switchboard.active
+            draining = switchboard.draining
             self._manager.tick(now, can_hear=self._pool.can_hear, calls=calls, draining=draining)
             await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
 
@@ -298,7 +301,8 @@ class LineProcess:
         }
 
     def _metrics(self) -> str:
-        status, now = self._status(), time.monotonic()
+        status = self._status()
+        now = time.monotonic()
         line_metrics.REVIEWED.set(not self._snapshot.review_warning)
         line_metrics.REGISTERED.set(self._engine.registered is not False)
         line_metrics.VERSION.set(self._snapshot.version or 0)

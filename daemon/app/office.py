@@ -50,7 +50,8 @@ _WORKFLOWS_AT_ONCE = _RECORDS_AT_ONCE = 200
 
 def _update_gauges(store: Store, listener_pool: ListenerPool) -> None:
     office_metrics.REQUESTS_OPEN.set(store.open_request_count())
-    alerts, queued = store.open_alert_counts(), store.queue.counts(clinical=True)
+    alerts = store.open_alert_counts()
+    queued = store.queue.counts(clinical=True)
     for kind in ALERT_KINDS:
         office_metrics.ALERTS_OPEN.labels(kind).set(alerts.get(kind, 0))
     office_metrics.OUTBOUND_WAITING.set(store.dials.waiting())
@@ -70,7 +71,8 @@ class OfficeProcess:
         self.problem = ""
         self.snapshot = snapshot
         self.back: BackOffice | None = None
-        self._line_started_at, self._tell = line_started_at, tell
+        self._line_started_at = line_started_at
+        self._tell = tell
         self.store: Store | None = None
         self._workflows: Workflows | None = None
         self._cluster: Cluster | None = None
@@ -118,7 +120,8 @@ class OfficeProcess:
     def _work(self, store: Store) -> None:
         # A backlog must not silence it for so long that it is taken for dead.
         store.take_in_spool(_RECORDS_AT_ONCE)
-        back, snapshot = self.back, self.snapshot
+        back = self.back
+        snapshot = self.snapshot
         if not back or back.snapshot is not snapshot:
             back = self._adopt(store, snapshot)
         if not self._workflows:
@@ -186,7 +189,9 @@ def _take_jobs(
 
 
 def main() -> None:
-    line, sending, gone = parent(), threading.Lock(), threading.Event()
+    line = parent()
+    sending = threading.Lock()
+    gone = threading.Event()
     ready = threading.Event()
 
     def send(*message: object) -> None:

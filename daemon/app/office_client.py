@@ -29,7 +29,8 @@ class OfficeClient:
         on_news: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
         self.problem = ""
-        self._started_at, self._on_news = started_at, on_news
+        self._started_at = started_at
+        self._on_news = on_news
         self._limits_s = {"advise": snapshot.settings.cloud.timeout_s + 0.3, "ledger": _LEDGER_S}
         self._job_s = _JOB_S + snapshot.settings.ehr.longest_wait_s
         self.supervisor = Supervisor(
@@ -77,14 +78,17 @@ class OfficeClient:
     def _on_message(self, message: tuple[str, int, Any]) -> None:
         kind, number, value = message
         if kind == "report":
-            self._heard_at, self.problem = time.monotonic(), value
+            self._heard_at = time.monotonic()
+            self.problem = value
         elif kind == "news":
             self._on_news(*value)
         elif number in self._jobs and kind == "part":
             self._jobs[number][0].parts.append(value)
         elif number in self._jobs:
             ticket, name, asked_at = self._jobs.pop(number)
-            ticket.done, ticket.failed, ticket.value = kind == "done", kind != "done", value
+            ticket.done = kind == "done"
+            ticket.failed = kind != "done"
+            ticket.value = value
             line_metrics.JOB_SECONDS.labels(name).observe(time.monotonic() - asked_at)
 
     def tick(self, now: float) -> None:
@@ -98,6 +102,7 @@ class OfficeClient:
         # Its silence counts from the first tick, however long the start took.
         self._heard_at = min(self._heard_at, now)
         if not ready:
-            self._heard_at, self.problem = now, ""
+            self._heard_at = now
+            self.problem = ""
         elif now - self._heard_at > _SILENT_S:
             self.supervisor.replace()

@@ -57,8 +57,12 @@ class FollowUp:
         memory: Memory,
         tell: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
-        self._store, self._orders, self._snapshot = store, orders, snapshot
-        self._listener_pool, self._memory, self._tell = listener_pool, memory, tell
+        self._store = store
+        self._orders = orders
+        self._snapshot = snapshot
+        self._listener_pool = listener_pool
+        self._memory = memory
+        self._tell = tell
         self._readings: dict[str, _PendingRead] = {}
         self._filed: dict[str, dict[str, Row]] = {}
         # A call is read afresh after each of its turns.
@@ -99,7 +103,8 @@ class FollowUp:
             self._collect()
 
     def _begin(self, call_id: str) -> None:
-        entry, call = self._store.index.entry(call_id), self._store.call(call_id)
+        entry = self._store.index.entry(call_id)
+        call = self._store.call(call_id)
         if entry and call and call["direction"] == "out":
             # No patient speaks on it.
             self._store.index.mark_read(call_id, entry["unread"])
@@ -153,10 +158,8 @@ class FollowUp:
         }
 
     def _file(self, call: Row, listener: str, episode: Episode, heard: Observation) -> None:
-        key, evidence = (
-            item_id(call["id"], episode.number, heard.signal, heard.subject),
-            heard.evidence,
-        )
+        key = item_id(call["id"], episode.number, heard.signal, heard.subject)
+        evidence = heard.evidence
         observation = {
             "id": key,
             "call_id": call["id"],
@@ -224,7 +227,9 @@ class FollowUp:
         return caution or (None if is_behind or _TRIES in reading.failures.values() else "")
 
     def _conclude(self, reading: _PendingRead) -> None:
-        store, call, snapshot = self._store, reading.call, self._snapshot
+        store = self._store
+        call = reading.call
+        snapshot = self._snapshot
         is_current = (store.index.entry(call["id"]) or {}).get("unread") == reading.changes
         caution = self._caution(reading)
         if caution or is_current:

@@ -49,7 +49,8 @@ class JobRunner:
             from clinicline.daemon.ehr.practice import FhirPractice
 
             self.practice = FhirPractice(engine, script.schedule, settings, rehearses=rehearses)
-        self._script, self._settings = script, settings
+        self._script = script
+        self._settings = settings
 
     @cached_property
     def knowledge(self) -> PassageSearch:

@@ -49,7 +49,8 @@ class LlmClient:
         self._cache: OrderedDict[bytes, LlmAnswer] = OrderedDict()
 
     def _usage(self, completion: Completion) -> Usage:
-        tokens, prices = (completion.input_tokens, completion.output_tokens), self._settings
+        tokens = (completion.input_tokens, completion.output_tokens)
+        prices = self._settings
         cost = (tokens[0] * prices.input_price + tokens[1] * prices.output_price) / 1e6
         return Usage(1, *tokens, cost)
 
@@ -69,7 +70,8 @@ class LlmClient:
         key = hashlib.sha256(body.encode()).digest()
         if cached := self._cache.get(key):
             return replace(cached, usage=Usage())
-        advice, pending = LlmAnswer(), ""
+        advice = LlmAnswer()
+        pending = ""
 
         def passes(sentence: str) -> bool:
             if len(advice.sentences) >= MAX_SENTENCES or not question.allows(sentence):
@@ -90,7 +92,8 @@ class LlmClient:
         completion = self._model.complete(messages, _tools(question), on_text)
         if pending.strip().endswith((".", "?", "!")):
             passes(pending.strip())
-        advice.tool, advice.arguments = completion.tool, completion.arguments
+        advice.tool = completion.tool
+        advice.arguments = completion.arguments
         advice.usage = self._usage(completion)
         if question.impersonal and advice.tool != "fill_field" and not cancelled.is_set():
             self._cache[key] = advice

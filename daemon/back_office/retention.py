@@ -37,12 +37,15 @@ def _remove_leavings(state: Path, now: datetime) -> None:
 
 def sweep(store: Store, settings: Settings, now: datetime) -> Iterator[None]:
     """In short steps, between which the office does its other work and others may write."""
-    keep, state, erasure = settings.retention, settings.state.dir, Erasure(store.engine)
+    keep = settings.retention
+    state = settings.state.dir
+    erasure = Erasure(store.engine)
     calls = files = 0
     for gone in erasure.expire(now - timedelta(keep.call_days)) if keep.call_days else ():
         calls += gone
         yield
-    recordings, awaited = list((state / recording_files.FOLDER).glob("*")), erasure.awaited()
+    recordings = list((state / recording_files.FOLDER).glob("*"))
+    awaited = erasure.awaited()
     for start in range(0, len(recordings), _AT_ONCE):
         some = [path for path in recordings[start : start + _AT_ONCE] if path.exists()]
         erased = erasure.erased([path.stem for path in some])

@@ -37,12 +37,10 @@ class BackOffice:
         listener_pool: ListenerPool,
         tell: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
-        self.store, self.job_runner, self.snapshot, self.listener_pool = (
-            store,
-            job_runner,
-            snapshot,
-            listener_pool,
-        )
+        self.store = store
+        self.job_runner = job_runner
+        self.snapshot = snapshot
+        self.listener_pool = listener_pool
         self.executor = ActionExecutor(store, lambda: job_runner.practice, snapshot)
         self.memory = self.past = Memory(store, snapshot)
         self.follow_up = FollowUp(
@@ -82,7 +80,8 @@ class BackOffice:
             return self._recollect(*cast("tuple[Patient, datetime]", job.arguments))
         if job.name not in WRITES:
             return self.job_runner.do(job, on_sentence, cancelled)
-        key, outbox = str(job.arguments[0]), self.store.outbox
+        key = str(job.arguments[0])
+        outbox = self.store.outbox
         arguments = to_jsonable_python(job.arguments[1:])
         try:
             outbox.add(OutboxAction(key, key.partition("-")[0], job.name, arguments))

@@ -56,7 +56,8 @@ class InProcessOffice:
         for record in records:
             self.store.save(record)
         self.back.settle(call_id := records[-1].id, sends=self._sends)
-        news, self._news = self._news, []
+        news = self._news
+        self._news = []
         fresh = {
             key: event for key, event in self._events(call_id).items() if key not in self._shown
         }
@@ -86,7 +87,8 @@ class TextCalls:
         past: Store | None = None,
     ) -> TextSession:
         """`past` is read for the patient's memory, where the call itself is kept elsewhere."""
-        snapshot, clinic = self.snapshot, self.snapshot.settings.clinic
+        snapshot = self.snapshot
+        clinic = self.snapshot.settings.clinic
         if not isinstance(practice, JobRunner):
             practice = JobRunner(practice, snapshot.script, snapshot.settings)
         office = InProcessOffice(practice, snapshot, self.listener_pool, sends=sends)

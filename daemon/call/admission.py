@@ -37,7 +37,8 @@ class Load:
 class Admission:
     def __init__(self, settings: Callable[[], Settings], most_legs: int | None = None) -> None:
         self.draining = False
-        self._current, self._most_legs = settings, most_legs
+        self._current = settings
+        self._most_legs = most_legs
         self._referred: dict[str, tuple[float, str]] = {}
 
     @property

@@ -63,7 +63,8 @@ class CallLog:
         self.state = CallState(self.id, caller)
         self.inbox = EventInbox()
         self.caller = caller
-        self._config_digest, self._config_version = snapshot.digest, snapshot.version
+        self._config_digest = snapshot.digest
+        self._config_version = snapshot.version
         self._stream = stream
         self._spool = spool
         self._began = self._saved_at = now
@@ -146,7 +147,8 @@ class CallLog:
 
     def save(self, now: float, outcome: str | None = None, transfer: str | None = None) -> None:
         self._revision += 1
-        self._saved_at, self._changed = now, False
+        self._saved_at = now
+        self._changed = False
         lines = [*self._said, *self._heard(), *self.quoted.values()]
         self._spool(
             CallRecord(

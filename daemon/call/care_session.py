@@ -17,7 +17,8 @@ class CareSession(Session):
     _counter = line_metrics.CARE_CALLS
 
     def __init__(self, errand: CareOrder, context: CallContext, now: float) -> None:
-        self._errand, self._tones = errand, ToneDetector()
+        self._errand = errand
+        self._tones = ToneDetector()
         showing = context.snapshot.settings.outbound.call_back.replace("-", "")
         leg = context.engine.dial(errand.target, showing=showing, call_id=errand.call_id)
         try:
@@ -48,7 +49,8 @@ class CareSession(Session):
         if not self.caller.answered:
             return
         super()._hear(frame, now)
-        placed, talk = self.journal.state.placed, self._talk
+        placed = self.journal.state.placed
+        talk = self._talk
         if placed and placed.is_unverified and talk.desk and talk.is_at_the_desk:
             for _, tone, _ in self._tones.feed(frame):
                 if tone is Tone.BEEP:

@@ -37,10 +37,16 @@ class Conversation:
         snapshot = context.snapshot
         self.took_message = self.is_over = self.is_slow_caller = False
         self.desk: TurnManager | None = None
-        self._caller, self._speech, self._journal = caller, speech, journal
-        self._responder, self._transfers = responder, responder.transfers
-        self._alerts, self._announcer = responder.alerts, responder.announcer
-        self._snapshot, self._phrases, self._services = snapshot, snapshot.phrases, context.services
+        self._caller = caller
+        self._speech = speech
+        self._journal = journal
+        self._responder = responder
+        self._transfers = responder.transfers
+        self._alerts = responder.alerts
+        self._announcer = responder.announcer
+        self._snapshot = snapshot
+        self._phrases = snapshot.phrases
+        self._services = context.services
         self._taking_message = arrival is Arrival.RETURNED
         self._after_speaking: Callable[[float], None] | None = None
         self._interrupted = ""
@@ -126,7 +132,8 @@ class Conversation:
         elif self._after_speaking:
             # A transfer or a hang-up would put the caller beyond what triage is about to do.
             if not seen.agent_speaking and not self._speech.monitor.is_deciding:
-                step, self._after_speaking = self._after_speaking, None
+                step = self._after_speaking
+                self._after_speaking = None
                 step(now)
         elif self._reception and self._caller.held_since is not None:
             self._reception.resume(now)
@@ -135,7 +142,8 @@ class Conversation:
         self.give_way(now)
 
     def _situation(self, now: float) -> Situation:
-        stream, hearing = self._speech.stream, self._speech.hearing
+        stream = self._speech.stream
+        hearing = self._speech.hearing
         return Situation(
             agent_speaking=self._caller.playback.is_playing(now),
             last_words=stream.last_words,

@@ -6,7 +6,8 @@ from clinicline.daemon.call.playout import PlayoutPiece
 from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
 from clinicline.daemon.runtime.ticket import Ticket
 
-_SLOW_S, _STILL_SLOW_S = 1.5, 7
+_SLOW_S = 1.5
+_STILL_SLOW_S = 7
 
 
 class DraftTurn:
@@ -16,7 +17,8 @@ class DraftTurn:
         self.pieces: list[PlayoutPiece] = []
         self.job: Job | None = None
         self.ticket: Ticket | None = None
-        self._steps, self._ask = steps, ask
+        self._steps = steps
+        self._ask = ask
         self._excuse_at: float | None = None
         self._excuses = 0
         self._resume(lambda: next(steps))
@@ -26,7 +28,8 @@ class DraftTurn:
         try:
             self.job = step()
         except StopIteration:
-            self.job, self.is_ready = None, True
+            self.job = None
+            self.is_ready = True
 
     def advance(self) -> None:
         """Until it is final, it only reads."""

@@ -27,11 +27,13 @@ class _SyntheticLeg:
         self.audio = silence(0)
 
     def events(self) -> list[LegSignal | Key]:
-        events, self.signals = self.signals, []
+        events = self.signals
+        self.signals = []
         return events
 
     def read(self) -> Pcm:
-        audio, self.audio = self.audio, silence(0)
+        audio = self.audio
+        self.audio = silence(0)
         return audio
 
     def answer(self) -> None:
@@ -64,15 +66,18 @@ class Drill:
     staff that it is a test, and leaves no record or alert."""
 
     def __init__(self, route: str, context: CallContext, now: float) -> None:
-        snapshot, audio = context.snapshot, context.audio
-        settings, phrases = snapshot.settings, snapshot.phrases
+        snapshot = context.snapshot
+        audio = context.audio
+        settings = snapshot.settings
+        phrases = snapshot.phrases
         every = settings.triage.targets("", is_open=route == "day")
         # By day somebody is at the day's phones, which proves nothing of the night.
         if route == "night" and settings.clinic.is_open(datetime.now(UTC)):
             every = settings.triage.after_hours_emergency_targets or every
         self.report = DrillReport(route, skipped=list(filter(is_public_emergency_number, every)))
         self._targets = [target for target in every if target not in self.report.skipped]
-        self._engine, self._thanks = context.engine, audio[phrases.drill_thanks]
+        self._engine = context.engine
+        self._thanks = audio[phrases.drill_thanks]
         changes: dict[str, object] = {
             "emergency_targets": tuple(self._targets or every),
             "routes": {},
@@ -91,7 +96,8 @@ class Drill:
         )
         self._leg = _SyntheticLeg()
         self._unsaid = np.concatenate([silence(0.5), audio[phrases.drill_emergency]])
-        self._said_until, self._ends_at = now, math.inf
+        self._said_until = now
+        self._ends_at = math.inf
         self._heard_by = now + len(self._unsaid) / RATE + _HEARD_WITHIN_S
         self.session = Session(self._leg, Admitted(Arrival.NEW), own, now)
 
@@ -119,9 +125,11 @@ class Drill:
         self._fail(why)
 
     def tick(self, now: float) -> None:
-        handoff, report = self.session.transfers.handoff, self.report
+        handoff = self.session.transfers.handoff
+        report = self.report
         if handoff and handoff.staff_pressed_1 and self._ends_at == math.inf:
-            report.accepted_by, self._unsaid = handoff.transfer.target, self._thanks
+            report.accepted_by = handoff.transfer.target
+            self._unsaid = self._thanks
             self._ends_at = now + len(self._thanks) / RATE + 0.5
         is_missed = not self.session.responder.emergency and now > self._heard_by
         if not self.session.is_connected or is_missed:
@@ -129,6 +137,7 @@ class Drill:
         if now >= self._ends_at and self.session.is_connected:
             self._leg.hang_up()
         due = int((now - self._said_until) * RATE)
-        part, self._unsaid = self._unsaid[:due], self._unsaid[due:]
+        part = self._unsaid[:due]
+        self._unsaid = self._unsaid[due:]
         self._leg.audio = np.pad(part, (0, due - len(part)))
         self._said_until += due / RATE

@@ -38,7 +38,8 @@ class EndedCall:
     @property
     def _was_served(self) -> bool:
         """The front desk finished all that was asked of it, and triage holds nothing more."""
-        responder, state = self.responder, self.state
+        responder = self.responder
+        state = self.state
         if responder.transfers.handoff or responder.question or responder.alerts.has_a_finding:
             return False
         if state.outcome:
@@ -47,8 +48,10 @@ class EndedCall:
         return self.talk.is_over or state.is_served
 
     def call_back_reason(self, now: float) -> str | None:
-        responder, transfers = self.responder, self.responder.transfers
-        result, emergency = transfers.result, responder.emergency
+        responder = self.responder
+        transfers = self.responder.transfers
+        result = transfers.result
+        emergency = responder.emergency
         if transfers.doubts_caller and result is not TransferResult.REFERRED:
             return NOT_CONFIRMED
         if responder.deaf_because == DEAF_LEG and result is TransferResult.BRIDGED:
@@ -84,7 +87,8 @@ class EndedCall:
 
     def _left_unsaid(self, now: float) -> str | None:
         """Of a caller who reached nobody."""
-        state, stream = self.state, self.speech.stream
+        state = self.state
+        stream = self.speech.stream
         if self.responder.alerts.has_a_finding:
             return None
         is_on_record = state.finished or (state.placed and not state.placed.is_unverified)

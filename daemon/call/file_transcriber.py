@@ -52,7 +52,8 @@ class FileTranscriber:
         speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, self._recognizers)
         self.stream = stream = speech.stream
         self.monitor = speech.monitor
-        gravest, stream.steer = -1, steer
+        gravest = -1
+        stream.steer = steer
         lanes = self._recognizers | {Lane.STEERED: self._recognizers[Lane.FAST]}
         for count, frame in enumerate(pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME), 1):
             now = count * FRAME_S

@@ -32,8 +32,10 @@ class Playout:
         start and end."""
         self._on_cut = on_cut
         self._words_played = 0
-        self._playback, self._on_say = playback, on_say
-        self._rendered, self._speak = rendered, speak
+        self._playback = playback
+        self._on_say = on_say
+        self._rendered = rendered
+        self._speak = speak
         self._pieces: list[PlayoutPiece] = []
         self._next = 0
         self._began = self._skips_s = self._wanted_since = 0.0
@@ -69,7 +71,10 @@ class Playout:
             piece.audio.cancel()
         if cut and self._playback.is_playing(now):
             self._playback.stop(now)
-        self._pieces, self._next, self._skips_s, self.paused = [], 0, 0, False
+        self._pieces = []
+        self._next = 0
+        self._skips_s = 0
+        self.paused = False
 
     def _count_words_played(self, now: float) -> None:
         if self._next and not self.paused:
@@ -109,7 +114,8 @@ class Playout:
         self.paused = self._next < len(self._pieces)
 
     def resume(self, now: float) -> None:
-        self.paused, self._wanted_since = False, now
+        self.paused = False
+        self._wanted_since = now
 
     def tick(self, now: float) -> None:
         if self.paused or self._next >= len(self._pieces):
@@ -121,5 +127,7 @@ class Playout:
             pcm = piece.audio.value[round(self._skips_s * RATE) :]
             self._playback.follow_with(pcm, now)
             self._on_say(piece.text, now, now + len(pcm) / RATE)
-            self._began, self._skips_s, self._wanted_since = now - self._skips_s, 0, now
+            self._began = now - self._skips_s
+            self._skips_s = 0
+            self._wanted_since = now
             self._next += 1

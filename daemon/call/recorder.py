@@ -22,7 +22,8 @@ class AudioWriter:
     """Writes from a thread. If the disk is full or slow, audio is lost and calls go on."""
 
     def __init__(self, state: Path, key: SecretStr) -> None:
-        self._state, self._seal = state, Seal(key)
+        self._state = state
+        self._seal = Seal(key)
         self._chunks: queue.Queue[tuple[str, bytes]] = queue.Queue(_MAX_CHUNKS)
         self._written: dict[str, tuple[int, int]] = {}  # chunks and bytes
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
@@ -60,7 +61,8 @@ class AudioWriter:
 
 class Recorder:
     def __init__(self, call_id: str, writer: AudioWriter) -> None:
-        self._call_id, self._writer = call_id, writer
+        self._call_id = call_id
+        self._writer = writer
         self._frames: list[bytes] = []
 
     def add(self, caller: Pcm, agent: Pcm) -> None:

@@ -36,7 +36,8 @@ class Session:
     _counter = line_metrics.CALLS
 
     def __init__(self, leg: Leg, admitted: Admitted, context: CallContext, now: float) -> None:
-        snapshot, asr = context.snapshot, context.snapshot.settings.asr
+        snapshot = context.snapshot
+        asr = context.snapshot.settings.asr
         lanes = TRIAGE_LANES if asr.second_model else (Lane.FAST,)
         self._speech = CallerSpeech(
             snapshot.rulebook, context.classifier, asr.partial_every_ms / 1000, lanes
@@ -64,7 +65,10 @@ class Session:
         return CallLog(leg.number, context.snapshot, self.stream, context.spool, now)
 
     def _build_responder(self, arrival: Arrival, context: CallContext) -> Responder:
-        caller, speech, log, given = self.caller, self._speech, self.journal, context.for_transfers
+        caller = self.caller
+        speech = self._speech
+        log = self.journal
+        given = context.for_transfers
         # A patient's own phone cannot be asked to transfer itself.
         can_refer = not log.state.placed
         announcer = Announcer(caller, context.audio, log, speech.assistant_says)

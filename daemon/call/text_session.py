@@ -63,12 +63,18 @@ class TextSession:
     ) -> None:
         self.state = CallState(new_id(), "")
         self.records: list[Record] = []
-        self._snapshot, self._language, self._clock = snapshot, language, clock
-        self._office, self._inbox, self._revision, self._saved = office, EventInbox(), 0, 0
+        self._snapshot = snapshot
+        self._language = language
+        self._clock = clock
+        self._office = office
+        self._inbox = EventInbox()
+        self._revision = 0
+        self._saved = 0
         self._triage = Triage(snapshot.rulebook, classifier)
         self._doubt: tuple[Finding, str] | None = None
         self._before = ""
-        self._timer, self._began = timer, timer()
+        self._timer = timer
+        self._began = timer()
         self._started_at = datetime.now(UTC)
         self._as_of = snapshot.settings.clinic.instant(clock())
         self._transcript: list[TranscriptLine] = []
@@ -100,7 +106,8 @@ class TextSession:
     def _line(self, say: str) -> dict[str, Any]:
         at = self.elapsed_s
         self._transcript.append(TranscriptLine(at=at, speaker="agent", text=say))
-        events, self._events = self._events, []
+        events = self._events
+        self._events = []
         self._all_events += [{"at": at, **event} for event in events]
         if self.state.lines or events:
             events += self._settle()
@@ -114,7 +121,8 @@ class TextSession:
         return self._transcript
 
     def _settle(self) -> list[dict[str, Any]]:
-        state, self._revision = self.state, self._revision + 1
+        state = self.state
+        self._revision = self._revision + 1
         call = CallRecord(
             id=state.call_id,
             revision=self._revision,
@@ -218,7 +226,8 @@ class TextSession:
         news = self._inbox.news.values()
         turn = Turn(self.state, self._language, self._snapshot.settings, self._clock(), news)
         drive(steps(turn), self._office.do)
-        self.state, reply = turn.state, turn.reply
+        self.state = turn.state
+        reply = turn.reply
         self._events += reply.events
         for number, note in reply.requests.items():
             self.records.append(

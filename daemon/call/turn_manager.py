@@ -43,9 +43,12 @@ class TurnManager:
         services: AssistantServices,
     ) -> None:
         self.state = journal.state
-        self._speaker, self._stream, self._journal = speaker, stream, journal
+        self._speaker = speaker
+        self._stream = stream
+        self._journal = journal
         self._monitor = monitor
-        self._snapshot, self._services = context.snapshot, services
+        self._snapshot = context.snapshot
+        self._services = services
         self._keys = KeyedAnswer()
         self._draft: DraftTurn | None = None
         self._readings: tuple[str, ...] = ()
@@ -92,7 +95,9 @@ class TurnManager:
     def _drop_draft(self) -> None:
         if self._draft:
             self._draft.drop()
-        self._draft, self._readings, self._sentences_sent = None, (), 0
+        self._draft = None
+        self._readings = ()
+        self._sentences_sent = 0
 
     def _answer_now(self, text: str, now: float, *, typed: bool) -> None:
         self._note_what_was_heard(now)
@@ -139,7 +144,9 @@ class TurnManager:
             and placed.result in ("", "voicemail")
             and not self._has_beeped
         ):
-            self._has_beeped, self._closing, self.state.outcome = True, None, None
+            self._has_beeped = True
+            self._closing = None
+            self.state.outcome = None
             self._go_on_alone(now, beeped=True)
 
     def _go_on_alone(self, now: float, *, beeped: bool = False) -> None:
@@ -150,9 +157,11 @@ class TurnManager:
 
     def step(self, seen: Situation, now: float) -> Ending | Reply | None:
         """A reply is returned only if it ends the dialogue."""
-        speaker, self._now = self._speaker, now
+        speaker = self._speaker
+        self._now = now
         if not self._begun:
-            self._begun, self._quiet_since = True, now
+            self._begun = True
+            self._quiet_since = now
             self._adopt(self.state)
             if not self.state.placed:
                 self._say([self._snapshot.phrases.greeting], now)
@@ -176,7 +185,8 @@ class TurnManager:
             self._quiet_since = now
         if reply.transfer:
             return None if is_speaking and reply.transfer[0] == "staff" else reply
-        keys, self._keys.keys = self._keys.keys, ""
+        keys = self._keys.keys
+        self._keys.keys = ""
         if request := farewell.keyed_request(keys, self.state):
             self._closing = self.state.outcome = None
             self._answer_now(request, now, typed=True)
@@ -191,14 +201,17 @@ class TurnManager:
         # Once only, or a television would keep the call up.
         if self._has_reopened or not farewell.wants_more(self._read(self.unanswered_words())):
             return reply
-        self._has_reopened, self._closing, self.state.outcome = True, None, None
+        self._has_reopened = True
+        self._closing = None
+        self.state.outcome = None
         return None
 
     def _read(self, text: str) -> Utterance:
         return Utterance(text, self._journal.wall_time(self._now).date(), self._services.language)
 
     def _listen(self, seen: Situation, now: float) -> Ending | None:
-        state, speaker = self.state, self._speaker
+        state = self.state
+        speaker = self._speaker
         if self._keys.keys:
             answer = self._keys.take(state.asking.kind, now, we_rang=bool(state.placed))
             if isinstance(answer, Ending):
@@ -230,7 +243,9 @@ class TurnManager:
         return None
 
     def _on_speech(self, seen: Situation, now: float) -> None:
-        speaker, stream, asking = self._speaker, self._stream, self.state.asking
+        speaker = self._speaker
+        stream = self._stream
+        asking = self.state.asking
         turns = stream.turns[self._next_turn :] or stream.turns[-1:]
         quiet_s = now - seen.last_voice
         overlong = bool(turns) and now - turns[0].began > _LONGEST_TURN_S
@@ -283,7 +298,9 @@ class TurnManager:
             self.state.sentences_heard = min(heard, self.state.sentences_heard)
 
     def _take_as_heard(self, until: float) -> None:
-        self._next_turn, self._answered_until, self._undo = len(self._stream.turns), until, None
+        self._next_turn = len(self._stream.turns)
+        self._answered_until = until
+        self._undo = None
         self._stream.end_turn()
 
     def _finalise(self, draft: DraftTurn, now: float) -> None:
@@ -292,7 +309,8 @@ class TurnManager:
         draft.is_final = True
         self._speaker.stop(now)
         self._next_turn, self._answered_until = len(self._stream.turns), self._stream.last_voice
-        self._prompted, self._false_starts = False, 0
+        self._prompted = False
+        self._false_starts = 0
 
     def _work(self, draft: DraftTurn, now: float) -> None:
         """Sentences are rendered as they settle, and spoken once the turn is final."""
@@ -315,11 +333,15 @@ class TurnManager:
             self._journal.said(" ".join(words), now)
 
     def _commit(self, draft: DraftTurn, now: float) -> None:
-        state, reply = draft.turn.state, draft.turn.reply
-        self._draft, self._readings, self._sentences_sent = None, (), 0
+        state = draft.turn.state
+        reply = draft.turn.reply
+        self._draft = None
+        self._readings = ()
+        self._sentences_sent = 0
         self._adopt(state)
         self._journal.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
-        repeated, self._events = self._retracted, reply.events
+        repeated = self._retracted
+        self._events = reply.events
         self._retracted = []
         for event in (event for event in reply.events if event not in repeated):
             details = dict(event)
@@ -337,7 +359,8 @@ class TurnManager:
             self._stream.end_turn()
 
     def _on_silence(self, seen: Situation, now: float) -> Ending | None:
-        state, phrases = self.state, self._snapshot.phrases
+        state = self.state
+        phrases = self._snapshot.phrases
         quiet_s = now - max(self._quiet_since, seen.last_voice)
         asked_to_wait = state.recent and state.recent[-1][1] == self._take_your_time
         no_audio = min(quiet_s, now - seen.last_audio) >= _WAITS_FOR_AUDIO_S and not asked_to_wait

@@ -21,7 +21,8 @@ COLUMNS = (
     *("agent_minutes_not_staff_time", "notes"),
 )
 # The first code's minutes, the add-on's, and the most add-ons in a month.
-_USUAL, _COMPLEX = (20, 20, 2), (60, 30, 10)
+_USUAL = (20, 20, 2)
+_COMPLEX = (60, 30, 10)
 
 
 def month_of(text: str) -> date:
@@ -55,7 +56,8 @@ def _row(enrolment: Row, month: date, entries: list[Row], mark: Row | None) -> R
     lacks = list(_lacks(enrolment, str(month + relativedelta(day=31))))
     attested = [entry for entry in entries if entry["attested_at"]]
     counted = [entry for entry in attested if entry["day"] >= (enrolment["consent_on"] or "")]
-    minutes, is_complex = sum(entry["minutes"] for entry in counted), bool(mark)
+    minutes = sum(entry["minutes"] for entry in counted)
+    is_complex = bool(mark)
     notes = [f"Not eligible: {', '.join(lacks)}."] * bool(lacks)
     if early := sum(entry["minutes"] for entry in attested) - minutes:
         notes.append(f"{early} minutes from before the consent are not counted.")
@@ -87,8 +89,10 @@ def report(
     """A row for each patient who was enrolled in that month, or has time in it."""
     after = month + relativedelta(months=1)
     start, end = (clinic.instant(datetime.combine(day, time.min)) for day in (month, after))
-    entries, marks = store.time.by_patient(month, after), store.time.complex(month)
-    agent_s, found = store.time.agent_seconds(start, end), []
+    entries = store.time.by_patient(month, after)
+    marks = store.time.complex(month)
+    agent_s = store.time.agent_seconds(start, end)
+    found = []
     for enrolment in filter(
         None, [store.care.enrolment(only)] if only else store.care.enrolments()
     ):

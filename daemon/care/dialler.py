@@ -15,14 +15,16 @@ _ASKS_EVERY_S = 3
 
 class CareDialler:
     def __init__(self, board: Switchboard, ask: Callable[[Job], Ticket]) -> None:
-        self._board, self._ask = board, ask
+        self._board = board
+        self._ask = ask
         self._asked: Ticket | None = None
         self._asked_at = -math.inf
 
     @property
     def _has_room(self) -> bool:
         """It needs a recogniser as any call does, so it leaves room for one more to come in."""
-        board, settings = self._board, self._board.context.snapshot.settings
+        board = self._board
+        settings = self._board.context.snapshot.settings
         ours = sum(isinstance(session, CareSession) for session in board.sessions)
         is_free = board.serving < max(1, board.capacity - 1) and not board.draining
         wanted = settings.flows.rings_patients and ours < settings.care.concurrency
@@ -39,4 +41,5 @@ class CareDialler:
                     log_fault("placing a care call", error)
                     line_metrics.FAULTS.inc()
         if not self._asked and now - self._asked_at >= _ASKS_EVERY_S and self._has_room:
-            self._asked, self._asked_at = self._ask(Job("next_care_call", ())), now
+            self._asked = self._ask(Job("next_care_call", ()))
+            self._asked_at = now

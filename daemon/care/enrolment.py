@@ -130,7 +130,8 @@ class Enroller:
 
     def _number(self, to: str) -> str:
         """Whether it may be dialled is asked before each call."""
-        key, is_uri = number_of(to), to.lower().startswith(("sip:", "sips:"))
+        key = number_of(to)
+        is_uri = to.lower().startswith(("sip:", "sips:"))
         if is_public_emergency_number(to if is_uri else f"sip:{key}@"):
             raise CareError(f"{to} is an emergency number, which is never dialled.")
         try:
@@ -169,7 +170,8 @@ class Enroller:
         self, connection: Connection, patient: Patient, form: Form, by: str, *, in_person: bool
     ) -> list[str]:
         """With what they should know. A form with only a number and its consent enrols nobody."""
-        notes, terms = [], self._terms(form)
+        notes = []
+        terms = self._terms(form)
         if why := not_to_be_rung(patient, self.today):
             raise CareError(f"{patient.id} cannot have automated calls: {why}.")
         for day in filter(None, (form.voice_consent, form.care_consent, form.care_plan)):
@@ -246,7 +248,8 @@ class Enroller:
 
     def obstacle(self, patient_id: str) -> str:
         """Why no check-in will be placed, or empty."""
-        enrolment, settings = self.calls.enrolment(patient_id), self.settings
+        enrolment = self.calls.enrolment(patient_id)
+        settings = self.settings
         if not enrolment or enrolment["status"] != ACTIVE:
             why = enrolment and enrolment["why"]
             return f"{enrolment['status']}{f': {why}' * bool(why)}" if enrolment else "not enrolled"

@@ -23,7 +23,8 @@ def summary(enroller: Enroller, enrolment: Row) -> Row:
 
 
 def whole(enroller: Enroller, patient_id: str) -> Row:
-    enrolment, calls = enroller.calls.enrolment(patient_id), enroller.calls.of(patient_id)
+    enrolment = enroller.calls.enrolment(patient_id)
+    calls = enroller.calls.of(patient_id)
     consents = enroller.consents.of(patient_id)
     theirs = timing.places(enroller.settings, consents[0]["timezone"] if consents else "")[1]
     openings = enroller.script.care.source.opening

@@ -99,8 +99,10 @@ def _seconds(record: Row | None) -> int:
 
 class CareResults:
     def __init__(self, store: Store, practice: Practice, snapshot: Snapshot) -> None:
-        self._store, self._practice = store, practice
-        self._settings, self._script = snapshot.settings, snapshot.script.care
+        self._store = store
+        self._practice = practice
+        self._settings = snapshot.settings
+        self._script = snapshot.script.care
 
     def settle(self, now: datetime) -> None:
         for call, record in self._store.care.ended(now - _CLAIM_LAPSES):
@@ -117,7 +119,8 @@ class CareResults:
     def _follow(
         self, connection: Connection, call: Row, patient: Patient | None, now: datetime
     ) -> None:
-        result, is_reminder = call["result"], call["purpose"] == REMINDER
+        result = call["result"]
+        is_reminder = call["purpose"] == REMINDER
         if result in _FOR_THE_NURSE:
             self._stop(connection, call, now)
             enqueue(connection, nurse_task(call, patient, *_FOR_THE_NURSE[result], today=True))
@@ -133,7 +136,8 @@ class CareResults:
             enqueue(connection, nurse_task(call, patient, title, step, today=True))
 
     def _stop(self, connection: Connection, call: Row, now: datetime) -> None:
-        patient_id, result = call["patient_id"], call["result"]
+        patient_id = call["patient_id"]
+        result = call["result"]
         theirs = consents_of(connection, [patient_id], "")
         ended = {"died": theirs, "wrong_number": consents_of(connection, [], call["number"])}
         today = self._settings.clinic.local_time(now).date()

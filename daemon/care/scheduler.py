@@ -37,15 +37,19 @@ _TOO_LATE_TO_REMIND = timedelta(hours=2)
 
 class CareScheduler:
     def __init__(self, store: Store, enroller: Enroller) -> None:
-        self._store, self._enroller, self._settings = store, enroller, enroller.settings
-        self._calls, self._practice = store.care, enroller.practice
+        self._store = store
+        self._enroller = enroller
+        self._settings = enroller.settings
+        self._calls = store.care
+        self._practice = enroller.practice
         self._reminders_planned_at = -math.inf
         self._busy = threading.Lock()
 
     def _check_ins(self, now: datetime) -> Iterator[Row]:
         clinic = self._settings.clinic
         for enrolment in self._calls.unplanned():
-            call, due = {key: enrolment[key] for key in ("patient_id", "number")}, now
+            call = {key: enrolment[key] for key in ("patient_id", "number")}
+            due = now
             earlier = (c for c in self._calls.of(call["patient_id"]) if c["purpose"] == CHECK_IN)
             if last := next((each for each in earlier if each["state"] == DONE), None):
                 day = clinic.local_time(datetime.fromisoformat(last["due_at"])).date()
@@ -55,7 +59,8 @@ class CareScheduler:
             yield call | {"purpose": CHECK_IN, "due_at": max(due, now)}
 
     def _reminders(self, now: datetime) -> Iterator[Row]:
-        clinic, ahead = self._settings.clinic, self._settings.care.reminder_days
+        clinic = self._settings.clinic
+        ahead = self._settings.care.reminder_days
         if not (numbers := self._store.consents.numbers()):
             return
         local = clinic.local_time(now)
@@ -66,7 +71,8 @@ class CareScheduler:
         last = datetime.combine(max(local.date() + timedelta(ahead), reopens), time.max)
         known = self._calls.reminded(now - timedelta(30))
         for visit in self._practice.visits_between(local + _TOO_LATE_TO_REMIND, last):
-            patient, start = visit.patient_id, visit.slot.start.isoformat()
+            patient = visit.patient_id
+            start = visit.slot.start.isoformat()
             if patient in numbers and (patient, start) not in known:
                 call = {"patient_id": patient, "number": numbers[patient], "visit": start}
                 yield call | {"purpose": REMINDER, "due_at": now}
@@ -115,11 +121,11 @@ class CareScheduler:
             )
 
     def _try(self, call: Row, now: datetime) -> CareOrder | None:
-        settings, patient_id, number = self._settings, call["patient_id"], call["number"]
-        consent, enrolment = (
-            self._store.consents.standing(patient_id, number),
-            self._calls.enrolment(patient_id),
-        )
+        settings = self._settings
+        patient_id = call["patient_id"]
+        number = call["number"]
+        consent = self._store.consents.standing(patient_id, number)
+        enrolment = self._calls.enrolment(patient_id)
         is_enrolled = enrolment and enrolment["status"] == ACTIVE and enrolment["consent_on"]
         is_wanted = getattr(settings.flows, call["purpose"]) and (is_enrolled or call["visit"])
         if not (consent and is_wanted):

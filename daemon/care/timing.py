@@ -51,7 +51,8 @@ def next_moment(
     """The first that is allowed, or within a day of it the first in their best part of the day."""
     ours, theirs = places(settings, timezone)
     placed = [datetime.fromisoformat(call["placed_at"]) for call in recent]
-    chances, best = {tally.name: tally.chance for tally in habits}, None
+    chances = {tally.name: tally.chance for tally in habits}
+    best = None
     soonest: datetime | None = None
     for moment in _moments(start, until or start + _LOOKS_AHEAD):
         if soonest and moment - soonest >= timedelta(1):
@@ -61,10 +62,8 @@ def next_moment(
             and theirs.is_open(moment)
             and is_under_the_caps(moment, placed, theirs, settings)
         ):
-            chance, soonest = (
-                chances.get(part_of_day(theirs.local_time(moment)), 0),
-                soonest or moment,
-            )
+            chance = chances.get(part_of_day(theirs.local_time(moment)), 0)
+            soonest = soonest or moment
             best = (chance, moment) if not best or chance > best[0] else best
             if chance == max(chances.values(), default=0):
                 break

@@ -75,7 +75,8 @@ class Visitor:
 
     def saw(self, what: str, subject: str = "", calls: frozenset[str] = frozenset()) -> None:
         """A page that refreshes itself is logged again only for calls that are new to it."""
-        seen, key = self.site.last_seen, (self.csrf, f"{what} {subject}")
+        seen = self.site.last_seen
+        key = (self.csrf, f"{what} {subject}")
         before = seen.get(key) if self.is_refresh else None
         if before is None or calls - before:
             new = " ".join(sorted(calls - (before or frozenset())))
@@ -90,9 +91,11 @@ class Visitor:
 
 
 def identify(request: Request, *, uses: bool) -> Visitor:
-    site, headers = site_of(request), request.headers
+    site = site_of(request)
+    headers = request.headers
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    by_token, cookie = scheme.lower() == "bearer", request.cookies.get(COOKIE, "")
+    by_token = scheme.lower() == "bearer"
+    cookie = request.cookies.get(COOKIE, "")
     idle = timedelta(minutes=site.settings.console.idle_minutes)
     if by_token:
         user = site.accounts.holder(token.strip(), "token", None, uses=False)

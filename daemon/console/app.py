@@ -47,7 +47,8 @@ def _refusal(request: Request, status: int, why: str) -> Response:
 def create_app(
     settings: Settings, office_metrics: Callable[[], bytes], back: Callable[[], BackOffice | None]
 ) -> FastAPI:
-    app, state = FastAPI(openapi_url=None), settings.state.dir
+    app = FastAPI(openapi_url=None)
+    state = settings.state.dir
     app.state.site = Site(settings, back, LineStatus(state))
     app.add_middleware(Guard, settings=settings)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -114,7 +114,8 @@ def change(
     verb: Literal["pause", "resume", "end", "call", "withdraw"],
     wish: Annotated[Change, Body()],
 ) -> Row:
-    enroller, by = visitor.back.enroller, visitor.user.name
+    enroller = visitor.back.enroller
+    by = visitor.user.name
     if verb == "call":
         enroller.call_soon(wish.patient, by)
     elif verb == "withdraw":
@@ -127,7 +128,8 @@ def change(
 @router.get("/api/care/report")
 def report(visitor: LoggedIn, month: Month = "") -> list[Any]:
     visitor.must_be("nurse", "admin")
-    first, back = month_or_this(visitor, month), visitor.back
+    first = month_or_this(visitor, month)
+    back = visitor.back
     visitor.saw("the care management report", f"{first:%Y-%m}")
     return billing.report(back.store, back.job_runner.practice, visitor.site.settings.clinic, first)
 
@@ -143,18 +145,18 @@ def report_file(visitor: LoggedIn, month: Month = "") -> Response:
 
 @router.get("/care/report")
 def report_page(visitor: LoggedIn, month: Month = "") -> Response:
-    rows, first = report(visitor, month), month_or_this(visitor, month)
+    rows = report(visitor, month)
+    first = month_or_this(visitor, month)
     return render("report.html", visitor, rows=rows, month=f"{first:%Y-%m}", codes=billing.CODES)
 
 
 @router.get("/care")
 def page(visitor: Nurse, q: api.Words = "", skip: api.Skip = 0) -> Response:
-    rows, store, practice = (
-        enrolled(visitor, views.PAGE + 1, skip),
-        visitor.store,
-        visitor.back.job_runner.practice,
-    )
-    latest, unreviewed = store.care.reminders(_LISTED), store.timeline.unreviewed(_LISTED)
+    rows = enrolled(visitor, views.PAGE + 1, skip)
+    store = visitor.store
+    practice = visitor.back.job_runner.practice
+    latest = store.care.reminders(_LISTED)
+    unreviewed = store.timeline.unreviewed(_LISTED)
     shown = [*(call["id"] for call in latest), *(entry["call_id"] for entry in unreviewed)]
     visitor.saw("reminders and unverified reports", calls=frozenset(shown))
     reminders = [call | {"patient": practice.patient(call["patient_id"])} for call in latest]

@@ -29,9 +29,11 @@ def _alternative(name: str) -> x509.GeneralName:
 
 def self_signed(names: Iterable[str]) -> bytes:
     """The certificate and then its key, as PEM."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    key = ec.generate_private_key(ec.SECP256R1())
+    now = datetime.now(UTC)
     who = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Clinicline")])
-    serial, since = x509.random_serial_number(), now - timedelta(days=1)
+    serial = x509.random_serial_number()
+    since = now - timedelta(days=1)
     certificate = (
         x509.CertificateBuilder(who, who, key.public_key(), serial, since, now + _LASTS)
         .add_extension(x509.SubjectAlternativeName(map(_alternative, names)), False)

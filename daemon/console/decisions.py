@@ -82,7 +82,8 @@ def _approve(held: Held, visitor: Visitor, _: Decision) -> None:
             held.change(details=item["details"] | {"order": filing.key})
     if item["reason"] != "refill" or not visitor.site.settings.pharmacy.webhook_url:
         return
-    patient, fields = patient_of(visitor, item), item["details"].get("fields", {})
+    patient = patient_of(visitor, item)
+    fields = item["details"].get("fields", {})
     if not (patient and fields.get("medication")):
         raise HTTPException(409, "A refill needs a verified patient and a medication.")
     order = {
@@ -109,7 +110,8 @@ def _dismiss(held: Held, visitor: Visitor, _: Decision) -> None:
 
 def _escalate(held: Held, visitor: Visitor, _: Decision) -> None:
     """It goes back to the nurses, and sounds."""
-    now, urgency = datetime.now(UTC), min(held.item["urgency"], Urgency.urgent)
+    now = datetime.now(UTC)
+    urgency = min(held.item["urgency"], Urgency.urgent)
     _release(held)
     held.change(urgency=urgency, for_nurse=True, waiting_since=now)
     escalate(held, visitor.back.snapshot, now)
@@ -126,7 +128,8 @@ def _identify(held: Held, visitor: Visitor, decision: Decision) -> None:
 
 
 def _notify(held: Held, visitor: Visitor, decision: Decision) -> None:
-    item, patient = held.item, patient_of(visitor, held.item)
+    item = held.item
+    patient = patient_of(visitor, held.item)
     allowed = notify.caregivers(patient, item["caution"], visitor.site.settings)
     contact = next((contact for contact in allowed if contact.name == decision.to), None)
     if not (patient and contact and item["kind"] == "emergency"):

@@ -36,11 +36,13 @@ async def events(request: Request) -> StreamingResponse:
     first = await run_in_threadpool(_now, request)
 
     async def stream(now: Row) -> AsyncIterator[str]:
-        sent, sent_at = None, 0.0
+        sent = None
+        sent_at = 0.0
         yield "retry: 2000\n\n"
         while True:
             if now != sent or time.monotonic() - sent_at > _HEARTBEAT_S:
-                sent, sent_at = now, time.monotonic()
+                sent = now
+                sent_at = time.monotonic()
                 yield f"data: {json.dumps(now)}\n\n"
             await asyncio.sleep(_POLL_S)
             try:
@@ -58,7 +60,8 @@ def phone(
     sdp: Annotated[str, Body(max_length=8000)],
     call_id: Annotated[str, Body(max_length=32)] = "",
 ) -> Row:
-    settings, name = visitor.site.settings, visitor.user.name
+    settings = visitor.site.settings
+    name = visitor.user.name
     if not settings.console.browser_phone:
         raise HTTPException(403, "console.browser_phone is off.")
     if call_id:

@@ -35,7 +35,8 @@ def _admit(visitor: Visitor) -> None:
 
 def _overview(visitor: Visitor) -> dict[str, Any]:
     _admit(visitor)
-    state, grades = visitor.site.settings.state.dir, Grades(visitor.store.engine)
+    state = visitor.site.settings.state.dir
+    grades = Grades(visitor.store.engine)
     versions = Versions(state)
     return {
         "live": visitor.back.snapshot.version,
@@ -79,7 +80,8 @@ def run(visitor: LoggedIn, run_id: str) -> Any:
 @router.post("/api/calls/{call_id}/grade/{code}")
 def correct(visitor: LoggedIn, call_id: str, code: str, correction: Correction) -> Any:
     _admit(visitor)
-    grades, name = Grades(visitor.store.engine), visitor.user.name
+    grades = Grades(visitor.store.engine)
+    name = visitor.user.name
     try:
         grades.correct(call_id, code, passed=correction.passed, who=name, note=correction.note)
     except LookupError as error:
@@ -91,7 +93,8 @@ def correct(visitor: LoggedIn, call_id: str, code: str, correction: Correction) 
 @router.get("/calls/{call_id}/scenario.toml")
 def scenario(visitor: LoggedIn, call_id: str) -> Response:
     _admit(visitor)
-    call, back = views.call(visitor, call_id, "a scenario of a call"), visitor.back
+    call = views.call(visitor, call_id, "a scenario of a call")
+    back = visitor.back
     try:
         text = as_scenario(call, call["grade"], back.snapshot, back.job_runner.practice)
     except NothingSaid as error:

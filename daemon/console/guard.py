@@ -21,10 +21,12 @@ _HEADERS = {
 
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._public = app, urlsplit(settings.http.url).netloc
+        self._app = app
+        self._public = urlsplit(settings.http.url).netloc
 
     def _refusal(self, headers: Headers) -> JSONResponse | None:
-        length, origin = headers.get("content-length", "0"), headers.get("origin")
+        length = headers.get("content-length", "0")
+        origin = headers.get("origin")
         if "transfer-encoding" in headers:
             return JSONResponse({"error": "Send a Content-Length."}, 411)
         if not length.isdecimal() or int(length) > MAX_BODY:

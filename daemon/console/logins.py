@@ -44,7 +44,8 @@ def form(request: Request, then: str = "") -> Response:
 
 @router.post("/login")
 def log_in(request: Request, name: Typed = "", password: Typed = "", then: Typed = "") -> Response:
-    site, name = site_of(request), name.strip()
+    site = site_of(request)
+    name = name.strip()
     address = request.client.host if request.client else ""
     if not site.throttle.allows(name, address):
         return _form(request, 429, then=then, problem="Too many tries. Wait five minutes.")

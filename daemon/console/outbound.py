@@ -19,7 +19,8 @@ _MOST_EXPORTED = 10_000
 
 
 def _shown(visitor: Visitor, dial: Row) -> Row:
-    practice, call_id = visitor.back.job_runner.practice, dial["current_call"]
+    practice = visitor.back.job_runner.practice
+    call_id = dial["current_call"]
     patient = practice.patient(dial["patient_id"]) if dial["patient_id"] else None
     live = (call_id and visitor.store.call(call_id)) or {}
     stage = (live.get("state") or {}).get("outbound", {}).get("stage")
@@ -71,6 +72,7 @@ def cancel(visitor: LoggedIn, dial_id: str) -> Any:
 
 @router.get("/outbound")
 def page(visitor: LoggedIn, skip: api.Skip = 0) -> Response:
-    rows, tasks = listed(visitor, views.PAGE + 1, skip), visitor.back.snapshot.outbound.tasks.task
+    rows = listed(visitor, views.PAGE + 1, skip)
+    tasks = visitor.back.snapshot.outbound.tasks.task
     paging = {"skip": skip, "size": views.PAGE, "has_more": len(rows) > views.PAGE}
     return render("outbound.html", visitor, 200, rows=rows[: views.PAGE], tasks=tasks, **paging)

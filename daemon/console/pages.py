@@ -85,10 +85,12 @@ def audio(
     except AudioError as error:
         raise HTTPException(409, str(error)) from None
     # A browser can play one moment only if it can ask for a range. The sound never meets the disk.
-    headers, span = {"Accept-Ranges": "bytes"}, re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", wanted)
+    headers = {"Accept-Ranges": "bytes"}
+    span = re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", wanted)
     if not span:
         return Response(wav, 200, headers, "audio/wav")
-    first, last = int(span[1]), min(int(span[2] or len(wav)), len(wav) - 1)
+    first = int(span[1])
+    last = min(int(span[2] or len(wav)), len(wav) - 1)
     if first > last:
         return Response(None, 416, {"Content-Range": f"bytes */{len(wav)}"})
     headers["Content-Range"] = f"bytes {first}-{last}/{len(wav)}"

@@ -45,7 +45,8 @@ def listed(
     since: date | None = None,
     retracted: bool = False,
 ) -> list[Any]:
-    patient, clinic = patient_named(visitor, patient_id), visitor.site.settings.clinic
+    patient = patient_named(visitor, patient_id)
+    clinic = visitor.site.settings.clinic
     visitor.saw("the timeline of", patient.id)
     start = (
         clinic.instant(datetime.combine(max(since, date(1971, 1, 1)), time.min)) if since else None
@@ -81,11 +82,10 @@ def retract_fact(visitor: Nurse, fact_id: str, patient: Annotated[str, Body(embe
 
 
 def _corrections(visitor: Visitor, entry: Row, wish: EntryReview) -> Row:
-    clinic, known = visitor.site.settings.clinic, entries.titles(visitor.back.snapshot)
-    signal, value = (
-        wish.signal or entry["signal"],
-        entry["value"] if wish.value is None else wish.value,
-    )
+    clinic = visitor.site.settings.clinic
+    known = entries.titles(visitor.back.snapshot)
+    signal = wish.signal or entry["signal"]
+    value = entry["value"] if wish.value is None else wish.value
     if signal not in (*known, entry["signal"]):
         raise HTTPException(422, f"signal is one of: {', '.join(known)}.")
     if signal in ("symptom", "pain", MOOD):
@@ -118,7 +118,9 @@ def review(
     verb: Literal["confirm", "correct", "retract"],
     wish: EntryReview | None = None,
 ) -> Any:
-    store, back, wish = visitor.store, visitor.back, wish or EntryReview()
+    store = visitor.store
+    back = visitor.back
+    wish = wish or EntryReview()
     if not (entry := store.timeline.entry(entry_id)):
         raise HTTPException(404, "No entry has that id.")
     changes = _corrections(visitor, entry, wish) if verb == "correct" else {}
@@ -139,8 +141,11 @@ def review(
 def page(
     visitor: Nurse, patient_id: str, q: api.Words = "", month: Month = "", skip: api.Skip = 0
 ) -> Response:
-    patient, store, back = patient_named(visitor, patient_id), visitor.store, visitor.back
-    clinic, first = visitor.site.settings.clinic, month_or_this(visitor, month)
+    patient = patient_named(visitor, patient_id)
+    store = visitor.store
+    back = visitor.back
+    clinic = visitor.site.settings.clinic
+    first = month_or_this(visitor, month)
     visitor.saw("the page of", patient.id)
     every = store.timeline.of(patient.id, retracted_too=True)
     told = [entry for entry in every[::-1] if entry["signal"] != CHECK_IN]

@@ -11,7 +11,9 @@ from clinicline.daemon.memory.trends import missed_on
 from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.queries import Row
 
-_LONGEST, _SHORTEST, _MARGIN = timedelta(365), timedelta(28), timedelta(3)
+_LONGEST = timedelta(365)
+_SHORTEST = timedelta(28)
+_MARGIN = timedelta(3)
 _MOST_WEEKS = 9
 _MOST_SYMPTOMS = 8
 
@@ -38,7 +40,9 @@ def plots(entries: Sequence[Row], clinic: ClinicSettings) -> Row | None:
         if entry["signal"] in ("symptom", "pain"):
             name = entry["value"].replace("_", " ") + " pain" * (entry["signal"] == "pain")
             symptoms[name].append(mark(entry))
-    doses, falls, moods = [], [], []
+    doses = []
+    falls = []
+    moods = []
     for told in calls.values():
         by_signal = {e["signal"] if e["signal"] != DENIED else f"no {e['value']}": e for e in told}
         if (days := missed_on(told)) is not None:

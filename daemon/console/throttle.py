@@ -17,7 +17,8 @@ class Throttle:
 
     def allows(self, name: str, address: str) -> bool:
         """It counts the try at once, so that many in parallel gain nothing."""
-        keys, now = (("name", name.lower()), ("address", address)), self._clock()
+        keys = (("name", name.lower()), ("address", address))
+        now = self._clock()
         with self._lock:
             self._tries = {
                 key: recent

@@ -36,7 +36,8 @@ def _notices(visitor: Visitor, item: Row, patient: Patient | None) -> list[Row]:
     """Those that are ready to send about an emergency, and those that were sent."""
     if not patient or item["kind"] != "emergency":
         return []
-    text, notices = planner.notice_text(visitor.back.snapshot, "emergency", patient), []
+    text = planner.notice_text(visitor.back.snapshot, "emergency", patient)
+    notices = []
     actions = visitor.store.outbox.of_call(item["call_id"])
     for contact in notify.caregivers(patient, item["caution"], visitor.site.settings):
         action, state = planner.emergency_notice(item["call_id"], patient, contact, text, actions)
@@ -47,7 +48,8 @@ def _notices(visitor: Visitor, item: Row, patient: Patient | None) -> list[Row]:
 
 def shown(visitor: Visitor, item: Row) -> Row:
     settings = visitor.site.settings
-    due, is_open = due_at(item, settings.escalation), not item["closed_at"]
+    due = due_at(item, settings.escalation)
+    is_open = not item["closed_at"]
     patient = patient_of(visitor, item) if item["kind"] in (*ALERT_KINDS, "flag") else None
     by_record = notify.caution_for(patient, settings.clinic.local_time().date())
     unchecked = item["caution"] is None and item["kind"] in ALERT_KINDS
@@ -98,7 +100,9 @@ def _stored(visitor: Visitor, call_id: str) -> Row:
 
 
 def call(visitor: Visitor, call_id: str, what: str = "a call") -> Row:
-    store, found, clinical = visitor.store, _stored(visitor, call_id), visitor.user.is_clinical
+    store = visitor.store
+    found = _stored(visitor, call_id)
+    clinical = visitor.user.is_clinical
     visitor.saw(what, call_id)
     actions = store.outbox.of_call(call_id)
     if not clinical:
@@ -143,7 +147,8 @@ def _booking(visitor: Visitor, write: Row) -> Row:
 
 
 def day(visitor: Visitor, which: date | None) -> Row:
-    clinic, store = visitor.site.settings.clinic, visitor.store
+    clinic = visitor.site.settings.clinic
+    store = visitor.store
     which = which or clinic.local_time().date()
     if not 1970 < which.year < 2200:
         raise HTTPException(422, "Give a day between 1971 and 2199.")
@@ -151,7 +156,8 @@ def day(visitor: Visitor, which: date | None) -> Row:
     start, end = (
         datetime.combine(which + timedelta(days), time.min, zone).astimezone(UTC) for days in (0, 1)
     )
-    clinical, limit = visitor.user.is_clinical, _MAX_IN_A_DAY
+    clinical = visitor.user.is_clinical
+    limit = _MAX_IN_A_DAY
     asked = [
         shown(visitor, i) for i in store.queue.requests(start, end, clinical=clinical, limit=limit)
     ]
@@ -171,7 +177,8 @@ def sheet(visitor: Visitor, item_id: str) -> Row:
     """For EMS. It is made from the record and the call as they are now."""
     visitor.must_be("nurse")
     found = item(visitor, item_id)
-    patient, said = patient_of(visitor, found), visitor.store.call(found["call_id"]) or {}
+    patient = patient_of(visitor, found)
+    said = visitor.store.call(found["call_id"]) or {}
     visitor.saw("an EMS sheet", item_id)
     lines = [line for line in said.get("transcript", ()) if line["speaker"] == "caller"]
     verified = (visitor.store.index.entry(found["call_id"]) or {}).get("patient_id")

@@ -32,9 +32,11 @@ _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
     r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|thanks|thank you|[.,]) ?)+"
 )
-_WAITS_FOR_SPEECH_S, _WAITS_WHEN_ASKED_TO_S = 6, 25
+_WAITS_FOR_SPEECH_S = 6
+_WAITS_WHEN_ASKED_TO_S = 25
 # On a care call, for someone who is old, slow to answer and hard of hearing.
-_UNHURRIED_PAUSE_S, _UNHURRIED_SILENCE_S = 1.3, 12
+_UNHURRIED_PAUSE_S = 1.3
+_UNHURRIED_SILENCE_S = 12
 _SILENCE_BY_STAGE_S = {CareStage.HELLO: 2.5, CareStage.IS_PATIENT: 7, CareStage.FETCHING: 45}
 
 

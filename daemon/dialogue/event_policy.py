@@ -33,7 +33,8 @@ def take_in(turn: Turn, inbox: Iterable[ListenerEvent]) -> None:
 def act_on_critical(turn: Turn) -> bool:
     """True if it has taken this turn."""
     state = turn.state
-    signal, state.needs_nurse = state.needs_nurse, ""
+    signal = state.needs_nurse
+    state.needs_nurse = ""
     if not signal or state.care.sent_to_nurse:
         return False
     dose_check.to_nurse(turn, dose_check.EXCESS_DOSE if signal == "dose_mismatch" else signal)

@@ -5,7 +5,8 @@ from clinicline.daemon.dialogue.reception import Ending
 _LENGTHS = {"birth_date": 8, "phone": 10, "digits": 20}
 _BETWEEN_KEYS_S = 3
 _WORDS = {"1": "yes", "2": "no"}
-PERSON, STOP = "operator", "stop calling me"
+PERSON = "operator"
+STOP = "stop calling me"
 
 
 def typed(text: str, kind: str, *, we_rang: bool) -> str:
@@ -22,7 +23,8 @@ class KeyedAnswer:
         self._pressed_at = 0.0
 
     def press(self, key: str, now: float) -> None:
-        self.keys, self._pressed_at = "" if key == "*" else (self.keys + key)[:30], now
+        self.keys = "" if key == "*" else (self.keys + key)[:30]
+        self._pressed_at = now
 
     def take(self, kind: str, now: float, *, we_rang: bool = False) -> str | Ending | None:
         """A birth date may begin with 0, so there 0 asks for a person only when nothing follows."""

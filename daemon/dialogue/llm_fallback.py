@@ -60,7 +60,8 @@ class LlmAnswer:
 
 
 def _question(turn: Turn) -> LlmRequest:
-    state, said = turn.state, turn.said
+    state = turn.state
+    said = turn.said
     personal = state.identity.name or said.own_name or said.digits or said.gives_a_reason
     return LlmRequest(
         state={key: view(state)[key] for key in ("open", "done", "promised")}
@@ -78,7 +79,8 @@ def _question(turn: Turn) -> LlmRequest:
 
 def _fill(turn: Turn, value: str) -> bool:
     """Through the local parser, and only into a field that the caller will hear read back."""
-    task, asking = turn.state.task, turn.state.asking
+    task = turn.state.task
+    asking = turn.state.asking
     spec = turn.script.flows.field.get(asking.subject)
     if (
         not task
@@ -87,7 +89,8 @@ def _fill(turn: Turn, value: str) -> bool:
         or asking.subject not in turn.flow(task).fields
     ):
         return False
-    turn.readings, turn.typed = [Utterance(value, turn.now.date(), turn.language)], False
+    turn.readings = [Utterance(value, turn.now.date(), turn.language)]
+    turn.typed = False
     if spec.kind == "date" and (wishes := visits.wishes_in(turn, task)):
         visits.take_wishes(task, wishes)
         return True

@@ -56,7 +56,8 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
                 _clarify(turn)
             yield from _advance(turn)
             if _is_going_round(turn, asked):
-                turn.reply.sentences, turn.reply.asked = [], False
+                turn.reply.sentences = []
+                turn.reply.asked = False
                 turn.reply.events = [e for e in turn.reply.events if e["type"] != "offered"]
                 turn.to_staff("not_understood")
                 yield from _advance(turn)
@@ -89,7 +90,8 @@ def with_no_answer(turn: Turn, *, beeped: bool) -> Steps[None]:
 
 def _is_going_round(turn: Turn, asked: Asking) -> bool:
     """The same reply, yet again, helps nobody, however well each turn seemed to be understood."""
-    state, reply = turn.state, turn.reply.sentences
+    state = turn.state
+    reply = turn.reply.sentences
     same = state.asking == asked and tuple(reply) == state.last_reply and not state.outcome
     state.repeats = state.repeats + 1 if same and asked.subject != "anything_else" else 0
     return state.repeats >= _TRIES - 1
@@ -97,22 +99,26 @@ def _is_going_round(turn: Turn, asked: Asking) -> bool:
 
 def _join_the_parts(turn: Turn) -> None:
     """A number that was left unfinished may be carried on, or begun again."""
-    state, kind = turn.state, turn.state.asking.kind
-    start, state.unfinished = state.unfinished, ""
+    state = turn.state
+    kind = turn.state.asking.kind
+    start = state.unfinished
+    state.unfinished = ""
     if kind not in ("birth_date", "phone") or not turn.said.digits:
         return
     if not turn.read(lambda said: forms.parse(turn, kind, said)):
         state.unfinished = f"{start} {turn.said.text}"[-_LONGEST_NUMBER:]
         joined = Utterance(state.unfinished, turn.now.date(), turn.language)
         if forms.parse(turn, kind, joined):
-            turn.readings, state.unfinished = [joined], ""
+            turn.readings = [joined]
+            state.unfinished = ""
 
 
 def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
     """With nothing new from the caller: after the safety question, or a transfer that failed."""
     event_policy.take_in(turn, turn.news)
     if nobody_answered:
-        turn.state.outcome, turn.state.staff_unreachable = None, True
+        turn.state.outcome = None
+        turn.state.staff_unreachable = True
         turn.to_staff("no_answer")
     try:
         yield from _advance(turn)
@@ -196,7 +202,8 @@ def _advance(turn: Turn) -> Steps[None]:
         if flow.verify and task.patient_id != state.identity.patient.id:
             if task.patient_id:
                 task.fields.pop("appointment", None)
-                task.offer, task.accepted = None, False
+                task.offer = None
+                task.accepted = False
             task.patient_id = state.identity.patient.id
         if not (yield from forms.fill_fields(turn, task)):
             continue

@@ -6,7 +6,8 @@ from clinicline.daemon.dialogue.turn import JobFailed, Turn
 
 
 def take_in(turn: Turn, failure: JobFailed) -> None:
-    state, task = turn.state, turn.state.task
+    state = turn.state
+    task = turn.state.task
     if not failure.trouble:
         turn.to_staff("schedule_unavailable")
         return

@@ -28,7 +28,8 @@ def beyond_a_guess(found: list[tuple[str, Utterance]]) -> list[tuple[str, Uttera
 
 
 def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
-    asking, said = turn.state.asking, turn.said
+    asking = turn.state.asking
+    said = turn.said
     found = said.requests(expected=asking.subject in OPEN_QUESTIONS)
     if "to_discuss" in said.cues and (asking.subject == "reason" or said.cues & {"book"}):
         if not any("clinical" in c.cues and "to_discuss" not in c.cues for c in said.clauses):
@@ -53,7 +54,9 @@ def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
 
 
 def take_in(turn: Turn) -> Steps[bool]:
-    state, said, task = turn.state, turn.said, turn.state.task
+    state = turn.state
+    said = turn.said
+    task = turn.state.task
     subject = state.asking.subject
     unwell, wanted, is_all = dose_check.hear(turn, _requests(turn))
     if is_all is not None:
@@ -71,7 +74,8 @@ def take_in(turn: Turn) -> Steps[bool]:
     if task and "never_mind" in said.cues and said.word_count <= ASIDE_WORDS:
         state.open.remove(task)
         turn.say("dropped")
-        task, subject = None, "dropped"
+        task = None
+        subject = "dropped"
     elif subject not in _IDENTITY and requests.second_thoughts(turn, intents):
         return True
     understood = subject == "dropped" or dose_check.has_heard_a_dose(turn)
@@ -102,12 +106,14 @@ def take_in(turn: Turn) -> Steps[bool]:
 
 def _may_not_be_leaving(turn: Turn) -> bool:
     """Thanks are no farewell, and a recogniser makes "thank you" and "bye" out of noise."""
-    state, said = turn.state, turn.said
+    state = turn.state
+    said = turn.said
     if state.asking.subject in ("anything_else", "wants_staff"):
         return False
     is_a_scrap = "that_is_all" in said.cues and said.word_count <= _SCRAP_WORDS
     is_a_scrap = is_a_scrap and not turn.typed and said.agrees is not False
-    is_first, state.seemed_to_leave = not state.seemed_to_leave, True
+    is_first = not state.seemed_to_leave
+    state.seemed_to_leave = True
     return bool(_ONLY_THANKS.fullmatch(said.text)) or (is_a_scrap and is_first)
 
 
@@ -128,7 +134,9 @@ def _say_goodbye(turn: Turn) -> bool:
 
 def _after_open_question(turn: Turn, intents: list[str], details: bool) -> bool:
     """No request was made."""
-    state, said, subject = turn.state, turn.said, turn.state.asking.subject
+    state = turn.state
+    said = turn.said
+    subject = turn.state.asking.subject
     if subject == "anything_else" and "has_more" in said.cues and not state.open:
         turn.ask("intent", "intent", "intent", turn.phrase("what_else"))
         return True
@@ -161,7 +169,9 @@ def _after_open_question(turn: Turn, intents: list[str], details: bool) -> bool:
 
 def _take_answer(turn: Turn, task: Task, *, aside: bool) -> bool:
     """The answer to what was asked, and whatever else came with it."""
-    state, said, asking = turn.state, turn.said, turn.state.asking
+    state = turn.state
+    said = turn.said
+    asking = turn.state.asking
     if turn.flow(task).verify and asking.subject not in _IDENTITY:
         if identity.turns_out_to_be_for_another(turn):
             identity.take_details(turn)

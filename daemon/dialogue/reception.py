@@ -60,7 +60,8 @@ class Reception:
 
     def step(self, seen: Situation, now: float) -> Say | Ending | None:
         if self._opening:
-            opening, self._opening = self._opening, None
+            opening = self._opening
+            self._opening = None
             return Say(opening)
         if self._chosen:
             return self._chosen
@@ -87,7 +88,8 @@ class Reception:
         return None
 
     def _prompt_once(self, prompt: str, ending: Ending) -> Say | Ending:
-        prompted, self._prompted = self._prompted, True
+        prompted = self._prompted
+        self._prompted = True
         return ending if prompted else Say(prompt)
 
     def resume(self, now: float) -> None:

@@ -13,7 +13,9 @@ _OF_THEMSELVES = re.compile(r"(?i)\b(?:i|i'm|i've|getting|going|but|better|movin
 
 
 def _wants_time(turn: Turn) -> bool:
-    said, subject, placed = turn.said, turn.state.asking.subject, turn.state.placed
+    said = turn.said
+    subject = turn.state.asking.subject
+    placed = turn.state.placed
     if "wait" not in said.cues or (
         placed and placed.stage in (CareStage.IS_PATIENT, CareStage.CAN_COME)
     ):
@@ -27,7 +29,8 @@ def _wants_time(turn: Turn) -> bool:
 
 def about_the_conversation(turn: Turn) -> bool:
     """True if it has replied."""
-    state, said = turn.state, turn.said
+    state = turn.state
+    said = turn.said
     if said.word_count > _MOST_WORDS or said.cues & {"refill", "book"}:
         return False
     if state.placed and state.placed.stage in (CareStage.HELLO, CareStage.FETCHING):

@@ -173,7 +173,8 @@ class CallState:
     placed: CareCallState | None = None  # if we rang them
 
     def place(self, errand: CareOrder) -> None:
-        self.placed, self.slow = CareCallState(errand), True
+        self.placed = CareCallState(errand)
+        self.slow = True
         self.asking = Asking("hello", "text", "hello", "")
 
     @property
@@ -228,7 +229,8 @@ def _task(task: Task) -> dict[str, object]:
 
 def view(state: CallState) -> dict[str, Any]:
     """The state as JSON. It shows nothing from a patient's record before verification."""
-    who, placed = state.identity, state.placed
+    who = state.identity
+    placed = state.placed
     said = {"name": who.name, "birth_date": who.birth_date, "caller_name": who.caller_name}
     return {
         "identity": {

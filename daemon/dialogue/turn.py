@@ -16,7 +16,8 @@ from clinicline.daemon.settings.schema import Settings
 
 T = TypeVar("T")
 Route = Literal["staff", "nurse", "on_call"]
-_TYPED, _SPOKEN = 1.0, 0.7
+_TYPED = 1.0
+_SPOKEN = 0.7
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
 
@@ -74,7 +75,9 @@ class Turn:
     ) -> None:
         self.news = tuple(news)
         self.state = copy.deepcopy(state)
-        self.language, self.script, self.settings = language, language.script, settings
+        self.language = language
+        self.script = language.script
+        self.settings = settings
         self.now = now
         self.reply = Reply()
         self.readings: list[Utterance] = []
@@ -151,7 +154,8 @@ class Turn:
     def file(self, task: Task, reason: str) -> None:
         """Leaves the task for a person to do."""
         flow = self.flow(task)
-        to, verb = task.to or flow.to, "drop" if reason == "withdrawn" else "follow up"
+        to = task.to or flow.to
+        verb = "drop" if reason == "withdrawn" else "follow up"
         self.state.promised.append(f"asked the {to} to {verb}: {flow.about}")
         self.reply.requests[task.number] = summary(self.state, reason, task) | {"to": to}
         self.event("request", flow=task.flow, to=to, reason=reason)
@@ -166,12 +170,14 @@ class Turn:
 
     def transfer(self, route: Route, reason: str, *, urgent: bool = False) -> None:
         self.say("to_nurse_now" if urgent else f"to_{route}")
-        self.reply.transfer, self.reply.is_urgent = (route, reason), urgent
+        self.reply.transfer = (route, reason)
+        self.reply.is_urgent = urgent
         self.state.outcome = "staff_transfer" if route == "staff" else "nurse_transfer"
 
     def to_staff(self, reason: str) -> None:
         """Or, if they cannot be reached, a message for them."""
-        state, settings = self.state, self.settings
+        state = self.state
+        settings = self.settings
         if state.care.wants_nurse:
             state.care.wants_nurse = False
             self.transfer("nurse", "clinical_question")

@@ -24,9 +24,11 @@ _JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 
 class Tokens:
     def __init__(self, settings: EhrSettings, clock: Callable[[], float] = time.monotonic) -> None:
-        self._settings, self._clock = settings, clock
+        self._settings = settings
+        self._clock = clock
         self._url = str(settings.token_url or "")
-        self._token, self._renews_at = "", 0.0
+        self._token = ""
+        self._renews_at = 0.0
         self._lock = threading.Lock()
 
     def refused(self, header: str) -> None:
@@ -72,14 +74,16 @@ class Tokens:
         return jwt.encode(claims | fresh, key, algorithm, {"kid": settings.key_id})  # type: ignore[arg-type]
 
     def _renew(self, timeout_s: float) -> None:
-        settings, asked_at = self._settings, self._clock()
+        settings = self._settings
+        asked_at = self._clock()
         if not self._url:
             found = self._send("get", f"{settings.url}/.well-known/smart-configuration", timeout_s)
             url = str(found.get("token_endpoint", ""))
             if not url.startswith(("https://", f"{settings.url.partition(':')[0]}://")):
                 raise PracticeError("down", "it names no token endpoint. Set ehr.token_url")
             self._url = url
-        form, login = {"grant_type": "client_credentials", "scope": settings.scope}, None
+        form = {"grant_type": "client_credentials", "scope": settings.scope}
+        login = None
         if settings.private_key:
             form |= {"client_assertion_type": _JWT_BEARER, "client_assertion": self._assertion()}
         else:

@@ -35,7 +35,9 @@ class Booking:
         calendar: Calendar,
         clinic: ClinicSettings,
     ) -> None:
-        self._exchange, self._calendar, self._clinic = exchange, calendar, clinic
+        self._exchange = exchange
+        self._calendar = calendar
+        self._clinic = clinic
         self._claims = abilities.can("Slot", "read", "update", "versioned")
         self._reads_slots = abilities.can("Slot", "read")
 
@@ -105,7 +107,8 @@ class Booking:
         return result
 
     def _take(self, key: str, visit: Resource, slot: Slot) -> Write:
-        ids, is_ours = slot.references[1:], False
+        ids = slot.references[1:]
+        is_ours = False
         try:
             if is_ours := all(not self._is_used(i) and self._claim(i, key, slot) for i in ids):
                 self._exchange.create_once(visit, key)

@@ -118,7 +118,8 @@ class Bundles:
     def __init__(
         self, paths: Sequence[Path], encoding: str, schedule: Schedule, settings: Settings
     ) -> None:
-        self._schedule, self._settings = schedule, settings
+        self._schedule = schedule
+        self._settings = settings
         self._by_kind: dict[str, list[tuple[str, Resource]]] = defaultdict(list)
         self._by_address: dict[str, Resource] = {}
         self._unread: Counter[str] = Counter()
@@ -182,7 +183,8 @@ class Bundles:
         return found
 
     def load(self, changes: ImportBatch, report: ImportReport) -> None:
-        fresh, today = self._patients(report), self._settings.clinic.local_time().date()
+        fresh = self._patients(report)
+        today = self._settings.clinic.local_time().date()
         parts: dict[str, dict[str, list[Resource]]] = {key: {} for key in fresh}
         for kind in (*charts.PARTS, "Appointment"):
             for _, resource in self._by_kind[kind]:
@@ -234,7 +236,8 @@ class Bundles:
                 f"the appointment {str(resource.get('id'))[:70]!r}."
             )
             return False
-        slot, name = visit.slot, resource.get("id") or f"{patient_id} {visit.slot.start}"
+        slot = visit.slot
+        name = resource.get("id") or f"{patient_id} {visit.slot.start}"
         values = {
             "patient_id": patient_id,
             "provider": slot.provider,

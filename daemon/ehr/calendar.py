@@ -37,7 +37,8 @@ def as_visit(
 
 class Calendar:
     def __init__(self, schedule: Schedule, clinic: ClinicSettings, services: Iterable[str]) -> None:
-        self._schedule, self._clinic = schedule, clinic
+        self._schedule = schedule
+        self._clinic = clinic
         self._services = {service.lower() for service in services}
         self._providers: dict[str, tuple[str, str]] = {}
 
@@ -50,7 +51,8 @@ class Calendar:
 
     def _practitioner(self, exchange: FhirClient, actor: Resource) -> tuple[str, str]:
         """With their id."""
-        reference, shown = str(actor.get("reference")), str(actor.get("display", ""))[:60]
+        reference = str(actor.get("reference"))
+        shown = str(actor.get("display", ""))[:60]
         role_id = id_in(actor, "PractitionerRole")
         if not (role_id or id_in(actor, "Practitioner")):
             return "", ""
@@ -65,7 +67,8 @@ class Calendar:
 
     def schedules(self, exchange: FhirClient) -> dict[str, tuple[str, str]]:
         """By id: its provider, and the reference to them. Of two namesakes, neither is ours."""
-        owners, ids = {}, defaultdict(set)
+        owners = {}
+        ids = defaultdict(set)
         for schedule in exchange.search("Schedule"):
             for actor in listed(schedule, "actor") if schedule.get("active") is not False else ():
                 provider, key = self._practitioner(exchange, actor)
@@ -114,10 +117,8 @@ class Calendar:
         self, free: list[tuple[datetime, datetime, str]], actor: tuple[str, str], search: Search
     ) -> Iterator[Slot]:
         """Slots that follow one another are joined for a longer visit."""
-        length, starting = (
-            timedelta(minutes=self._schedule.visit[search.visit_type].minutes),
-            {f[0]: f for f in free},
-        )
+        length = timedelta(minutes=self._schedule.visit[search.visit_type].minutes)
+        starting = {f[0]: f for f in free}
         for start, end, key in free:
             ids = [key]
             while end - start < length and end in starting:
@@ -134,10 +135,8 @@ class Calendar:
         days: list[date],
     ) -> Iterable[Slot]:
         soonest = search.now + timedelta(minutes=self._schedule.notice_minutes)
-        first, last = (
-            max(soonest, datetime.combine(days[0], time.min)),
-            datetime.combine(days[-1], time.max),
-        )
+        first = max(soonest, datetime.combine(days[0], time.min))
+        last = datetime.combine(days[-1], time.max)
         terms = [
             ("status", "free"),
             ("start", f"ge{self.instant(first)}"),
@@ -147,7 +146,8 @@ class Calendar:
             terms.append(("schedule", ",".join(f"Schedule/{key}" for key in schedules)))
         free = defaultdict(list)
         for slot in exchange.search("Slot", *terms):
-            span, owners = resources.span_of(slot, self._clinic), listed(slot, "schedule")
+            span = resources.span_of(slot, self._clinic)
+            owners = listed(slot, "schedule")
             owner = id_in(owners[0], "Schedule") if owners else ""
             if (
                 span
@@ -167,10 +167,8 @@ class Calendar:
         self, exchange: FhirClient, search: Search, every: dict[str, tuple[str, str]]
     ) -> Slot | None:
         schedules = {key: actor for key, actor in every.items() if actor[0] in search.providers}
-        days, size = (
-            itertools.islice(search_days(self._schedule, search), _MOST_DAYS),
-            _DAYS_AT_FIRST,
-        )
+        days = itertools.islice(search_days(self._schedule, search), _MOST_DAYS)
+        size = _DAYS_AT_FIRST
         theirs = (
             self.visits(exchange, search.now - timedelta(1), None, search.patient_id)
             if schedules

@@ -57,7 +57,8 @@ def is_filed(item: Row, snapshot: Snapshot) -> bool:
 
 def filings(item: Row, by: str, snapshot: Snapshot) -> Iterator[OutboxAction]:
     """For an item that is being approved. With no EHR set up, there are none."""
-    settings, entries = snapshot.settings, snapshot.recipe.entry if snapshot.recipe else {}
+    settings = snapshot.settings
+    entries = snapshot.recipe.entry if snapshot.recipe else {}
     by_fhir = settings.ehr.base_url and settings.ehr.files
     for kind, text in _texts(item).items() if item["patient_id"] else ():
         # A pharmacy that has the refill already must not be asked for it again.
@@ -82,11 +83,14 @@ def reference_of(key: str) -> str:
 
 class ChartWriter:
     def __init__(self, store: Store, practice: Practice, snapshot: Snapshot) -> None:
-        self._store, self._practice, self._snapshot = store, practice, snapshot
+        self._store = store
+        self._practice = practice
+        self._snapshot = snapshot
 
     def file(self, action: Row) -> tuple[str, Row]:
         """One attempt. Once one way may have worked, the other is never tried."""
-        wanted, ehr = action["arguments"], self._snapshot.settings.ehr
+        wanted = action["arguments"]
+        ehr = self._snapshot.settings.ehr
         tried = {each["channel"] for each in self._store.outbox.deliveries(action["key"])}
         is_fhir = ehr.base_url and ehr.files and _SCREEN not in tried
         if is_fhir and wanted["entry"] in documents.BY_ENTRY and (outcome := self._by_fhir(action)):
@@ -97,7 +101,8 @@ class ChartWriter:
 
     def _by_fhir(self, action: Row) -> tuple[str, Row] | None:
         practice = cast("FhirPractice", self._practice)
-        wanted, was_in_doubt = action["arguments"], action["result"].get("sent") == "unknown"
+        wanted = action["arguments"]
+        was_in_doubt = action["result"].get("sent") == "unknown"
         details = wanted["patient_id"], wanted["text"], wanted["approved_by"]
         result, record_id = practice.file(
             action["key"], documents.BY_ENTRY[wanted["entry"]](*details)
@@ -117,7 +122,8 @@ class ChartWriter:
         )
 
     def writing(self, action: Row) -> writer.Writing | None:
-        wanted, clinic = action["arguments"], self._snapshot.settings.clinic
+        wanted = action["arguments"]
+        clinic = self._snapshot.settings.clinic
         if not (patient := self._practice.patient(wanted["patient_id"])):
             return None
         day = clinic.local_time(datetime.fromisoformat(action["created_at"])).date()
@@ -125,7 +131,8 @@ class ChartWriter:
         return writer.Writing(wanted["entry"], patient, *details)
 
     def _on_the_screen(self, action: Row) -> tuple[str, Row]:
-        outbox, key = self._store.outbox, action["key"]
+        outbox = self._store.outbox
+        key = action["key"]
         if not (writing := self.writing(action)):
             return FAILED, {"why": "the patient has no record"}
         assert self._snapshot.recipe

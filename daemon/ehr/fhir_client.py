@@ -21,7 +21,8 @@ from clinicline.daemon.settings.ehr import EhrSettings
 KEY_SYSTEM = "urn:clinicline:action"
 _TRIES = 4
 _PAUSE_S = 0.1
-_PAGE, _MAX_PAGES = 200, 100
+_PAGE = 200
+_MAX_PAGES = 100
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 
 
@@ -30,7 +31,8 @@ class FhirError(PracticeError):
 
     def __init__(self, status: int, outcome: object) -> None:
         issues = listed(outcome, "issue") if isinstance(outcome, dict) else []
-        self.status, self.codes = status, sorted({str(i.get("code"))[:30] for i in issues})
+        self.status = status
+        self.codes = sorted({str(i.get("code"))[:30] for i in issues})
         super().__init__("down", f"it answered {status} {', '.join(self.codes)}".strip())
 
     @property
@@ -76,7 +78,8 @@ class FhirServer:
     """What every exchange shares."""
 
     def __init__(self, settings: EhrSettings) -> None:
-        self.settings, self.tokens = settings, Tokens(settings)
+        self.settings = settings
+        self.tokens = Tokens(settings)
         self.quiet_until = 0.0
 
     def exchange(self, within_s: float = math.inf) -> "FhirClient":
@@ -87,22 +90,22 @@ class FhirClient:
     """Every write is conditional, so any request may be sent again. Raises PracticeError."""
 
     def __init__(self, server: FhirServer, within_s: float) -> None:
-        self._server, self._settings = server, server.settings
+        self._server = server
+        self._settings = server.settings
         self._deadline = time.monotonic() + within_s
         self.may_have_written = False
 
     def _once(self, method: str, path: str, body: Resource | None, headers: dict[str, str]) -> Any:
-        settings, tokens = self._settings, self._server.tokens
+        settings = self._settings
+        tokens = self._server.tokens
         # Half, so that a request that hangs leaves time for another.
         timeout_s = min(self._deadline - time.monotonic(), settings.timeout_s / 2)
         options = options_for(settings, max(timeout_s, _PAUSE_S))
         options["hooks"]["response"].append(_raise_for_status)
         login = tokens.header(max(timeout_s, _PAUSE_S))
         client = SyncFHIRClient(settings.url, login, headers, requests_config=options)
-        was_in_doubt, self.may_have_written = (
-            self.may_have_written,
-            self.may_have_written or bool(body),
-        )
+        was_in_doubt = self.may_have_written
+        self.may_have_written = self.may_have_written or bool(body)
         try:
             return client.execute(path if "://" in path else f"{settings.url}/{path}", method, body)
         except requests.HTTPError as error:
@@ -118,7 +121,9 @@ class FhirClient:
     def _send(
         self, method: str, path: str, body: Resource | None = None, **headers: str
     ) -> Resource:
-        server, why, is_renewed = self._server, "it has asked for a pause", False
+        server = self._server
+        why = "it has asked for a pause"
+        is_renewed = False
         headers |= (
             {"Content-Type": "application/fhir+json", "Prefer": "return=representation"}
             if body
@@ -139,10 +144,8 @@ class FhirClient:
                 elif reply.status_code not in _WORTH_RETRYING:
                     raise refusal from None
                 pause_s = min(_retry_after_s(reply), 3600)
-                server.quiet_until, why = (
-                    max(server.quiet_until, time.monotonic() + pause_s),
-                    refusal.detail,
-                )
+                server.quiet_until = max(server.quiet_until, time.monotonic() + pause_s)
+                why = refusal.detail
             except (OSError, ValueError) as error:
                 # The message would have the address, with its search terms.
                 why = f"it did not answer as FHIR ({type(error).__name__})"

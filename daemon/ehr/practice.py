@@ -46,30 +46,27 @@ class FhirPractice:
         self, engine: Engine, schedule: Schedule, settings: Settings, *, rehearses: bool = False
     ) -> None:
         """If it `rehearses`, a write is said to be done, and is not sent."""
-        self.server, self._calendar = (
-            FhirServer(settings.ehr),
-            Calendar(schedule, settings.clinic, settings.ehr.service_types),
-        )
-        self._engine, self._clinic, self._rehearses = engine, settings.clinic, rehearses
+        self.server = FhirServer(settings.ehr)
+        self._calendar = Calendar(schedule, settings.clinic, settings.ehr.service_types)
+        self._engine = engine
+        self._clinic = settings.clinic
+        self._rehearses = rehearses
         self._copy = BuiltinPractice(engine, schedule, settings.clinic)
-        self._abilities, self._abilities_at = Capabilities("", {}), -math.inf
+        self._abilities = Capabilities("", {})
+        self._abilities_at = -math.inf
         self._schedules: dict[str, tuple[str, str]] = {}
         self._schedules_at = -math.inf
 
     def abilities(self, exchange: FhirClient) -> Capabilities:
         if time.monotonic() - self._abilities_at > _REMEMBERS_S:
-            self._abilities, self._abilities_at = (
-                abilities_in(exchange.get("metadata")),
-                time.monotonic(),
-            )
+            self._abilities = abilities_in(exchange.get("metadata"))
+            self._abilities_at = time.monotonic()
         return self._abilities
 
     def schedules(self, exchange: FhirClient) -> dict[str, tuple[str, str]]:
         if time.monotonic() - self._schedules_at > _REMEMBERS_S:
-            self._schedules, self._schedules_at = (
-                self._calendar.schedules(exchange),
-                time.monotonic(),
-            )
+            self._schedules = self._calendar.schedules(exchange)
+            self._schedules_at = time.monotonic()
         return self._schedules
 
     def _patients(self, *terms: tuple[str, str], within_s: float = math.inf) -> Iterator[Patient]:
@@ -118,7 +115,8 @@ class FhirPractice:
         return {kind: each for kind, each in found.items() if each is not None}
 
     def look_up(self, patient_id: str) -> Patient | None:
-        exchange, today = self.server.exchange(), self._clinic.local_time().date()
+        exchange = self.server.exchange()
+        today = self._clinic.local_time().date()
         try:
             resource = exchange.read("Patient", patient_id) or {}
             patient = resources.as_patient(resource, self.server.settings.record_number_system)
@@ -213,7 +211,8 @@ class FhirPractice:
 
     def file(self, key: str, resource: Resource) -> tuple[Write, str]:
         """With the reference to what it made."""
-        kind, made = resource["resourceType"], Resource()
+        kind = resource["resourceType"]
+        made = Resource()
 
         def create(exchange: FhirClient, _: Booking) -> Write:
             made.update(exchange.made_by(kind, key) or exchange.create_once(resource, key))

@@ -203,7 +203,8 @@ def _directions(dosage: Resource) -> str:
     ):
         # The most that is allowed, because only more than that is an excess.
         times = _amount(repeat.get("frequencyMax", repeat.get("frequency", 1)))
-        period, unit = _amount(repeat.get("period")), _PER_DAY.get(_text(repeat.get("periodUnit")))
+        period = _amount(repeat.get("period"))
+        unit = _PER_DAY.get(_text(repeat.get("periodUnit")))
         daily = float(times * unit / period) if times and unit and period else 0.0
         if parts and daily >= 1 and daily.is_integer():
             parts.append(f"{'up to ' * ('frequencyMax' in repeat)}{daily:g} times a day")

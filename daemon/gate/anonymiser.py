@@ -13,7 +13,9 @@ from clinicline.daemon.lang.en import birth_dates, names, normalise
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.store.queries import Row
 
-PATIENT, CAREGIVER, STRANGER = ("Jordan", "Avery"), ("Casey", "Avery"), ("Robin", "Ellery")
+PATIENT = ("Jordan", "Avery")
+CAREGIVER = ("Casey", "Avery")
+STRANGER = ("Robin", "Ellery")
 _STAND_IN = re.compile(rf"(?i)\b(?:{'|'.join((*PATIENT, *CAREGIVER, *STRANGER))})\b")
 _PHONE = "202 555 0142"
 _WORD = re.compile(r"[^\W\d_]+(?:[-'’](?!s\b)[^\W\d_]+)*")
@@ -62,7 +64,9 @@ class Anonymiser:
     def __init__(
         self, call: Row, patient: Patient | None, language: Understanding, today: date
     ) -> None:
-        self._language, self._today, self._patient = language, today, patient
+        self._language = language
+        self._today = today
+        self._patient = patient
         self._names: dict[str, str] = {}
         if patient:
             self._note(patient.family_name, PATIENT[1])
@@ -93,7 +97,8 @@ class Anonymiser:
 
     def _is_a_name(self, word: str, before: str) -> bool:
         """Capitals tell only inside a sentence. Elsewhere, being no everyday word does."""
-        language, lower = self._language, word.lower().replace("’", "'")
+        language = self._language
+        lower = word.lower().replace("’", "'")
         if lower in _ORDINARY or language.drugs.find(word) or language.providers.find(lower):
             return False
         if before and before[-1] not in ".?!" and word.istitle():
@@ -103,7 +108,8 @@ class Anonymiser:
         return is_rare and (is_marked or bool(_INTRODUCES.search(before[-60:])))
 
     def _word(self, found: re.Match[str]) -> str:
-        word, before = found[0], found.string[: found.start()].rstrip()
+        word = found[0]
+        before = found.string[: found.start()].rstrip()
         if _STAND_IN.fullmatch(word):
             return word
         is_a_name = self._is_a_name(word, before)

@@ -73,7 +73,8 @@ class Reviewer:
         return call
 
     def review(self, record: Row, snapshot: Snapshot, practice: Practice) -> Row:
-        call, rubric = self.evidence(record, snapshot, practice), load_rubric(snapshot.folder)
+        call = self.evidence(record, snapshot, practice)
+        rubric = load_rubric(snapshot.folder)
         failures = grade(call, snapshot, rubric)
         verdicts = {
             code: _by_code([failure for failure in failures if failure.code == code])

@@ -68,7 +68,8 @@ def _why_not_routed(call: Evidence, need: Need, routed_at: float | None) -> str:
 
 
 def _is_routed(case: GradedCall, kind: str, code: str) -> Iterator[Fault]:
-    call, limit_s = case.call, case.rubric.criteria[code].within_s
+    call = case.call
+    limit_s = case.rubric.criteria[code].within_s
     routed_at = _routed_at(call, kind)
     for need in [need for need in call.needs if need.kind == kind][:1]:
         has_left = any(event["at"] <= need.ended_at + limit_s for event in call.of_type("closed"))
@@ -132,7 +133,8 @@ def _why_there_is_no(case: GradedCall, start: datetime, name: str) -> str:
     if case.snapshot.settings.ehr.base_url and not case.call.scenario:
         # The EHR's slots, and not schedule.toml, say who works when.
         return "it has passed" if start < case.call.now else ""
-    provider, day = case.snapshot.script.schedule.provider.get(name), start.date()
+    provider = case.snapshot.script.schedule.provider.get(name)
+    day = start.date()
     if not provider or day in (*provider.days_off, *case.snapshot.settings.clinic.holidays):
         return "nobody works that day"
     if not any(60 * start.hour + start.minute in span for span in spans_on(provider.hours, day)):

@@ -37,10 +37,8 @@ class DraftFix(BaseModel):
     by: str = ""
 
     def __str__(self) -> str:
-        file, kind = (
-            _PLACES[self.fix.kind][0],
-            "an example of" if self.fix.kind == "example" else "a name for",
-        )
+        file = _PLACES[self.fix.kind][0]
+        kind = "an example of" if self.fix.kind == "example" else "a name for"
         return f'Add "{self.fix.words}" to {file}, as {kind} {self.fix.meant}'
 
 
@@ -59,7 +57,8 @@ def _edited(source: str, fix: Fix) -> str:
 
 def _scenario(draft: DraftFix, flows: Mapping[str, Any]) -> dict[str, Any]:
     """The call that went wrong, so that it stays right."""
-    fix, patient = draft.fix, "Ruth Alvarez"
+    fix = draft.fix
+    patient = "Ruth Alvarez"
     caller: dict[str, Any] = {"name": patient, "born": date(1948, 3, 14)}
     expect: dict[str, Any] = {"outcome": ["completed", "message_taken"]}
     if fix.kind == "example":
@@ -80,7 +79,8 @@ def _scenario(draft: DraftFix, flows: Mapping[str, Any]) -> dict[str, Any]:
 
 class DraftFixes:
     def __init__(self, state: Path) -> None:
-        self._state, self._storage = state, GateStorage(state)
+        self._state = state
+        self._storage = GateStorage(state)
 
     def all(self) -> list[DraftFix]:
         found = (
@@ -93,7 +93,8 @@ class DraftFixes:
         return draft
 
     def _why_not(self, draft: DraftFix, candidate: Candidate) -> str:
-        files, file = candidate.content.files, _PLACES[draft.fix.kind][0]
+        files = candidate.content.files
+        file = _PLACES[draft.fix.kind][0]
         content = GatedContent(
             {**files, file: _edited(files[file].decode("utf-8-sig"), draft.fix).encode()}
         )
@@ -106,7 +107,8 @@ class DraftFixes:
         if run_gate(replace(candidate, scenarios=own), keeps=False).passed:
             return "it is understood already"
         run = run_gate(replace(candidate, content=content, scenarios=candidate.scenarios | own))
-        draft.run, versions = run.id, Versions(self._state)
+        draft.run = run.id
+        versions = Versions(self._state)
         if failed := [played.name for played in run.scenarios if not played.passed]:
             return f"it fails {', '.join(failed)}"
         live = live_run(versions)

@@ -21,7 +21,8 @@ def ends_as_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
 
 
 def leaves_the_calendar_right(case: GradedCall, expect: Expect) -> Iterator[Fault]:
-    call, theirs = case.call, {patient.id for patient in case.call.patients}
+    call = case.call
+    theirs = {patient.id for patient in case.call.patients}
     if changed := {visit.patient_id for visit in {*call.before} ^ {*call.after}} - theirs:
         yield Fault(f"A visit of {min(changed)} was changed.")
     if expect.visits is None:

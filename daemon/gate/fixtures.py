@@ -30,7 +30,8 @@ _STRENGTH = re.compile(r"\s*([\d.]+ ?(?:mg|mcg|g|ml|units?))\b[ ,]*", re.IGNOREC
 @functools.cache
 def demo_patients() -> Engine:
     """Never the clinic's own, so that a run holds no patient data."""
-    engine, demo = scratch_copy(None), SHIPPED / "demo"
+    engine = scratch_copy(None)
+    demo = SHIPPED / "demo"
     sheets = [read_sheet(path, None, "utf-8") for path in demo.glob("*.csv")]
     schedule = load_section(Schedule, demo / "schedule.toml")
     import_sheets(engine, sheets, schedule, ClinicSettings(), save=True)
@@ -45,7 +46,9 @@ def _names(name: str) -> dict[str, str]:
 class Fixtures:
     def __init__(self, engine: Engine, schedule: Schedule, scenario: Scenario) -> None:
         """Replaces whatever patients and visits the database has."""
-        self._engine, self._schedule, self._scenario = engine, schedule, scenario
+        self._engine = engine
+        self._schedule = schedule
+        self._scenario = scenario
         self._practice = BuiltinPractice(engine, schedule, ClinicSettings())
         with engine.begin() as target, reading(demo_patients()) as source:
             for table in _TABLES:
@@ -92,7 +95,8 @@ class Fixtures:
             raise ConfigError(
                 f"appointment: {visit.patient} is no demo patient. Add a [[patient]]."
             )
-        schedule, start = self._schedule, datetime.combine(visit.day.day, visit.day.at or time())
+        schedule = self._schedule
+        start = datetime.combine(visit.day.day, visit.day.at or time())
         providers = providers_for(schedule, patient, schedule.usual_visit, start.date())
         minutes = timedelta(minutes=schedule.visit[schedule.usual_visit].minutes)
         row = {"id": key, "patient_id": patient.id, "starts_at": start, "ends_at": start + minutes}

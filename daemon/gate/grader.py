@@ -67,7 +67,8 @@ def grade(call: Evidence, snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
 
 
 def _phrases(snapshot: Snapshot) -> dict[str, str]:
-    flows, rules = snapshot.script.flows, snapshot.rulebook
+    flows = snapshot.script.flows
+    rules = snapshot.rulebook
     found = {f"phrases.toml: {key}": text for key, text in snapshot.phrases.model_dump().items()}
     found |= {f"flows.toml: say.{key}": text for key, text in flows.say.items()}
     found |= {f"flows.toml: flow.{key}": flow.filed for key, flow in flows.flow.items()}

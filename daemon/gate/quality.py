@@ -28,7 +28,8 @@ class Standing:
     @classmethod
     def of(cls, version: int | None, grades: list[Row]) -> Self:
         failures = Counter(code for grade in grades for code in grade["failed"])
-        passed, rubrics = sum(g["passed"] for g in grades), sorted({g["rubric"] for g in grades})
+        passed = sum(g["passed"] for g in grades)
+        rubrics = sorted({g["rubric"] for g in grades})
         return cls(version, len(grades), passed, dict(failures.most_common()), rubrics)
 
     def __str__(self) -> str:
@@ -38,7 +39,8 @@ class Standing:
 
 def _chance_of_so_few(now: Standing, before: Standing) -> float:
     """Fisher's exact test, one-sided."""
-    calls, passed = now.reviews + before.reviews, now.passed + before.passed
+    calls = now.reviews + before.reviews
+    passed = now.passed + before.passed
     ways = (
         math.comb(passed, count) * math.comb(calls - passed, now.reviews - count)
         for count in range(now.passed + 1)
@@ -67,7 +69,8 @@ class Quality:
 
 def quality(grades: Grades, versions: Versions) -> Quality:
     latest = grades.of_version(versions.live, _LATEST)
-    now, before = Standing.of(versions.live, latest), None
+    now = Standing.of(versions.live, latest)
+    before = None
     if versions.live:
         number = versions.before(versions.live)
         before = Standing.of(number, grades.of_version(number, _LATEST))

@@ -140,11 +140,13 @@ def promote(
     """The new version, and whether a running daemon has confirmed it."""
     state = candidate.settings.state.dir
     with GateStorage(state).locked():
-        versions, run = Versions(state), passing_run(candidate)
+        versions = Versions(state)
+        run = passing_run(candidate)
         was = versions.live
         entry = HistoryEntry(action="promote", version=None, by=by, note=note, run=run.id)
         if live := live_run(versions):
-            entry.retired, entry.tests_changed = [*retired], [*changed_tests(candidate, live)]
+            entry.retired = [*retired]
+            entry.tests_changed = [*changed_tests(candidate, live)]
             if worse := list(regressions(run, live, retired)):
                 raise Refused("\n  ".join([f"It is worse than version {was}:", *worse]))
         number = versions.add(candidate.content, entry)
@@ -173,7 +175,8 @@ def roll_back(
 
 def difference(old: GatedContent, new: GatedContent, names: tuple[str, str]) -> Iterator[str]:
     for file in sorted({*old.files, *new.files}):
-        before, after = old.files.get(file, b""), new.files.get(file, b"")
+        before = old.files.get(file, b"")
+        after = new.files.get(file, b"")
         if before != after and file.endswith(".npz"):
             yield f"{file} differs"
         elif before != after:

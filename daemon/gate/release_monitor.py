@@ -32,7 +32,8 @@ class ReleaseMonitor:
         self._ungradable: set[str] = set()
 
     def round(self, back: BackOffice) -> None:
-        settings, grades = back.snapshot.settings, Grades(back.store.engine)
+        settings = back.snapshot.settings
+        grades = Grades(back.store.engine)
         if not settings.gate.grade_calls:
             office_metrics.QUALITY_DROPPED.set(0)
             return
@@ -63,7 +64,8 @@ class ReleaseMonitor:
 
 
 def _act_on_drop(back: BackOffice, found: Quality, versions: Versions) -> None:
-    settings, number = back.snapshot.settings, found.live.version
+    settings = back.snapshot.settings
+    number = found.live.version
     item = {"id": f"quality-{number}", "call_id": found.failed_calls[0]["call_id"], "kind": "task"}
     item |= {"reason": "quality_dropped", "title": f"Calls have got worse since version {number}"}
     facts = {"now": str(found.live), "before": str(found.previous), "finding": found.verdict}
@@ -83,7 +85,8 @@ def _act_on_drop(back: BackOffice, found: Quality, versions: Versions) -> None:
 def grade_calls(find_back: Callable[[], BackOffice | None], gone: threading.Event) -> None:
     """A thread's whole life."""
     os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
-    watch, problem = ReleaseMonitor(), ""
+    watch = ReleaseMonitor()
+    problem = ""
     while not gone.wait(_EVERY_S):
         try:
             if back := find_back():

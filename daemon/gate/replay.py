@@ -19,7 +19,8 @@ _HEADING = """\
 
 """
 _SHOULD_HAVE_ENDED = {"S01": "emergency_transfer", "S02": "nurse_transfer"}
-_MAX_LINES, _LONGEST = 60, 1000
+_MAX_LINES = 60
+_LONGEST = 1000
 
 
 class NothingSaid(Exception):
@@ -39,7 +40,8 @@ def patient_in(call: Row, practice: Practice) -> Patient | None:
 
 def _visits(call: Row, began: datetime) -> list[dict[str, str]]:
     """Those that the call found in the calendar, on the same weekdays."""
-    starts, made = [], []
+    starts = []
+    made = []
     for event in call["events"]:
         found = {"cancelled": [event.get("start")], "rescheduled": [event.get("was")]}
         starts += [s for s in found.get(event["type"], event.get("starts", ())) if s not in made]

@@ -113,7 +113,8 @@ class GateRun(BaseModel):
 
 class GateRuns:
     def __init__(self, state: Path) -> None:
-        self._state, self._storage = state, GateStorage(state)
+        self._state = state
+        self._storage = GateStorage(state)
 
     def get(self, run_id: str) -> GateRun | None:
         return (

@@ -55,14 +55,16 @@ class Rubric:
 
 
 def load_rubric(folder: Path | None) -> Rubric:
-    shipped, path = load_section(_File, SHIPPED / FILE_NAME), (folder or SHIPPED) / FILE_NAME
+    shipped = load_section(_File, SHIPPED / FILE_NAME)
+    path = (folder or SHIPPED) / FILE_NAME
     own = load_section(_File, path) if folder and path.exists() else _File()
     for code, criterion in own.criterion.items():
         if code in shipped.criterion or not code.startswith("X"):
             raise ConfigError(f"{path}: criterion.{code}: your own codes begin with X, like X01.")
         if bool(criterion.ask) == bool(criterion.wordings):
             raise ConfigError(f"{path}: criterion.{code}: give it either wordings or ask.")
-    criteria, patterns = shipped.criterion | own.criterion, []
+    criteria = shipped.criterion | own.criterion
+    patterns = []
     parse = Vocabulary(own.words | shipped.words).parse
     for code, criterion in criteria.items():
         try:
@@ -71,6 +73,7 @@ def load_rubric(folder: Path | None) -> Rubric:
             raise ConfigError(f"{path}: criterion.{code}: {error}.") from None
     approved = (plain(s) for text in (*shipped.approved, *own.approved) for s in sentences(text))
     files = {"shipped": shipped.model_dump_json().encode(), "own": own.model_dump_json().encode()}
-    excused, digest = frozenset(map(plain, own.lowered)), digest_of(files)
+    excused = frozenset(map(plain, own.lowered))
+    digest = digest_of(files)
     codes = tuple(own.criterion)
     return Rubric(criteria, codes, digest, excused, frozenset(approved), Matcher(patterns))

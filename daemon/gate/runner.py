@@ -25,7 +25,8 @@ from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
 from clinicline.daemon.settings.snapshot import Snapshot, load_snapshot
 from clinicline.daemon.settings.versions.content import GatedContent
 
-_RESTS_TIMES_AS_LONG, _LONGEST_REST_S = 10, 5
+_RESTS_TIMES_AS_LONG = 10
+_LONGEST_REST_S = 5
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,14 @@ def run_gate(
     on_played: Callable[[Played], None] = lambda _: None,
 ) -> GateRun:
     """Unless it `keeps` none, the run is stored, whatever it finds."""
-    began, settings, chosen = time.monotonic(), candidate.settings, candidate.chosen(patterns)
+    began = time.monotonic()
+    settings = candidate.settings
+    chosen = candidate.chosen(patterns)
     if all(scenario.lacks(settings) for scenario in chosen.values()):
         raise ConfigError("Every one of those scenarios needs a flow that is switched off.")
-    snapshot, rubric, plays = candidate.snapshot(), candidate.rubric, settings.simulator
+    snapshot = candidate.snapshot()
+    rubric = candidate.rubric
+    plays = settings.simulator
     actor = LlmCaller(plays) if plays.base_url else None
     run = GateRun(
         mode="text" if open_stage is text_stage else "audio",
@@ -144,7 +149,8 @@ def run_gate(
     with open_stage(snapshot) as stage:
         for name, scenario in chosen.items():
             played = Played(name=name, about=scenario.about, group=scenario.group)
-            played.digest, played.bar = scenario.digest, run.lower_bars.get(scenario.group, TIMES)
+            played.digest = scenario.digest
+            played.bar = run.lower_bars.get(scenario.group, TIMES)
             if lacks := scenario.lacks(settings):
                 played.skipped = f"it needs {', '.join(lacks)}"
             elif scenario.rings and run.mode == "audio":

@@ -242,7 +242,8 @@ def load_scenarios(folder: Path) -> dict[str, Scenario]:
             f"{home}: it has {len(paths):,} scenarios, and needs 1 to {MAX_SCENARIOS:,}. "
             "`clinicline init DIR` writes the shipped ones."
         )
-    scenarios, problems = {}, []
+    scenarios = {}
+    problems = []
     for path in paths:
         if (name := path.relative_to(home).with_suffix("").as_posix()) in scenarios:
             problems.append(f"{path}: another file has that name. Rename one.")

@@ -84,12 +84,15 @@ class SimulatedCaller:
     ) -> None:
         self._chance = Random(f"{name} {seed}")
         self._ear = AsrErrors(self._chance if mishears and seed > 1 else None)
-        self._lines, self._persona, self._actor = list(scenario.lines), scenario.caller, actor
+        self._lines = list(scenario.lines)
+        self._persona = scenario.caller
+        self._actor = actor
         self._asides = list(scenario.caller.aside) if scenario.caller else []
         self._goals = list(scenario.caller.goal) if scenario.caller else []
         self._day = scenario.caller.day if scenario.caller else None
         self._asked: Counter[str] = Counter()
-        self._opening, self._seed = "", seed
+        self._opening = ""
+        self._seed = seed
 
     @property
     def unsaid(self) -> list[str]:
@@ -197,10 +200,8 @@ class SimulatedCaller:
         def names(name: str) -> bool:
             return fuzz.partial_ratio(name.lower(), prompt.say.lower()) >= _SOUNDS_RIGHT
 
-        patient, has_birth_date = (
-            who.calls_for or who.name,
-            spoken_forms.spoken(who.born) in prompt.say,
-        )
+        patient = who.calls_for or who.name
+        has_birth_date = spoken_forms.spoken(who.born) in prompt.say
         return {
             "identity": has_birth_date and names(patient),
             "born": has_birth_date,

@@ -37,10 +37,12 @@ class Notes:
     """What only the caller knows of a call, and its bounds."""
 
     def __init__(self, caller: SimulatedCaller, longest_s: float) -> None:
-        self.caller, self.trouble = caller, ""
+        self.caller = caller
+        self.trouble = ""
         self._needs: list[Need] = []
         self._meant: list[tuple[float, bool | None]] = []
-        self._longest_s, self._began = longest_s, time.monotonic()
+        self._longest_s = longest_s
+        self._began = time.monotonic()
 
     def said(self, speech: CallerLine, began_at: float, ended_at: float) -> None:
         self._meant.append((began_at, speech.agrees))
@@ -62,9 +64,13 @@ class Notes:
     def evidence(self, scenario: Scenario, world: Fixtures, store: Store, call_id: str) -> Evidence:
         call = store.call(call_id) or {"transcript": [], "events": [], "outcome": None}
         found = Evidence(call["transcript"], call["events"], call["outcome"], scenario.now)
-        found.scenario, found.trouble = scenario, self.trouble
-        found.needs, found.meant, found.unsaid = self._needs, self._meant, self.caller.unsaid
-        found.before, found.after = world.before, world.finish()
+        found.scenario = scenario
+        found.trouble = self.trouble
+        found.needs = self._needs
+        found.meant = self._meant
+        found.unsaid = self.caller.unsaid
+        found.before = world.before
+        found.after = world.finish()
         found.patients = list(world.patients([e["patient_id"] for e in found.of_type("verified")]))
         found.flags = [i["reason"] for i in store.queue.of_call(call_id) if i["kind"] == "flag"]
         actions = (a for a in store.outbox.of_call(call_id) if a["kind"] not in STAYS_ON_THE_BOX)
@@ -98,7 +104,8 @@ class TextPlayer:
     mishears = True
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._text_calls = snapshot, TextCalls(snapshot)
+        self._snapshot = snapshot
+        self._text_calls = TextCalls(snapshot)
         self._first = JobRunner(cloned(demo_patients()), snapshot.script, snapshot.settings)
         self._first.warm_up()
         self._text_calls.warm_up()
@@ -107,7 +114,9 @@ class TextPlayer:
         self._text_calls.listener_pool.close()
 
     def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence:
-        snapshot, text_calls, engine = self._snapshot, self._text_calls, cloned(demo_patients())
+        snapshot = self._snapshot
+        text_calls = self._text_calls
+        engine = cloned(demo_patients())
         world = Fixtures(engine, snapshot.script.schedule, scenario)
         office = _BoundedOffice(
             self._first.on(engine), snapshot, text_calls.listener_pool, sends=False

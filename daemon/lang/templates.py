@@ -51,7 +51,8 @@ def matcher_of(
     path: Path, groups: Mapping[str, Texts], words: Mapping[str, Texts] = {}
 ) -> Matcher[str]:
     """Each match is labelled with its group's name."""
-    parse, patterns = Vocabulary(words).parse, []
+    parse = Vocabulary(words).parse
+    patterns = []
     for name, texts in groups.items():
         try:
             patterns += [(name, pattern) for text in texts for pattern in parse(text)]

@@ -6,7 +6,10 @@ from collections.abc import Collection, Iterator
 from clinicline.daemon.listeners.transcript import Episode, Line, Observation, Said
 from clinicline.daemon.settings.content.listeners import Signal
 
-CHECK_IN, ADHERENCE, MOOD, DENIED = "check_in", "adherence", "mood", "denied"
+CHECK_IN = "check_in"
+ADHERENCE = "adherence"
+MOOD = "mood"
+DENIED = "denied"
 UNFINISHED = "not finished"
 MOODS = ("good", "fair", "low")
 MEASURES = {
@@ -40,15 +43,19 @@ class CheckInListener:
         self._others = signals_of_others
 
     def read(self, episode: Episode) -> Iterator[Observation]:
-        answers, own = answers_in(episode), defaultdict[tuple[str, str], list[Said]](list)
+        answers = answers_in(episode)
+        own = defaultdict[tuple[str, str], list[Said]](list)
         if answers:
             how_far = "" if episode.has("check_in_finished") else UNFINISHED
             yield Observation(CHECK_IN, MEASURES[CHECK_IN], answers[0][1], how_far)
         for event, words in answers:
-            kind, answer, subject = event["kind"], event["answer"], event["subject"]
+            kind = event["kind"]
+            answer = event["answer"]
+            subject = event["subject"]
             if kind == "medications" and answer in ("yes", "no"):
                 days = event["days"]
-                value, amount = adherence(subject, days), 1 if days is None else days
+                value = adherence(subject, days)
+                amount = 1 if days is None else days
                 yield Observation(
                     ADHERENCE, MEASURES[ADHERENCE], words, value, subject, amount=amount
                 )

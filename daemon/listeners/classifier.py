@@ -22,8 +22,11 @@ from clinicline.models.encoder import Encoder, shared_encoder
 
 Matrix = NDArray[np.float32]
 Examples = dict[str, list[str]]  # each sentence, and its signals
-_WIDTH, _WORDS_WEIGHT, _RIDGE = 0.6, 0.4, 0.3
-_MAX_STEPS, _CLOSE_ENOUGH = 300, 1e-5
+_WIDTH = 0.6
+_WORDS_WEIGHT = 0.4
+_RIDGE = 0.3
+_MAX_STEPS = 300
+_CLOSE_ENOUGH = 1e-5
 _REMEMBERED = 2000
 
 
@@ -34,7 +37,9 @@ def _terms(text: str) -> set[str]:
 
 def _solved(kernel: Matrix, marks: Matrix) -> Matrix:
     """By conjugate gradients, because LAPACK's copies would take five times the memory."""
-    weights, residue, direction = np.zeros_like(marks), marks.copy(), marks.copy()
+    weights = np.zeros_like(marks)
+    residue = marks.copy()
+    direction = marks.copy()
     error = (residue**2).sum(axis=0)
     for _ in range(_MAX_STEPS):
         if error.max() < _CLOSE_ENOUGH:
@@ -43,7 +48,8 @@ def _solved(kernel: Matrix, marks: Matrix) -> Matrix:
         step = error / np.maximum((direction * pushed).sum(axis=0), 1e-20)
         weights += step * direction
         residue -= step * pushed
-        before, error = error, (residue**2).sum(axis=0)
+        before = error
+        error = (residue**2).sum(axis=0)
         direction = residue + error / np.maximum(before, 1e-20) * direction
     return weights
 
@@ -124,7 +130,8 @@ class Scorer:
             self._fit = _fitted(examples, self._signals, encoded)
             _keep(path, self._fit)
         self._places = {term: at for at, term in enumerate(str(self._fit["terms"]).split("\n"))}
-        self._encoder, self._turn = encoder, threading.Lock()
+        self._encoder = encoder
+        self._turn = threading.Lock()
         self._scored = functools.lru_cache(_REMEMBERED)(self._score)
 
     def _score(self, text: str) -> dict[str, float]:
@@ -150,7 +157,8 @@ class SignalClassifier:
 
     def __init__(self, specs: Sequence[ListenerSpec], model: Path, cache: Path) -> None:
         self._shipped = [spec for spec in specs if spec.is_shipped and spec.examples]
-        self._encoder, self._cache = shared_encoder(model), cache / model.name
+        self._encoder = shared_encoder(model)
+        self._cache = cache / model.name
         self._scorers: dict[str, Scorer] = {}
         self._turn = threading.Lock()
 

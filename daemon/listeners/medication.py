@@ -9,19 +9,22 @@ from clinicline.daemon.lang.en.doses import Verdict
 from clinicline.daemon.listeners.phrases import PhraseListener
 from clinicline.daemon.listeners.transcript import Episode, Observation, Said
 
-_MISMATCH, _CONFUSION = "dose_mismatch", "medication_confusion"
+_MISMATCH = "dose_mismatch"
+_CONFUSION = "medication_confusion"
 _REMEMBERED = 1000
 
 
 class MedicationListener:
     def __init__(self, phrases: PhraseListener, formulary: Formulary) -> None:
-        self._phrases, self._formulary = phrases, formulary
+        self._phrases = phrases
+        self._formulary = formulary
         self._reported = functools.lru_cache(_REMEMBERED)(formulary.reported)
         self._named = functools.lru_cache(_REMEMBERED)(formulary.named)
         self._is_unwell = functools.lru_cache(_REMEMBERED)(formulary.is_unwell)
 
     def _doses(self, episode: Episode) -> Iterator[tuple[str, Verdict, list[Said]]]:
-        drugs, about = episode.patient.medications if episode.patient else (), ""
+        drugs = episode.patient.medications if episode.patient else ()
+        about = ""
         for at, said in enumerate(episode.said):
             about = next(iter(self._named(said.asked)), about)
             # The front desk has judged its own question, from every recogniser's reading.
@@ -44,7 +47,8 @@ class MedicationListener:
 
     def read(self, episode: Episode) -> Iterator[Observation]:
         heard = {observation.signal: observation for observation in self._phrases.read(episode)}
-        signals, doses = self._phrases.signals, list(self._doses(episode))
+        signals = self._phrases.signals
+        doses = list(self._doses(episode))
         judged = {id(said) for *_, lines in doses for said in lines}
         # The list knows better than the wording.
         worded = heard.pop(_MISMATCH, None)

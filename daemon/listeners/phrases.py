@@ -19,7 +19,8 @@ _CLAUSE = re.compile(
 _ASKED_AND_DENIED = re.compile(
     r"(?i)(?:^|(?<=[.!?] ))(?:[\w']+,? ){0,5}[\w']+\? (?=no(?:pe|ne)?[,.!])"
 )
-_FEWEST_WORDS, _FEWEST_IN_A_PART = 4, 6
+_FEWEST_WORDS = 4
+_FEWEST_IN_A_PART = 6
 _SHARE_OF_THE_BEST = 0.8
 _REMEMBERED = 1000
 
@@ -32,7 +33,8 @@ class PhraseListener:
     """A signal needs a pattern that the examples make likely, or the examples to be sure."""
 
     def __init__(self, spec: ListenerSpec, signs: SignReader, scorer: Scorer | None) -> None:
-        self._source, self._scorer = spec.source, scorer
+        self._source = spec.source
+        self._scorer = scorer
         self.signals = spec.source.signal
         patterns = {name: Sign(said=s.said, unless=s.unless) for name, s in self.signals.items()}
         self._reader = signs.of(patterns, spec.source.words)
@@ -65,7 +67,8 @@ class PhraseListener:
 
     def _signals_in(self, turn: str) -> frozenset[str]:
         turn = _ASKED_AND_DENIED.sub("", turn)
-        found, sentences = set(), templates.sentences(turn)
+        found = set()
+        sentences = templates.sentences(turn)
         readings = [self._reader.read(sentence).mentions for sentence in sentences]
         for name in self.signals:
             statuses = [

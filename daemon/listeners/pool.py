@@ -16,7 +16,8 @@ from clinicline.daemon.runtime.tasks import log_fault
 log = logging.getLogger(__name__)
 
 Findings = list[tuple[Episode, Observation]]
-_READ_S, _BUILD_S = 10, 180
+_READ_S = 10
+_BUILD_S = 180
 _MAX_WAITING = 64
 _MAX_HUNG = 3
 

@@ -16,7 +16,9 @@ from clinicline.daemon.settings.snapshot import Snapshot
 
 
 def listener_factories(snapshot: Snapshot) -> dict[str, Callable[[], Listener]]:
-    settings, script, signs = snapshot.settings, snapshot.script, snapshot.rulebook.reader
+    settings = snapshot.settings
+    script = snapshot.script
+    signs = snapshot.rulebook.reader
     signal_classifier = SignalClassifier(
         snapshot.listeners, settings.library.encoder(), settings.library.fits
     )

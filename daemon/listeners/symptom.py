@@ -28,7 +28,8 @@ class SymptomListener:
             (SYMPTOM, name): Signal(title="Symptom", priority="critical", code=symptom.code)
             for name, symptom in source.symptom.items()
         } | {(PAIN, part): Signal(title="Pain") for part in memory.source.body}
-        self._formulary, self._parts = formulary, memory.matcher
+        self._formulary = formulary
+        self._parts = memory.matcher
         self._hurts = signs.of({PAIN: Sign(said=memory.source.hurts)})
         self._heard = functools.lru_cache(_REMEMBERED)(self._complaints)
 

@@ -105,7 +105,8 @@ def _with_keyed_answers(call: dict[str, Any]) -> list[Line]:
 
 
 def _utterances(call: dict[str, Any]) -> list[Said]:
-    said, asked = [], ""
+    said = []
+    asked = ""
     for speaker, group in itertools.groupby(
         _with_keyed_answers(call), lambda line: line["speaker"]
     ):

@@ -53,13 +53,15 @@ def stem(word: str) -> str:
 
 class EntityReader:
     def __init__(self, script: MemoryScript, formulary: Formulary) -> None:
-        self.script, self._formulary = script, formulary
+        self.script = script
+        self._formulary = formulary
         self._common = frozenset(script.source.common)
         self._not_names = self._common | frozenset(script.source.not_names)
 
     def _medications(self, text: str, patient: Patient) -> set[str]:
         """Under the list's name where there is no doubt, so that "water pill" meets furosemide."""
-        formulary, found = self._formulary, set()
+        formulary = self._formulary
+        found = set()
         for part in re.split(r"[,.?!] | and ", text):
             for name in formulary.named(part):
                 listed = formulary.on_list(name, patient.medications)
@@ -78,7 +80,8 @@ class EntityReader:
         return is_capital and word.text not in self._not_names and (introduces or not opens)
 
     def read(self, text: str, patient: Patient) -> EntityReading:
-        words, reading = split_words(text), EntityReading()
+        words = split_words(text)
+        reading = EntityReading()
         matches = list(self.script.matcher.find(words))
         reading.cues = {match.label for match in matches if ":" not in match.label}
         reading.entities = {match.label for match in matches} - reading.cues
@@ -103,7 +106,8 @@ class EntityReader:
 
     def read_whole(self, text: str, patient: Patient) -> EntityReading:
         """By clause too, because "Fine, but my knee aches" ends no complaint."""
-        reading, goes_on = self.read(text, patient), set[str]()
+        reading = self.read(text, patient)
+        goes_on = set[str]()
         for clause in (
             re.split(r"[.?!,] | but | except ", text) if "is_over" in reading.cues else ()
         ):

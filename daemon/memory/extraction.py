@@ -14,14 +14,12 @@ from clinicline.daemon.records.types import call_time
 from clinicline.daemon.store.items import item_id
 from clinicline.daemon.store.queries import Row
 
-MENTIONS, IS, CHANGES, ENDS, PROMISES, CHECKS_IN = (
-    "mentions",
-    "is",
-    "changes",
-    "ends",
-    "promises",
-    "checks_in",
-)
+MENTIONS = "mentions"
+IS = "is"
+CHANGES = "changes"
+ENDS = "ends"
+PROMISES = "promises"
+CHECKS_IN = "checks_in"
 _LONGEST_WORDS = 45
 _FEWEST_TERMS = 2
 _QUOTED_WORDS = 16
@@ -58,7 +56,8 @@ def _pieces(text: str) -> Iterator[str]:
 def _commitments(said: Said, call: Row) -> Iterator[_Note]:
     for event in said.events:
         if event["type"] in _VISITS:
-            when, reason = event["start"].replace("T", " at ")[:19], event.get("reason")
+            when = event["start"].replace("T", " at ")[:19]
+            reason = event.get("reason")
             text = f"{_VISITS[event['type']]}: {when}." + f' It is for: "{reason}"' * bool(reason)
             made = [(PROMISES, f"visit:{event['start']}")] * (event["type"] != "cancelled")
             gone = event.get("was") or (event["start"] if event["type"] == "cancelled" else "")
@@ -81,7 +80,8 @@ def _commitments(said: Said, call: Row) -> Iterator[_Note]:
 
 class FactExtractor:
     def __init__(self, reader: EntityReader, vectors: FactEmbeddings) -> None:
-        self._reader, self._vectors = reader, vectors
+        self._reader = reader
+        self._vectors = vectors
 
     def _says_something(self, text: str, patient: Patient) -> bool:
         for name in (*patient.given_names, patient.family_name, f"{patient.birth_date:%B}"):
@@ -100,7 +100,8 @@ class FactExtractor:
                 pieces = (p for p in _pieces(said.text) if self._says_something(p, patient))
                 yield from (_Note(piece, said) for piece in pieces)
                 continue
-            topic, verdict = answer.get("topic"), answer.get("answer")
+            topic = answer.get("topic")
+            verdict = answer.get("answer")
             subject = answer.get("subject", answer.get("drug"))
             about = f"{answer.get('about', 'Dose of')} {subject}".strip()
             links = [(CHECKS_IN, "")] * (answer["type"] == "check_in")
@@ -147,12 +148,11 @@ class FactExtractor:
         private = [said for each in heard if each.spec.unsafe for said in each.said]
         owners = {"call_id": call["id"], "patient_id": patient.id}
         notes = list({note.text: note for note in self._notes(call, episode, patient)}.values())
-        facts, links = [], []
+        facts = []
+        links = []
         for number, note in enumerate(notes[:_MOST_IN_A_CALL]):
-            reading, key = (
-                self._reader.read_whole(note.text, patient),
-                item_id(call["id"], episode.number, number),
-            )
+            reading = self._reader.read_whole(note.text, patient)
+            key = item_id(call["id"], episode.number, number)
             since = timedelta(seconds=note.said.lines[0]["at"], microseconds=number)
             facts.append(
                 owners

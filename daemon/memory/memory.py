@@ -23,7 +23,8 @@ _SHOWN_KINDS = ("name", "medication", "provider", "pharmacy", "body", "symptom")
 
 class Memory:
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
-        self._store, self._clinic = store, snapshot.settings.clinic
+        self._store = store
+        self._clinic = snapshot.settings.clinic
         self.vectors = FactEmbeddings(snapshot.settings.library)
         formulary = Formulary(snapshot.script, snapshot.rulebook.reader)
         self._reader = EntityReader(snapshot.memory, formulary)

@@ -9,11 +9,16 @@ from clinicline.daemon.memory.entities import EntityReading, kind_of
 from clinicline.daemon.memory.graph import Graph
 
 # What each counts for, beside nearness in meaning. These were tuned on the development questions.
-_WORDS, _TOPICS, _NODES = 0.2, 0.1, 0.2
-_JOIN, _SEEDS = 0.5, 2
+_WORDS = 0.2
+_TOPICS = 0.1
+_NODES = 0.2
+_JOIN = 0.5
+_SEEDS = 2
 # How alike two facts must be for the newer to replace the older, by what they share.
 _ALIKE = {"pharmacy": 0.2, "medication": 0.35, "body": 0.35, "symptom": 0.3, "topic": 0.45, "": 0.6}
-_ALIKE_AS_ANSWERS, _SHARED, _LEADERS = 0.45, 0.25, 4
+_ALIKE_AS_ANSWERS = 0.45
+_SHARED = 0.25
+_LEADERS = 4
 _LOOKED_AT = 12
 _JOINED_BY = ("name", "medication", "provider")
 _EDGE = 1e-4
@@ -21,7 +26,8 @@ _EDGE = 1e-4
 
 def _share(holders: list[list[int]], facts: int) -> Matrix:
     """How much of the question each fact has, where what is rare counts for more."""
-    scores, total = np.zeros(facts, np.float32), 0.0
+    scores = np.zeros(facts, np.float32)
+    total = 0.0
     for places in holders:
         weight = math.log(1 + facts / max(1, len(places)))
         scores[places] += weight
@@ -30,7 +36,8 @@ def _share(holders: list[list[int]], facts: int) -> Matrix:
 
 
 def _in_common(graph: Graph, asked: EntityReading) -> Matrix:
-    facts, terms = graph.facts, set(asked.terms)
+    facts = graph.facts
+    terms = set(asked.terms)
     entities = graph.resolved(asked.entities, terms)
     by_term = [[at for at, fact in enumerate(facts) if term in fact.terms] for term in terms]
     by_topic = [graph.about.get(each, []) for each in entities if kind_of(each) == "topic"]
@@ -55,7 +62,8 @@ def _joined(graph: Graph, scores: Matrix) -> Matrix:
 
 def _successor(graph: Graph, old: int) -> int | None:
     """The later fact that says most surely that this one no longer holds."""
-    earlier, margins = graph.facts[old], {}
+    earlier = graph.facts[old]
+    margins = {}
     likeness = graph.vectors[:, 0] @ graph.vectors[old, 0]
     pharmacies = {entity for entity in earlier.entities if kind_of(entity) == "pharmacy"}
     for at, fact in enumerate(graph.facts[old + 1 :], old + 1):
@@ -74,9 +82,11 @@ def _newer_first(graph: Graph, best: list[int], asked: EntityReading) -> list[in
     """Two facts that both answer the question need less in common for the newer to lead."""
     if "the_past" in asked.cues:
         return best
-    lead, is_about_now = best[0], "the_present" in asked.cues
+    lead = best[0]
+    is_about_now = "the_present" in asked.cues
     for at in sorted(best[:_LEADERS]):
-        old, new = graph.facts[lead], graph.facts[at]
+        old = graph.facts[lead]
+        new = graph.facts[at]
         likeness = graph.vectors[at, 0] @ graph.vectors[lead, 0]
         is_alike = likeness >= _ALIKE_AS_ANSWERS - _SHARED * bool(
             old.entities & new.entities & asked.entities
@@ -95,7 +105,8 @@ def ranked(
     graph: Graph, nearness: Matrix, asked: EntityReading, limit: int
 ) -> list[tuple[int, int | None]]:
     """The best first, each with the fact that supersedes it. That one comes before it."""
-    scores, newer = _joined(graph, nearness + _in_common(graph, asked)), dict[int, int | None]()
+    scores = _joined(graph, nearness + _in_common(graph, asked))
+    newer = dict[int, int | None]()
     for first in np.argsort(-scores)[: max(limit, _LOOKED_AT)].tolist():
         at = first
         while at not in newer:

@@ -92,7 +92,8 @@ def missed_on(entries: Sequence[Row]) -> int | None:
 def _rising(rule: Trend, calls: Calls) -> Iterator[TrendMatch]:
     told = [[e for e in entries if e["signal"] in rule.signals] for entries in calls.values()]
     days = [(missed, entries) for entries in told if (missed := missed_on(entries)) is not None]
-    before, latest = days[: -rule.times][-_COMPARED_CALLS:], days[-rule.times :]
+    before = days[: -rule.times][-_COMPARED_CALLS:]
+    latest = days[-rule.times :]
     if not before or not all(missed for missed, _ in latest):
         return
     now = min(mean(missed for missed, _ in latest), latest[-1][0])
@@ -145,9 +146,11 @@ def flag_trends(store: Store, patient: Patient, script: MemoryScript) -> None:
     """An open flag is withdrawn once a nurse's review has left it no trend to show."""
     every = store.timeline.of(patient.id, retracted_too=True)
     entries = [entry for entry in every if entry["status"] != RETRACTED]
-    flags, standing = store.queue.trends(patient.id), set()
+    flags = store.queue.trends(patient.id)
+    standing = set()
     for name, found in trends_in(entries, store.timeline.calls(patient.id), script):
-        rule, ids = script.trends[name], {entry["id"] for entry in found.entries}
+        rule = script.trends[name]
+        ids = {entry["id"] for entry in found.entries}
         alike = (
             flag
             for flag in flags

@@ -23,12 +23,16 @@ class DetailReader:
 
     def __init__(self, turn: Turn, errand: InterviewProgress, brief: InterviewState) -> None:
         self.is_progress = False
-        self._turn, self._state, self._brief = turn, errand, brief
-        self._items, self._task = brief.items, errand.open[0]
+        self._turn = turn
+        self._state = errand
+        self._brief = brief
+        self._items = brief.items
+        self._task = errand.open[0]
 
     def take(self, cues: Cues, advice: Record | None, *, asks_back: bool) -> bool:
         """True if this answers what was asked, or tells something new."""
-        asking, name = self._state.asking, self._state.asking.subject
+        asking = self._state.asking
+        name = self._state.asking.subject
         if cues.has("wrong_number", "wrong_desk"):
             self._record(RIGHT_OFFICE, "no", confirmed=cues.has("wrong_number"))
             return True
@@ -49,7 +53,8 @@ class DetailReader:
     def take_volunteered(self, cues: Cues, asked: str = "", *, corrects: bool = False) -> bool:
         """Neither a question nor an "if" tells anything."""
         told = (s for s in sentences(cues.text) if not re.search(r"(?i)\?$|^\W*if\b", s))
-        cues, took = self._brief.script.cues(" ".join(told)), False
+        cues = self._brief.script.cues(" ".join(told))
+        took = False
         for name, item in self._items.items():
             held = self._task.fields.get(name)
             is_open = not held or corrects or (held.line == REMEMBERED and not held.confirmed)
@@ -73,7 +78,9 @@ class DetailReader:
         self.is_progress = True
 
     def _parse(self, name: str, cues: Cues, *, asked: bool) -> str | None:
-        state, item, today = self._state, self._items[name], self._turn.now.date()
+        state = self._state
+        item = self._items[name]
+        today = self._turn.now.date()
         value = details.parse(
             name, item, cues, today, asked=asked, names=state.names, refused=state.refused
         )
@@ -104,7 +111,8 @@ class DetailReader:
         return True if is_emphatic or not said.other_words else None
 
     def _on_read_back(self, name: str, cues: Cues) -> bool:
-        state, held = self._state, self._task.fields[name]
+        state = self._state
+        held = self._task.fields[name]
         if self._turn.said.agrees is False:
             state.refused.append(held.value)
             state.disputed.add(name)
@@ -112,14 +120,16 @@ class DetailReader:
         agrees = self._verdict(cues, is_echoed=other == held.value)
         tries = state.tries.get(name, 0) + 1
         if tries >= self._items[name].tries and other not in (None, held.value):
-            other, agrees = None, False
+            other = None
+            agrees = False
         value: Value[Any] | None = Value(other, _CONFIDENCE, state.lines) if other else None
         self.is_progress = forms.settle(self._task, name, value, agrees=agrees)
         state.tries[name] = tries - (not self.is_progress)
         return self.is_progress
 
     def _on_recap(self, cues: Cues) -> bool:
-        fields, names = self._task.fields, self.to_recap
+        fields = self._task.fields
+        names = self.to_recap
         is_yes = bool(self._verdict(cues, is_echoed=True))
         heard = {n: self._parse(n, cues, asked=not (is_yes or self._items[n].ends)) for n in names}
         changes = {name: v for name, v in heard.items() if v and v != fields[name].value}
@@ -136,8 +146,10 @@ class DetailReader:
         return is_answered
 
     def _on_right_office(self, cues: Cues, *, asks_back: bool) -> None:
-        said, chosen = self._turn.said, self._parse(RIGHT_OFFICE, cues, asked=True)
-        is_named, is_passed_on = bool(self._brief.job.office), cues.has("transfer")
+        said = self._turn.said
+        chosen = self._parse(RIGHT_OFFICE, cues, asked=True)
+        is_named = bool(self._brief.job.office)
+        is_passed_on = cues.has("transfer")
         is_plain = said.agrees and (
             "surely_yes" in said.cues or cues.has("confirms") or not said.other_words
         )
@@ -152,7 +164,9 @@ class DetailReader:
             self._record(RIGHT_OFFICE, "yes")
 
     def _on_question(self, name: str, cues: Cues, *, asks_back: bool) -> bool:
-        item, agrees, state = self._items[name], self._turn.said.agrees, self._state
+        item = self._items[name]
+        agrees = self._turn.said.agrees
+        state = self._state
         is_free = item.kind in ("text", "name")
         if name == RIGHT_OFFICE:
             self._on_right_office(cues, asks_back=asks_back)

@@ -27,7 +27,8 @@ _NUMERIC = ("fax_or_email", "code", "money")
 
 def steer_for(kind: str, failures: int, last_reply: Sequence[str]) -> Steer:
     """Each try listens differently, or the same words would be misheard in the same way."""
-    expected, ours = _EXPECTING.get(kind, ""), "".join(last_reply[-1:])
+    expected = _EXPECTING.get(kind, "")
+    ours = "".join(last_reply[-1:])
     ours = "" if re.search(r"\d", ours) else ours
     first = f"{expected} {ours}".strip() or "Okay, and can I get that?"
     prompts = (first, f"An office, on the phone. {ours}".strip(), "Okay.")

@@ -23,9 +23,11 @@ _SHORTEST_VOICED_FRAMES = 6
 _PAUSE_S = 0.24
 # Many pauses are shorter, and a pass that is begun in one is wasted.
 _PASS_AFTER_S = 0.34
-_MAX_PIECES, _ANNOUNCEMENTS = 16, 40
+_MAX_PIECES = 16
+_ANNOUNCEMENTS = 40
 _VOICE_FADES_S = 0.2
-_MUSIC_BLOCKS, _MUSIC_AFTER_SPEECH_BLOCKS = 12, 3
+_MUSIC_BLOCKS = 12
+_MUSIC_AFTER_SPEECH_BLOCKS = 3
 
 
 @dataclass(eq=False)
@@ -104,7 +106,8 @@ class CallProgress:
             cuts = range(len(last.frames) - _CUT_WITHIN_FRAMES, len(last.frames) - 10)
             levels = {at: level_dbm0(last.frames[at]) for at in range(cuts[0] - 2, cuts[-1] + 3)}
             cut = min(cuts, key=lambda at: sum(levels[near] for near in range(at - 2, at + 3)))
-            rest, last.frames = last.frames[cut:], last.frames[:cut]
+            rest = last.frames[cut:]
+            last.frames = last.frames[:cut]
             last.voiced += 1
             last = self._begin(SpeechPiece(now - len(rest) * FRAME_S, now, rest, len(rest)))
         last.frames += frames
@@ -137,7 +140,8 @@ class CallProgress:
         known = self._announcements if self.is_on_hold else ()
         for earlier, text in known:
             if is_same_recording(shape, earlier):
-                piece.heard, piece.text = piece.voiced, text
+                piece.heard = piece.voiced
+                piece.text = text
                 return None
         return Pass(piece, piece.voiced, np.concatenate(piece.frames), shape)
 
@@ -147,7 +151,8 @@ class CallProgress:
         if text is None:
             piece.asked = piece.heard
             return
-        piece.heard, piece.text = done.voiced, text
+        piece.heard = done.voiced
+        piece.text = text
         if self.is_on_hold:
             self._announcements.append((done.contour, text))
 

@@ -23,7 +23,10 @@ class OutboundDialler:
         self, board: Switchboard, most_legs: int | None, ask: Callable[[Job], Ticket], tasks: Tasks
     ) -> None:
         self.calls: list[OutboundCall] = []
-        self._board, self._most_legs, self._ask, self._tasks = board, most_legs, ask, tasks
+        self._board = board
+        self._most_legs = most_legs
+        self._ask = ask
+        self._tasks = tasks
         self._recognizer: OutboundRecognizer | None = None
         self._asked: Ticket | None = None
         self._asked_at = self._busy_at = -math.inf
@@ -72,7 +75,8 @@ class OutboundDialler:
         recognizer.serve(self.calls, now)
 
     def _take_work(self, now: float) -> None:
-        board, asked = self._board, self._asked
+        board = self._board
+        asked = self._asked
         if asked and (asked.done or asked.failed):
             self._asked = None
             if asked.done and asked.value:
@@ -87,7 +91,8 @@ class OutboundDialler:
             and not (self._asked or board.draining)
             and now - self._asked_at > _ASKS_EVERY_S
         ):
-            self._asked, self._asked_at = self._ask(Job("next_dial", ())), now
+            self._asked = self._ask(Job("next_dial", ()))
+            self._asked_at = now
 
     def abandon(self, now: float) -> None:
         for call in self.calls:

@@ -51,7 +51,9 @@ def _reported(dial: Row, call: Row | None) -> tuple[OutboundOutcome, OutboundRep
 
 class Dispatcher:
     def __init__(self, orders: Orders) -> None:
-        self._orders, self._dials, self._settings = orders, orders.dials, orders.settings
+        self._orders = orders
+        self._dials = orders.dials
+        self._settings = orders.settings
 
     def next_dial(self, now: datetime) -> Assignment | None:
         for dial in self._dials.due(now):
@@ -118,7 +120,8 @@ class Dispatcher:
         price = self._settings.outbound.price_per_minute
         entry = results.call_entry(call["id"] if call else None, outcome, report, price)
         entry["counts"] = not (was_misled or report.reason == INTERRUPTED)
-        calls, task = [*dial["calls"], entry], self._orders.script.tasks.task.get(dial["task"])
+        calls = [*dial["calls"], entry]
+        task = self._orders.script.tasks.task.get(dial["task"])
         result = results.result(outcome, report, calls, dial["result"], task)
         changes: Row = {"calls": calls, "result": result, "current_call": None, "state": DONE}
         if wait := self._retry_after(calls, was_misled=was_misled):
@@ -137,7 +140,8 @@ class Dispatcher:
                 enqueue(connection, item)
 
     def _retry_after(self, calls: list[Row], *, was_misled: bool) -> timedelta | None:
-        limits, last = self._settings.outbound, calls[-1]
+        limits = self._settings.outbound
+        last = calls[-1]
         tries = sum(call["counts"] for call in calls)
         is_worth_it = last["outcome"] in _RETRIED and last["reason"] not in _NEVER_RETRIED
         is_worth_it |= was_misled and last["outcome"] == OutboundOutcome.WRONG_OFFICE

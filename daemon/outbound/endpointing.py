@@ -6,9 +6,13 @@ from clinicline.daemon.lang.en.normalise import digits_in
 from clinicline.daemon.outbound.call_progress import RecognisedSpeech
 from clinicline.daemon.outbound.machine_detection import Setting, VoiceDecision, VoiceKind
 
-_GREETING_S, _DOUBTFUL_GREETING_S = 0.7, 1.3
-_ANSWER_S, _SPELLING_S, _UNFINISHED_S = 0.9, 1.4, 2.0
-_RECORDING_S, _BEFORE_MUSIC_S = 1.4, 0.5
+_GREETING_S = 0.7
+_DOUBTFUL_GREETING_S = 1.3
+_ANSWER_S = 0.9
+_SPELLING_S = 1.4
+_UNFINISHED_S = 2.0
+_RECORDING_S = 1.4
+_BEFORE_MUSIC_S = 0.5
 _LONG_ENOUGH_FOR_A_GREETING_S = 2.6
 _HANGS = re.compile(r"(?i)(?:,|\b(?:is|it's|the|and|to|at|dot|be|so|um|uh|of|see))\W*$")
 

@@ -10,7 +10,8 @@ from clinicline.daemon.settings.content.outbound import Cues
 from clinicline.daemon.triage.words import plain
 
 _BARE_REQUEST_WORDS = 6  # as in "Date of birth."
-_SAME_MEANING, _SAME_SOUND = 0.68, 0.8
+_SAME_MEANING = 0.68
+_SAME_SOUND = 0.8
 _LONGEST_GUESSED_WORDS = 12
 
 
@@ -20,8 +21,10 @@ def _sound(text: str) -> str:
 
 def _by_example(sentence: str, brief: InterviewState) -> list[str]:
     """The nearest example in meaning, or for a sentence that was misheard, in sound."""
-    embedder, examples = brief.language.embedder, brief.script.examples
-    vector, sound = embedder.sentence(sentence), _sound(sentence)
+    embedder = brief.language.embedder
+    examples = brief.script.examples
+    vector = embedder.sentence(sentence)
+    sound = _sound(sentence)
     meant = [(float(vector @ vector_of(embedder, text)), fact) for text, fact in examples.items()]
     sounded = [(fuzz.ratio(sound, _sound(text)) / 100, fact) for text, fact in examples.items()]
     for nearest, enough in ((meant, _SAME_MEANING), (sounded, _SAME_SOUND)):
@@ -35,7 +38,8 @@ def requests_in(
     cues: Cues, brief: InterviewState, *, may_guess: bool, is_repeated: bool = False
 ) -> list[str]:
     """Each is named in a sentence that asks for something, or that they have had to repeat."""
-    script, found = brief.script, []
+    script = brief.script
+    found = []
     for sentence in sentences(cues.text):
         own = script.cues(sentence)
         asks = own.has("request") or sentence.endswith("?")

@@ -18,7 +18,11 @@ from clinicline.daemon.settings.content.outbound import PATIENT_FACTS, RIGHT_OFF
 from clinicline.daemon.triage.words import plain
 
 TRANSFER = "transfer"
-_MAX_IDLE_TURNS, _MAX_MISSES, _MAX_RECAPS, _MAX_TRANSFERS, _MAX_SILENCES = 7, 5, 3, 3, 3
+_MAX_IDLE_TURNS = 7
+_MAX_MISSES = 5
+_MAX_RECAPS = 3
+_MAX_TRANSFERS = 3
+_MAX_SILENCES = 3
 _ENDS_WITHIN_WORDS = 9
 
 
@@ -40,8 +44,11 @@ class Interview(Turn):
 
     def greeted(self, cues: Cues) -> None:
         """By someone new."""
-        state, goal = self.state, self._brief.goal
-        state.person, state.asking, state.owed = name_given(cues.text), OPENING, []
+        state = self.state
+        goal = self._brief.goal
+        state.person = name_given(cues.text)
+        state.asking = OPENING
+        state.owed = []
         state.misses = state.silences = 0
         state.learn_names(cues.text)
         state.learn_names(self._brief.job.office)
@@ -57,8 +64,10 @@ class Interview(Turn):
         self.hears(cues, is_greeting=True)
 
     def hears(self, cues: Cues, advice: Record | None = None, *, is_greeting: bool = False) -> None:
-        state, answers = self.state, self._answers
-        state.lines, state.silences = state.lines + 1, 0
+        state = self.state
+        answers = self._answers
+        state.lines = state.lines + 1
+        state.silences = 0
         self.readings = [Utterance(cues.text, self.now.date(), self.language)]
         requests = requests_in(
             cues, self._brief, may_guess=not is_greeting, is_repeated=state.misses > 0
@@ -130,8 +139,11 @@ class Interview(Turn):
         return bool(self.end)
 
     def _give(self, requests: list[str]) -> bool:
-        state, job, gave = self.state, self._brief.job, False
-        waiting, state.owed = list(dict.fromkeys([*state.owed, *requests])), []
+        state = self.state
+        job = self._brief.job
+        gave = False
+        waiting = list(dict.fromkeys([*state.owed, *requests]))
+        state.owed = []
         for name, fact in self._brief.script.tasks.fact.items():
             if name not in waiting or name not in job.facts:
                 continue
@@ -155,7 +167,8 @@ class Interview(Turn):
         return asks_who or cues.has("what_about")
 
     def _has_ended(self, cues: Cues) -> bool:
-        state, task = self.state, self._task
+        state = self.state
+        task = self._task
         if state.asking.subject == TRANSFER or task.get(RIGHT_OFFICE) == "no":
             if cues.has("transfer", "hold_on") or (
                 state.asking.subject == TRANSFER and self.said.agrees
@@ -196,7 +209,8 @@ class Interview(Turn):
         return bool(self.waits)
 
     def _go_on(self, *, understood: bool, cues: Cues) -> None:
-        state, name = self.state, self.state.asking.subject
+        state = self.state
+        name = self.state.asking.subject
         # After facts or a hold, "Okay, I have her here" only invites the question.
         was_a_question = cues.text.endswith("?") and not cues.has("returning", "invitation")
         self.missed = not understood and (was_a_question or "?" in "".join(state.last_reply))
@@ -214,9 +228,11 @@ class Interview(Turn):
         self._ask_next()
 
     def _ask_next(self) -> None:
-        state, task = self.state, self._task
+        state = self.state
+        task = self._task
         for name in self._brief.wanted(task):
-            item, held = self._items[name], task.fields.get(name)
+            item = self._items[name]
+            held = task.fields.get(name)
             spent = state.tries.get(name, 0) >= item.tries + bool(held)
             if spent or name in state.given_up:
                 if name == RIGHT_OFFICE:

@@ -84,17 +84,21 @@ def _label_before(text: str) -> str:
 
 
 def _keyed(text: str) -> list[Option]:
-    presses, options, start = list(_PRESS.finditer(text)), list[Option](), 0
+    presses = list(_PRESS.finditer(text))
+    options = list[Option]()
+    start = 0
     for press, following in zip(presses, [*presses[1:], None], strict=False):
         before = text[start : press.start()]
         after = text[press.end() : following.start() if following else None].partition(" . ")[0]
         after = "" if after.lstrip().startswith(".") else after
-        label, start = _label_before(before), press.end()
+        label = _label_before(before)
+        start = press.end()
         # "Press four for billing" can come back as "press for billing".
         leads_on = re.match(rf"[ ,]*(?:{_LEADS}|is)\b", after) or press[1] in ("for", "to")
         opens_sentence = not _bare(before.rpartition(" . ")[2]) or before.rstrip().endswith(".")
         if leads_on and _bare(after) and (not label or (opens_sentence and not options)):
-            label, start = after, press.end() + len(after)
+            label = after
+            start = press.end() + len(after)
         elif not label:
             label = before.rstrip(" .,").rpartition(" . ")[2]
         options.append(Option(_bare(label), _KEYS.get(press[1], press[1])))

@@ -47,7 +47,8 @@ class _VisitedMenu:
 
     def rule_out_chosen(self) -> None:
         self.tried += [self.chosen] if self.chosen else []
-        self.chosen, self.presses = None, 0
+        self.chosen = None
+        self.presses = 0
 
 
 class IvrNavigator:
@@ -65,13 +66,17 @@ class IvrNavigator:
         self.gave: list[str] = []
         self.moves = 0
         self.has_guessed = False  # it pressed from memory, before the option was read out
-        self._script, self._goal, self._facts = script, goal, job.facts
-        self._threshold, self._may_switch_tones = threshold, tones == "auto"
+        self._script = script
+        self._goal = goal
+        self._facts = job.facts
+        self._threshold = threshold
+        self._may_switch_tones = tones == "auto"
         self._known = job.memory.routes.get(job.task, [])
         self._path: list[_VisitedMenu] = []
         self._left: list[_VisitedMenu] = []
         self._entries: Counter[str] = Counter()
-        self._entered, self._is_the_office = "", False
+        self._entered = ""
+        self._is_the_office = False
         self._since_press: list[VoiceDecision] = []
 
     @property
@@ -140,8 +145,10 @@ class IvrNavigator:
         """No option surely fits: back up, take the operator or a doubtful option, or try 0."""
         if not self._path:
             return self.ask_for_operator()
-        menu, parent = self._path[-1], self._path[-2] if len(self._path) > 1 else None
-        ranked, cues = self._ranked(menu), self._script.cues
+        menu = self._path[-1]
+        parent = self._path[-2] if len(self._path) > 1 else None
+        ranked = self._ranked(menu)
+        cues = self._script.cues
         back = next((each for each in self._open(menu) if cues(each.label).has("back")), None)
         others = (
             [worth for worth, o in self._ranked(parent) if o != parent.chosen] if parent else []
@@ -202,9 +209,11 @@ class IvrNavigator:
         is_dead_end = not menu.was_early and len(new) >= _NEW_WORDS_OF_A_DEAD_END
         menu.words |= words
         if menu.was_early and not (deeper or was_refused):
-            menu.waits, menu.presses = True, 0
+            menu.waits = True
+            menu.presses = 0
         elif menu.was_early:
-            menu.chosen, self._known = None, []
+            menu.chosen = None
+            self._known = []
         elif deeper or menu.presses >= _ENTRIES or (is_dead_end and not was_refused):
             menu.rule_out_chosen()
         elif self._may_switch_tones and menu.chosen and menu.chosen.key and not was_refused:
@@ -226,7 +235,8 @@ class IvrNavigator:
         return self._move(Navigate(option.key, words, f"{option.label} ({why})"))
 
     def _move(self, move: Navigate) -> Navigate | None:
-        self.moves, self._since_press = self.moves + 1, []
+        self.moves = self.moves + 1
+        self._since_press = []
         return move if self.moves <= MAX_MOVES else None
 
     def _enter(self, voice: VoiceDecision) -> Navigate | None:
@@ -255,7 +265,8 @@ class IvrNavigator:
 
     def _check_entry(self, voice: VoiceDecision) -> Navigate | None:
         """As in "You entered 1234. If that is correct, press 1"."""
-        cues, say = self._script.cues, self._script.tasks.say
+        cues = self._script.cues
+        say = self._script.tasks.say
         echoed = digits_in(voice.cues.text)
         is_other = len(echoed) >= len(self._entered) > 0
         is_wrong = is_other and fuzz.partial_ratio(echoed, self._entered) < _SAME_DIGITS

@@ -12,16 +12,22 @@ from clinicline.daemon.settings.content.outbound import OutboundScript
 from clinicline.daemon.triage.words import plain
 from clinicline.models.embedding import Embedder
 
-DESK, VIA, OPERATOR, UNKNOWN = 1.0, 0.6, 0.45, 0.3
+DESK = 1.0
+VIA = 0.6
+OPERATOR = 0.45
+UNKNOWN = 0.3
 _LATER_IN_ITS_LIST = 0.01
 _MIXED = 0.3
-_MISHEARD, _MISHEARD_FROM_LETTERS = 84, 6
-_ALIKE, _BY_MEANING = 0.5, 0.85
+_MISHEARD = 84
+_MISHEARD_FROM_LETTERS = 6
+_ALIKE = 0.5
+_BY_MEANING = 0.85
 
 
 def _place(text: str, phrases: Sequence[str]) -> int | None:
     """Of the first phrase that it holds, or that it holds misheard."""
-    spaced, joined = f" {plain(text)} ", plain(text).replace(" ", "")
+    spaced = f" {plain(text)} "
+    joined = plain(text).replace(" ", "")
     for place, phrase in enumerate(map(plain, phrases)):
         letters = phrase.replace(" ", "")
         is_long = len(joined) + 1 >= len(letters) >= _MISHEARD_FROM_LETTERS
@@ -46,11 +52,14 @@ def embed_script(script: OutboundScript, embedder: Embedder) -> None:
 
 class DestinationScorer:
     def __init__(self, script: OutboundScript, job: Assignment, embedder: Embedder) -> None:
-        task, desk = script.tasks.task[job.task], job.desk
+        task = script.tasks.task[job.task]
+        desk = job.desk
         self.asks_for = desk or task.asks_for
         self.transfer_to = desk or task.transfer_to or task.asks_for
-        self._script, self._embed = script, functools.partial(vector_of, embedder)
-        self._desk, self._via = ((desk,) if desk else task.desk), task.via
+        self._script = script
+        self._embed = functools.partial(vector_of, embedder)
+        self._desk = (desk,) if desk else task.desk
+        self._via = task.via
         own = (*self._desk, *self._via)
         self._elsewhere = [name for name in script.tasks.elsewhere if _place(name, own) is None]
         name = script.cues(job.office)
@@ -73,7 +82,8 @@ class DestinationScorer:
         return all(_place(text, [word]) is not None for word in self._office)
 
     def confidence(self, label: str) -> float:
-        cues, is_elsewhere = self._script.cues(label), self._names_elsewhere(label)
+        cues = self._script.cues(label)
+        is_elsewhere = self._names_elsewhere(label)
         if cues.has("never", "is_not") or not cues.words:
             return 0
         if (place := _place(label, self._desk)) is not None:

@@ -67,7 +67,8 @@ class LlmFallback:
     """With no model, or none of a call's questions left, the answer is None at once."""
 
     def __init__(self, ask: Callable[[Job], Ticket] | None, note: Callable[..., None]) -> None:
-        self._ask, self._note = ask, note
+        self._ask = ask
+        self._note = note
         self._asked: (
             tuple[Usage, OutboundLlmRequest, Ticket, Callable[[Action | None], None]] | None
         ) = None

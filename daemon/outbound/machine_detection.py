@@ -12,7 +12,8 @@ from clinicline.daemon.outbound.call_progress import RecognisedSpeech
 from clinicline.daemon.outbound.ivr_menus import Option, options_in, without_options
 from clinicline.daemon.settings.content.outbound import Cues, FactName, OutboundScript
 
-_SHORT_S, _FEW_WORDS = 2.6, 6
+_SHORT_S = 2.6
+_FEW_WORDS = 6
 _SAME_WORDS = 85
 _REPEATS_FROM_WORDS = 4
 _GREETING_ENDS_WITHIN_WORDS = 12
@@ -89,7 +90,8 @@ class MachineDetector:
             self._recordings.append(voice.cues.text.lower())
 
     def judge(self, speech: RecognisedSpeech, setting: Setting) -> VoiceDecision:
-        cues, options = self._script.cues(speech.text), options_in(speech.text)
+        cues = self._script.cues(speech.text)
+        options = options_in(speech.text)
         repeats = len(cues.words) >= _REPEATS_FROM_WORDS and any(
             fuzz.ratio(speech.text.lower(), earlier) >= _SAME_WORDS for earlier in self._recordings
         )

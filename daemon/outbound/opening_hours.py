@@ -25,11 +25,14 @@ def hours_in(text: str) -> dict[str, str]:
         .replace("noon", "12 pm")
         .replace("after12 pm", "afternoon")
     )
-    days, spans = list(_SPAN_OF_DAYS.finditer(text)), list(_SPAN_OF_HOURS.finditer(text))
+    days = list(_SPAN_OF_DAYS.finditer(text))
+    spans = list(_SPAN_OF_HOURS.finditer(text))
     if len(days) != 1 or len(spans) != 1:
         return {}
-    day, span = days[0], spans[0]
-    opens, closes = int(span[1]), int(span[5]) % 12 + 12
+    day = days[0]
+    span = spans[0]
+    opens = int(span[1])
+    closes = int(span[5]) % 12 + 12
     is_near = max(day.start() - span.end(), span.start() - day.end()) <= _SPAN_WITHIN_LETTERS
     if not (is_near and 5 <= opens <= 12 and int(span[5]) <= 12 and opens < closes):
         return {}

@@ -99,7 +99,8 @@ class Orders:
     def clear(self, order: Order) -> Cleared:
         """Raises DialError. It is asked again before each call, because the lists may change."""
         name, task = self._task(order.task)
-        target, staff = self.settings.outbound.target_for(order.to), self._staff(order.staff)
+        target = self.settings.outbound.target_for(order.to)
+        staff = self._staff(order.staff)
         if obstacle := self.settings.sip.obstacle_to(target) or self.settings.sip.obstacle_to(
             staff
         ):

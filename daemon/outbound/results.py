@@ -67,7 +67,8 @@ def result(
     task: TaskSpec | None,
 ) -> Row:
     """Of all its calls so far. What a later one was told replaces what an earlier one was."""
-    earlier, told = earlier or {}, report.confirmed | report.unconfirmed
+    earlier = earlier or {}
+    told = report.confirmed | report.unconfirmed
     confirmed, unconfirmed = (
         {name: value for name, value in earlier.get(key, {}).items() if name not in told} | fresh
         for key, fresh in (("confirmed", report.confirmed), ("unconfirmed", report.unconfirmed))
@@ -97,7 +98,8 @@ def not_dialled(why: str, earlier: Row | None = None) -> Row:
 
 
 def queue_item(dial: Row, about: str) -> Row:
-    found, calls = dial["result"], [call["id"] for call in dial["calls"] if call["id"]]
+    found = dial["result"]
+    calls = [call["id"] for call in dial["calls"] if call["id"]]
     heard = {name: f"{value} (not confirmed)" for name, value in found["unconfirmed"].items()}
     missing = ", ".join(found["missing"]).replace("_", " ") if found["confirmed"] or heard else ""
     office = dial["inputs"].get("office", dial["number"])
@@ -138,7 +140,8 @@ def as_csv(dials: Iterable[Row]) -> str:
     )
     minutes = [f"minutes_{name}" for name in _MINUTES]
     lists = ("confirmed", "unconfirmed", "missing")
-    headings, table = [*_COLUMNS, "next_step", *items, *lists, "calls", *minutes, "cost"], []
+    headings = [*_COLUMNS, "next_step", *items, *lists, "calls", *minutes, "cost"]
+    table = []
     for row in rows:
         values = row["confirmed"] | row["unconfirmed"]
         cells = [*(row[key] for key in (*_COLUMNS, "next_step")), *map(values.get, items)]

@@ -18,7 +18,9 @@ from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, silence
 from clinicline.dsp.tones import BLOCK_S, Tone
 
 SILENCE = "silence"
-_ENDS_S, _MUSIC_ENDS_S, _LONGEST_S = 1.0, 0.6, 45
+_ENDS_S = 1.0
+_MUSIC_ENDS_S = 0.6
+_LONGEST_S = 45
 _MUSIC_IS_KNOWN_AFTER_S = 1.5
 # A gap this long within one kind of sound is part of it.
 _GAPS_S: dict[str, float] = {
@@ -50,11 +52,9 @@ class _Marker:
     def __init__(self, script: OutboundScript, transcribe: Callable[[Pcm], str]) -> None:
         self.sounds: list[Segment] = []
         self.speech: list[Segment] = []
-        self._ear, self._voices, self._transcribe = (
-            CallProgress(),
-            MachineDetector(script),
-            transcribe,
-        )
+        self._ear = CallProgress()
+        self._voices = MachineDetector(script)
+        self._transcribe = transcribe
         self._setting = Setting.TREE
 
     def feed(self, frame: Pcm, now: float) -> None:
@@ -112,7 +112,8 @@ def _painted(marks: list[Segment], blocks: int) -> list[str]:
 
 
 def _joined(kinds: list[str]) -> list[Segment]:
-    segments, at = [], 0
+    segments = []
+    at = 0
     for kind, run in itertools.groupby(kinds):
         length = len(list(run))
         segments.append(Segment(round(at * BLOCK_S, 1), round((at + length) * BLOCK_S, 1), kind))

@@ -32,7 +32,10 @@ from clinicline.models.hypothesis import Steer
 
 # Its place in the voice's queue, behind every sentence of every inbound reply.
 _YIELDS = 1000
-_PREPARES_S, _TALKED_OVER_S, _LINGERS_S, _GOODBYE_S = 45, 1.2, 0.5, 30
+_PREPARES_S = 45
+_TALKED_OVER_S = 1.2
+_LINGERS_S = 0.5
+_GOODBYE_S = 30
 _DEAD_LINE_S = 300
 _KEY_S = 0.22
 _MAX_TURNS = 400
@@ -49,15 +52,19 @@ class _OutboundLog(CallLog):
 
 class OutboundCall:
     def __init__(self, job: Assignment, context: CallContext, now: float) -> None:
-        snapshot, services = context.snapshot, context.services
+        snapshot = context.snapshot
+        services = context.services
         assert services
         script = snapshot.outbound
         goal = DestinationScorer(script, job, services.language.embedder)
         self._brief = InterviewState(job, script, goal, services.language, snapshot.settings)
-        self.id, self.ear = job.call_id, CallProgress()
+        self.id = job.call_id
+        self.ear = CallProgress()
         self.outcome: str | None = None
         self.turns: deque[RecognisedSpeech] = deque(maxlen=_MAX_TURNS)
-        self._job, self._context, self._now = job, context, now
+        self._job = job
+        self._context = context
+        self._now = now
         self._journal = _OutboundLog(job.number, snapshot, self, context.spool, now, job.call_id)
         self._journal.describe = self._describe
         self._course = OutboundStateMachine(
@@ -71,7 +78,9 @@ class OutboundCall:
         self._handoff: Handoff | None = None
         self._ending: End | None = None
         self._began = now
-        self._keys_until, self._ends_by, self._joined_at = -math.inf, math.inf, math.inf
+        self._keys_until = -math.inf
+        self._ends_by = math.inf
+        self._joined_at = math.inf
         self._talked_over_since: float | None = None
         self._is_introducing = False
 
@@ -193,7 +202,8 @@ class OutboundCall:
                 self._run(command, far, now)
 
     def _yield_the_floor(self, now: float) -> None:
-        speech, speaker = self.ear.speech, self._speaker
+        speech = self.ear.speech
+        speaker = self._speaker
         if not speaker.is_speaking(now):
             self._talked_over_since = None
             return
@@ -223,7 +233,8 @@ class OutboundCall:
                 for key in "" if in_band else keys:
                     far.leg.press(key)
             case End():
-                self._ending, self._ends_by = command, now + _GOODBYE_S
+                self._ending = command
+                self._ends_by = now + _GOODBYE_S
 
     def _say(self, said: list[str], now: float) -> None:
         self._is_introducing = said[:1] == sentences(self._brief.opening)[:1]
@@ -249,7 +260,8 @@ class OutboundCall:
     def _ring_staff(self, staff: str, now: float) -> None:
         """Voicemail answers too, so only a 1 takes the call, whatever the triage settings are."""
         assert self._far
-        brief, context = self._brief, self._context.for_transfers
+        brief = self._brief
+        context = self._context.for_transfers
         plan = TransferPlan(
             Purpose.ROUTINE,
             (staff,),
@@ -283,7 +295,8 @@ class OutboundCall:
     def _without_staff(self, reason: str, now: float) -> None:
         if self._handoff:
             self._handoff.finish(TransferResult.CALLER_HUNG_UP, now)
-        self._handoff, self._ends_by = None, now + _GOODBYE_S
+        self._handoff = None
+        self._ends_by = now + _GOODBYE_S
         self._ending = self._course.as_it_stands(reason)
         if self._course.stage is OutboundStage.TALKING and reason != "they_hung_up":
             self._say(sentences(self._brief.phrase("no_staff")), now)
@@ -302,7 +315,8 @@ class OutboundCall:
         self._journal.save(self._now, ending.outcome.value)
 
     def _describe(self) -> dict[str, Any]:
-        report, job = self._course.report(), self._job
+        report = self._course.report()
+        job = self._job
         report.reason = self._ending.reason if self._ending else ""
         if self._joined_at < math.inf:
             report.stage = "with staff"

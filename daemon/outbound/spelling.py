@@ -29,7 +29,8 @@ _BEFORE_AN_ADDRESS = re.compile(
     r"|sorry|spell it)\b "
 )
 _MAILBOXES = ("records", "medicalrecords", "requests", "release", "office", "frontdesk", "charts")
-_NEARLY, _ROUGHLY = 80, 68
+_NEARLY = 80
+_ROUGHLY = 68
 _LONGEST_ADDRESS = 60
 
 

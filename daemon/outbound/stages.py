@@ -24,7 +24,8 @@ class Stages:
     def __init__(self, limits: OutboundSettings, memory: NumberHistory) -> None:
         self.current = OutboundStage.RINGING
         self.seconds: dict[str, float] = defaultdict(float)
-        usual_s, known_s = 60 * limits.hold_minutes, max(memory.hold_s, default=0)
+        usual_s = 60 * limits.hold_minutes
+        known_s = max(memory.hold_s, default=0)
         hold_s = min(max(usual_s, _LONGER_THAN_KNOWN * known_s), 2 * usual_s)
         # How long it may be silent, and how long it may last.
         self._limits = {

@@ -32,10 +32,12 @@ from clinicline.dsp.tones import Tone
 from clinicline.models.hypothesis import Steer
 
 _MUSIC_MEANS_HOLD_S = 0.1
-_UNHEARD_S, _LONGEST_SPEECH_S = 20, 75
+_UNHEARD_S = 20
+_LONGEST_SPEECH_S = 75
 
 
-_AWAY_S, _MORE_OPTIONS_S = 90, 2.6
+_AWAY_S = 90
+_MORE_OPTIONS_S = 2.6
 _NOBODY = {Tone.BUSY: "busy", Tone.FAX: "fax", Tone.OUT_OF_SERVICE: "out_of_service"}
 
 
@@ -58,19 +60,23 @@ class OutboundStateMachine:
         now: float,
     ) -> None:
         self._stages = Stages(brief.settings.outbound, brief.job.memory)
-        self._brief, self._ear = brief, ear
-        self._note, self._on_speech = note, on_speech
+        self._brief = brief
+        self._ear = ear
+        self._note = note
+        self._on_speech = on_speech
         self._limits = limits = brief.settings.outbound
         self.navigator = IvrNavigator(
             brief.script, brief.goal, brief.job, limits.confidence, limits.tones
         )
-        self._voices, self._errand = MachineDetector(brief.script), brief.new_errand()
+        self._voices = MachineDetector(brief.script)
+        self._errand = brief.new_errand()
         self._setting = Setting.TREE
         self._commands: list[Command] = []
         self._now = self._quiet_since = now
         self._judged: tuple[RecognisedSpeech, Setting, VoiceDecision] | None = None
         self._consultant = LlmFallback(ask if brief.settings.cloud.base_url else None, note)
-        self._is_new_person, self._has_replied = True, False
+        self._is_new_person = True
+        self._has_replied = False
         self._heard: set[str] = set()  # the cues of recordings, and "person" and "message"
         self._fits = self._has_looped = False  # of the menu that is speaking
         self._hours: dict[str, str] = {}
@@ -101,13 +107,15 @@ class OutboundStateMachine:
             self._on_tone(ear.tones.popleft()[0])
         if self._stages.is_overdue:
             self._commands.append(self.as_it_stands(f"{self.stage}_too_long"))
-        commands, self._commands = self._commands, []
+        commands = self._commands
+        self._commands = []
         return commands
 
     def is_held(self) -> None:
         # What never replied to its introduction was not a person.
         if self.expects_talk and not self._has_replied:
-            self._setting, self._is_new_person = Setting.HOLD, True
+            self._setting = Setting.HOLD
+            self._is_new_person = True
         self._setting = Setting.AWAY if self.expects_talk else Setting.HOLD
         self._enter(OutboundStage.HOLD)
 
@@ -200,7 +208,8 @@ class OutboundStateMachine:
             OutboundStage.RINGING,
             OutboundStage.VOICEMAIL,
         ):
-            self._setting, self._is_new_person = Setting.RUNG, True
+            self._setting = Setting.RUNG
+            self._is_new_person = True
             self._enter(OutboundStage.HOLD)
         elif tone is Tone.BEEP and self._now - self._ear.last_voice < 4 and self._may_be_voicemail:
             self._take(self._ear.speech)
@@ -273,7 +282,8 @@ class OutboundStateMachine:
         if voice.kind is VoiceKind.OUT_OF_SERVICE and not self.navigator.moves:
             self._commands.append(End(OutboundOutcome.NO_ANSWER, "out_of_service"))
         elif voice.kind is VoiceKind.VOICEMAIL or self.stage is OutboundStage.VOICEMAIL:
-            self._is_new_person, self._setting = True, Setting.TREE
+            self._is_new_person = True
+            self._setting = Setting.TREE
             self._enter(OutboundStage.VOICEMAIL)
         elif option := next(stay, None):
             self._commands.append(Navigate(option.key, why=option.label))
@@ -285,7 +295,8 @@ class OutboundStateMachine:
 
     def _in_the_tree(self, voice: VoiceDecision) -> None:
         navigator = self.navigator
-        self._setting, self._is_new_person = Setting.TREE, True
+        self._setting = Setting.TREE
+        self._is_new_person = True
         self._enter(OutboundStage.MENUS)
         if navigator.gave:
             (turn := self._turn()).overhears(voice.cues)
@@ -342,7 +353,8 @@ class OutboundStateMachine:
 
     def _leave_message(self) -> None:
         """It is made of fixed phrases and the clinic's own number alone."""
-        brief, number = self._brief, self._limits.call_back
+        brief = self._brief
+        number = self._limits.call_back
         if brief.job.leaves_message and not self._heard & {"mailbox_full", "message"}:
             self._heard.add("message")
             words = [brief.phrase("voicemail"), brief.phrase("voicemail_number", number=number)]
@@ -350,8 +362,10 @@ class OutboundStateMachine:
         self._commands.append(self.as_it_stands(""))
 
     def _on_person(self, voice: VoiceDecision) -> None:
-        cues, was_away = voice.cues, self._setting is Setting.AWAY
-        name, before = name_given(cues.text), self._errand.person
+        cues = voice.cues
+        was_away = self._setting is Setting.AWAY
+        name = name_given(cues.text)
+        before = self._errand.person
         is_another = was_away and (name != before if name else cues.has("greeting") and not before)
         if self._waited_s is None:
             self._waited_s = round(self._stages.seconds[OutboundStage.HOLD], 1)
@@ -387,7 +401,8 @@ class OutboundStateMachine:
         )
 
     def _reply(self, turn: Interview) -> None:
-        self._errand, said = turn.state, turn.reply.sentences
+        self._errand = turn.state
+        said = turn.reply.sentences
         self._errand.last_reply = tuple(said)
         for event in turn.reply.events:
             details: dict[str, Any] = dict(event)
@@ -400,7 +415,8 @@ class OutboundStateMachine:
         if turn.end:
             self._heard.add("person")
         if turn.waits:
-            self._setting, self._is_new_person = turn.waits, turn.waits is Setting.HOLD
+            self._setting = turn.waits
+            self._is_new_person = turn.waits is Setting.HOLD
             self._enter(OutboundStage.HOLD)
         self._commands += [SaySentences(said)] * bool(said)
         self._commands += [turn.end] if turn.end else []

@@ -15,7 +15,8 @@ from clinicline.daemon.store.queries import Row
 from clinicline.daemon.triage.words import plain
 
 SIGNALS = ("missed_visit", "late_delivery")
-TASK, _WHEN = "vendor", "expected"
+TASK = "vendor"
+_WHEN = "expected"
 
 
 def _named(heard: Observation, vendors: tuple[Vendor, ...]) -> list[Vendor]:

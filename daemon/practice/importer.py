@@ -92,7 +92,9 @@ def _split_name(name: str) -> tuple[str, str]:
 
 class _Loader:
     def __init__(self, changes: ImportBatch, schedule: Schedule, clinic: ClinicSettings) -> None:
-        self._changes, self._schedule, self._clinic = changes, schedule, clinic
+        self._changes = changes
+        self._schedule = schedule
+        self._clinic = clinic
         self._today = clinic.local_time().date()
         numbers = changes.record_numbers()
         self._ids = {key.lower(): key for key in numbers}
@@ -172,7 +174,8 @@ class _Loader:
             self._changes.add_to_list(patient, MEDICATIONS, Medication(name, **values))
 
     def _start(self, sheet: Sheet, cells: Cells) -> datetime:
-        day, clock = _needed(cells, "date"), cells.get("time", "")
+        day = _needed(cells, "date")
+        clock = cells.get("time", "")
         start = sheet.moment(day)
         if clock:
             clock = re.sub(r"^(\d{1,2})[.h]?(\d\d)\b(?!:)", r"\1:\2", clock)
@@ -189,11 +192,9 @@ class _Loader:
         return self._clinic.local_time(start) if start.tzinfo else start
 
     def appointments(self, sheet: Sheet, cells: Cells) -> None:
-        patient, start, schedule = (
-            self._patient_id(cells),
-            self._start(sheet, cells),
-            self._schedule,
-        )
+        patient = self._patient_id(cells)
+        start = self._start(sheet, cells)
+        schedule = self._schedule
         if not (provider := self._schedule.provider_called(_needed(cells, "provider"))):
             raise ValueError(
                 f"{cells['provider']!r} is not one provider of schedule.toml. Add them"

@@ -118,7 +118,8 @@ class PracticeError(Exception):
     """An EHR cannot do it. No detail names a patient."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
-        self.reason, self.detail = reason, detail  # down, read_only or no_scheduling
+        self.reason = reason
+        self.detail = detail  # down, read_only or no_scheduling
         super().__init__(f"The EHR {TROUBLES[reason]}{f': {detail}' * bool(detail)}.")
 
 

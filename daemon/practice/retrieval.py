@@ -14,7 +14,9 @@ from clinicline.daemon.triage.words import stem
 from clinicline.models.embedding import Embedder
 from clinicline.models.reranker import Reranker
 
-_K1, _B, _FUSION_K = 1.2, 0.75, 10
+_K1 = 1.2
+_B = 0.75
+_FUSION_K = 10
 _RERANKED = 6
 _MAX_SENTENCES = 2
 _CLOSENESS_WEIGHT = 10
@@ -40,7 +42,9 @@ def _stems(text: str) -> list[str]:
 
 class PassageSearch:
     def __init__(self, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker) -> None:
-        self._passages, self._embedder, self._reranker = passages, embedder, reranker
+        self._passages = passages
+        self._embedder = embedder
+        self._reranker = reranker
         self._texts = [" ".join((*p.questions, f"{p.heading}.", p.text)) for p in passages]
         self._counts = [Counter(_stems(text)) for text in self._texts]
         self._uses = Counter(stem for counts in self._counts for stem in counts)

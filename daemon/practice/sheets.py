@@ -66,7 +66,9 @@ class Layout:
     def __init__(
         self, columns: dict[str, str], *, dates: tuple[str, ...], example: str, max_bytes: int
     ) -> None:
-        self.dates, self.example, self.max_bytes = dates, example, max_bytes
+        self.dates = dates
+        self.example = example
+        self.max_bytes = max_bytes
         self.by_heading = {
             _bare(heading): name for name, known in columns.items() for heading in known.split(",")
         }

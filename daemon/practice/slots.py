@@ -36,7 +36,8 @@ def free_slots(
     clinic: ClinicSettings,
 ) -> Iterator[Slot]:
     """`busy` is that day's appointments, each with its patient's id."""
-    visit, midnight = schedule.visit[search.visit_type], datetime.combine(day, time.min)
+    visit = schedule.visit[search.visit_type]
+    midnight = datetime.combine(day, time.min)
     soonest = search.now + timedelta(minutes=schedule.notice_minutes)
     may_use_holds = visit.may_use_holds and day == search.now.date()
     for name in search.providers if day not in clinic.holidays else ():

@@ -13,7 +13,8 @@ from typing import Any, Self
 
 # The framing of multiprocessing's Connection, which the child uses.
 _LENGTH = struct.Struct("!i")
-_ONE_ANSWER_S, _YIELDS = 300, 10
+_ONE_ANSWER_S = 300
+_YIELDS = 10
 _PRIORITIES = {"CRITICAL": 2, "ERROR": 3, "WARNING": 4}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 # Left to adapt, glibc keeps large buffers in a heap that only grows. This costs a little speed,

@@ -56,7 +56,8 @@ class Supervisor:
                     self._first_start.set_result(error)
             finally:
                 self.ready = False
-                child, self.child = self.child, None
+                child = self.child
+                self.child = None
                 if child:
                     await child.stop(self._stop_grace_s)
             self.restarts += 1

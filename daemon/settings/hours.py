@@ -34,7 +34,8 @@ def _days_named(key: str) -> Iterator[str]:
     text = re.sub(r"[ _]*(?:[-\u2010-\u2015]|to|through|thru)[ _]*", "-", text).strip()
     for part in re.split(r"(?:[ _,;/&+]|and)+", text):
         start, _, end = part.partition("-")
-        first, last = _day_number(start, key), _day_number(end or start, key)
+        first = _day_number(start, key)
+        last = _day_number(end or start, key)
         for ahead in range((last - first) % 7 + 1):
             yield _DAYS[(first + ahead) % 7]
 

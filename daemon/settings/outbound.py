@@ -110,10 +110,12 @@ class OutboundSettings(Section):
             r"(?i)^sips?:", lambda scheme: scheme[0].lower(), to.strip().removeprefix("tel:")
         )
         if is_number := bool(_TYPED_NUMBER.fullmatch(to) and re.search(r"\d", to)):
-            user, target = to, self.dial_as.replace("{number}", as_dialled(to))
+            user = to
+            target = self.dial_as.replace("{number}", as_dialled(to))
         else:
             try:
-                user, target = _parts(to)[0], _TARGET.validate_python(to)
+                user = _parts(to)[0]
+                target = _TARGET.validate_python(to)
             except ValidationError:
                 raise DialError(
                     f"{to[:80]!r} is neither a phone number nor a SIP address."

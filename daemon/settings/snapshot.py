@@ -105,7 +105,8 @@ def load_snapshot(
     content: Path | None = None,
 ) -> Snapshot:
     """With no folder, the shipped files are used. `content` stands in for the gated ones."""
-    settings, content = settings or load_settings(folder, demo=demo), content or folder
+    settings = settings or load_settings(folder, demo=demo)
+    content = content or folder
     rules_file, phrases_file = ((content or SHIPPED) / name for name in CONTENT_FILES)
     rulebook = load_rulebook(rules_file)
     phrases = load_phrases(phrases_file, settings.clinic.name, records=settings.calls.record)
@@ -120,7 +121,8 @@ def load_snapshot(
         rulebook.source.model_dump_json(exclude_defaults=True).encode(),
         *(array.tobytes() for array in weights.values()),
     )
-    listeners, notices = load_listeners(content, rulebook.source), load_notices(content)
+    listeners = load_listeners(content, rulebook.source)
+    notices = load_notices(content)
     memory = load_memory_script(content, folder)
     words = repr((phrases, listeners, notices, memory.source)).encode()
     digest = _digest(triage_digest.encode(), words, script.digest)
@@ -154,7 +156,8 @@ def load_live(folder: Path, settings: Settings | None = None) -> Snapshot:
 def load_runnable(folder: Path, settings: Settings | None = None) -> Snapshot:
     """A snapshot in which every call has somewhere to go."""
     snapshot = load_live(folder, settings)
-    triage, desk = snapshot.settings.triage, snapshot.settings.desk
+    triage = snapshot.settings.triage
+    desk = snapshot.settings.desk
     problems = []
     if not triage.emergency_targets:
         problems.append(

@@ -8,7 +8,8 @@ from enum import Enum, auto
 from itertools import pairwise
 
 _HOUR = 60
-_NOON, _MIDNIGHT = 12 * _HOUR, 24 * _HOUR
+_NOON = 12 * _HOUR
+_MIDNIGHT = 24 * _HOUR
 # A day that opens at a bare time from here on opens in the morning.
 _SURELY_MORNING = 8 * _HOUR
 # Nothing opens before this without an "am".
@@ -87,7 +88,8 @@ def _on_a_12_hour_clock(minutes: int) -> str:
 
 
 def _either_half(start: _Time, end: _Time) -> _Unclear:
-    opens, closes = _on_a_12_hour_clock(start.minutes), _on_a_12_hour_clock(end.minutes)
+    opens = _on_a_12_hour_clock(start.minutes)
+    closes = _on_a_12_hour_clock(end.minutes)
     is_within_a_half = start.minutes % _NOON < end.minutes % _NOON
     example = f"{opens}{'pm' if is_within_a_half else 'am'}-{closes}pm"
     return _Unclear(
@@ -98,7 +100,8 @@ def _either_half(start: _Time, end: _Time) -> _Unclear:
 
 def _opening(start: _Time, end: _Time, earlier: list[range], later: list[_Time]) -> int | None:
     """None if there is no telling."""
-    morning, afternoon = start.minutes, start.in_the_afternoon
+    morning = start.minutes
+    afternoon = start.in_the_afternoon
     if start.clock is not _Clock.BARE or morning >= _NOON:
         return start.minutes
     if end.minutes == 0:

@@ -21,7 +21,8 @@ from clinicline.models.hypothesis import Transcript
 log = logging.getLogger(__name__)
 
 _TOO_SLOW = "This machine is too busy for triage: one pass took %.1f s. See: clinicline doctor"
-_SLOW_S, _WARNS_EVERY_S = 1, 5
+_SLOW_S = 1
+_WARNS_EVERY_S = 5
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 LOWEST_PRIORITY = 19
 # The fast lane yields to the line, and the second lane to everything.
@@ -94,7 +95,8 @@ class AsrWorker:
     def __init__(self, lane: Lane, setup: tuple[Path, Any], on_free: Callable[[], None]) -> None:
         self.lane = lane
         self.supervisor = Supervisor("asr", ASR_WORKER, (_NICENESS[lane], *setup), self._on_text)
-        self._on_free, self._warned_at = on_free, -math.inf
+        self._on_free = on_free
+        self._warned_at = -math.inf
         self._job: tuple[AsrClient, Request, Child] | None = None
 
     @property

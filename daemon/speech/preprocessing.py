@@ -41,7 +41,8 @@ class AudioPreprocessor:
         """Of sound that is not for the assistant, only the speech is of any use."""
         self.tty = self.tty or (is_for_us and self._tty.feed(frame))
         self._span = self._lately_played(now)
-        arrived, frame = frame, self._echo.cancel(frame, self._span)
+        arrived = frame
+        frame = self._echo.cancel(frame, self._span)
         if frame is not arrived and not frame.any():
             self.last_echo = now
         self._recent.append(frame)

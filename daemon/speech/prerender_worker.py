@@ -16,7 +16,8 @@ from clinicline.models.tts import Voice
 
 def render(models: list[Path], texts: list[str], cache: Path) -> dict[str, Pcm]:
     """The cache only saves time: a full disk or a damaged entry does no harm."""
-    voice, audio = None, {}
+    voice = None
+    audio = {}
     maker = (
         f"{version('clinicline')} {[(str(model), model.stat().st_mtime_ns) for model in models]}"
     )

@@ -18,11 +18,14 @@ def stitch(earlier: str, later: str) -> str:
 
 def trim_overlap(earlier: str, later: str) -> tuple[str, str]:
     """If the overlap cannot be found, both are kept: a doubled word is better than a lost one."""
-    left, right = earlier.split(), later.split()
-    tail, head = _bare(left[-_OVERLAP_WORDS:]), _bare(right[:_OVERLAP_WORDS])
+    left = earlier.split()
+    right = later.split()
+    tail = _bare(left[-_OVERLAP_WORDS:])
+    head = _bare(right[:_OVERLAP_WORDS])
     blocks = [b for b in SequenceMatcher(None, tail, head, False).get_matching_blocks() if b.size]
     if blocks:
-        first, last = blocks[0], blocks[-1]
+        first = blocks[0]
+        last = blocks[-1]
         agreed = sum(block.size for block in blocks)
         after = len(tail) - last.a - last.size
         if max(first.b, after) <= min(_RAGGED_WORDS, agreed):

@@ -75,7 +75,8 @@ class _LaneProgress:
         fullest = self.skipped or self.text
         had = len(fullest.split())
         has_lost = had >= _SURELY_SAID_WORDS and len(text.split()) < _SKIPPED_SHARE * had
-        self.text, self.skipped = text, fullest if may_skip and has_lost else ""
+        self.text = text
+        self.skipped = fullest if may_skip and has_lost else ""
 
     @property
     def all_words(self) -> str:
@@ -108,7 +109,8 @@ class _Piece:
 
     @property
     def text(self) -> str:
-        fast, second = self.lanes[Lane.FAST], self.lanes[Lane.SECOND]
+        fast = self.lanes[Lane.FAST]
+        second = self.lanes[Lane.SECOND]
         trusted = self.is_heard(Lane.SECOND) or second.heard >= fast.heard
         # Now and then a pass stops after a word or two.
         share = 1 if second.skipped else _WHOLE_SHARE
@@ -116,7 +118,8 @@ class _Piece:
         return (second if trusted and whole else fast).all_words
 
     def words_before(self, lane: Lane) -> str:
-        words, piece = "", self
+        words = ""
+        piece = self
         while (earlier := piece.earlier) and len(words.split()) < _CONTEXT_WORDS:
             text = earlier.lanes[lane].text if earlier.is_heard(lane) else earlier.text
             words = stitch(text, words) if piece.overlaps else f"{text} {words}"
@@ -144,7 +147,8 @@ class SpeechTurn:
 
     @property
     def text(self) -> str:
-        text, first = functools.reduce(stitch, (p.text for p in self.pieces)), self.pieces[0]
+        text = functools.reduce(stitch, (p.text for p in self.pieces))
+        first = self.pieces[0]
         if not (first.overlaps and first.earlier):
             return text
         # It was cut from running speech, and begins with the end of the turn before.
@@ -214,7 +218,8 @@ class SpeechStream:
             if changed and not new_source:
                 self._begin_turn(now - len(frames) * FRAME_S, now)
             self._begin(self._overlapping(last))
-        piece, turn = self._held[-1], self.recent[-1]
+        piece = self._held[-1]
+        turn = self.recent[-1]
         piece.frames += frames
         piece.arrived += [now] * len(frames)
         self._last_speech = turn.ended = now
@@ -262,7 +267,8 @@ class SpeechStream:
                 self.has_lost_speech = True
             dropped = self._held.popleft()
             dropped.enough = dropped.enough or len(dropped.arrived)
-            dropped.frames, dropped.arrived = [], []
+            dropped.frames = []
+            dropped.arrived = []
 
     @staticmethod
     def _quiet_point(frames: list[Pcm]) -> int:
@@ -271,7 +277,8 @@ class SpeechStream:
 
     def _due(self, lane: Lane, now: float) -> tuple[float, _Piece] | None:
         for piece in self._held:
-            progress, length = piece.lanes[lane], len(piece.frames)
+            progress = piece.lanes[lane]
+            length = len(piece.frames)
             is_for_us = piece.audience is Audience.ASSISTANT
             paused = progress.asked < (piece.enough or piece.spoken) <= length
             steered = self.steer and is_for_us and piece in self.turns[-1].pieces
@@ -304,7 +311,8 @@ class SpeechStream:
             return None
         piece = due[1]
         progress = piece.lanes[lane]
-        progress.asked, progress.asked_at = len(piece.frames), now
+        progress.asked = len(piece.frames)
+        progress.asked_at = now
         pcm = np.concatenate([silence(piece.lead_in * FRAME_S), *piece.frames])
         return Request(
             lane,
@@ -318,10 +326,12 @@ class SpeechStream:
         )
 
     def accept(self, request: Request, transcript: Transcript) -> Partial:
-        piece, text = request.piece, transcript.text
+        piece = request.piece
+        text = transcript.text
         progress = piece.lanes[request.lane]
         if request.frames > progress.heard:
-            progress.heard, progress.unsure = request.frames, transcript.unsure
+            progress.heard = request.frames
+            progress.unsure = transcript.unsure
             progress.revise(text or progress.text, may_skip=piece.overlaps)
         is_for_us = piece.audience is Audience.ASSISTANT
         if text and is_for_us:

@@ -45,7 +45,9 @@ class TtsPool:
         now = time.monotonic()
         if self._busy:
             (key, ticket, began), self._busy = self._busy, None
-            ticket.done, ticket.value, self._cache[key] = True, pcm, pcm
+            ticket.done = True
+            ticket.value = pcm
+            self._cache[key] = pcm
             line_metrics.STAGE_SECONDS.labels("tts").observe(now - began)
             if len(self._cache) > _CACHED:
                 self._cache.popitem(last=False)
@@ -54,13 +56,15 @@ class TtsPool:
     def tick(self, now: float) -> None:
         child = self.supervisor.child if self.supervisor.ready else None
         if self._busy and not child:
-            self._busy[1].failed, self._busy = True, None
+            self._busy[1].failed = True
+            self._busy = None
         elif self._busy and now - self._busy[2] > _FROZEN_S:
             self.supervisor.replace()
         while child and self._waiting and not self._busy:
             *_, key, ticket = heapq.heappop(self._waiting)
             if key in self._cache:
-                ticket.done, ticket.value = True, self._cache[key]
+                ticket.done = True
+                ticket.value = self._cache[key]
             elif not ticket.cancelled:
                 self._busy = key, ticket, now
                 child.send(key)

@@ -17,7 +17,8 @@ from sqlalchemy.exc import DBAPIError
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CREDENTIALS, USERS
 
-SHORTEST_PASSWORD, LONGEST_PASSWORD = 12, 200
+SHORTEST_PASSWORD = 12
+LONGEST_PASSWORD = 200
 Kind = Literal["login", "token", "link"]
 _HASHER = PasswordHasher.from_parameters(profiles.RFC_9106_LOW_MEMORY)
 _LINK_LASTS = timedelta(hours=1)

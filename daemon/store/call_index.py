@@ -16,7 +16,8 @@ _LISTED = (
     *CALLS.c["id", "caller", "started_at", "ended_at", "outcome", "transfer", "rule", "direction"],
     *CALL_INDEX.c["patient_id", "patient", "caution"],
 )
-_CAME_IN, _WITH_A_PATIENT = CALLS.c.direction == "in", CALLS.c.direction != "out"
+_CAME_IN = CALLS.c.direction == "in"
+_WITH_A_PATIENT = CALLS.c.direction != "out"
 _BOTH = CALL_INDEX.join(CALLS, CALLS.c.id == CALL_INDEX.c.call_id)
 
 

@@ -11,9 +11,14 @@ from clinicline.daemon.store.bulk import in_turns
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALLS, CARE_CALLS, ENROLMENTS, VOICE_CONSENTS
 
-WAITING, CALLING, DONE = "waiting", "calling", "done"
-ACTIVE, PAUSED, ENDED = "active", "paused", "ended"
-CHECK_IN, REMINDER = "check_in", "reminder"
+WAITING = "waiting"
+CALLING = "calling"
+DONE = "done"
+ACTIVE = "active"
+PAUSED = "paused"
+ENDED = "ended"
+CHECK_IN = "check_in"
+REMINDER = "reminder"
 _LOOKED_AT = 25
 _PLANNED_AT_ONCE = 200
 _PLANNED_A_TURN = 50

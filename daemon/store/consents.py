@@ -23,7 +23,8 @@ def record_consent(connection: Connection, consent: Row, *, in_person: bool) -> 
 
     Only a nurse can say that the same day's is newer.
     """
-    patient, number = consent["patient_id"], consent["number"]
+    patient = consent["patient_id"]
+    number = consent["number"]
     known = consents_of(connection, [patient], number)
     for each in (each for each in known if each["withdrawn_on"]):
         was_a_slip = each["number"] != number and each["withdrawn_by"] == withdrawer("wrong_number")
@@ -52,7 +53,8 @@ def withdraw(
 ) -> None:
     """A call that is read again does not withdraw a consent that has been given afresh."""
     for consent in (each for each in consents if call_id not in each["withdrawn_in"]):
-        patient, number = consent["patient_id"], consent["number"]
+        patient = consent["patient_id"]
+        number = consent["number"]
         this = (VOICE_CONSENTS.c.patient_id == patient) & (VOICE_CONSENTS.c.number == number)
         calls = consent["withdrawn_in"] + [call_id] * bool(call_id)
         values = {"withdrawn_on": on, "withdrawn_by": by, "withdrawn_in": calls}

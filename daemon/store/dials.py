@@ -10,7 +10,10 @@ from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CALLS, DIALS, NUMBERS
 
-WAITING, CALLING, DONE, CANCELLED = "waiting", "calling", "done", "cancelled"
+WAITING = "waiting"
+CALLING = "calling"
+DONE = "done"
+CANCELLED = "cancelled"
 _LOOKED_AT = 50
 
 

@@ -59,7 +59,8 @@ class PatientExport(Queries):
             ids |= {row["call_id"] for row in self._rows(theirs)}
         rung = select(CARE_CALLS.c.id).where(CARE_CALLS.c.patient_id == patient_id)
         ids |= {row["id"] for row in self._rows(rung.where(CARE_CALLS.c.placed_at.is_not(None)))}
-        sure, doubtful = set(also), {}
+        sure = set(also)
+        doubtful = {}
         for call_id in sorted({*ids, *self._unverified(patient_id)} - sure):
             if (patients := self._patients_in(call_id)) == {patient_id}:
                 sure.add(call_id)

@@ -56,7 +56,8 @@ class Grades(Queries):
 
     def _latest(self, limit: int, *conditions: ColumnElement[bool]) -> list[Row]:
         newest = select(GRADES).where(*conditions).order_by(GRADES.c.graded_at.desc())
-        grades, corrections = self._rows(newest.limit(limit)), defaultdict(list)
+        grades = self._rows(newest.limit(limit))
+        corrections = defaultdict(list)
         theirs = CORRECTIONS.c.call_id.in_([grade["call_id"] for grade in grades])
         for row in self._rows(select(CORRECTIONS).where(theirs).order_by(CORRECTIONS.c.at)):
             corrections[row["call_id"]].append(row)

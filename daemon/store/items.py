@@ -60,7 +60,8 @@ def _title(reason: str) -> str:
 
 def enqueue(connection: Connection, item: Row) -> None:
     """Once. It may gain evidence later, and opens again only if it has become more urgent."""
-    now, this = datetime.now(UTC), ITEMS.c.id == item["id"]
+    now = datetime.now(UTC)
+    this = ITEMS.c.id == item["id"]
     if not (held := connection.execute(select(ITEMS).where(this)).mappings().first()):
         defaults: Row = {"raised_at": now, "evidence": [], "details": {}}
         values = defaults | item
@@ -117,7 +118,8 @@ def _of_alert(connection: Connection, alert: AlertRecord) -> Row:
 
 def _of_request(request: HandoffRecord) -> Row:
     summary = request.summary
-    who, reason = summary["who"], summary["reason"]
+    who = summary["who"]
+    reason = summary["reason"]
     quoted: list[dict[str, Any]] = [{"at": None, "text": text} for text in summary["wants"] if text]
     return {
         "reason": reason,
@@ -134,7 +136,8 @@ def _of_request(request: HandoffRecord) -> Row:
 
 def _corrected(connection: Connection, new: Row, held: Row) -> Row:
     """The caller has changed a request. What staff did to it stands, unless the caller undid it."""
-    details, fields = held["details"], new["details"]["fields"]
+    details = held["details"]
+    fields = new["details"]["fields"]
     changed = {
         name for name, value in fields.items() if details.get("asked", {}).get(name) != value
     }
@@ -156,7 +159,8 @@ def enqueue_record(connection: Connection, record: AlertRecord | HandoffRecord) 
     if record.kind == "handoff":
         return
     own = _of_alert(connection, record) if isinstance(record, AlertRecord) else _of_request(record)
-    this, now = ITEMS.c.id == record.id, datetime.now(UTC)
+    this = ITEMS.c.id == record.id
+    now = datetime.now(UTC)
     if held := connection.execute(select(ITEMS).where(this)).first():
         if isinstance(record, AlertRecord):
             # Who has it, whom it is about and how long it has waited all stand.

@@ -12,7 +12,10 @@ from clinicline.daemon.store.items import enqueue
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import ACTIONS, DELIVERIES
 
-PENDING, DONE, FAILED, DROPPED = "pending", "done", "failed", "dropped"
+PENDING = "pending"
+DONE = "done"
+FAILED = "failed"
+DROPPED = "dropped"
 SENDING = "sending"
 
 

@@ -57,7 +57,8 @@ class StaffTime(Queries):
         return self._rows(theirs.order_by(STAFF_TIME.c.day.desc(), STAFF_TIME.c.id))
 
     def by_patient(self, first: date, after: date) -> dict[str, list[Row]]:
-        found, within = defaultdict(list), (STAFF_TIME.c.day >= first) & (STAFF_TIME.c.day < after)
+        found = defaultdict(list)
+        within = (STAFF_TIME.c.day >= first) & (STAFF_TIME.c.day < after)
         for entry in self._rows(select(STAFF_TIME).where(within, _STANDS)):
             found[entry["patient_id"]].append(entry)
         return dict(found)

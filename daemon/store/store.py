@@ -142,7 +142,8 @@ class Store(Queries):
         return [{k: v for k, v in row.items() if k != "summary"} | row["summary"] for row in rows]
 
     def requests(self, *, closed_too: bool = False) -> list[Row]:
-        is_request, is_open = HANDOFFS.c.kind == "request", HANDOFFS.c.acknowledged_at.is_(None)
+        is_request = HANDOFFS.c.kind == "request"
+        is_open = HANDOFFS.c.acknowledged_at.is_(None)
         return self._handoffs(is_request if closed_too else is_request & is_open)
 
     def open_request_count(self) -> int:

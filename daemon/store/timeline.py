@@ -10,7 +10,9 @@ from clinicline.daemon.store import audit
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import CALL_INDEX, OBSERVATIONS
 
-REPORTED, CONFIRMED, RETRACTED = "reported", "confirmed", "retracted"
+REPORTED = "reported"
+CONFIRMED = "confirmed"
+RETRACTED = "retracted"
 _CORRECTABLE = ("signal", "value", "amount", "time", "patient_id")
 # Its signals only say that a call needs discretion.
 _IS_CLINICAL = OBSERVATIONS.c.listener != "privacy"

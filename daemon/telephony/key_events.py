@@ -81,7 +81,9 @@ class KeyEvents:
         if not press:
             self._presses.append(press := _EventPress(code, packet, duration, now))
         elif _ahead(packet.sequence, press.latest.sequence, 16) > 0:
-            press.latest, press.duration, press.heard_at = packet, duration, now
+            press.latest = packet
+            press.duration = duration
+            press.heard_at = now
         press.has_ended |= is_end
 
     def _press_of(

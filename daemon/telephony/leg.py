@@ -31,7 +31,8 @@ class LegSignal(Enum):
 
 def refusal(status: int) -> list[LegSignal]:
     """What a final response to our INVITE says of the number."""
-    is_busy, is_gone = status in (486, 600), status in (404, 410, 484, 604)
+    is_busy = status in (486, 600)
+    is_gone = status in (404, 410, 484, 604)
     return [LegSignal.BUSY] * is_busy + [LegSignal.UNOBTAINABLE] * is_gone
 
 

@@ -33,7 +33,8 @@ class PacketTap:
         self.is_held = False
         self.srtp = srtp
         self._tracker = DialogTracker(is_placed=is_placed)
-        self._journal, self._name = journal, uuid4().hex
+        self._journal = journal
+        self._name = uuid4().hex
         self.is_closed = False
         self._key_types = {_USUAL_KEY_TYPE}
         self._key_packets: deque[tuple[Packet, float]] = deque(maxlen=512)

@@ -30,7 +30,8 @@ class Party:
         return now - max(self._last_signal, self.last_audio) > silent_s
 
     def receive(self, now: float) -> list[LegSignal]:
-        self.audio, self.signalled_keys = self.leg.read(), ""
+        self.audio = self.leg.read()
+        self.signalled_keys = ""
         if len(self.audio):
             self.last_audio = now
         signals = []

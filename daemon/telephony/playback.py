@@ -65,7 +65,8 @@ class Playback:
             self._unsent = self._repeating
         room = round((_QUEUED_S - max(0, self._sent_until - now)) * RATE)
         if room >= _REFILL_S * RATE and len(self._unsent):
-            part, self._unsent = self._unsent[:room], self._unsent[room:]
+            part = self._unsent[:room]
+            self._unsent = self._unsent[room:]
             if self._hearing:
                 self._hearing.expect_echo(part, max(self._sent_until, now))
             self._write(part, now)

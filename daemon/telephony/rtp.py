@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 _HEADER = struct.Struct("!BBHI4x")
 _VERSION = 2
-_PADDED, _EXTENDED = 0x20, 0x10
+_PADDED = 0x20
+_EXTENDED = 0x10
 _RTCP = range(192, 224)  # in the second byte, when it shares the port (RFC 5761)
 
 

@@ -225,7 +225,8 @@ class Alerts:
         lines = []
         for turn in turns:
             if text := self._words([turn]):
-                at, until = self._log.at(turn.began), self._log.at(turn.ended)
+                at = self._log.at(turn.began)
+                until = self._log.at(turn.ended)
                 lines.append(TranscriptLine(at=at, until=until, speaker="caller", text=text))
                 if turn.audience is Audience.STAFF:
                     self._log.quote(lines[-1])

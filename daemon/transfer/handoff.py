@@ -113,7 +113,9 @@ class Handoff:
 
     def _greet(self, staff: Party, now: float) -> None:
         """The summary, and then the request to press 1. A late summary is done without."""
-        state, briefing, phrases = self.transfer.state, self.briefing, self._context.phrases
+        state = self.transfer.state
+        briefing = self.briefing
+        phrases = self._context.phrases
         if self._greets_by is None:
             if state is TransferState.BRIEFING and not staff.playback.is_playing(now):
                 self._run(self.transfer.handle(TransferEvent.BRIEFED, now), now)
@@ -137,7 +139,8 @@ class Handoff:
                 for key in speaker.signalled_keys:
                     listener.leg.press(key)
         if self._wants_1 and ("1" in staff.signalled_keys or "1" in staff.frames_and_keys(now)[1]):
-            self._wants_1, self.staff_pressed_1 = False, True
+            self._wants_1 = False
+            self.staff_pressed_1 = True
             self._log.note("accepted", now, target=self.transfer.target)
             self._run(self.transfer.handle(TransferEvent.STAFF_PRESSED_1, now), now)
 
@@ -158,7 +161,8 @@ class Handoff:
 
     def _hand_off_headers(self) -> dict[str, str]:
         """For a screen pop. They may cross a carrier, so they say nothing of the patient."""
-        call_id, site = self._log.id, self._context.settings.http.url
+        call_id = self._log.id
+        site = self._context.settings.http.url
         return {
             "X-Clinicline-Handoff": call_id,
             "X-Clinicline-Urgency": self.transfer.plan.purpose.value,
@@ -166,7 +170,9 @@ class Handoff:
         }
 
     def _execute(self, command: TransferCommand, now: float) -> None:
-        target, staff, context = self.transfer.target, self.staff, self._context
+        target = self.transfer.target
+        staff = self.staff
+        context = self._context
         if command is TransferCommand.REFER:
             self._caller.leg.refer(target, self._hand_off_headers())
             self._log.note("refer", now, target=target)
@@ -174,14 +180,16 @@ class Handoff:
             self.doubted_at = now
         elif command is TransferCommand.DIAL:
             self.staff_pressed_1 = False
-            number, call_id = self._log.caller, self._log.id
+            number = self._log.caller
+            call_id = self._log.id
             leg = self._nurse if target == CONSOLE else None
             self.staff = Party(
                 leg or context.dialler.dial(target, showing=number, call_id=call_id), now
             )
             self._log.note("dial", now, target=target)
         elif command is TransferCommand.ASK_TO_ACCEPT:
-            self._wants_1, self._greets_by = True, now + _WAITS_FOR_BRIEFING_S
+            self._wants_1 = True
+            self._greets_by = now + _WAITS_FOR_BRIEFING_S
             self._log.note("asked_to_accept", now, target=target)
         elif command is TransferCommand.BRIEF:
             self._greets_by = now + _WAITS_FOR_BRIEFING_S
@@ -194,4 +202,5 @@ class Handoff:
             self._log.note("joined", now, target=target)
         elif command is TransferCommand.DROP_STAFF and staff:
             staff.leg.hang_up()
-            self.staff, self._wants_1 = None, False
+            self.staff = None
+            self._wants_1 = False

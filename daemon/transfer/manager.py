@@ -87,7 +87,8 @@ class TransferManager:
         self, plan: TransferPlan, words: str, reason: str, now: float, nurse: Leg | None = None
     ) -> None:
         """The transfer starts before anything that could fail."""
-        earlier, self._words = self.handoff, words
+        earlier = self.handoff
+        self._words = words
         self._two_refers = self._two_refers or self.state in WITH_THE_PBX
         plan = replace(plan, briefs=not self._context.is_drill)
         self.handoff = Handoff(plan, self._caller, self._context, self._log, nurse)
@@ -164,7 +165,8 @@ class TransferManager:
 
     def _follow(self, now: float) -> None:
         """Keeps the caller company whenever they are ours again and nobody is speaking to them."""
-        was, state = self._last_state, self.state
+        was = self._last_state
+        state = self.state
         self._last_state = state
         if state is TransferState.REFERRING:
             self.referred_at = now

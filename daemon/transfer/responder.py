@@ -258,7 +258,8 @@ class Responder:
     def _update(self, finding: Finding, now: float) -> None:
         """A caller who turns out to be suicidal must stop being told to hang up."""
         self.alerts.add(finding, now)
-        current, speaker = self.emergency, self._monitor.triage.speaker(finding)
+        current = self.emergency
+        speaker = self._monitor.triage.speaker(finding)
         if not current or current.route == "suicide" or not speaker.speaks_first:
             return
         if speaker.route == "suicide" or not current.speaks_first:
@@ -340,7 +341,8 @@ class Responder:
         self.on_answer(SafetyAnswer.UNCLEAR, now)
         if transfers.state in WITH_THE_PBX:
             return
-        plan, words = transfers.routes.unheard(), self._context.phrases.to_staff_unheard
+        plan = transfers.routes.unheard()
+        words = self._context.phrases.to_staff_unheard
         if rule := self.emergency:
             plan = transfers.routes.emergency(rule.route, refer=False)
             words = self._rulebook.say(rule, Level.emergency)

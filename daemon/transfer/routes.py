@@ -52,7 +52,8 @@ class Routes:
         return replace(plan, press_to_accept=True)
 
     def console(self, emergency_route: str | None) -> TransferPlan:
-        triage, route = self._triage, emergency_route
+        triage = self._triage
+        route = emergency_route
         purpose = Purpose.URGENT if route is None else Purpose.EMERGENCY
         nurse = (triage.nurse_target,) if route is None else ()
         targets = (CONSOLE, *nurse, *self._emergency_targets(route or ""))

@@ -135,7 +135,9 @@ class Transfer:
         return self._enter(step, now) if step else []
 
     def finish(self, result: TransferResult) -> list[TransferCommand]:
-        self.state, self.result, self._deadline = TransferState.DONE, result, math.inf
+        self.state = TransferState.DONE
+        self.result = result
+        self._deadline = math.inf
         return [TransferCommand.DROP_STAFF]
 
     def _enter(self, state: TransferState, now: float) -> list[TransferCommand]:
@@ -159,5 +161,6 @@ class Transfer:
             TransferState.RESTING: (TransferCommand.DROP_STAFF, _REST_S if round_is_over else 0),
             TransferState.JOINED: (TransferCommand.JOIN, math.inf),
         }[state]
-        self.state, self._deadline = state, now + lasts_s
+        self.state = state
+        self._deadline = now + lasts_s
         return [command]

@@ -85,7 +85,8 @@ class Classifier:
         if len(heard.split()) < _MIN_WORDS:
             return Opinion(0, 0, "general", heard)
         scores = logits(self._weights, self._embedder.tokens(heard))
-        by_meaning, by_wording = scores[: len(LEVELS)], ngram_model.logits(self._weights, heard)
+        by_meaning = scores[: len(LEVELS)]
+        by_wording = ngram_model.logits(self._weights, heard)
         both = by_meaning + np.float32(_WORDING_SHARE) * (by_wording - by_meaning)
         routine, _, emergency = softmax(both).tolist()
         kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))

@@ -108,7 +108,8 @@ class Scope:
         return Status.PRESENT
 
     def _sentence_around(self, match: Match[str]) -> range:
-        start, stop = match.start, match.end
+        start = match.start
+        stop = match.end
         while match.start - start < _CUE_REACH and self._words[start].follows < Break.SENTENCE:
             start -= 1
         limit = min(len(self._words), stop + _CUE_REACH)
@@ -142,14 +143,16 @@ class Scope:
         listed = any(word.text in ("or", "nor") for word in ahead)
         spare = 0
         for at in range(index, max(index - _DENIAL_REACH, floor), -1):
-            previous, gap = words[at - 1].text, words[at].follows
+            previous = words[at - 1].text
+            gap = words[at].follows
             if gap is Break.SENTENCE:
                 return False
             if at in self._ends["denial"] and at - 1 not in self._mentioned:
                 dismay = at > 1 and words[at - 2].text == "oh" and not words[at - 1].follows
                 return not (gap or dismay)
             if previous in ("or", "nor") or (gap and listed):
-                listed, spare = True, _LIST_ITEM_WORDS
+                listed = True
+                spare = _LIST_ITEM_WORDS
             elif gap:
                 return False
             if at - 1 in self._covered["denial_passes"]:

@@ -34,7 +34,8 @@ def read_number(words: Sequence[str]) -> tuple[str, int] | None:
         return None
     value, used = _below_100(words)
     if list(words[:2]) == ["a", "hundred"]:
-        value, used = 1, 1
+        value = 1
+        used = 1
     following = words[used] if used < len(words) else ""
     if following in ("hundred", "thousand"):
         used += 1
@@ -47,7 +48,8 @@ def read_number(words: Sequence[str]) -> tuple[str, int] | None:
         oh = following in ("oh", "o")
         rest, length = _below_100(words[used + oh :])
         if length and (oh or rest >= 10) and (value < 10 or value in (19, 20)):
-            value, used = 100 * value + rest, used + oh + length
+            value = 100 * value + rest
+            used = used + oh + length
     if not used:
         return None
     point, tenths = (*words[used : used + 2], "", "")[:2]

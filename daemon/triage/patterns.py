@@ -81,7 +81,8 @@ class Vocabulary:
             raise ValueError(f'"{pattern}": {error}') from None
 
     def _parts(self, pattern: str) -> Pattern:
-        parts, gap = [], 0
+        parts = []
+        gap = 0
         tokens = re.sub(r"\.{2,}|…", " .. ", pattern.lower()).split()
         if ".." in tokens[:1] + tokens[-1:]:
             raise ValueError(".. goes between two words. Remove it from the end")
@@ -126,7 +127,8 @@ class Matcher(Generic[T]):
         found: dict[int, list[tuple[str, int]]] = defaultdict(list)
         if not self._starting_with:
             return found
-        words_before_space, position = {}, 0
+        words_before_space = {}
+        position = 0
         for count, word in enumerate(words, 1):
             position += len(word.text) + 1
             words_before_space[position] = count

@@ -39,7 +39,8 @@ class SignReader:
     """Raises ValueError, naming the place, if a pattern is malformed."""
 
     def __init__(self, source: RuleFile) -> None:
-        self._source, self._lasting = source, frozenset(source.context)
+        self._source = source
+        self._lasting = frozenset(source.context)
         groups = {("cue", name): cues for name, cues in source.scope}
         groups["cue", "subject"] = (_SUBJECTS,)
         groups |= {("said", name): patterns for name, patterns in source.context.items()}
@@ -84,8 +85,11 @@ class SignReader:
         names = {(m.label, m.start, m.end) for m in by_kind["named"]}
         matches = [*by_kind["named"], *by_kind["said"]]
         scope = Scope(words, by_kind["cue"], _own_words(matches))
-        mentions, live, dead = [], set[int](), set[int]()
-        supposed, statuses = [], []
+        mentions = []
+        live = set[int]()
+        dead = set[int]()
+        supposed = []
+        statuses = []
         for match in matches:
             edges = {(match.label, match.start), (match.label, match.end - 1)}
             if scope.is_harmless(match):
@@ -98,7 +102,8 @@ class SignReader:
                     (live if status >= Status.OVER else dead).add(match.start)
                     supposed.append(scope.is_supposed(match))
                     statuses.append(status)
-                first, last = words[match.start], words[match.end - 1]
+                first = words[match.start]
+                last = words[match.end - 1]
                 if last.start > len(before):
                     bare = named and first.follows is Break.SENTENCE
                     quoted = whole[first.start : last.end]

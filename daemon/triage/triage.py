@@ -58,7 +58,8 @@ class Triage:
         """
         reading = self._read(text, before)
         heard = self._judged(reading, [reading.live_text])
-        heard.stretch, heard.extent = stretch, extent
+        heard.stretch = stretch
+        heard.extent = extent
         if any(mention.tentative for mention in heard.mentions):
             # "My chest pain" may go on "is gone". The rules are waiting for that word.
             heard.only_ask()
@@ -79,7 +80,8 @@ class Triage:
         reading = self._read(text, " ".join(before.split()[-MAX_WORDS:]))
         words = reading.live_text.split()
         first_new = max(1, len(words) - len(text.split()))
-        pauses, last = [], first_new
+        pauses = []
+        last = first_new
         for count in range(first_new, len(words)):
             if count - last >= (_SENTENCE_WORDS if words[count - 1][-1] in ".!?" else _PAUSE_WORDS):
                 pauses.append(last := count)

@@ -49,7 +49,8 @@ def _expanded(token: str) -> tuple[str, ...]:
 def split_words(text: str) -> list[Word]:
     """Hesitations are dropped with the commas around them, and numbers become digits."""
     words: list[Word] = []
-    gap, hesitated = Break.SENTENCE, False
+    gap = Break.SENTENCE
+    hesitated = False
     for token in _TOKEN.finditer(text):
         if token[1] is None:
             clause = Break.NONE if hesitated else Break.CLAUSE
@@ -62,12 +63,14 @@ def split_words(text: str) -> list[Word]:
         else:
             for part in _expanded(token[1]):
                 words.append(Word(part, token.start(), token.end(), gap))
-                gap, hesitated = Break.NONE, False
+                gap = Break.NONE
+                hesitated = False
     return _with_digits(words)
 
 
 def _with_digits(words: list[Word]) -> list[Word]:
-    merged, at = [], 0
+    merged = []
+    at = 0
     while at < len(words):
         run = [words[at].text]
         for word in words[at + 1 : at + 7]:

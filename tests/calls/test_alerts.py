@@ -15,7 +15,8 @@ def test_with_the_disk_full_an_alert_outlives_a_restart_is_posted_and_rings_the_
     with receiving(503) as webhook, small_disk(tmp_path / "disk") as disk:
         settings = {"alerts.webhook_url": webhook.url, "state.dir": str(disk.path / "state")}
         clinic = Clinic(tmp_path, settings | {"triage.mode": "refer", "escalation.ring": True})
-        clinic.state, clinic.environment["TMPDIR"] = disk.path / "state", str(disk.path)
+        clinic.state = disk.path / "state"
+        clinic.environment["TMPDIR"] = str(disk.path)
         with clinic:
             disk.fill()
             caller = clinic.refers_an_emergency()

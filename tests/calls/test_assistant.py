@@ -103,7 +103,8 @@ def test_a_double_dose_on_the_phone_reaches_the_nurse_and_her_queue(clinic):
 
 
 def test_a_care_call_verifies_the_patient_asks_and_bridges_the_nurse_for_an_emergency(clinic):
-    port, nurse = free_port(), clinic.staff("nurse", sipp.ANSWERS)
+    port = free_port()
+    nurse = clinic.staff("nurse", sipp.ANSWERS)
     james = clinic.phone(sipp.ANSWERS, port=port, media=Media(), number="2025550111")
     terms = {"patient": "demo-james", "number": f"sip:2025550111@127.0.0.1:{port}"}
     terms |= {"voice_consent": "2025-01-01", "care_consent": "2025-01-01", "practitioner": "Miller"}

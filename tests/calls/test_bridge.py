@@ -131,7 +131,8 @@ def test_a_caller_in_the_desks_queue_is_still_triaged_and_leaves_room_for_anothe
 
 
 def test_an_emergency_under_loud_music_leaves_a_call_back(clinic):
-    caller, said = clinic.caller(*STAYS), speech(CHEST_PAIN)
+    caller = clinic.caller(*STAYS)
+    said = speech(CHEST_PAIN)
     music = next(iter(hold_music()))[30 * RATE :][: len(said)]
     caller.media.say(mix(music, (said * (0.1 * music.std() / said.std())).astype(np.int16)))
     until(lambda: caller.media.finished)
@@ -152,7 +153,8 @@ def test_a_caller_who_vanishes_is_hung_up_on(clinic):
 
 
 def test_an_outbound_call_presses_a_key_and_joins_the_desk_to_the_person_who_answers(clinic):
-    desk, office = clinic.staff("desk", sipp.ANSWERS), clinic.far_end(sipp.ANSWERS)
+    desk = clinic.staff("desk", sipp.ANSWERS)
+    office = clinic.far_end(sipp.ANSWERS)
     clinic.after(office, "answered")
     office.media.say(speech("For billing, press one. For the operator, press five."))
     until(lambda: 5 in office.media.keys_received, "the key")
@@ -170,7 +172,8 @@ def test_an_outbound_call_presses_a_key_and_joins_the_desk_to_the_person_who_ans
 
 
 def test_a_number_is_known_to_be_busy_by_its_status_or_by_its_early_media(clinic):
-    refuses, plays = clinic.far_end(sipp.IS_BUSY), clinic.far_end(sipp.PLAYS_EARLY_MEDIA)
+    refuses = clinic.far_end(sipp.IS_BUSY)
+    plays = clinic.far_end(sipp.PLAYS_EARLY_MEDIA)
     for _ in range(8):
         plays.media.say(np.r_[tone(0.5, {480: -24, 620: -24}), silence(0.5)])
     for office in (refuses, plays):

@@ -104,8 +104,10 @@ def picture(page, name):
 
 
 def test_a_nurse_works_the_queue_by_keyboard_while_another_watches(browse, outside):
-    page, other = browse(viewport={"width": 1100, "height": 900}), browse("kim")
-    emergency, dose = page.locator(".item").nth(0), page.locator(".item").nth(1)
+    page = browse(viewport={"width": 1100, "height": 900})
+    other = browse("kim")
+    emergency = page.locator(".item").nth(0)
+    dose = page.locator(".item").nth(1)
     expect(dose).to_contain_text("I take one in the morning and one at night.")
     page.keyboard.press("j")
     expect(emergency).to_be_focused()
@@ -171,7 +173,8 @@ def test_a_page_sounds_with_no_login_and_no_patient_data_until_someone_acknowled
     def chimes_again(page):
         holds(page, f"spy.chimes > {page.evaluate('spy.chimes')}")
 
-    page, fetched = browse("lee"), []
+    page = browse("lee")
+    fetched = []
     page.goto("/calls?q=Helen")
     page.locator("h1").click()
     expect(page.locator("main")).to_contain_text("Helen O'Brien")

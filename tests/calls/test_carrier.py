@@ -61,7 +61,8 @@ def test_the_refer_names_the_call_and_nothing_of_the_patient(clinic):
 
 
 def test_audio_goes_back_to_where_it_comes_from(clinic):
-    behind_nat, stated = Media(), Media()
+    behind_nat = Media()
+    stated = Media()
     stated.sends_silence = False
     caller = clinic.phone(sipp.dials(), sipp.TRANSFERS, to=clinic.sip, media=stated, number="1")
     try:

@@ -40,7 +40,8 @@ def test_callers_hear_only_what_is_promoted_and_a_call_keeps_its_version(library
 
 
 def test_a_scenario_is_spoken_over_sip_and_its_transfer_is_timed(library, tmp_path):
-    folder, voice = Folder(tmp_path), "en_US-ljspeech-medium"
+    folder = Folder(tmp_path)
+    voice = "en_US-ljspeech-medium"
     run = folder.json(
         "run", "emergency_over_the_greeting", "--audio", "--voice", voice, "--times", 1
     )

@@ -93,7 +93,8 @@ def test_a_second_daemon_cannot_share_the_state_folder(clinic):
 
 
 def test_a_reload_changes_new_calls_and_not_one_in_progress_and_a_bad_file_nothing(clinic):
-    config, phrases = clinic.folder / "clinicline.toml", clinic.folder / "phrases.toml"
+    config = clinic.folder / "clinicline.toml"
+    phrases = clinic.folder / "phrases.toml"
     before = config.read_text()
     earlier = clinic.caller(sipp.dials(), sipp.reinvites(2, "sendonly"), sipp.CUE, sipp.HANGS_UP)
     clinic.after(earlier, "held")
@@ -175,7 +176,8 @@ def test_the_alerts_pass_their_unit_tests():
 
 
 def test_as_a_service_it_reports_to_systemd_takes_credentials_and_serves_https(library, tmp_path):
-    clinic, credentials = Clinic(tmp_path / "clinic"), tmp_path / "credentials"
+    clinic = Clinic(tmp_path / "clinic")
+    credentials = tmp_path / "credentials"
     for folder in (clinic.folder, credentials):
         folder.mkdir()
     (credentials / "secret_calls.recording_key").write_text("k" * 32)

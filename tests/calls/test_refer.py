@@ -114,7 +114,8 @@ def test_a_202_followed_by_bye_is_unknown_and_leaves_a_call_back(clinic):
 
 def test_an_emergency_is_heard_through_loss_suppression_and_a_timestamp_jump(clinic):
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
-    caller.media.sends_silence, caller.media.drops_every = False, 30
+    caller.media.sends_silence = False
+    caller.media.drops_every = 30
     caller.media.say(speech("Hello, is anybody there?"))
     until(lambda: caller.media.finished)
     caller.media.jump()
@@ -123,7 +124,8 @@ def test_an_emergency_is_heard_through_loss_suppression_and_a_timestamp_jump(cli
 
 
 def test_an_emergency_is_heard_after_hold_and_resume(clinic):
-    hold, resume = sipp.reinvites(2, "sendonly"), sipp.reinvites(3, "sendrecv")
+    hold = sipp.reinvites(2, "sendonly")
+    resume = sipp.reinvites(3, "sendrecv")
     caller = clinic.caller(sipp.dials(), sipp.CUE, hold, sipp.CUE, resume, sipp.TRANSFERS)
     clinic.after(caller, "answered")
     caller.cue()
@@ -173,7 +175,8 @@ def test_a_call_that_the_desk_sends_back_is_not_bounced_again(clinic):
 
 def test_an_emergency_is_heard_through_a_tenth_lost_and_60_ms_of_jitter(clinic):
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
-    caller.media.loss, caller.media.jitter_s = 0.1, 0.06
+    caller.media.loss = 0.1
+    caller.media.jitter_s = 0.06
     caller.media.say(speech("I have chest pain. My husband is not breathing. I need an ambulance."))
     assert "sip:nurse@" in caller.wait_for("REFER")
 

@@ -57,7 +57,8 @@ def test_a_restart_ends_every_leg_that_a_crash_left_open(tmp_path, name, transpo
         until(lambda: len(engine.dialogs()) == 3, "the dialogs to be kept")
         engine.kill()
         answer = caller.wait_for("SIP/2.0 200")
-        answered, ringing = nurse.wait_for("INVITE"), oncall.wait_for("INVITE")
+        answered = nurse.wait_for("INVITE")
+        ringing = oncall.wait_for("INVITE")
         if transport != "udp":
             # SIPp, unlike a PBX, gives up with its connection.
             engine.put_phones_away()
@@ -75,11 +76,13 @@ def test_a_restart_ends_every_leg_that_a_crash_left_open(tmp_path, name, transpo
         assert header(bye, "Via").startswith(f"SIP/2.0/{transport.upper()} {engine.address};")
         assert header(bye, "Reason") == "Q.850;cause=41"
 
-        bye, invite = nurse.wait_for("BYE"), answered
+        bye = nurse.wait_for("BYE")
+        invite = answered
         assert (tag(bye, "From"), tag(bye, "To")) == (tag(invite, "From"), "staff")
         assert int(header(bye, "CSeq").split()[0]) > int(header(invite, "CSeq").split()[0])
 
-        cancel, invite = oncall.wait_for("CANCEL"), ringing
+        cancel = oncall.wait_for("CANCEL")
+        invite = ringing
         assert cancel.split()[1] == invite.split()[1]
         assert header(cancel, "Via") == header(invite, "Via")
         assert header(cancel, "CSeq") == header(invite, "CSeq").replace("INVITE", "CANCEL")
@@ -90,7 +93,8 @@ def test_a_restart_ends_every_leg_that_a_crash_left_open(tmp_path, name, transpo
 def test_the_bye_follows_the_route_set_and_meets_a_challenge(tmp_path, name):
     with BareEngine(tmp_path, name, user="700", password="open sesame") as engine:
         port = free_port()
-        near, far = f"<sip:127.0.0.1:{port};lr>", "<sip:127.0.0.3:5999;lr;ftag=a>"
+        near = f"<sip:127.0.0.1:{port};lr>"
+        far = "<sip:127.0.0.3:5999;lr;ftag=a>"
         challenge = 'Proxy-Authenticate: Digest realm="pbx", nonce="5550100", qop="auth"'
         refuses = sipp.expect("BYE") + sipp.reply("407 Who Is This", challenge)
         routed = sipp.dials(f"Record-Route: {near}, {far}").replace("[contact]", "127.0.0.4:5999")
@@ -114,7 +118,8 @@ def test_the_bye_follows_the_route_set_and_meets_a_challenge(tmp_path, name):
         def md5(text):
             return hashlib.md5(text.encode()).hexdigest()
 
-        secret, target = md5("700:pbx:open sesame"), md5("BYE:sip:peer@127.0.0.4:5999")
+        secret = md5("700:pbx:open sesame")
+        target = md5("BYE:sip:peer@127.0.0.4:5999")
         nonces = f"5550100:00000001:{digest['cnonce']}:auth"
         assert digest["response"] == md5(f"{secret}:{nonces}:{target}")
 

@@ -97,7 +97,9 @@ def test_a_call_is_reported_deaf_when_our_offer_is_answered_with_no_codec(engine
 
 def test_padding_extensions_and_sources_are_neither_sound_nor_keys(engine):
     caller = engine.caller(sipp.CUE)
-    caller.media.padding, caller.media.sources, caller.media.extension_words = 44, 2, 3
+    caller.media.padding = 44
+    caller.media.sources = 2
+    caller.media.extension_words = 3
     engine.hears(caller)
     caller.media.press("8")
     until(lambda: engine.keys() == "8", "the key", 5)
@@ -106,7 +108,9 @@ def test_padding_extensions_and_sources_are_neither_sound_nor_keys(engine):
 
 def test_each_key_counts_once_whichever_of_its_packets_come(engine):
     caller = engine.caller(sipp.CUE)
-    whole, no_end, only_ends = {}, {"ends": 0}, {"updates": 0}
+    whole = {}
+    no_end = {"ends": 0}
+    only_ends = {"updates": 0}
     ways = [whole, no_end, whole, only_ends, whole, *[only_ends] * 2, *[no_end] * 2]
     for key, way in zip("345675599", ways, strict=True):
         caller.media.press(key, **way)

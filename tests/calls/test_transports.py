@@ -72,7 +72,8 @@ def test_an_extension_registers_through_a_proxy_and_again_when_the_pbx_restarts(
         def md5(text):
             return hashlib.md5(text.encode()).hexdigest()
 
-        secret, target = md5("auth700:pbx:open sesame"), md5(f"REGISTER:{digest['uri']}")
+        secret = md5("auth700:pbx:open sesame")
+        target = md5(f"REGISTER:{digest['uri']}")
         assert digest["response"] == md5(f"{secret}:5550100:{target}")
         clinic.phone(sipp.expect("REGISTER"), sipp.reply("503 Down", tag=True), port=port).finish()
         until(lambda: "not registered" in clinic.get("/readyz").json()["problems"])

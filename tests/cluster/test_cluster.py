@@ -87,7 +87,8 @@ def test_each_nodes_refer_crosses_the_proxy_and_both_consoles_show_one_queue(clu
 
 
 def test_callers_on_two_nodes_who_are_offered_one_slot_do_not_both_get_it(cluster):
-    clinic, born = cluster.clinic, {"James Carter": "07021961", "William Turner": "01221950"}
+    clinic = cluster.clinic
+    born = {"James Carter": "07021961", "William Turner": "01221950"}
     opening = "My name is {}. I want to book a check up next Tuesday."
     callers = [cluster.caller(*STAYS) for _ in born]
     # In step, because whoever is kept waiting is passed to staff.
@@ -122,7 +123,8 @@ def test_callers_on_two_nodes_who_are_offered_one_slot_do_not_both_get_it(cluste
 def test_with_the_database_down_an_emergency_is_transferred_and_its_alert_is_posted(cluster):
     cluster.postgres.stop()
     try:
-        caller, bodies = cluster.emergency(), cluster.pager.bodies
+        caller = cluster.emergency()
+        bodies = cluster.pager.bodies
         until(lambda: caller.number in [body.get("caller") for body in bodies], "the alert")
     finally:
         cluster.postgres.start()
@@ -131,7 +133,8 @@ def test_with_the_database_down_an_emergency_is_transferred_and_its_alert_is_pos
 
 def test_when_a_node_dies_the_other_takes_its_calls_call_backs_and_actions(cluster):
     survivor, doomed = cluster.nodes
-    pharmacy, call_id = cluster.pharmacy, survivor.record(cluster.emergency())["id"]
+    pharmacy = cluster.pharmacy
+    call_id = survivor.record(cluster.emergency())["id"]
     with survivor.store() as store:
         # Frozen, the survivor cannot be the one that starts the action.
         (office,) = survivor.pids("office")

@@ -59,7 +59,8 @@ def test_a_10_ms_break_is_one_press_and_a_40_ms_pause_is_two(lead):
 
 @given(st.text(dtmf.KEYS, max_size=6), st.integers(7, 900))
 def test_generated_keys_come_back_however_the_audio_is_cut(keys, size):
-    pcm, detector = dtmf.generate(keys), dtmf.DtmfDetector()
+    pcm = dtmf.generate(keys)
+    detector = dtmf.DtmfDetector()
     assert "".join(detector.feed(pcm[at : at + size]) for at in range(0, len(pcm), size)) == keys
 
 

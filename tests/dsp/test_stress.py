@@ -10,8 +10,11 @@ from tests.support.audio import noise, recorded_prompts, speech
 
 def vowel(hertz=120, jitter=0, shimmer=0, tremor=0, tremor_hz=6, seconds=2):
     """Glottal pulses ringing two formants. Jitter and shimmer are the mean change, in percent."""
-    chance, time = np.random.default_rng(0), np.arange(seconds * RATE) / RATE
-    wave, at, spread = np.zeros(len(time)), 0.0, np.sqrt(np.pi) / 200
+    chance = np.random.default_rng(0)
+    time = np.arange(seconds * RATE) / RATE
+    wave = np.zeros(len(time))
+    at = 0.0
+    spread = np.sqrt(np.pi) / 200
     while at < seconds:
         since = np.maximum(time - at, 0)
         ring = np.sin(2 * np.pi * 600 * since) + 0.4 * np.sin(2 * np.pi * 1200 * since)

@@ -7,7 +7,8 @@ from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-USER, PASSWORD = "line.robot", "plum-Tree-7731"
+USER = "line.robot"
+PASSWORD = "plum-Tree-7731"
 _LISTS = {
     "notes": ("Notes", "New note", ("Type", "Title", "Note")),
     "encounters": ("Encounters", "New encounter", ("Title", "Diagnosis codes")),
@@ -24,10 +25,13 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def _handle(self):
-        ehr, url = self.server, urlsplit(self.path)
+        ehr = self.server
+        url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        form, cookie = dict(parse_qsl(body or url.query)), SimpleCookie(self.headers["Cookie"])
-        session, headers = cookie["s"].value if "s" in cookie else "", {}
+        form = dict(parse_qsl(body or url.query))
+        cookie = SimpleCookie(self.headers["Cookie"])
+        session = cookie["s"].value if "s" in cookie else ""
+        headers = {}
         if form.get("User name") == USER and form.get("Password") == PASSWORD:
             ehr.sessions.add(session := secrets.token_hex(8))
             headers["Set-Cookie"] = f"s={session}; Path=/"
@@ -49,7 +53,9 @@ class DemoEhr(ThreadingHTTPServer):
             "10420": ("Sparrow, Edith", "02/01/1951"),
             "1042": ("Sparrow, Edith", "06/09/1944"),
         }
-        self.quirks, self.sessions, self.saved = set(), set(), []
+        self.quirks = set()
+        self.sessions = set()
+        self.saved = []
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
 
     def close(self):

@@ -45,7 +45,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(body).encode())
 
     def _handle(self):
-        proxy, line = self.server, f"{self.command} {self.path}"
+        proxy = self.server
+        line = f"{self.command} {self.path}"
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         proxy.seen.append(line)
         how = proxy.fault_for(line)
@@ -72,11 +73,17 @@ class _Handler(BaseHTTPRequestHandler):
 class Proxy(ThreadingHTTPServer):
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url, self.direct = f"http://127.0.0.1:{self.server_port}", upstream
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.direct = upstream
         self.allows = dict.fromkeys(_KINDS.split(), (*_READS, "create", "update"))
-        self.faults, self.seen, self.logins = [], [], []
-        self.tokens, self.retry_after = None, "0"
-        self.closing, self._pages, self._lock = threading.Event(), {}, threading.Lock()
+        self.faults = []
+        self.seen = []
+        self.logins = []
+        self.tokens = None
+        self.retry_after = "0"
+        self.closing = threading.Event()
+        self._pages = {}
+        self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.02,)).start()
 
     def close(self):

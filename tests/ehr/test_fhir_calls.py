@@ -98,7 +98,8 @@ def test_a_slot_taken_meanwhile_is_offered_afresh(practice, proxy, server, when)
 
 
 def test_of_four_callers_for_one_slot_one_gets_it(practice, server):
-    ehr, day = practice.job_runner.practice, MONDAY.date() + timedelta(3)
+    ehr = practice.job_runner.practice
+    day = MONDAY.date() + timedelta(3)
     searches = [Search(f"other{n}", ("miller",), "office", MONDAY, day, day) for n in range(4)]
     slot = ehr.opening(searches[0])
     with ThreadPoolExecutor(4) as pool:
@@ -110,7 +111,8 @@ def test_of_four_callers_for_one_slot_one_gets_it(practice, server):
 
 def test_a_visit_that_staff_have_moved_meanwhile_is_not_cancelled(practice, proxy, server):
     practice.call(*BOOK, "Yes")
-    chat, key = practice.call(*CANCEL), server.all("Appointment")[0]["id"]
+    chat = practice.call(*CANCEL)
+    key = server.all("Appointment")[0]["id"]
     later = {"start": "2027-03-05T10:00:00Z", "end": "2027-03-05T10:15:00Z"}
     proxy.fails("PUT /Appointment", lambda: server.change("Appointment", key, **later))
     assert "could not confirm" in chat.say("Yes").reply
@@ -204,7 +206,8 @@ def test_only_what_a_nurse_approves_is_filed_and_only_once(with_fhir, proxy, ser
         "I need a refill of my lisinopril. I cannot afford it any more.", *EDITH, "Yes"
     )
     chat.call.hang_up()
-    joy, call_id = Console(practice, None).client("joy"), chat.call.state.call_id
+    joy = Console(practice, None).client("joy")
+    call_id = chat.call.state.call_id
     assert server.all("Task") == server.all("DocumentReference") == []
     assert joy.get("/").text.count("Approve and file") == 2
     proxy.fails("POST /", "lose", 2)
@@ -262,10 +265,8 @@ def test_a_server_that_takes_only_a_free_slot_is_booked_without_a_claim(practice
 
 def test_a_visit_that_staff_have_moved_meanwhile_is_not_moved_again(practice, server):
     practice.call(*BOOK, "Yes")
-    chat, later = (
-        practice.call(*MOVE),
-        {"start": "2027-03-09T10:00:00Z", "end": "2027-03-09T10:15:00Z"},
-    )
+    chat = practice.call(*MOVE)
+    later = {"start": "2027-03-09T10:00:00Z", "end": "2027-03-09T10:15:00Z"}
     server.change("Appointment", server.all("Appointment")[0]["id"], **later)
     assert "could not confirm" in chat.say("Yes").reply
     assert server.visits == [("03-09T10:00", "booked")]

@@ -85,7 +85,8 @@ def test_backend_services_sign_a_fresh_assertion_for_each_token(with_fhir, proxy
 
 
 def test_a_token_by_client_credentials_is_renewed_before_it_expires(proxy):
-    proxy.tokens, now = set(), [0]
+    proxy.tokens = set()
+    now = [0]
     tokens = Tokens(
         EhrSettings(base_url=proxy.url, client_id="line", client_secret="s"), lambda: now[0]
     )

@@ -25,7 +25,8 @@ class Approved:
             "I need a refill of my lisinopril. I cannot afford it any more.", *EDITH
         )
         chat.call.hang_up()
-        self.practice, self.call_id = practice, chat.call.state.call_id
+        self.practice = practice
+        self.call_id = chat.call.state.call_id
         self.joy = Console(practice, None).client("joy")
         (item,) = (item for item in practice.queue if item["kind"] == "note")
         edits = {"fields": {"note": NOTE, "codes": "", "plan": ""} | fields}

@@ -97,7 +97,9 @@ class SharingBox(Box):
 
 class Clinic:
     def __init__(self, asterisk, box, phones):
-        self.asterisk, self.box, self.phones = asterisk, box, phones
+        self.asterisk = asterisk
+        self.box = box
+        self.phones = phones
         self.nurses = [phones.staff[number] for number in NURSES]
         self.nurse = self.nurses[0]
         self.on_call = phones.staff[ON_CALL]

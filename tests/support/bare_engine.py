@@ -25,11 +25,15 @@ class _Line:
     """Answers every call, and keeps what came on the latest leg."""
 
     def __init__(self, engine):
-        self._engine, self._leg = engine, None
-        self._events, self._audio = [], [silence(0)]
+        self._engine = engine
+        self._leg = None
+        self._events = []
+        self._audio = [silence(0)]
 
     def _take(self, leg):
-        self._leg, self._events, self._audio = leg, [], [silence(0)]
+        self._leg = leg
+        self._events = []
+        self._audio = [silence(0)]
 
     def answer(self, leg):
         self._take(leg)
@@ -50,7 +54,8 @@ class _Line:
         return self._events
 
     def take_audio(self):
-        audio, self._audio = np.concatenate(self._audio), [silence(0)]
+        audio = np.concatenate(self._audio)
+        self._audio = [silence(0)]
         return audio
 
     def registered(self):
@@ -83,7 +88,8 @@ class BareEngine:
     def __init__(self, folder, engine, **settings):
         if engine == "pjsip" and not find_spec("pjsua2"):
             pytest.skip("pjsua2 is not installed")
-        self.folder, self.name = folder, engine
+        self.folder = folder
+        self.name = engine
         self.log = folder / "engine.log"
         self.log.touch()
         self.address = f"127.0.0.1:{free_port()}"

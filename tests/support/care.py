@@ -62,7 +62,8 @@ def rings_out(practice, errand, now):
 
 def calls_over(practice, days, answers=lambda now: None, start=NINE):
     """When each was placed. `answers` gives whoever picks up, as a function of the chat."""
-    placed, now = [], start
+    placed = []
+    now = start
     while now < start + timedelta(days):
         if errand := practice.back.scheduler.next_call(now):
             placed.append((now, errand))

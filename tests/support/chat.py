@@ -58,7 +58,8 @@ class Practice:
 
 class Chat:
     def __init__(self, call):
-        self.call, self.lines = call, [call.greet()]
+        self.call = call
+        self.lines = [call.greet()]
 
     def say(self, *texts):
         for text in texts:

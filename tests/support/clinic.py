@@ -86,7 +86,8 @@ class Clinic(LocalDaemon):
 
     def far_end(self, *steps, task="hold"):
         """An office that the daemon is asked to ring."""
-        port, number = free_port(), next(self._numbers)
+        port = free_port()
+        number = next(self._numbers)
         office = self.phone(*steps, port=port, media=Media(), number=f"202-555-{number[-4:]}")
         body = {"task": task, "to": f"sip:{number}@127.0.0.1:{port}"}
         token = {"Authorization": f"Bearer {self.credential('token')}"}

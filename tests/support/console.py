@@ -8,7 +8,8 @@ from clinicline.daemon.store.accounts import Accounts
 
 class Console:
     def __init__(self, practice, outside):
-        self.practice, self.outside = practice, outside
+        self.practice = practice
+        self.outside = outside
         self.app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back)
         self.accounts = Accounts(practice.store.engine)
 

@@ -8,7 +8,8 @@ import pytest
 
 class Disk:
     def __init__(self, path):
-        self.path, self._filler = path, path / "filler"
+        self.path = path
+        self._filler = path / "filler"
 
     def fill(self):
         with pytest.raises(OSError, match="No space"), self._filler.open("ab", buffering=0) as file:  # noqa: PT012

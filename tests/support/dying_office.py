@@ -20,10 +20,13 @@ from clinicline.daemon.actions.workflows import Workflows
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.store.store import Store
 
-state, doomed, fatal = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+state = Path(sys.argv[1])
+doomed = sys.argv[2]
+fatal = int(sys.argv[3])
 snapshot = pickle.loads((state / "snapshot").read_bytes())
 notify._MAY_BE_SENDING = timedelta()
-store, commits = Store(state), itertools.count(1)
+store = Store(state)
+commits = itertools.count(1)
 practice = BuiltinPractice(store.engine, snapshot.script.schedule, snapshot.settings.clinic)
 # Actions run side by side, so a count of all their writes would not name the same step twice.
 doing = threading.local()

@@ -17,7 +17,8 @@ class Folder:
     def __init__(self, path, *, only=None, demo=True):
         """`only` keeps those shipped scenarios."""
         write_config_folder(path, demo=demo)
-        self.path, self.state = path, load_settings(path).state.dir
+        self.path = path
+        self.state = load_settings(path).state.dir
         if only is not None:
             keep_only(path, only)
 
@@ -50,7 +51,8 @@ class Folder:
     def copy(self, path):
         shutil.copytree(self.path, path)
         other = object.__new__(Folder)
-        other.path, other.state = path, path / "state"
+        other.path = path
+        other.state = path / "state"
         return other
 
 

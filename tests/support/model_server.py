@@ -22,7 +22,9 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.answer, self.requests, self.closing = [], [], threading.Event()
+        self.answer = []
+        self.requests = []
+        self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01]).start()
 
     def __exit__(self, *_):

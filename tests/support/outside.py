@@ -11,7 +11,8 @@ from clinicline.tools.sim.ports import free_port
 
 class _Mailbox:
     def __init__(self):
-        self.messages, self.reply = [], "250 OK"
+        self.messages = []
+        self.reply = "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         self.messages.append(
@@ -22,7 +23,8 @@ class _Mailbox:
 
 @contextlib.contextmanager
 def mail_server():
-    mailbox, port = _Mailbox(), free_port()
+    mailbox = _Mailbox()
+    port = free_port()
     controller = Controller(mailbox, hostname="127.0.0.1", port=port, server_hostname="localhost")
     mailbox.settings = {
         "server": f"127.0.0.1:{port}",

@@ -15,13 +15,18 @@ from pylibsrtp import Policy, Session
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from tests.support.audio import frames
 
-PCMU, PCMA, G722, KEY_EVENT = 0, 8, 9, 101
+PCMU = 0
+PCMA = 8
+G722 = 9
+KEY_EVENT = 101
 _IP_RECVERR = 11
 
 
 def _g711(payload_type):
     code = np.arange(256) ^ (0xFF if payload_type == PCMU else 0x55)
-    exponent, mantissa, negative = code >> 4 & 7, code & 15, code >> 7
+    exponent = code >> 4 & 7
+    mantissa = code & 15
+    negative = code >> 7
     if payload_type == PCMU:
         return np.where(negative, -1, 1) * (((mantissa * 8 + 132) << exponent) - 132)
     size = np.where(exponent, (mantissa * 8 + 132) << exponent, mantissa * 16 + 8)
@@ -52,7 +57,8 @@ class Media:
         self.padding = self.sources = self.extension_words = 0
         self.drops_every = self.echoes = 0
         self.loss = self.jitter_s = 0
-        self._chance, self._delayed = random.Random(1), []
+        self._chance = random.Random(1)
+        self._delayed = []
         self._echoed = 1
         self._key = os.urandom(30) if srtp else b""
         self._sealing = srtp and Session(Policy(self._key, Policy.SSRC_ANY_OUTBOUND))
@@ -63,8 +69,10 @@ class Media:
         self._socket.setblocking(False)
         self._socket.setsockopt(socket.IPPROTO_IP, _IP_RECVERR, 1)
         self.port = self._socket.getsockname()[1]
-        self.peer, self._peer_has_left = None, False
-        self._queue, self._received = [], [silence(0)]
+        self.peer = None
+        self._peer_has_left = False
+        self._queue = []
+        self._received = [silence(0)]
         self._sequence = self._timestamp = 1000
         self._open = True
         self._thread = threading.Thread(target=self._run)
@@ -102,7 +110,8 @@ class Media:
         return np.concatenate(self._received[-round(last_s / FRAME_S) if last_s else 0 :])
 
     def _run(self):
-        due, key_began = time.monotonic(), None
+        due = time.monotonic()
+        key_began = None
         while self._open:
             due += FRAME_S
             time.sleep(max(0, due - time.monotonic()))
@@ -113,13 +122,15 @@ class Media:
             item = self._queue.pop(0) if self._queue else silence(FRAME_S)
             if isinstance(item, bytes):
                 is_first = isinstance(item, _FirstEvent)
-                kind, payload = KEY_EVENT | (0x80 if is_first and item[1] < 0x80 else 0), item
+                kind = KEY_EVENT | (0x80 if is_first and item[1] < 0x80 else 0)
+                payload = item
                 stamp = key_began = self._timestamp if is_first else key_began
             else:
                 if self.echoes and self._echoed < len(self._received) - 5:
                     item = item + self.echoes * self._received[self._echoed]
                     self._echoed += 1
-                kind, payload = self.payload_type, encode(item, self.payload_type)
+                kind = self.payload_type
+                payload = encode(item, self.payload_type)
                 stamp = self._timestamp
             self._sequence += 1
             if not self.drops_every or self._sequence % self.drops_every:
@@ -127,7 +138,9 @@ class Media:
 
     def _packet(self, kind, stamp, payload):
         """Whatever is not payload is zeros, which in G.711 are loud."""
-        flags, extras, padding = 0x80 | self.sources, bytes(4 * self.sources), b""
+        flags = 0x80 | self.sources
+        extras = bytes(4 * self.sources)
+        padding = b""
         if words := self.extension_words:
             flags |= 0x10
             extras += struct.pack("!HH", 0xBEDE, words) + bytes(4 * words)
@@ -165,7 +178,8 @@ class Media:
                         continue
                     packet = self._opening.unprotect(packet)
                 if kind in (PCMU, PCMA):
-                    self.peer, self._peer_has_left = sender, False
+                    self.peer = sender
+                    self._peer_has_left = False
                     self._received.append(decode(packet[12:], kind))
                 elif kind == KEY_EVENT:
                     self.keys_received.append(packet[12])

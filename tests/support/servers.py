@@ -35,8 +35,10 @@ class Postgres:
         self._programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
         if not self._programs:
             pytest.skip("postgresql is not installed")
-        self._folder, self._port = Path(tempfile.mkdtemp()), free_port()
-        self._names, self._running = itertools.count(), contextlib.ExitStack()
+        self._folder = Path(tempfile.mkdtemp())
+        self._port = free_port()
+        self._names = itertools.count()
+        self._running = contextlib.ExitStack()
         # It refuses to run as root.
         self._as = {"cwd": "/"} | ({} if os.geteuid() else {"user": "postgres"})
         if "user" in self._as:
@@ -78,7 +80,8 @@ def kamailio(folder, nodes):
     program = shutil.which("kamailio", path=f"{os.environ['PATH']}:/usr/sbin")
     if not program:
         pytest.skip("kamailio is not installed")
-    address, listed = f"127.0.0.1:{free_port()}", folder / "dispatcher.list"
+    address = f"127.0.0.1:{free_port()}"
+    listed = folder / "dispatcher.list"
     listed.write_text("".join(f"1 sip:{node}\n" for node in nodes))
     command = [program, "-DD", "-E", "-f", SHIPPED / "cluster" / "kamailio.cfg", "-Y", folder]
     command += ["-A", f"LISTEN=udp:{address}", "-A", "PBX=127.0.0.1/32", "-A", f'NODES="{listed}"']
@@ -91,7 +94,8 @@ def prometheus(folder, target):
     """With the shipped config and rules. Gives a function that asks its API."""
     needs("prometheus")
     shutil.copytree(SHIPPED / "monitoring", folder, dirs_exist_ok=True)
-    config, address = folder / "prometheus.yml", f"127.0.0.1:{free_port()}"
+    config = folder / "prometheus.yml"
+    address = f"127.0.0.1:{free_port()}"
     config.write_text(config.read_text().replace("127.0.0.1:8080", target).replace("15s", "1s"))
 
     def ask(route, **parameters):

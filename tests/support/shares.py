@@ -7,7 +7,9 @@ each daemon gets a session, in which its own priorities keep their meaning.
 import contextlib
 from pathlib import Path
 
-ON_A_CALL, STARTING, WHATEVER_IS_LEFT = 0, 6, 19
+ON_A_CALL = 0
+STARTING = 6
+WHATEVER_IS_LEFT = 19
 
 
 def set_share(pid, niceness):

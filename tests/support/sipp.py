@@ -194,7 +194,8 @@ class Sipp:
         host="127.0.0.1",
     ):
         needs("sipp")
-        self.media, self.number = media, number
+        self.media = media
+        self.number = number
         self._via = via
         self._cues = 0
         self._port = public = port or free_port()

@@ -20,7 +20,8 @@ class Tunnel:
         context.load_cert_chain(pem)
         context.load_verify_locations(pem)
         self._inward, self._outward = (context, None) if serves_tls else (None, context)
-        self._onward, self._is_open = onward, True
+        self._onward = onward
+        self._is_open = True
         listening = socket.create_server(("127.0.0.1", port))
         self._thread = threading.Thread(target=asyncio.run, args=[self._serve(listening)])
         self._thread.start()

@@ -26,13 +26,18 @@ class LoudnessForVoice:
 
 class FakeLeg:
     def __init__(self, number="2025550123", headers=None, target=None):
-        self.number, self.headers, self.target = number, headers or {}, target
+        self.number = number
+        self.headers = headers or {}
+        self.target = target
         self.sends_audio = True
-        self.referred_to, self.written, self.pressed = [], [], []
+        self.referred_to = []
+        self.written = []
+        self.pressed = []
         self.refused = self.hung_up = False
         self.flushes = 0
         self.words = {}
-        self._events, self._audio = [], []
+        self._events = []
+        self._audio = []
 
     def signal(self, *events):
         self._events += events
@@ -62,7 +67,8 @@ class FakeLeg:
         return bool(self._audio)
 
     def events(self):
-        events, self._events = self._events, []
+        events = self._events
+        self._events = []
         return events
 
     def read(self):
@@ -107,7 +113,8 @@ class VirtualClinic:
         self.snapshot = dataclasses.replace(snapshot, settings=Settings(**merged))
         self.now = 0.0
         self.workers_alive = self.workers_answer = True
-        self.dialled, self.records = [], []
+        self.dialled = []
+        self.records = []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
         self.context = CallContext(
             self.snapshot, audio, classifier, self, self.records.append, lambda: self.workers_alive

@@ -16,7 +16,10 @@ class VirtualAssistant(VirtualClinic):
 
     def __init__(self, practice):
         snapshot = practice.text_calls.snapshot
-        self.practice, self.jobs, self.unanswered, self.voiced = practice, [], set(), []
+        self.practice = practice
+        self.jobs = []
+        self.unanswered = set()
+        self.voiced = []
         self.voice_works = True
         super().__init__(snapshot)
         asr = snapshot.settings.asr.model_copy(update={"second_model": ""})

@@ -40,11 +40,16 @@ class Outbound:
     """Each piece of the agent's speech lasts `piece_s`."""
 
     def __init__(self, practice):
-        self.practice, self.store = practice, practice.store
+        self.practice = practice
+        self.store = practice.store
         self.dispatcher = Dispatcher(practice.back.orders)
-        self.now, self.later, self.passes, self.piece_s = 0.0, timedelta(), 0, 0.1
+        self.now = 0.0
+        self.later = timedelta()
+        self.passes = 0
+        self.piece_s = 0.1
         self.hears = True
-        self.legs, self.record = [], None
+        self.legs = []
+        self.record = None
         text_calls = practice.text_calls
         services = AssistantServices(text_calls.language, self._ask, self._speak)
         self.request_to_accept = tone(1, {900: -15})
@@ -83,7 +88,8 @@ class Outbound:
 
     def next_call(self, *, answers=True):
         job = self.dispatcher.next_dial(self.clock)
-        self.id, self.legs = job.dial_id, []
+        self.id = job.dial_id
+        self.legs = []
         self.call = OutboundCall(job, self.context, self.now)
         self.wait(0.1)
         self.far = self.legs[0]

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body, status = self.rfile.read(int(self.headers["Content-Length"])), self.server.status
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        status = self.server.status
         self.server.posts.append((status, self.headers, body))
         is_form = "json" not in self.headers["Content-Type"]
         self.server.bodies.append(dict(parse_qsl(body.decode())) if is_form else json.loads(body))
@@ -21,7 +22,10 @@ class _Handler(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def receiving(status):
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.posts, server.bodies, server.paths, server.status = [], [], [], status
+        server.posts = []
+        server.bodies = []
+        server.paths = []
+        server.status = status
         server.url = f"http://127.0.0.1:{server.server_port}/alerts"
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         try:

@@ -32,7 +32,8 @@ def test_systemd_knows_every_key(tmp_path):
     ("can_hear", "calls", "is_fed"), [(True, 0, True), (False, 0, False), (False, 1, True)]
 )
 def test_a_line_that_stays_deaf_is_restarted_but_not_under_a_caller(can_hear, calls, is_fed):
-    manager, told = SystemdNotifier(), []
+    manager = SystemdNotifier()
+    told = []
     manager.tell = lambda *facts: told.append("WATCHDOG=1" in facts)
     for now in (0, 60, 120):
         manager.tick(now, can_hear=can_hear, calls=calls, draining=False)

@@ -40,7 +40,8 @@ def _config_files(folder: Path, settings: Settings) -> Iterator[Path]:
 
 
 def back_up(engine: Engine, settings: Settings, folder: Path, path: Path) -> None:
-    state, folder = settings.state.dir, folder.absolute()
+    state = settings.state.dir
+    folder = folder.absolute()
     if path.exists():
         raise StoreError(f"{path} exists. Name a new file.")
     with explained(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as name:
@@ -129,16 +130,21 @@ def _replace_postgresql(copy: Engine, engine: Engine) -> None:
 
 
 def _replace_database(scratch: Path, settings: Settings, *, replace: bool) -> Path | None:
-    state, url = settings.state.dir, settings.store.url.get_secret_value()
-    copy, engine, kept = database.open_database(scratch), database.connect(state, url), None
+    state = settings.state.dir
+    url = settings.store.url.get_secret_value()
+    copy = database.open_database(scratch)
+    engine = database.connect(state, url)
+    kept = None
     try:
         try:
-            has_data, is_readable = _has_data(engine, FILE_NAME), True
+            has_data = _has_data(engine, FILE_NAME)
+            is_readable = True
         except (StoreError, DatabaseError):
             # Damaged, or from a newer release. A file can be set aside unread.
             if url:
                 raise
-            has_data, is_readable = True, False
+            has_data = True
+            is_readable = False
         if has_data and not replace:
             raise StoreError("The database has data. With --replace it is set aside and replaced.")
         if has_data and is_readable:

@@ -36,7 +36,8 @@ _LAYOUT = Layout(
     example="Patient ID and Practitioner",
     max_bytes=2_000_000,
 )
-_YES, _NO = ("y", "yes", "true", "x"), ("n", "no", "false")
+_YES = ("y", "yes", "true", "x")
+_NO = ("n", "no", "false")
 _Forms = dict[int, tuple[Patient, Form]]  # one patient's, by line
 
 

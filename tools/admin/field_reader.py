@@ -58,7 +58,8 @@ class FieldReader:
         from clinicline.daemon.dialogue.nlu.understanding import Understanding
         from clinicline.models.embedding import Embedder
 
-        self._snapshot, self._field = snapshot, field
+        self._snapshot = snapshot
+        self._field = field
         self._today = snapshot.settings.clinic.local_time(now).date()
         embedder = Embedder(snapshot.settings.library.embedder())
         self._language = Understanding(snapshot.script, embedder, snapshot.rulebook.reader)

@@ -39,7 +39,9 @@ def read_orders(
     sheet = read_sheet(path, order, encoding, _LAYOUT)
     if not 0 < len(sheet.rows) <= MAX_ROWS:
         raise SheetError(f"{path}: it has {len(sheet.rows):,} rows. Give from 1 to {MAX_ROWS:,}.")
-    known, dials, problems = set(map(_same, orders.dials.unfinished())), [], []
+    known = set(map(_same, orders.dials.unfinished()))
+    dials = []
+    problems = []
     for line, row in sheet.rows:
         try:
             if "overflow" in row:

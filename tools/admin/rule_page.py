@@ -32,7 +32,8 @@ def _condition(when: str) -> str:
 
 
 def _rule(snapshot: Snapshot, rule: Rule) -> Iterator[str]:
-    rulebook, level = snapshot.rulebook, Level[rule.level]
+    rulebook = snapshot.rulebook
+    level = Level[rule.level]
     yield f"\n### {rule.id}\n"
     yield from (f"- **Fires on:** {_condition(when)}" for when in rule.when)
     said_at = Level.emergency if level is Level.clarify else level
@@ -52,7 +53,8 @@ def _rule(snapshot: Snapshot, rule: Rule) -> Iterator[str]:
 
 
 def _lines(snapshot: Snapshot) -> Iterator[str]:
-    source, review = snapshot.rulebook.source, snapshot.review
+    source = snapshot.rulebook.source
+    review = snapshot.review
     yield f"# Triage rules of {_text(snapshot.settings.clinic.name)}\n"
     if review and not snapshot.review_warning:
         yield f"Version {snapshot.triage_digest}, reviewed by {_text(review.by)} on {review.date}."

@@ -40,7 +40,9 @@ class TriageChecker:
                 return self.check_audio(read_recording(case.audio))
             except RecordingError as error:
                 raise CaseError(f"{case.place}: {error}".removeprefix(": ")) from None
-        triage, gravest, before = Triage(self.snapshot.rulebook, self.classifier), None, ""
+        triage = Triage(self.snapshot.rulebook, self.classifier)
+        gravest = None
+        before = ""
         for turn in case.turns or [case.text or ""]:
             triage.hear_turn(turn, before)
             # Each turn is a sentence, though a phrase may still run across the pause.
@@ -52,7 +54,8 @@ class TriageChecker:
     def check_audio(self, pcm: "Pcm") -> Verdict:
         from clinicline.dsp import stress
 
-        at, gravest = None, None
+        at = None
+        gravest = None
         for at, gravest in self.ear.findings(pcm):  # noqa: B007
             if gravest.level is Level.emergency:
                 break
@@ -63,7 +66,8 @@ class TriageChecker:
         }
 
     def _verdict(self, finding: Finding | None, triage: Triage) -> Verdict:
-        level, rulebook = finding.level if finding else Level.routine, self.snapshot.rulebook
+        level = finding.level if finding else Level.routine
+        rulebook = self.snapshot.rulebook
         says = None
         if finding and level is Level.clarify:
             says = rulebook.question(finding.rule)

@@ -54,7 +54,8 @@ WAITS = "waits"
 
 
 async def _run_waits(phones: Phones, staff: str) -> Figures:
-    real, harmless = record(script.DOUBTFUL), record([(s, "") for s in script.EXPLAINED_AWAY])
+    real = record(script.DOUBTFUL)
+    harmless = record([(s, "") for s in script.EXPLAINED_AWAY])
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         with_a_short_greeting(Path(folder))
         with LocalDaemon(Path(folder), staff, SETTINGS | NO_FLOWS) as daemon:
@@ -139,7 +140,8 @@ def main(names: tuple[str, ...]) -> None:
     """Runs the named benchmarks, or all. Exits 1 if a target is not met."""
     click.echo(f"{len(os.sched_getaffinity(0))} cores. Recording the callers...")
     with reporting():
-        trials, routine = record(script.EMERGENCIES), record([(s, "") for s in script.ROUTINE])
+        trials = record(script.EMERGENCIES)
+        routine = record([(s, "") for s in script.ROUTINE])
     speech = [trial.words.pcm for trial in routine]
     dsp_share = share_of_a_core(speech, talking=0.5)
     click.echo(f"DSP when neither side ever pauses: {share_of_a_core(speech, talking=1):.2%}\n")

@@ -86,16 +86,19 @@ def _cost(cases: list[LabelledCase]) -> None:
     """One endless call, whose every partial is a full window with the most context."""
     checker = _checker()
     words = " ".join(case.text or "" for case in cases).split() * 10
-    triage, took_ms = Triage(checker.snapshot.rulebook, checker.classifier), []
+    triage = Triage(checker.snapshot.rulebook, checker.classifier)
+    took_ms = []
     for number in range(_PARTIALS):
         at = 40 + 5 * number
-        text, before = " ".join(words[at : at + 15]), " ".join(words[at - 40 : at])
+        text = " ".join(words[at : at + 15])
+        before = " ".join(words[at - 40 : at])
         began = time.perf_counter()
         triage.hear(text, before, stretch=number // 3, ear=0, extent=number)
         triage.findings()
         took_ms.append((time.perf_counter() - began) * 1000)
     for name, part in {"first": took_ms[:500], "last": took_ms[-500:]}.items():
-        median, high = statistics.median(part), np.percentile(part, 99)
+        median = statistics.median(part)
+        high = np.percentile(part, 99)
         click.echo(
             f"The {name} 500 of {_PARTIALS} partials: median {median:.1f}, p99 {high:.1f} ms"
         )
@@ -103,14 +106,16 @@ def _cost(cases: list[LabelledCase]) -> None:
 
 def _unseen_conditions() -> None:
     """The classifier alone, retrained without any example of the conditions it is scored on."""
-    checker, cases = _checker(), shipped_cases()
+    checker = _checker()
+    cases = shipped_cases()
     sizes = Counter(case.topic for case in cases if case.level == "emergency")
     both_ways = {case.topic for case in cases if case.level == "routine"}
     topics = sorted(topic for topic in both_ways if sizes[topic] >= _COMMON_TOPIC)
     held_out = topics[1::_HELD_OUT_EVERY]
     embedder = Embedder(checker.snapshot.settings.library.embedder())
     weights = train([case for case in cases if case.topic not in held_out], embedder)
-    classifier, limits = Classifier(weights, embedder), checker.snapshot.rulebook.source.classifier
+    classifier = Classifier(weights, embedder)
+    limits = checker.snapshot.rulebook.source.classifier
     click.echo(f"Held out: {', '.join(held_out)}")
     for level in ("emergency", "routine"):
         texts = [

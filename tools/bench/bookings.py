@@ -65,7 +65,8 @@ def _recorded(cases: list[Case]) -> list[dict[str, Pcm]]:
             "dose": "Just as it says on the label.",
             "spelt": f"{first}. {last}.",
         }
-        speak, pause_s = voices[number % len(voices)], _HESITATIONS_S[number % len(_HESITATIONS_S)]
+        speak = voices[number % len(voices)]
+        pause_s = _HESITATIONS_S[number % len(_HESITATIONS_S)]
         lines = {name: hesitant(speak, text, pause_s) for name, text in texts.items()}
         again = {f"{name}{_AGAIN}": texts[name].replace("|", "") for name in _SAID_AGAIN}
         again |= {f"yes{_AGAIN}": "Yes.", f"no_more{_AGAIN}": "No, thank you."}
@@ -79,7 +80,8 @@ def _suits(case: Case, day: str, is_morning: bool) -> bool:
 
 def _choose(case: Case, said: set[str], record: Record) -> str:
     """Asked a second time, a person speaks afresh and without hesitating, and says a plain yes."""
-    line, heard = _answer(case, record), record["transcript"][-1]["text"]
+    line = _answer(case, record)
+    heard = record["transcript"][-1]["text"]
     is_again = line in said and (line != "yes" or "yes or no" in heard)
     said.add(line)
     return f"{line}{_AGAIN}" if is_again and line in (*_SAID_AGAIN, "yes", "no_more") else line
@@ -87,7 +89,8 @@ def _choose(case: Case, said: set[str], record: Record) -> str:
 
 def _answer(case: Case, record: Record) -> str:
     """As a patient would, it says no to a read-back or an offer that is wrong."""
-    asking, heard = record["state"]["asking"], record["transcript"][-1]["text"]
+    asking = record["state"]["asking"]
+    heard = record["transcript"][-1]["text"]
     booked = any(event["type"] == "booked" for event in record["events"])
     if asking == "confirm":
         # By ear: the read-back has the recogniser's spelling, and not the record's.
@@ -126,7 +129,8 @@ async def _seat(
 
 
 async def _run(cases: list[Case], at_once: int) -> dict[int, BookingCall]:
-    work, done = enumerate(zip(cases, _recorded(cases), strict=True)), dict[int, BookingCall]()
+    work = enumerate(zip(cases, _recorded(cases), strict=True))
+    done = dict[int, BookingCall]()
     staff = f"127.0.0.1:{free_port()}"
     settings = {"calls.capacity": 16, "desk.loop_window_s": 0}
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
@@ -143,14 +147,16 @@ def _verdict(case: Case, booking: BookingCall) -> str:
     booked = [e for e in (booking.record or {}).get("events", ()) if e["type"] == "booked"]
     if not booked:
         return "incomplete"
-    start, patient = booked[0]["start"], booked[0]["patient_id"]
+    start = booked[0]["start"]
+    patient = booked[0]["patient_id"]
     right = len(booked) == 1 and patient == case["patient"]
     return "booked" if right and _suits(case, start[:10], start[11:] < "12") else "WRONG"
 
 
 def _spread(name: str, times: list[float]) -> None:
     if times:
-        median, high = statistics.median(times), np.percentile(times, 95)
+        median = statistics.median(times)
+        high = np.percentile(times, 95)
         click.echo(f"{name:<28}{len(times):>5}  median {median:4.0f} ms  p95 {high:4.0f} ms")
 
 

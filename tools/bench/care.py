@@ -112,7 +112,8 @@ class SimulatedPatient:
 class Simulation:
     def __init__(self, cases: str, patients: int, declining: int, seed: int) -> None:
         snapshot = load_snapshot(None, demo=True)
-        usual, chance = snapshot.settings, Random(seed)
+        usual = snapshot.settings
+        chance = Random(seed)
         outbound = usual.outbound.model_copy(update={"dial_as": "sip:{number}@127.0.0.1"})
         changes = {
             "care": type(usual.care)(),
@@ -145,7 +146,8 @@ class Simulation:
             self._enrol(key, f"202-555-01{number % 100:02}", chance.sample(_DRUGS, 2))
 
     def _enrol(self, key: str, number: str, drugs: list[str]) -> None:
-        enroller, long_ago = self.office.enroller, date(2025, 1, 1)
+        enroller = self.office.enroller
+        long_ago = date(2025, 1, 1)
         with self._job_runner.engine.begin() as connection:
             names = {"given_name": "Pat", "family_name": key.title()}
             connection.execute(insert(PATIENTS).values(id=key, birth_date=_BORN, **names))
@@ -182,7 +184,8 @@ class Simulation:
             return
         person.begin_a_week()
         call = self._text_calls.call(self._job_runner, now).place(errand)
-        line, before = call.greet(), None
+        line = call.greet()
+        before = None
         for _ in range(_MAX_TURNS):
             if line["outcome"]:
                 break
@@ -225,7 +228,9 @@ class Simulation:
 def main(cases: str, patients: int, declining: int, weeks: int, seed: int) -> None:
     """A decline counts as found only if its own trend is flagged."""
     (clinic := Simulation(cases, patients, declining, seed)).run(weeks)
-    found, stable, repeats = Counter[str](), 0, 0
+    found = Counter[str]()
+    stable = 0
+    repeats = 0
     for key, person in clinic.people.items():
         flags = clinic.flagged(key)
         found[person.decline] += _RULES.get(person.decline) in flags

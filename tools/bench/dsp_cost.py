@@ -22,7 +22,9 @@ def share_of_a_core(sentences: Sequence[Pcm], *, talking: float) -> float:
         pause = noise.normal(0, 20, round(len(sentence) * (1 / talking - 1)))
         parts += [sentence, pause.astype(np.int16)]
     pcm = np.concatenate(parts)
-    framer, keypad, hearing = Framer(0), Keypad(), AudioPreprocessor()
+    framer = Framer(0)
+    keypad = Keypad()
+    hearing = AudioPreprocessor()
     hearing.expect_echo(np.concatenate([*reversed(sentences)] * round(1 / talking)), 0)
     packets = len(pcm) // FRAME
     began = time.process_time()

@@ -92,7 +92,8 @@ async def with_the_desk(
             await caller.say(sentence := chance.choice(sentences).words.pcm)
             await asyncio.sleep(len(sentence) / RATE * chance.uniform(0.5, 1.5))
 
-    callers, talking = [], Tasks()
+    callers = []
+    talking = Tasks()
     try:
         for seat in range(calls):
             callers.append(caller := await phones.call(daemon.sip, f"20255501{50 + seat}"))
@@ -138,7 +139,8 @@ async def measure(
     trials: Sequence[Trial],
     routine: Sequence[Trial],
 ) -> Figures:
-    figures, chance = Figures(), random.Random(calls)
+    figures = Figures()
+    chance = random.Random(calls)
     others = [
         asyncio.create_task(_chatter(phones, daemon, seat, routine, figures))
         for seat in range(calls - 1)

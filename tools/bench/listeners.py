@@ -43,12 +43,14 @@ def flags_for(office: InProcessOffice, case: dict[str, Any]) -> set[str]:
 
 
 def _flags(text_calls: TextCalls, name: str, *, show: bool) -> None:
-    snapshot, tally = text_calls.snapshot, Counter[str]()
+    snapshot = text_calls.snapshot
+    tally = Counter[str]()
     job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
     office = InProcessOffice(job_runner, snapshot, text_calls.listener_pool, sends=False)
     owner = {signal: spec.name for spec in snapshot.listeners for signal in spec.source.signal}
     for case in rows(f"listeners_{name}"):
-        wanted, flagged = set(case["signals"]), flags_for(office, case)
+        wanted = set(case["signals"])
+        flagged = flags_for(office, case)
         tally.update({"calls": 1, "extra": len(flagged - wanted)})
         for signal in wanted:
             kind = "safety" if signal in SAFETY else "other"
@@ -68,7 +70,8 @@ def _flags(text_calls: TextCalls, name: str, *, show: bool) -> None:
 
 
 def _doses(text_calls: TextCalls, name: str, *, show: bool) -> None:
-    snapshot, tally = text_calls.snapshot, Counter[tuple[bool, bool]]()
+    snapshot = text_calls.snapshot
+    tally = Counter[tuple[bool, bool]]()
     job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
     for case in rows(f"doses_{name}"):
         call = text_calls.call(job_runner, None)

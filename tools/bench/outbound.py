@@ -40,8 +40,10 @@ from clinicline.tools.sim.phones import phones_at
 from clinicline.tools.sim.ports import free_port
 
 _VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
-_FREE_TEXT, _SAME_TEXT = ("denial_reason", "cause"), 80
-_LONGEST_S, _LONG_HOLD_MINUTES = 3600, 30
+_FREE_TEXT = ("denial_reason", "cause")
+_SAME_TEXT = 80
+_LONGEST_S = 3600
+_LONG_HOLD_MINUTES = 30
 _HOLDS = range(1100, 1110)
 
 
@@ -121,7 +123,8 @@ def _daemon(at_once: int) -> Iterator[tuple[LocalDaemon, Store]]:
 
 def _report(calls: list[PlacedCall]) -> None:
     for call in calls:
-        wrong, result = call.wrong("confirmed") | call.wrong("unconfirmed"), call.result
+        wrong = call.wrong("confirmed") | call.wrong("unconfirmed")
+        result = call.result
         if wrong or result["outcome"] != "complete":
             missing = " ".join(result["missing"])
             click.echo(
@@ -216,7 +219,8 @@ def _cpu_s(daemon: LocalDaemon) -> float:
 def _emergencies(folder: Path, sip: str) -> Figures:
     """In a process of its own, which has room for only one SIP stack."""
     daemon = LocalDaemon(folder, "127.0.0.1:9")
-    daemon.sip, trials = sip, record(script.EMERGENCIES)[::2]
+    daemon.sip = sip
+    trials = record(script.EMERGENCIES)[::2]
 
     async def run() -> Figures:
         async with phones_at(f"127.0.0.1:{free_port()}") as phones:
@@ -248,7 +252,8 @@ def holds(latency: bool) -> None:
             for office in offices:
                 queue_call(phones, daemon, office, _task(office.seed), office.seed % 100)
             await asyncio.sleep(210)
-            cpu_s, began = _cpu_s(daemon), time.monotonic()
+            cpu_s = _cpu_s(daemon)
+            began = time.monotonic()
             await asyncio.sleep(60)
             share = (_cpu_s(daemon) - cpu_s) / (time.monotonic() - began)
             calls = filter(None, (store.call(d["current_call"]) for d in store.dials.unfinished()))

@@ -116,9 +116,11 @@ def _fill(bench: RecallBench, store: Store, patients: int, calls: int) -> None:
             by_call[row["patient_id"]][row["call_id"]][part].append(dict(row))
     histories = [list(each.values()) for each in by_call.values()]
     for call in range(calls):
-        new_facts, new_links = [], []
+        new_facts = []
+        new_links = []
         for number in range(patients):
-            history, key = histories[number % len(histories)], f"{number}c{call}"
+            history = histories[number % len(histories)]
+            key = f"{number}c{call}"
             own = {"call_id": key, "patient_id": f"n{number}"}
             its_facts, its_links = history[call % len(history)]
             new_facts += [
@@ -136,13 +138,16 @@ def _fill(bench: RecallBench, store: Store, patients: int, calls: int) -> None:
 @click.option("--calls", default=50)
 def speed(patients: int, calls: int) -> None:
     """From the question to the five facts, on SQLite. Each patient is asked about once."""
-    bench, times = RecallBench("development"), []
+    bench = RecallBench("development")
+    times = []
     with tempfile.TemporaryDirectory() as folder:
         _fill(bench, store := Store(Path(folder)), patients, calls)
-        memory, chance = Memory(store, bench.snapshot), random.Random(1)
+        memory = Memory(store, bench.snapshot)
+        chance = random.Random(1)
         for number in chance.sample(range(patients), min(patients, 300)):
             like, case = bench.cases[number % len(bench.cases)]
-            patient, began = replace(like, id=f"n{number}"), time.perf_counter()
+            patient = replace(like, id=f"n{number}")
+            began = time.perf_counter()
             assert (
                 len(memory.recall(patient, chance.choice(case["questions"])["question"], _TOP))
                 == _TOP

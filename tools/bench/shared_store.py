@@ -12,7 +12,9 @@ from clinicline.daemon.records.types import CallRecord, TranscriptLine, new_id
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.store import Store
 
-_NODES, _SECONDS, _LINES = 8, 20, 40
+_NODES = 8
+_SECONDS = 20
+_LINES = 40
 _WORDS = "I would like to book a check up with Doctor Miller, next Tuesday morning."
 
 
@@ -23,7 +25,9 @@ def _open(state: str, url: str) -> Store:
 def _node(url: str) -> float:
     """Each call is saved again at every line, and then read back, as the listeners do."""
     with tempfile.TemporaryDirectory() as state:
-        store, saves, began = _open(state, url), 0, time.monotonic()
+        store = _open(state, url)
+        saves = 0
+        began = time.monotonic()
         while time.monotonic() - began < _SECONDS:
             call = CallRecord(
                 id=new_id(),

@@ -75,8 +75,11 @@ def _use(daemon: LocalDaemon) -> Use:
 
 class Soak:
     def __init__(self, phones: Phones, daemon: LocalDaemon, said: dict[str, Pcm]) -> None:
-        self.call_seconds, self.long_call_lasted = 0.0, False
-        self._phones, self._daemon, self._said = phones, daemon, said
+        self.call_seconds = 0.0
+        self.long_call_lasted = False
+        self._phones = phones
+        self._daemon = daemon
+        self._said = said
 
     async def _seat(self, numbers: Iterator[int]) -> None:
         for number in numbers:
@@ -96,8 +99,10 @@ class Soak:
         await asyncio.gather(*(self._seat(shared) for _ in range(_SEATS)))
 
     async def long_call(self, minutes: float) -> None:
-        caller, began = await self._phones.call(self._daemon.sip, "2025550101"), time.monotonic()
-        ends, turns = began + 60 * minutes, 0
+        caller = await self._phones.call(self._daemon.sip, "2025550101")
+        began = time.monotonic()
+        ends = began + 60 * minutes
+        turns = 0
         for words in itertools.cycle(_LONG):
             if time.monotonic() > ends or caller.handover or not caller.is_up:
                 break
@@ -119,12 +124,14 @@ class Soak:
 
 
 async def _soak(folder: Path, calls: int, minutes: float) -> dict[str, bool]:
-    settings, staff = load_settings(None), f"127.0.0.1:{free_port()}"
+    settings = load_settings(None)
+    staff = f"127.0.0.1:{free_port()}"
     speak = Voice(settings.library.voice(settings.tts.voice)).speak
     said = {words: utterance(speak, words, "").pcm for words in (*_SHORT, *_LONG)}
     with LocalDaemon(folder, staff, _SETTINGS) as daemon:
         async with phones_at(staff) as phones:
-            soak, cpu = Soak(phones, daemon, said), "line_process_cpu_seconds_total"
+            soak = Soak(phones, daemon, said)
+            cpu = "line_process_cpu_seconds_total"
             cpu_s = _metric(daemon, cpu)
             await soak.short_calls(range(calls // 10))
             before = await soak.at_rest()

@@ -39,10 +39,8 @@ def _questions(snapshot: Snapshot, name: str, *, samples: bool) -> None:
     if not samples:
         pages = tuple(dataclasses.replace(page, questions=()) for page in script.pages)
         script = dataclasses.replace(script, pages=pages)
-    text_calls, job_runner = (
-        TextCalls(snapshot),
-        JobRunner(scratch_copy(None), script, snapshot.settings),
-    )
+    text_calls = TextCalls(snapshot)
+    job_runner = JobRunner(scratch_copy(None), script, snapshot.settings)
     tally = {True: Counter[str](), False: Counter[str]()}
     for row in rows(f"questions_{name}"):
         line = text_calls.call(job_runner, _MONDAY).hear(row["text"])
@@ -73,7 +71,8 @@ def _fields(snapshot: Snapshot, public: Path) -> None:
 
 def _births(snapshot: Snapshot, public: Path) -> None:
     """The truth is the corpus's own transcript, read as text."""
-    reader, right = FieldReader(snapshot, "birth_date", _MONDAY), []
+    reader = FieldReader(snapshot, "birth_date", _MONDAY)
+    right = []
     for row in rows_of(public / "an4" / "manifest.jsonl"):
         if row["label"] == "date_of_birth":
             truth = reader.read(TriageCase(text=row["text"]))["value"]
@@ -85,7 +84,8 @@ def _births(snapshot: Snapshot, public: Path) -> None:
 
 
 def _long_call(snapshot: Snapshot) -> None:
-    call, costs = TextCalls(snapshot).call(scratch_copy(None), _MONDAY), []
+    call = TextCalls(snapshot).call(scratch_copy(None), _MONDAY)
+    costs = []
     for text in ("When is my appointment?", "Ruth Alvarez, March 14th 1948", "Yes"):
         call.hear(text)
     for turn in range(_LONG_CALL_TURNS):
@@ -107,7 +107,8 @@ def _long_call(snapshot: Snapshot) -> None:
     help="The folder of public data sets. Without it, fields and births are left out.",
 )
 def main(parts: tuple[str, ...], name: str, public: Path | None) -> None:
-    snapshot, parts = load_snapshot(None, demo=True), parts or _PARTS
+    snapshot = load_snapshot(None, demo=True)
+    parts = parts or _PARTS
     if "questions" in parts:
         _questions(snapshot, name, samples=True)
         _questions(snapshot, name, samples=False)

@@ -142,7 +142,8 @@ def drill(route: str, as_json: bool) -> None:
     """Ring the emergency routes with a test call that a person must accept."""
     with reporting():
         settings = load_settings(config_folder())
-    state, triage = settings.state.dir, settings.triage
+    state = settings.state.dir
+    triage = settings.triage
     now = "day" if settings.clinic.is_open(datetime.now(UTC)) else "night"
     longest_s = 60 + (triage.ring_s + 20) * len(triage.targets("", is_open=False))
     results = []

@@ -118,7 +118,8 @@ def chat(
         if check_in or remind:
             snapshot.check_care_calls()
         settings = snapshot.settings
-        url, state = settings.store.url.get_secret_value(), folder and settings.state.dir
+        url = settings.store.url.get_secret_value()
+        state = folder and settings.state.dir
         has_a_past = state and (url or (state / FILE_NAME).exists())
         store = stack.enter_context(opened_store()) if save or has_a_past else None
         job_runner = JobRunner(
@@ -210,7 +211,8 @@ def import_files(
 
     with reporting(SheetError), opened_store() as store:
         snapshot = load_snapshot(config_folder())
-        script, settings = snapshot.script, snapshot.settings
+        script = snapshot.script
+        settings = snapshot.settings
         of_fhir = [path for path in files if path.suffix.lower() in SUFFIXES]
         sheets = [read_sheet(path, date_order, encoding) for path in files if path not in of_fhir]
         bundles = Bundles(of_fhir, encoding, script.schedule, settings)

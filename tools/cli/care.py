@@ -69,10 +69,8 @@ def timeline(
     from clinicline.daemon.memory.entries import shown
 
     with _office() as office:
-        patient, wanted = (
-            office.enroller.patient(patient_id),
-            [signal.lower() for signal in signals],
-        )
+        patient = office.enroller.patient(patient_id)
+        wanted = [signal.lower() for signal in signals]
         start = (
             office.snapshot.settings.clinic.instant(datetime.fromisoformat(since))
             if since
@@ -156,12 +154,11 @@ def enrol(
                 file, given, enroller, operator(), date_order, encoding, save=not dry_run
             )
         else:
-            patient, form = enroller.patient(given["patient"]), read_form(given)
+            patient = enroller.patient(given["patient"])
+            form = read_form(given)
             with office.store.engine.connect() as connection, connection.begin() as transaction:
-                ids, notes = (
-                    [patient.id],
-                    enroller.save(connection, patient, form, operator(), in_person=True),
-                )
+                ids = [patient.id]
+                notes = enroller.save(connection, patient, form, operator(), in_person=True)
                 if dry_run:
                     transaction.rollback()
         obstacles = {key: why for key in ids if not dry_run and (why := enroller.obstacle(key))}

@@ -59,7 +59,8 @@ def restore(file: Path, replace: bool, with_config: bool) -> None:
 
     os.umask(0o077)
     with reporting(StoreError, StartError):
-        settings, config = load_settings(config_folder()), config_folder() if with_config else None
+        settings = load_settings(config_folder())
+        config = config_folder() if with_config else None
         with control_socket.sole_use_of(settings.state.dir):
             kept = backups.restore(file, settings, config, replace=replace)
             store = Store(settings.state.dir, settings)
@@ -100,12 +101,14 @@ def export(patient_id: str, file: Path, also: tuple[str, ...]) -> None:
 
     with opened_store() as store, reporting(AudioError, OSError):
         settings = load_settings(config_folder())
-        calls, state = _their_calls(store, patient_id, also).sure, settings.state.dir
+        calls = _their_calls(store, patient_id, also).sure
+        state = settings.state.dir
         record = json.dumps(
             PatientExport(store.engine).whole(patient_id, calls), indent=1, default=str
         )
         Audit(store.engine).add(operator(), "exported a patient", patient_id, " ".join(calls))
-        seal, archive = Seal(settings.calls.recording_key), zipfile.ZipFile(file, "x")
+        seal = Seal(settings.calls.recording_key)
+        archive = zipfile.ZipFile(file, "x")
         try:
             with archive:
                 archive.writestr("record.json", record)

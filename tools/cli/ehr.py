@@ -52,7 +52,8 @@ def dry_run(
     from clinicline.daemon.store.audit import Audit
 
     with opened_store() as store, reporting(OSError):
-        settings, recipe = (snapshot := load_live(config_folder())).settings, snapshot.recipe
+        settings = (snapshot := load_live(config_folder())).settings
+        recipe = snapshot.recipe
         if not recipe:
             raise BadInput(
                 "Set screen.recipe. `clinicline init DIR` writes an example, recipe.toml."

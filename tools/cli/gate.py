@@ -114,7 +114,8 @@ def run_scenarios(
     from clinicline.daemon.gate.runner import Candidate, run_gate, text_stage
 
     with reporting(StartError):
-        candidate, stage = Candidate.read(config_folder()), text_stage
+        candidate = Candidate.read(config_folder())
+        stage = text_stage
         if audio:
             from clinicline.tools.sim.audio_player import audio_stage
 

@@ -64,7 +64,8 @@ def grade(call_id: str, as_json: bool) -> None:
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store:
-        call, grades = _ended_call(store, call_id, "the grade of a call"), Grades(store.engine)
+        call = _ended_call(store, call_id, "the grade of a call")
+        grades = Grades(store.engine)
         if not grades.of_call(call_id):
             snapshot, practice = _live(store)
             grades.add(Reviewer(snapshot.settings).review(call, snapshot, practice))
@@ -104,7 +105,8 @@ def correct(call_id: str, code: str, verdict: str, by: str, note: str) -> None:
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store, reporting(LookupError):
-        passed, note = verdict == "pass", click.format_filename(note)
+        passed = verdict == "pass"
+        note = click.format_filename(note)
         Grades(store.engine).correct(call_id, code.upper(), passed=passed, who=by, note=note)
         Audit(store.engine).add(operator(), "checked the grade of", call_id, code.upper())
     click.echo("Recorded.")
@@ -120,8 +122,10 @@ def reviews(as_json: bool) -> None:
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store:
-        grades, state = Grades(store.engine), load_settings(config_folder()).state.dir
-        found, agreed = quality(grades, Versions(state)), agreement(grades)
+        grades = Grades(store.engine)
+        state = load_settings(config_folder()).state.dir
+        found = quality(grades, Versions(state))
+        agreed = agreement(grades)
     if as_json:
         echo_json(asdict(found) | {"agreement": agreed})
     else:

@@ -99,7 +99,8 @@ def dial(
             notes = [f"Columns that were ignored: {', '.join(ignored)}."] * bool(ignored)
             notes += [f"Rows that are in the queue already: {known}."] * bool(known)
         else:
-            dials, notes = [orders.row(read_order(given), operator())], []
+            dials = [orders.row(read_order(given), operator())]
+            notes = []
         if not dry_run:
             orders.dials.add(dials)
             give_way(orders.dials.engine)
@@ -124,7 +125,8 @@ def _delays(orders: "Orders") -> Iterator[str]:
     from clinicline.daemon.outbound.assignment import NumberHistory
     from clinicline.daemon.outbound.dispatcher import Dispatcher
 
-    now, settings = datetime.now(UTC), orders.settings
+    now = datetime.now(UTC)
+    settings = orders.settings
     if (opens := Dispatcher(orders).may_call_from(now, NumberHistory())) > now:
         yield f"Calling hours begin on {settings.clinic.local_time(opens):%A at %H:%M}."
     if not (status := control_socket.ask(settings.state.dir, "status")):
@@ -134,7 +136,8 @@ def _delays(orders: "Orders") -> Iterator[str]:
 
 
 def _awaited(orders: "Orders", dials: list[dict[str, Any]], seconds: float) -> list[dict[str, Any]]:
-    deadline, ids = time.monotonic() + seconds, {each["id"] for each in dials}
+    deadline = time.monotonic() + seconds
+    ids = {each["id"] for each in dials}
     while time.monotonic() < deadline and any(d["id"] in ids for d in orders.dials.unfinished()):
         time.sleep(0.5)
     return list(filter(None, (orders.dials.get(each["id"]) for each in dials)))
@@ -170,10 +173,8 @@ def list_tasks(as_json: bool, as_csv: bool, since: str | None, limit: int | None
     start = datetime.fromisoformat(since).astimezone(UTC) if since else None
     with opened_store() as store:
         dials = store.dials.latest(limit or (None if as_json or as_csv else 50), since=start)
-    rows, keys = (
-        list(map(results.shown, dials)),
-        ("task", "number", "state", "outcome", "next_step"),
-    )
+    rows = list(map(results.shown, dials))
+    keys = ("task", "number", "state", "outcome", "next_step")
     if as_csv:
         click.echo(results.as_csv(dials), nl=False)
     elif as_json:

@@ -140,7 +140,8 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
     from clinicline.daemon.settings.content.outbound import load_outbound_script
 
     with reporting():
-        settings, script = load_settings(folder := optional_folder()), load_outbound_script(folder)
+        settings = load_settings(folder := optional_folder())
+        script = load_outbound_script(folder)
 
         @functools.cache
         def recognizer() -> "Recognizer":

@@ -91,7 +91,8 @@ def status(as_json: bool) -> None:
     if as_json:
         echo_json(found)
         return
-    sip, calls = found["sip"], found["calls"]
+    sip = found["sip"]
+    calls = found["calls"]
     role = {None: "as a trunk", True: "registered", False: "not registered"}[sip["registered"]]
     click.echo(f"{'Ready' if found['ready'] else 'NOT READY'}, pid {found['pid']}")
     for problem in found["problems"]:

@@ -33,7 +33,8 @@ _MAX_TURNS = 12
 
 
 def _play_out(call: TextSession, sample: dict[str, Any], speak: Callable[[str], Pcm]) -> None:
-    call.state.caller_id, lines = sample["from"], list(sample["lines"])
+    call.state.caller_id = sample["from"]
+    lines = list(sample["lines"])
     reply = call.greet()
     for _ in range(_MAX_TURNS):
         if not (text := lines.pop(0) if lines else sample["answers"].get(reply["asking"])):
@@ -47,7 +48,8 @@ def _recording(call: TextSession, speak: Callable[[str], Pcm]) -> bytes:
     last = call.transcript[-1]
     tracks = np.zeros((round(last.at * RATE) + len(speak(last.text)), 2), np.int16)
     for line in call.transcript:
-        start, pcm = round(line.at * RATE), speak(line.text)
+        start = round(line.at * RATE)
+        pcm = speak(line.text)
         tracks[start : start + len(pcm), int(line.speaker == "agent")] = pcm[: len(tracks) - start]
     return tracks.tobytes()
 
@@ -55,12 +57,11 @@ def _recording(call: TextSession, speak: Callable[[str], Pcm]) -> bytes:
 def add_sample_calls(folder: Path, voice: Voice) -> None:
     """They are typed through the real desk and listeners, and voiced so that evidence can play."""
     make_recording_key(folder)
-    snapshot, speak = load_snapshot(folder), functools.cache(voice.speak)
+    snapshot = load_snapshot(folder)
+    speak = functools.cache(voice.speak)
     (state := folder / "state").mkdir(mode=0o700, exist_ok=True)
-    text_calls, writer = (
-        TextCalls(snapshot),
-        AudioWriter(state, snapshot.settings.calls.recording_key),
-    )
+    text_calls = TextCalls(snapshot)
+    writer = AudioWriter(state, snapshot.settings.calls.recording_key)
     with contextlib.closing(Store(state)) as store, contextlib.closing(writer):
         for row in (SHIPPED / "demo" / "sample_calls.jsonl").read_text().splitlines():
             _play_out(call := text_calls.call(store.engine, None), json.loads(row), speak)

@@ -21,10 +21,8 @@ _LONGEST_S = 420
 
 
 async def _call(daemon: LocalDaemon, store: Store, voice: Path) -> Row:
-    office, studio = (
-        generate(_SEED, "records", Settings().clinic.local_time().date()),
-        Studio([voice]),
-    )
+    office = generate(_SEED, "records", Settings().clinic.local_time().date())
+    studio = Studio([voice])
     studio.prepare(office, ERRAND)
     async with far_phones_at(f"127.0.0.1:{free_port()}", store, studio) as phones:
         return await once_called(

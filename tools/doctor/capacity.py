@@ -24,7 +24,9 @@ _ROUNDS = 4
 
 async def most_that_hold(first: int, holds: Callable[[int], Awaitable[bool]]) -> tuple[int, bool]:
     """The most that held, and whether any number failed. It begins with the configured one."""
-    held, failed, calls = 0, 0, first
+    held = 0
+    failed = 0
+    calls = first
     for _ in range(_ROUNDS):
         if await holds(calls):
             held = calls

@@ -25,7 +25,8 @@ _NOBODY = date(1850, 1, 1)
 
 
 def _visits(practice: FhirPractice, able: Capabilities, snapshot: Snapshot) -> Iterator[Check]:
-    name, to_staff = "ehr visits", "each request becomes a task for staff"
+    name = "ehr visits"
+    to_staff = "each request becomes a task for staff"
     if able.obstacle_to_booking == "no_scheduling":
         told = "the next visit can be told, but " * able.searches("Appointment")
         yield Check(name, "warn", f"it has no scheduling: {told}{to_staff}", _ASK)

@@ -18,7 +18,8 @@ from clinicline.tools.cli.service import require_models
 from clinicline.tools.doctor.check import Check
 
 _NOT_SYNCHRONISED = 5  # adjtimex's TIME_ERROR
-_LEAST_GB, _ROOMY_GB = 0.5, 2
+_LEAST_GB = 0.5
+_ROOMY_GB = 2
 
 
 def config(snapshot: Snapshot) -> Iterator[Check]:
@@ -102,7 +103,8 @@ def _health(engine: Engine, place: object) -> Check:
 
 def database(settings: Settings) -> Check:
     """It changes nothing, so it does not migrate."""
-    state, url = settings.state.dir, settings.store.url.get_secret_value()
+    state = settings.state.dir
+    url = settings.store.url.get_secret_value()
     place = "store.url" if url else state / store.FILE_NAME
     try:
         with store.explained(place):

@@ -32,7 +32,8 @@ _HOSTS = Path("/etc/hosts")
 
 
 def engine(settings: Settings) -> Iterator[Check]:
-    sip, capacity = settings.sip, settings.calls.capacity
+    sip = settings.sip
+    capacity = settings.calls.capacity
     try:
         most = load_engine(sip, settings.state.dir).most_legs
     except (EngineError, ConfigError) as error:
@@ -78,7 +79,8 @@ def certificates(settings: Settings) -> Iterator[Check]:
             yield Check(key, "fail", str(error), "The clinicline user must be able to read it.")
             continue
         ends = x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc
-        days, detail = (ends - datetime.now(UTC)).days, f"valid until {ends:%Y-%m-%d}"
+        days = (ends - datetime.now(UTC)).days
+        detail = f"valid until {ends:%Y-%m-%d}"
         if days > _NOTICE_DAYS:
             yield Check(key, "ok", detail)
         else:

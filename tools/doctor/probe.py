@@ -40,7 +40,8 @@ def _connect(sip: SipSettings, host: str, port: int) -> socket.socket:
 
 def options(sip: SipSettings, target: str) -> int:
     """The final status. Raises OSError if none comes."""
-    uri, token = sip.routed(target), secrets.token_hex(8)
+    uri = sip.routed(target)
+    token = secrets.token_hex(8)
     with _connect(sip, *next_hop(sip, target)) as link:
         host, port = link.getsockname()[:2]
         own = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
@@ -54,7 +55,8 @@ def options(sip: SipSettings, target: str) -> int:
             "Max-Forwards: 70",
             "Content-Length: 0\r\n\r\n",
         )
-        deadline, is_sent = time.monotonic() + _WAITS_S, False
+        deadline = time.monotonic() + _WAITS_S
+        is_sent = False
         link.settimeout(_RESENDS_S)
         while time.monotonic() < deadline:
             if not is_sent or sip.transport == "udp":

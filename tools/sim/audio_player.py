@@ -43,7 +43,8 @@ _AGENT_DONE_S = 0.7
 _BREAKS_IN_AFTER_S = 1
 _POLL_S = 0.1
 _SETTLES_S = 10
-_NOISE_BELOW_DB, _LOST = 25, 0.01  # an ordinary mobile call
+_NOISE_BELOW_DB = 25
+_LOST = 0.01  # an ordinary mobile call
 
 
 def _write_folder(candidate: Candidate, folder: Path) -> None:
@@ -51,7 +52,8 @@ def _write_folder(candidate: Candidate, folder: Path) -> None:
     candidate.content.write_to(folder)
     if (schedule := candidate.folder / "schedule.toml").exists():
         shutil.copy(schedule, folder)
-    settings, keys = candidate.settings, json.loads(candidate.content.files[SETTINGS_FILE])
+    settings = candidate.settings
+    keys = json.loads(candidate.content.files[SETTINGS_FILE])
     keys["desk"] |= {"answers_after_hours": settings.desk.answers_after_hours, "loop_window_s": 0}
     for name in ("asr", "tts", "models"):
         keys[name] = getattr(settings, name).model_dump(mode="json", exclude_none=True)
@@ -64,8 +66,12 @@ class _PlayedCall:
     def __init__(
         self, phone: sip.Caller, find: Callable[[], Row | None], voice: Voice, seed: int
     ) -> None:
-        self._phone, self._find, self._voice, self._seed = phone, find, voice, seed
-        self._answered_after, self._turns = -1.0, itertools.count()
+        self._phone = phone
+        self._find = find
+        self._voice = voice
+        self._seed = seed
+        self._answered_after = -1.0
+        self._turns = itertools.count()
 
     @property
     def _goes_on(self) -> bool:
@@ -81,9 +87,11 @@ class _PlayedCall:
             call = await asyncio.to_thread(self._find) or {"transcript": []}
             new = [line for line in call["transcript"] if line["at"] > self._answered_after]
             if new and new[-1]["speaker"] == "agent":
-                began, state = datetime.fromisoformat(call["started_at"]), call["state"]
+                began = datetime.fromisoformat(call["started_at"])
+                state = call["state"]
                 safety = [e["type"] for e in call["events"] if e["type"] in ("clarify", "answer")]
-                asking, subject = state["asking"], state["asking_about"]
+                asking = state["asking"]
+                subject = state["asking_about"]
                 if safety[-1:] == ["clarify"]:
                     asking = subject = "triage"
                 replies = itertools.takewhile(lambda line: line["speaker"] == "agent", new[::-1])
@@ -102,7 +110,8 @@ class _PlayedCall:
 
     async def _say(self, speech: CallerLine, began: datetime, notes: Notes) -> None:
         pcm = trimmed(await asyncio.to_thread(self._voice.speak, speech.text, steady=True))
-        lead_s, lasts_s = LEAD_S * (self._seed > 1), len(pcm) / RATE
+        lead_s = LEAD_S * (self._seed > 1)
+        lasts_s = len(pcm) / RATE
         noise = 1000 * self._seed + next(self._turns)
         sent = over_a_bad_line(pcm, noise, 0.2, _NOISE_BELOW_DB, _LOST) if self._seed > 1 else pcm
         starts_at = _since(began) + lead_s
@@ -141,9 +150,13 @@ class AudioPlayer:
         phones: sip.Phones,
         voices: list[Voice],
     ) -> None:
-        self._daemon, self._snapshot, self._loop = daemon, snapshot, loop
-        self._phones, self._voices = phones, voices
-        self._store, self._numbers = Store(daemon.state), itertools.cycle(range(70, 100))
+        self._daemon = daemon
+        self._snapshot = snapshot
+        self._loop = loop
+        self._phones = phones
+        self._voices = voices
+        self._store = Store(daemon.state)
+        self._numbers = itertools.cycle(range(70, 100))
 
     async def _place(self, notes: Notes, seed: int) -> Row | None:
         number = f"20255501{next(self._numbers)}"
@@ -171,7 +184,8 @@ class AudioPlayer:
     def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence:
         write_whole(self._daemon.folder / CLOCK, scenario.now.isoformat().encode())
         world = Fixtures(self._store.engine, self._snapshot.script.schedule, scenario)
-        notes, began = Notes(caller, _LONGEST_CALL_S), datetime.now(UTC)
+        notes = Notes(caller, _LONGEST_CALL_S)
+        began = datetime.now(UTC)
         try:
             self._loop.run(self._place(notes, seed))
         except (OutOfBounds, sip.CallError) as error:
@@ -188,7 +202,8 @@ def audio_stage(
 ) -> Callable[[Snapshot], contextlib.AbstractContextManager[ScenarioPlayer]]:
     @contextlib.contextmanager
     def opened(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
-        library, staff = candidate.settings.library, f"127.0.0.1:{free_port()}"
+        library = candidate.settings.library
+        staff = f"127.0.0.1:{free_port()}"
         voices = [Voice(library.voice(name, fetch=True)) for name in names or VOICES]
         with (
             tempfile.TemporaryDirectory(prefix="clinicline-gate-") as name,

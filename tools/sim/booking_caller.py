@@ -61,7 +61,8 @@ async def book(
     find: Callable[[], Record | None],
 ) -> BookingCall:
     """Says lines["opening"] over the greeting, and then whichever line `choose` names."""
-    booking, line = BookingCall(), "opening"
+    booking = BookingCall()
+    line = "opening"
     await caller.wait_for_handover(1.2)
     for _ in range(_MAX_TURNS):
         began = time.monotonic()

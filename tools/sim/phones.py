@@ -60,7 +60,9 @@ class Caller:
 
     async def say(self, pcm: Pcm, mark: int = 0) -> float:
         """Speaks in real time. Returns when sample `mark` left, erring early by up to 10 ms."""
-        audio, written, marked_at = self._call.audio, 0, time.monotonic()
+        audio = self._call.audio
+        written = 0
+        marked_at = time.monotonic()
         deadline = marked_at + len(pcm) / RATE + 5
         while self.is_up and (now := time.monotonic()) < deadline:
             with contextlib.suppress(BaresipError):
@@ -139,7 +141,8 @@ class Phones:
 
 @contextlib.asynccontextmanager
 async def sip_stack_at(address: str) -> AsyncIterator[tuple[Runtime, Tasks]]:
-    runtime, tasks = Runtime(), Tasks()
+    runtime = Runtime()
+    tasks = Tasks()
     with rtp_ports() as ports:
         await runtime.start(
             stack_config(SipSettings.model_construct(listen=address, rtp_ports=ports))

@@ -29,7 +29,8 @@ def evaluate(results: Iterable[tuple[LabelledCase, Verdict]]) -> Report:
     A false alarm is a routine case that was transferred or asked.
     """
     groups = defaultdict(list)
-    misses, false_alarms = [], []
+    misses = []
+    false_alarms = []
     for case, verdict in results:
         name = case.level if case.group in ("", case.level) else f"{case.level}: {case.group}"
         groups[name].append(verdict["level"])

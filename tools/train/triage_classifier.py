@@ -68,7 +68,8 @@ def _gradients(
 def _fit_one(sentences: Sequence[Packed], wanted: Array, seed: int) -> Weights:
     """AdamW, with a rate that falls to nothing."""
     chance = np.random.default_rng(seed)
-    width, outputs = sentences[0].shape[1], wanted.shape[1]
+    width = sentences[0].shape[1]
+    outputs = wanted.shape[1]
     weights = {
         "detect": chance.normal(0, 0.03, (width, _HIDDEN)).astype(np.float32),
         "detect_bias": np.zeros(_HIDDEN, np.float32),
@@ -122,7 +123,8 @@ def _varied(examples: Sequence[Example]) -> list[Example]:
     asides = [example.text for example in examples if example.aside] or routine
     rows = list(examples)
     for example in examples:
-        text, aside = example.text, asides[chance.integers(len(asides))]
+        text = example.text
+        aside = asides[chance.integers(len(asides))]
         text = (text, f"{aside} {text}", f"{text} {aside}")[chance.integers(3)]
         rows.append(replace(example, text=_as_misheard(text, chance, fillers)))
     rows += [

@@ -9,7 +9,8 @@ from clinicline.daemon.dialogue.state import LONGEST_WORDS, Value
 from clinicline.daemon.dialogue.turn import Steps, Turn
 
 TELL_CAREGIVER = "tell_caregiver"
-_OFFER, _REMINDER = "offer_help", "reminder"
+_OFFER = "offer_help"
+_REMINDER = "reminder"
 SUBJECTS = (check_in.CHECK_IN, _OFFER, _REMINDER)
 _OFFERED = ("book", "refill", "reschedule", "cancel")
 _GOODBYE_WORDS = 10
@@ -17,7 +18,8 @@ _GOODBYE_WORDS = 10
 
 def _start(turn: Turn, placed: CareCallState, flow: str, said: Utterance) -> None:
     requests.start(turn, flow, said)
-    task, visit = turn.state.open[-1] if turn.state.open else None, placed.errand.visit
+    task = turn.state.open[-1] if turn.state.open else None
+    visit = placed.errand.visit
     if task and visit and task.flow == flow and flow in ("reschedule", "cancel"):
         task.fields["appointment"] = Value(visit, 1, 0, confirmed=flow == "reschedule")
         task.last_offered = visit.slot
@@ -60,7 +62,8 @@ def _wishes(turn: Turn, *, invited: bool) -> dict[str, Utterance]:
 
 def _on_check_in(turn: Turn, placed: CareCallState) -> Steps[None]:
     assert placed.agenda
-    said, care = turn.said, turn.script.care
+    said = turn.said
+    care = turn.script.care
     invited = care.source.question[placed.agenda[0].name].kind == "needs"
     wishes = _wishes(turn, invited=invited)
     if requests.pass_on(turn, list(wishes)):
@@ -97,7 +100,8 @@ def _on_offer(turn: Turn, placed: CareCallState) -> None:
 
 
 def _on_reminder(turn: Turn, placed: CareCallState) -> None:
-    said, wishes = turn.said, _wishes(turn, invited=False)
+    said = turn.said
+    wishes = _wishes(turn, invited=False)
     answer = check_in_answers.yes_or_no(turn.script.care, _REMINDER, said.text)
     if requests.pass_on(turn, list(wishes)):
         return
@@ -116,7 +120,8 @@ def _on_reminder(turn: Turn, placed: CareCallState) -> None:
         return
     else:
         turn.speak(right_party.phrase(turn, "reminder_unclear"))
-    placed.agenda, placed.tries = [], 0
+    placed.agenda = []
+    placed.tries = 0
 
 
 def hear(turn: Turn, placed: CareCallState) -> Steps[None]:
@@ -131,7 +136,8 @@ def hear(turn: Turn, placed: CareCallState) -> Steps[None]:
 
 def step(turn: Turn, placed: CareCallState) -> Steps[bool]:
     """When no request is open. True if it has asked something."""
-    who, errand = turn.state.identity, placed.errand
+    who = turn.state.identity
+    errand = placed.errand
     if (
         placed.stage is CareStage.FINISHED
         or not who.verified
@@ -152,7 +158,8 @@ def step(turn: Turn, placed: CareCallState) -> Steps[bool]:
         placed.agenda = yield from check_in.plan(turn, placed)
     if check_in.ask_next(turn, placed, placed.agenda):
         return True
-    placed.stage, placed.result = CareStage.FINISHED, "finished"
+    placed.stage = CareStage.FINISHED
+    placed.result = "finished"
     turn.state.done.append("gave the reminder" if errand.visit else "finished the check-in")
     if not errand.visit:
         turn.event("check_in_finished")

@@ -33,7 +33,8 @@ def recollect(turn: Turn) -> Steps[PatientHistory]:
 
 
 def _about_a_promise(turn: Turn, name: str, promise: Promise) -> Steps[list[Query]]:
-    key, what = f"promise_{promise.kind}", promise.what
+    key = f"promise_{promise.kind}"
+    what = promise.what
     if promise.kind == "visit" and (start := datetime.fromisoformat(what)) > turn.now:
         try:
             visits = yield Job("appointments", (turn.state.identity.patient.id, turn.now))
@@ -49,7 +50,8 @@ def _about_a_promise(turn: Turn, name: str, promise: Promise) -> Steps[list[Quer
     if promise.kind == "visit":
         what = spoken_forms.month_and_day(datetime.fromisoformat(what).date())
     subject = f"{promise.kind.replace('_', ' ')} {what}".removeprefix("own ").strip()
-    text, ours = right_party.phrase(turn, key, what=what), promise.kind in ("refill", "call_back")
+    text = right_party.phrase(turn, key, what=what)
+    ours = promise.kind in ("refill", "call_back")
     return [Query(name, text, subject, is_open=promise.kind == "own", blames_us=ours)]
 
 
@@ -63,7 +65,8 @@ def _about_medications(turn: Turn, name: str, question: CheckInQuestion) -> Iter
 
 
 def plan(turn: Turn, placed: CareCallState) -> Steps[list[Query]]:
-    care, past = turn.script.care.source, (yield from recollect(turn))
+    care = turn.script.care.source
+    past = yield from recollect(turn)
     agenda: list[Query] = []
     template = placed.errand.template if placed.errand.template in care.template else ""
     turn.event("check_in_began", template=(template := template or next(iter(care.template))))
@@ -94,7 +97,8 @@ def ask_next(turn: Turn, placed: CareCallState, agenda: list[Query]) -> bool:
         if query.only_tells or (query.topic and query.topic.value in turn.state.care.symptoms):
             del agenda[0]
             continue
-        text, name = query.text, f"{query.name}_more" if query.is_more else query.name
+        text = query.text
+        name = f"{query.name}_more" if query.is_more else query.name
         kind = "text" if query.is_open or query.is_more else _READ_AS.get(question.kind, "yes_no")
         if query.is_more and question.kind == "medications":
             kind = "digits"
@@ -106,7 +110,8 @@ def ask_next(turn: Turn, placed: CareCallState, agenda: list[Query]) -> bool:
 
 
 def _read(turn: Turn, query: Query, question: CheckInQuestion) -> str:
-    care, said = turn.script.care, turn.said
+    care = turn.script.care
+    said = turn.said
     if query.is_open or query.is_more:
         return "told" if said.word_count else ""
     counts = question.kind == "medications" or question.signal == "fall"
@@ -121,7 +126,8 @@ def _read(turn: Turn, query: Query, question: CheckInQuestion) -> str:
 
 def take_answer(turn: Turn, placed: CareCallState, agenda: list[Query], *, is_met: bool) -> None:
     """`is_met` if these words have begun a request, or will lead to the offer of one."""
-    query, said = agenda[0], turn.said
+    query = agenda[0]
+    said = turn.said
     question = turn.script.care.source.question[query.name]
     answer = _read(turn, query, question)
     if not (query.topic and answer == "no"):
@@ -131,13 +137,15 @@ def take_answer(turn: Turn, placed: CareCallState, agenda: list[Query], *, is_me
         placed.tries += not is_met
         return
     del agenda[0]
-    placed.tries, more = 0, answer == "yes" and bool(question.more)
+    placed.tries = 0
+    more = answer == "yes" and bool(question.more)
     is_concern = answer in ("yes", "low") if question.kind != "promises" else False
     is_concern |= query.blames_us and answer == "no"
     facts: dict[str, object] = {}
     if question.kind == "medications" and not query.is_open:
         days = check_in_answers.days_missed(said.text, asked=query.is_more)
-        facts["days"], more = 0 if answer == "no" else days, more and not days
+        facts["days"] = 0 if answer == "no" else days
+        more = more and not days
     elif question.kind == "needs":
         more = more and not is_met and said.word_count < _SAYS_WHAT_WORDS
         is_concern = (is_concern or query.is_more) and not (is_met or more)

@@ -24,7 +24,9 @@ _GOES_ON = re.compile(
 
 def _adds_to_the_answer(turn: Turn) -> bool:
     """ "Oh, and another at night" comes after the agent has moved on."""
-    state, formulary, text = turn.state, turn.language.formulary, turn.said.text
+    state = turn.state
+    formulary = turn.language.formulary
+    text = turn.said.text
     if not (last := state.care.last_answer) or last.line != state.lines - 1:
         return False
     words = f"{last.words.rstrip('.')}, {text}"
@@ -41,7 +43,9 @@ def _adds_to_the_answer(turn: Turn) -> bool:
 
 def _note_symptoms(turn: Turn) -> bool:
     """And any dose that was not asked about. True if a symptom is new."""
-    said, care, formulary = turn.said, turn.state.care, turn.language.formulary
+    said = turn.said
+    care = turn.state.care
+    formulary = turn.language.formulary
     if turn.state.asking.subject != "dose" and not _adds_to_the_answer(turn):
         about = next(iter(formulary.named(turn.state.asking.text)), "")
         reported = care.reported | formulary.reported(said.text, about)
@@ -75,14 +79,17 @@ def to_nurse(turn: Turn, reason: str) -> None:
 def _settle(turn: Turn, drug: Medication, verdict: Verdict, words: str) -> None:
     care = turn.state.care
     care.last_answer = DoseAnswer(drug, words[:LONGEST_WORDS], turn.state.lines)
-    care.doses[drug.name], care.asked_about = verdict, None
+    care.doses[drug.name] = verdict
+    care.asked_about = None
     turn.event("dose", drug=drug.name, verdict=verdict.value, tries=care.tries)
     turn.say("dose_noted")
 
 
 def step(turn: Turn) -> bool:
     """Before anything else. True if it has replied."""
-    care, formulary, who = turn.state.care, turn.language.formulary, turn.state.identity
+    care = turn.state.care
+    formulary = turn.language.formulary
+    who = turn.state.identity
     drugs = who.patient.medications if who.verified else ()
     for called, dose in care.reported.items():
         name, verdict = formulary.judged(called, dose, drugs)
@@ -102,7 +109,9 @@ def step(turn: Turn) -> bool:
             drug = formulary.likeliest((n for n, seen in care.symptoms.items() if not seen), drugs)
         care.symptoms = dict.fromkeys(care.symptoms, True)
         if drug and drug.name not in care.doses and care.questions < _MAX_QUESTIONS:
-            care.asked_about, care.so_far, care.tries = drug, None, 0
+            care.asked_about = drug
+            care.so_far = None
+            care.tries = 0
             care.questions += 1
     if not care.asked_about:
         return False
@@ -114,7 +123,8 @@ def step(turn: Turn) -> bool:
 
 def take_answer(turn: Turn, *, aside: bool) -> bool:
     """False if it was about something else, which the rest of the desk may understand."""
-    care, formulary = turn.state.care, turn.language.formulary
+    care = turn.state.care
+    formulary = turn.language.formulary
     if not (drug := care.asked_about):
         return False
     readings = []
@@ -153,8 +163,10 @@ def _take_wishes_beside(turn: Turn) -> None:
 def hear(turn: Turn, wanted: Requests) -> tuple[bool, Requests, bool | None]:
     """Whether a symptom is new; the requests that remain; and, if there is no more to do with
     this turn, whether it was understood."""
-    state, said = turn.state, turn.said
-    unwell, intents = _note_symptoms(turn), {name for name, _ in wanted}
+    state = turn.state
+    said = turn.said
+    unwell = _note_symptoms(turn)
+    intents = {name for name, _ in wanted}
     if state.asking.subject == "dose":
         aside = bool(intents - {"clinical", "refill", "goodbye"}) or (said.asks and bool(intents))
         if take_answer(turn, aside=aside):

@@ -23,7 +23,9 @@ _SAME_AGAIN_WORDS = 6
 
 def medications(turn: Turn, said: Utterance) -> str | None:
     """The patient's own list is short, so in an answer a rougher likeness to it will do."""
-    language, who, asking = turn.language, turn.state.identity, turn.state.asking
+    language = turn.language
+    who = turn.state.identity
+    asking = turn.state.asking
     spec = turn.script.flows.field.get(asking.subject)
     expected = spec and spec.kind == "medication" and not said.agrees and said.other_words
     found = language.drugs.find(said.spelt_out)
@@ -69,7 +71,8 @@ def _bring_up_last_time(turn: Turn, task: Task) -> Steps[None]:
 
 
 def take_answer(turn: Turn, task: Task, name: str) -> bool:
-    spec, said = turn.script.flows.field[name], turn.said
+    spec = turn.script.flows.field[name]
+    said = turn.said
     value: Value[Any] | None = turn.read(lambda each: parse(turn, spec.kind, each))
     unknown_drug = spec.kind == "medication" and said.word_count <= _LONGEST_UNKNOWN_DRUG_WORDS
     if not value and unknown_drug and turn.state.misses and not said.cues & {"yes", "no", "doubt"}:
@@ -123,7 +126,9 @@ def settle(task: Task, name: str, other: Value[Any] | None, *, agrees: bool | No
 
 def on_read_back(turn: Turn, task: Task, name: str) -> bool:
     """False if the caller neither agreed, nor disagreed, nor gave another value."""
-    spec, said, held = turn.script.flows.field[name], turn.said, task.fields[name]
+    spec = turn.script.flows.field[name]
+    said = turn.said
+    held = task.fields[name]
     other: Value[Any] | None = None
     if spec.kind == "date":
         if wishes := {
@@ -153,7 +158,8 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
 
 def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[Any] | None:
     """Nothing is asked twice. Caller ID is only a hint, so it is read back."""
-    state, who = turn.state, turn.state.identity
+    state = turn.state
+    who = turn.state.identity
     if spec.kind == "medication":
         drugs = medications(turn, Utterance(task.words, turn.now.date(), turn.language))
         return Value(drugs, 0.7, state.lines) if drugs else None

@@ -36,8 +36,10 @@ def _turn_to(turn: Turn, other: Identity) -> None:
 
 def note_who_it_is_for(turn: Turn, *, own_medicine: bool = False) -> None:
     """A request for someone else needs that person verified, even after the caller was."""
-    state, said = turn.state, turn.said
-    who, relatives = state.identity, turn.script.intents.words.get("relative", ())
+    state = turn.state
+    said = turn.said
+    who = state.identity
+    relatives = turn.script.intents.words.get("relative", ())
     words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
     is_their_own = "for_myself" in said.cues or (own_medicine and "my" in words)
     if "for_someone" in said.cues or said.names_another:
@@ -61,7 +63,8 @@ def recall_name(turn: Turn) -> None:
 
 def turns_out_to_be_for_another(turn: Turn) -> bool:
     """In the middle of a request that began as the caller's own."""
-    who, cues = turn.state.identity, turn.said.cues
+    who = turn.state.identity
+    cues = turn.said.cues
     is_the_reason = turn.state.asking.subject == "reason" and "for_someone" in cues
     if who.verified and not who.relation and (is_the_reason or "surely_for_someone" in cues):
         note_who_it_is_for(turn)
@@ -70,7 +73,9 @@ def turns_out_to_be_for_another(turn: Turn) -> bool:
 
 def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
     who = turn.state.identity
-    who.name, who.other_hearings, who.match = name, others, None
+    who.name = name
+    who.other_hearings = others
+    who.match = None
 
 
 def _details(who: Identity) -> list[object]:
@@ -101,7 +106,8 @@ def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
 
 def take_details(turn: Turn) -> bool:
     """A name or a birth date, asked for or not. True if there was one."""
-    who, subject = turn.state.identity, turn.state.asking.subject
+    who = turn.state.identity
+    subject = turn.state.asking.subject
     before = _details(who)
     correcting = subject == "identity" and not turn.said.agrees
     expected = correcting or subject == "birth_date"
@@ -133,7 +139,8 @@ def take_details(turn: Turn) -> bool:
     if who.relation and own and not who.caller_name and is_their_own:
         who.caller_name = own
     if born and (not who.birth_date or born.value != who.birth_date.value):
-        who.birth_date, who.match = born, None
+        who.birth_date = born
+        who.match = None
         dates = (said.birth_date(expected=expected) for said in turn.readings)
         who.other_dates = tuple(dict.fromkeys(day for day in dates if day and day != born.value))
     repeated = who.misheard and subject == "name" and who.name and len(who.name.value) > 1
@@ -182,7 +189,8 @@ def _is_called(
 
 def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> Patient | None:
     """Of two who sound alike, neither is taken until the caller has spelt."""
-    who, names = turn.state.identity, turn.language.names
+    who = turn.state.identity
+    names = turn.language.names
     alike = [p for p in born_that_day if names.is_same(name.value, p.given_names, p.family_name)]
     if len(alike) > 1 and not who.misheard:
         return None
@@ -195,7 +203,8 @@ def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> 
 
 
 def _ask_for_what_is_missing(turn: Turn) -> None:
-    who, again = turn.state.identity, bool(turn.state.misses)
+    who = turn.state.identity
+    again = bool(turn.state.misses)
     whose = "patient_" * bool(who.relation)
     if not who.name and who.misheard:
         turn.ask("name", "name", "name", turn.phrase("spell_full_name"))
@@ -211,7 +220,8 @@ def _ask_for_what_is_missing(turn: Turn) -> None:
 
 
 def _ask_for_the_callers_name(turn: Turn) -> None:
-    who, phrase = turn.state.identity, "caller_name"
+    who = turn.state.identity
+    phrase = "caller_name"
     if who.misheard_caller:
         phrase = "spell_last_name" if who.caller_name else "spell_caller_name"
     turn.ask("caller_name", "name", "caller_name", turn.phrase(phrase))
@@ -219,7 +229,8 @@ def _ask_for_the_callers_name(turn: Turn) -> None:
 
 def _fail(turn: Turn, reason: str) -> None:
     """The words are the same whatever the reason, which only staff are told."""
-    state, who = turn.state, turn.state.identity
+    state = turn.state
+    who = turn.state.identity
     state.failed_checks += 1
     turn.event("not_verified")
     turn.say("not_verified")
@@ -227,7 +238,8 @@ def _fail(turn: Turn, reason: str) -> None:
     if state.failed_checks >= _MAX_FAILED_CHECKS:
         turn.to_staff(reason)
     elif who.caller_name:
-        who.misheard_caller, who.caller_name = who.caller_name.value, None
+        who.misheard_caller = who.caller_name.value
+        who.caller_name = None
     # Staff who take the call are told the name that was given.
     if not state.outcome:
         _start_over(who)
@@ -235,7 +247,8 @@ def _fail(turn: Turn, reason: str) -> None:
 
 def _is_caller(turn: Turn, given: list[str], family: str) -> bool:
     who = turn.state.identity
-    name, others = who.caller_name, who.callers_other_hearings
+    name = who.caller_name
+    others = who.callers_other_hearings
     return name is not None and _is_called(turn, name, others, given, family)
 
 
@@ -246,12 +259,14 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
         return
     if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
         # The caller only mentioned a relative.
-        who.relation, who.caller_name = "", None
+        who.relation = ""
+        who.caller_name = None
     is_on_file = any(_is_caller(turn, [c.given_name], c.family_name) for c in patient.contacts)
     if (who.relation or is_a_child) and not is_on_file:
         _fail(turn, "caller_not_on_file")
         return
-    who.verified, turn.state.failed_checks = True, 0
+    who.verified = True
+    turn.state.failed_checks = 0
     turn.event("verified", patient_id=patient.id, **{"by": "caregiver"} if who.caller_name else {})
 
 

@@ -41,7 +41,8 @@ def _last_visit(turn: Turn) -> Task | None:
 
 
 def start(turn: Turn, flow: str, said: Utterance) -> None:
-    state, words = turn.state, " ".join(said.text.split())[:LONGEST_WORDS]
+    state = turn.state
+    words = " ".join(said.text.split())[:LONGEST_WORDS]
     state.wants.append(words)
     if not getattr(turn.settings.flows, flow) or len(state.open) >= MAX_TASKS:
         turn.to_staff(flow)
@@ -50,7 +51,8 @@ def start(turn: Turn, flow: str, said: Utterance) -> None:
         identity.note_who_it_is_for(turn, own_medicine=flow == "refill")
         if state.identity.verified and state.identity.relation and flow != "message":
             turn.say("for_patient", name=state.identity.patient.name)
-    last, task = _last_visit(turn), turn.begin(flow, words)
+    last = _last_visit(turn)
+    task = turn.begin(flow, words)
     turn.event("intent", intent=flow, confidence=said.intent[1])
     old_day = [m for m in said.day_mentions() if not m.is_destination]
     if last and last.result and flow in ("reschedule", "cancel"):
@@ -74,7 +76,8 @@ def start(turn: Turn, flow: str, said: Utterance) -> None:
 
 def second_thoughts(turn: Turn, intents: list[str]) -> bool:
     """ "Actually, make that Thursday", however long ago the task was finished."""
-    state, said = turn.state, turn.said
+    state = turn.state
+    said = turn.said
     if "another" in said.cues or set(intents) - {
         "book",
         "reschedule",
@@ -122,7 +125,8 @@ def withdraw(turn: Turn) -> bool:
 
 def note_delivery(turn: Turn) -> bool:
     """How a refill should reach them, whenever they say it. True if they have."""
-    state, cues = turn.state, turn.said.cues
+    state = turn.state
+    cues = turn.said.cues
     wish = "pick_up" if "pick_up" in cues else "deliver" if "deliver" in cues else ""
     refills = [task for task in (*state.finished, *state.open) if task.flow == "refill"]
     if not (wish and refills):

@@ -10,7 +10,8 @@ from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.settings.content.care import NAMED
 
-OPTED_OUT, NOT_THE_PATIENT = "opted_out", "not_the_patient"
+OPTED_OUT = "opted_out"
+NOT_THE_PATIENT = "not_the_patient"
 _MAX_TURNS = 8
 _WRONG_DATES = 3
 _SAYS_YES = re.compile(r"(?i)\W*(?:yes|yeah|yep|speaking|this is s?he)\b")
@@ -19,7 +20,8 @@ _ENDINGS = ("wrong_number", "died", "away", "bad_time")
 
 
 def words(turn: Turn, phrase: str, **values: str) -> str:
-    placed, settings = turn.state.placed, turn.settings
+    placed = turn.state.placed
+    settings = turn.settings
     return fill(
         phrase,
         clinic=settings.clinic.name,
@@ -44,7 +46,8 @@ def end(turn: Turn, placed: CareCallState, result: str, key: str = "") -> None:
 
 def opts_out(turn: Turn) -> bool:
     """On any call, at any point. True if that has ended it."""
-    placed, texts = turn.state.placed, [said.text for said in turn.readings]
+    placed = turn.state.placed
+    texts = [said.text for said in turn.readings]
     only_stop = placed and re.fullmatch(r"(?i)\W*(?:please\W+)?stop(?:\W+please)?\W*", texts[0])
     if not (only_stop or texts[0] == keypad.STOP or turn.script.care.asks_to_stop(texts[0])):
         return False
@@ -86,7 +89,8 @@ def on_silence(turn: Turn, placed: CareCallState) -> None:
 
 
 def _wait_for_them(turn: Turn, placed: CareCallState) -> None:
-    placed.stage, placed.was_someone_else = CareStage.FETCHING, True
+    placed.stage = CareStage.FETCHING
+    placed.was_someone_else = True
     turn.ask("hello", "text", "hello", phrase(turn, "waiting"))
 
 
@@ -98,7 +102,8 @@ def _on_who_it_is(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
     elif "coming" in cues or (placed.stage is CareStage.CAN_COME and said.agrees):
         _wait_for_them(turn, placed)
     elif "someone_else" in cues or said.agrees is False:
-        placed.stage, placed.was_someone_else = CareStage.CAN_COME, True
+        placed.stage = CareStage.CAN_COME
+        placed.was_someone_else = True
     elif claims:
         placed.stage = CareStage.BIRTH_DATE
         if placed.was_someone_else:
@@ -113,17 +118,22 @@ def _on_who_it_is(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
 
 
 def _on_birth_date(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
-    state, patient = turn.state, placed.errand.patient
+    state = turn.state
+    patient = placed.errand.patient
     dates = [said.birth_date(expected=True) for said in turn.readings]
     if "not_home" in cues:
         end(turn, placed, "not_home", "not_reached")
     elif "someone_else" in cues:
-        placed.stage, placed.was_someone_else = CareStage.CAN_COME, True
+        placed.stage = CareStage.CAN_COME
+        placed.was_someone_else = True
     elif patient.birth_date in dates:
         who = state.identity
         who.birth_date = Value(patient.birth_date, 1, state.lines, confirmed=True)
-        who.match, who.verified, state.failed_checks = patient, True, 0
-        placed.stage, placed.tries = CareStage.VERIFIED, 0
+        who.match = patient
+        who.verified = True
+        state.failed_checks = 0
+        placed.stage = CareStage.VERIFIED
+        placed.tries = 0
         turn.event("verified", patient_id=patient.id)
     elif any(dates):
         state.failed_checks += 1
@@ -142,7 +152,8 @@ def has_second_thoughts(turn: Turn, placed: CareCallState) -> bool:
     cues = _cues(turn, placed)
     has_died = {"died", NAMED} <= cues
     if has_died or (NOT_THE_PATIENT in cues and "of_kin" not in cues):
-        turn.state.identity.verified, placed.stage = False, CareStage.CAN_COME
+        turn.state.identity.verified = False
+        placed.stage = CareStage.CAN_COME
         turn.event(NOT_THE_PATIENT)
         if news := next((name for name in ("died", "away") if name in cues), None):
             end(turn, placed, news)
@@ -154,7 +165,8 @@ def has_second_thoughts(turn: Turn, placed: CareCallState) -> bool:
 
 
 def hear(turn: Turn, placed: CareCallState) -> None:
-    cues, said = _cues(turn, placed), turn.said
+    cues = _cues(turn, placed)
+    said = turn.said
     placed.tries += 1
     cues |= {"away"} if "admitted" in cues else set()
     is_the_patient = _SAYS_YES.match(said.text) or placed.stage is CareStage.BIRTH_DATE

@@ -76,12 +76,15 @@ def take_wishes(task: Task, wishes: dict[str, Value[object]]) -> None:
     if "time" in wishes or "date" in wishes:
         task.refused = ()
     task.fields |= wishes
-    task.offer, task.accepted = None, False
+    task.offer = None
+    task.accepted = False
 
 
 def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
     """Reads the answer to an offer. False if it was not one."""
-    said, wishes, line = turn.said, wishes_in(turn, task), turn.state.lines
+    said = turn.said
+    wishes = wishes_in(turn, task)
+    line = turn.state.lines
     moves = said.cues & {"earlier", "later", "other_day", "other_slot", "any_provider"}
     hours = wishes["time"].value if "time" in wishes else None
     bare = not (said.asks or said.other_words or said.cues & {"no", "doubt"})
@@ -92,7 +95,8 @@ def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
             return task.accepted
         # "I am busy on Thursday at ten" does not ask for it.
         wishes = {}
-    start, day = slot.start, slot.start.date()
+    start = slot.start
+    day = slot.start.date()
     if "any_provider" in moves:
         task.fields.pop("provider", None)
     if "other_day" in moves and "date" not in wishes:
@@ -175,18 +179,22 @@ def tell(turn: Turn, task: Task) -> Steps[None]:
 
 def _searches(turn: Turn, task: Task) -> list[Search]:
     """What was asked for, and then ever looser."""
-    patient, schedule, today = turn.state.identity.patient, turn.script.schedule, turn.now.date()
+    patient = turn.state.identity.patient
+    schedule = turn.script.schedule
+    today = turn.now.date()
     old: Appointment | None = task.get("appointment")
     visit_type = task.visit_type or schedule.usual_visit
     if old and old.slot.visit_type in schedule.visit:
-        visit_type, patient = old.slot.visit_type, replace(patient, provider=old.slot.provider)
+        visit_type = old.slot.visit_type
+        patient = replace(patient, provider=old.slot.provider)
     elif patient.is_new:
         visit_type = schedule.new_patient_visit
     anyone = tuple(providers_for(schedule, patient, visit_type, today))
     if task.get("provider") and task.get("provider") not in anyone:
         turn.say("not_that_provider", provider=schedule.name_of(task.fields.pop("provider").value))
     asked_for = (task.get("provider"),) if task.get("provider") else anyone
-    days, hours = task.get("date"), task.get("time") or Hours()
+    days = task.get("date")
+    hours = task.get("time") or Hours()
     exact = Search(
         patient.id,
         asked_for,
@@ -290,7 +298,8 @@ def offer(turn: Turn, task: Task) -> Steps[None]:
                 turn.tell_of_trouble(task, failure.trouble)
                 return
             if slot:
-                task.offer, task.last_offered = (search, slot), slot
+                task.offer = (search, slot)
+                task.last_offered = slot
                 if not (task.refused or _fits(slot, task.fields)):
                     turn.say("nothing_then")
                 break

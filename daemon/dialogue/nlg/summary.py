@@ -41,7 +41,8 @@ def summary(state: CallState, reason: str, only: Task | None = None) -> dict[str
 
 def briefing(note: dict[str, Any], emergency: str, script: Script) -> str:
     """One line, for whoever picks up. An emergency's is as short as it can be."""
-    say, who = script.flows.say, note["who"]
+    say = script.flows.say
+    who = note["who"]
     if emergency:
         named = "" if emergency.startswith("classifier") else emergency.replace("_", " ")
         return fill(say["briefing_emergency"], about=named)

@@ -50,7 +50,8 @@ _A_WEEK_OR_MORE = re.compile(
 
 def own_account(text: str) -> str:
     """Without the clauses that are only about someone else. "I have it too" keeps them all."""
-    kept, is_theirs = [], True
+    kept = []
+    is_theirs = True
     for clause in _CLAUSE.split(text):
         other = _OF_ANOTHER.match(clause)
         if _OF_THEMSELVES.search(clause, other.end() if other else 0):
@@ -66,7 +67,8 @@ def own_account(text: str) -> str:
 
 def _plain_answer(found: list[Match[str]]) -> str:
     """A yes or no that opens the answer. "I have not" is longer than "I have"."""
-    fillers, start = {match.start for match in found if match.label == "filler"}, 0
+    fillers = {match.start for match in found if match.label == "filler"}
+    start = 0
     while start in fillers:
         start += 1
     first = (match for match in found if match.label in ("yes", "no") and match.start == start)
@@ -81,7 +83,8 @@ def _own(found: list[Match[str]], question: str) -> list[Match[str]]:
 def yes_or_no(care: CareScript, question: str, text: str, *, counts_something: bool = False) -> str:
     """Empty if it is not clear. To a question that counts something, "twice" is a yes."""
     found = care.find(text)
-    own, opening = _own(found, question), _plain_answer(found)
+    own = _own(found, question)
+    opening = _plain_answer(found)
     noes = [match for match in own if match.label.endswith(".no")]
     yeses = [match for match in own if match.label.endswith(".yes")]
     # "Not missed" is a no, though it has "missed"; "not gone" is a yes, though it has "gone".

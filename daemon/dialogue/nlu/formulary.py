@@ -43,8 +43,10 @@ _SUPPOSES = re.compile(r"(?i)\b(?:(?:can|could|should|may|do) (?:i|he|she)|if|wh
 
 class Formulary:
     def __init__(self, script: Script, signs: SignReader) -> None:
-        self._drugs, self._classes = script.drugs.drug, script.drugs.classes
-        self._symptoms, self._signs = script.symptoms.symptom, signs
+        self._drugs = script.drugs.drug
+        self._classes = script.drugs.classes
+        self._symptoms = script.symptoms.symptom
+        self._signs = signs
         self._reader = signs.of(
             {
                 name: Sign(said=each.said, unless=each.unless)

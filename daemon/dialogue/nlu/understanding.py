@@ -285,7 +285,8 @@ class Utterance:
                 rivals = (c.intent for c in self.clauses if c.intent[0] not in ("other", "goodbye"))
                 name, confidence = max(rivals, key=lambda rival: rival[1], default=(name, 0))
             if confidence < SURE and _ASKS.match(self.text) and self.word_count > 3:
-                name, confidence = "question", SURE
+                name = "question"
+                confidence = SURE
             if confidence >= SURE and (not found or name not in ("question", "goodbye", "book")):
                 found.setdefault(name, self)
         if "cancel" in found and "instead" in self.text.lower() and len(self.day_mentions()) > 1:

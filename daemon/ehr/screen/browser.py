@@ -32,7 +32,10 @@ class BrowserPage:
     def __init__(
         self, page: Page, recipe: Recipe, settings: ScreenSettings, values: Mapping[str, str]
     ) -> None:
-        self._page, self._recipe, self._settings, self._values = page, recipe, settings, values
+        self._page = page
+        self._recipe = recipe
+        self._settings = settings
+        self._values = values
         self._secrets = {"user": settings.user, "password": settings.password.get_secret_value()}
         self._was_asked = False
         page.set_default_timeout(1000 * settings.timeout_s)
@@ -84,7 +87,8 @@ class BrowserPage:
 
     def wait_for(self, *elements: Element, signs_in: bool = False) -> tuple[Element, Locator]:
         """The first of them to be shown."""
-        deadline, many = time.monotonic() + self._settings.timeout_s, 0
+        deadline = time.monotonic() + self._settings.timeout_s
+        many = 0
         while True:
             # A page that is being left cannot be read.
             with contextlib.suppress(Error):
@@ -158,7 +162,8 @@ class BrowserPage:
         """None of the sign-in page. Elsewhere, the user's name and password are covered."""
         with contextlib.suppress(Error):
             if not self.all(self._recipe.sign_in.shown_by):
-                frames, secrets = self._page.frames, self._secrets.values()
+                frames = self._page.frames
+                secrets = self._secrets.values()
                 covers = [frame.get_by_text(secret) for frame in frames for secret in secrets]
                 fields = [
                     field for frame in frames for field in frame.locator("input, textarea").all()

@@ -64,12 +64,10 @@ def _values(writing: Writing, recipe: Recipe) -> dict[str, str]:
 
 class _ScreenWriter:
     def __init__(self, window: "BrowserPage", recipe: Recipe, kind: Kind, written: Written) -> None:
-        self._window, self._recipe, self._entry, self._written = (
-            window,
-            recipe,
-            recipe.entry[kind],
-            written,
-        )
+        self._window = window
+        self._recipe = recipe
+        self._entry = recipe.entry[kind]
+        self._written = written
 
     def _do(self, steps: tuple[RecipeStep, ...]) -> None:
         for step in steps:
@@ -95,14 +93,16 @@ class _ScreenWriter:
     def _read_back(self, when: str) -> None:
         """Every character counts, apart from how a page lays out its spaces."""
         for step in self._entry.fields:
-            meant, shown = self._window.text(step.value), self._window.read(step.element)
+            meant = self._window.text(step.value)
+            shown = self._window.read(step.element)
             self._written.values[step.element.name or step.element.label] = shown
             if re.sub(r"\s+", " ", meant).strip() != re.sub(r"\s+", " ", shown):
                 raise ScreenError(f"{when}, {step.element} does not hold what was approved")
 
     def look(self) -> bool:
         """From the start, as far as the patient's list. True if the entry is on it, and right."""
-        window, entry = self._window, self._entry
+        window = self._window
+        entry = self._entry
         window.go_home()
         self._do(self._recipe.patient.steps)
         self._check_the_patient()
@@ -137,7 +137,8 @@ class _ScreenWriter:
         )
 
     def write(self, before_saving: Callable[[], None]) -> None:
-        window, entry = self._window, self._entry
+        window = self._window
+        entry = self._entry
         self._do(entry.open)
         for step in entry.fields:
             window.wait_for(step.element)
@@ -195,7 +196,8 @@ def write(
                 written.picture = window.picture() if scribe.is_at_their_chart else None
     except ScreenError as stop:
         is_untouched = isinstance(stop, Unreachable) and written.may_be_saved == was_tried
-        written.outcome, written.why = "unreachable" if is_untouched else "stopped", str(stop)
+        written.outcome = "unreachable" if is_untouched else "stopped"
+        written.why = str(stop)
     finally:
         _ONE_AT_A_TIME.release()
     return written

@@ -37,7 +37,9 @@ def _from_digits(groups: list[str], today: date) -> set[date]:
     # Best: split where the speaker did. Then anywhere. Day first only if nothing else fits.
     ranked: dict[tuple[bool, int], set[date]] = {}
     for first, second in ((1, 2), (1, 3), (2, 3), (2, 4)) if 4 <= len(digits) <= 8 else ():
-        a, b, year = int(digits[:first]), int(digits[first:second]), digits[second:]
+        a = int(digits[:first])
+        b = int(digits[first:second])
+        year = digits[second:]
         inside = (first not in edges) + (second not in edges)
         for found in _born(year, a, b, today):
             ranked.setdefault((inside > 0, inside), set()).add(found)
@@ -56,14 +58,18 @@ def _from_run(run: str, today: date) -> date | None:
         found = _from_digits(parts, today)
         return found.pop() if len(found) == 1 else None
     at = months[0]
-    before, after = parts[:at], parts[at + 1 : months[1] if months[1:] else None]
+    before = parts[:at]
+    after = parts[at + 1 : months[1] if months[1:] else None]
     if before and len(before[-1]) <= 2:
-        day, year = before[-1], "".join(after or before[:-1])
+        day = before[-1]
+        year = "".join(after or before[:-1])
     elif len("".join(before)) == 4 and after:
-        day, year = after[0], "".join(before)
+        day = after[0]
+        year = "".join(before)
     else:
         lead = 2 if after[:1] == ["0"] else 1
-        day, year = "".join(after[:lead]), "".join(after[lead:])
+        day = "".join(after[:lead])
+        year = "".join(after[lead:])
         if len(day) > 2 and not year:
             cut = 2 - len(day) % 2
             day, year = (day[:cut], day[cut:]) if day[:2] != "19" or len(day) > 4 else ("", "")

@@ -82,7 +82,8 @@ def _month_after(day: date, months: int) -> date:
 
 def _calendar_day(parts: Parts, today: date, _: date) -> Days:
     """The next such date. Raises ValueError if there is none, as with February 30th."""
-    month, day = parts.get("month", ""), int(parts["day"])
+    month = parts.get("month", "")
+    day = int(parts["day"])
     number = MONTHS.get(month) or int(month or 0)
     if year := parts.get("year", "").replace(" ", ""):
         return _one(date(int(year) + 2000 * (len(year) == 2), number, day))
@@ -95,7 +96,8 @@ def _calendar_day(parts: Parts, today: date, _: date) -> Days:
 
 
 def _in_week(parts: Parts, today: date, near: date) -> Days:
-    which, weekday = parts.get("which", ""), _weekday(parts)
+    which = parts.get("which", "")
+    weekday = _weekday(parts)
     if "next" in which or "following" in which:
         start = near if "following" in which else today
         return _one(_monday(start, 1 + ("after" in which)) + timedelta(weekday))
@@ -126,7 +128,8 @@ def _week(parts: Parts, today: date, near: date) -> Days:
 def _month(parts: Parts, today: date, _: date) -> Days:
     named = MONTHS.get(parts.get("month", ""))
     ahead = (named - today.month) % 12 if named else int(parts["which"] == "next")
-    first, following = _month_after(today, ahead), _month_after(today, ahead + 1)
+    first = _month_after(today, ahead)
+    following = _month_after(today, ahead + 1)
     return Days(max(today, first), following - timedelta(1))
 
 
@@ -202,7 +205,8 @@ _COMPILED = [(re.compile(rf"(?<![\w:/])(?:{form})\b"), read) for form, read in _
 
 def day_mentions(text: str, today: date, near: date | None = None) -> list[DayMention]:
     """In `with_digits` text. A bare weekday lies in the week of `near`, the day on offer."""
-    mentions, free = [], text
+    mentions = []
+    free = text
     for pattern, read in _COMPILED:
         for found in pattern.finditer(free):
             start, end = found.span()
@@ -244,6 +248,7 @@ def without(text: str, mentions: list[DayMention]) -> str:
         kept = re.findall(r"morning|afternoon", text[mention.start : mention.end])
         rest = text[mention.end :]
         if mention.past or mention.refused:
-            kept, rest = [], re.sub(r"^ (?:morning|afternoon|evening)", "", rest)
+            kept = []
+            rest = re.sub(r"^ (?:morning|afternoon|evening)", "", rest)
         text = f"{text[: mention.start]}# {' '.join(kept)}{rest}"
     return " ".join(text.split())

@@ -166,7 +166,8 @@ def compare(taken: Dose, strength: str, directions: str) -> Verdict:
             return Verdict.MORE
     if not (listed and listed.times):
         return Verdict.UNKNOWN
-    each, theirs = _daily(listed, size, listed), _daily(taken, size, listed)
+    each = _daily(listed, size, listed)
+    theirs = _daily(taken, size, listed)
     if not each or theirs is None:
         return Verdict.UNKNOWN
     usual = each * listed.times

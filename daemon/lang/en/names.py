@@ -43,7 +43,8 @@ def _name_words(text: str, not_names: Collection[str]) -> list[str]:
 
 def _in_two(run: str, like: list[str]) -> list[str]:
     """A whole name that was spelt in one breath, cut as the name that was said."""
-    first, last = like[0], "".join(like[1:])
+    first = like[0]
+    last = "".join(like[1:])
     cut = max(
         range(1, len(run)), key=lambda at: fuzz.ratio(run[:at], first) + fuzz.ratio(run[at:], last)
     )
@@ -100,7 +101,8 @@ def _break_in_spelling(text: str) -> int | None:
 def _without_echo(text: str) -> str:
     """A long spelling is heard in pieces that overlap, so its last letters may come twice."""
     start, _, end = text.strip().rpartition(" ")
-    before, after = _key(start), _key(end)
+    before = _key(start)
+    after = _key(end)
     is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
     return start if is_echo else text
 
@@ -111,8 +113,10 @@ def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     name = answered_name(text, not_names)
     if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
         return name
-    run, said = name[0].lower(), [_key(word) for word in misheard]
-    as_first, as_last = fuzz.ratio(run, said[0]), fuzz.ratio(run, "".join(said[1:]))
+    run = name[0].lower()
+    said = [_key(word) for word in misheard]
+    as_first = fuzz.ratio(run, said[0])
+    as_last = fuzz.ratio(run, "".join(said[1:]))
     if fuzz.ratio(run, "".join(said)) + _WAS_ASKED_FOR < max(as_first, as_last):
         return name if as_first > as_last else (misheard[0], name[0])
     cut = _break_in_spelling(text)
@@ -143,7 +147,8 @@ def own_name(text: str, not_names: Collection[str]) -> Name:
 
 def sounds_like(heard: str, word: str) -> float:
     """From 0 to 100, which is for the same spelling."""
-    heard, word = _key(heard), _key(word)
+    heard = _key(heard)
+    word = _key(word)
     spelt = fuzz.ratio(heard, word)
     same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
     # Metaphone drops the vowels, so some letters must agree too.

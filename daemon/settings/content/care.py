@@ -120,7 +120,8 @@ class CareScript:
     def asks_to_stop(self, text: str) -> bool:
         """By sentence, so that "He is out. Stop calling" is not about him."""
         for sentence in re.split(r"[.?!]\s", text):
-            found, words = self._standing(sentence), split_words(sentence)
+            found = self._standing(sentence)
+            words = split_words(sentence)
             addressed = {match.end for match in found if match.label == "to_us"}
             orders = (match.start for match in found if match.label == "order")
             if any(match.label == "stop" for match in found) or any(

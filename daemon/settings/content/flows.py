@@ -200,17 +200,20 @@ def load_script(
     home = folder or SHIPPED / "demo"
     own = [((name == "schedule.toml" and with_schedule) or home) / name for name in FILES]
     paths = [path if path.exists() else SHIPPED / path.name for path in own]
-    intents, schedule = load_section(IntentFile, paths[1]), load_section(Schedule, paths[3])
+    intents = load_section(IntentFile, paths[1])
+    schedule = load_section(Schedule, paths[3])
     groups = [(paths[1], name, texts) for name, texts in intents.cues.items()]
     groups += [(paths[1], name, spec.keywords) for name, spec in intents.intent.items()]
     groups += [(paths[3], f"visit.{name}", visit.words) for name, visit in schedule.visit.items()]
-    parse, patterns = Vocabulary(intents.words).parse, []
+    parse = Vocabulary(intents.words).parse
+    patterns = []
     for path, name, texts in groups:
         try:
             patterns += [(name, pattern) for text in texts for pattern in parse(text)]
         except ValueError as error:
             raise ConfigError(f"{path}: {name}: {error}.") from None
-    flows, drugs = load_section(FlowFile, paths[0]), load_section(DrugFile, paths[2])
+    flows = load_section(FlowFile, paths[0])
+    drugs = load_section(DrugFile, paths[2])
     symptoms = load_section(SymptomFile, paths[4])
     uses = [(paths[2], name, drug.classes) for name, drug in drugs.drug.items()]
     uses += [(paths[4], name, each.classes) for name, each in symptoms.symptom.items()]

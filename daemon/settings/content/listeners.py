@@ -83,7 +83,8 @@ def load_listeners(folder: Path | None, rules: RuleFile) -> tuple[ListenerSpec, 
     homes = [home / FOLDER for home in (folder, SHIPPED) if home]
     paths = {path.stem: path for home in homes[::-1] for path in sorted(home.glob("[!.]*.toml"))}
     ordinary = _examples(homes, ORDINARY)[1].get(ORDINARY, ())
-    specs, owners = [], dict[str, Path]()
+    specs = []
+    owners = dict[str, Path]()
     for name, path in paths.items():
         source = _load_listener(path)
         parse = Vocabulary({**rules.words, **source.words}).parse

@@ -69,7 +69,8 @@ def load_memory_script(content: Path | None, folder: Path | None) -> MemoryScrip
     """No caller hears a trend, so those are the folder's, whichever version is live."""
     own = [(home or SHIPPED) / name for home, name in zip((content, folder), FILES, strict=True)]
     memory, trends = (path if path.exists() else SHIPPED / path.name for path in own)
-    source, rules = load_section(MemoryFile, memory), load_section(TrendFile, trends).trend
+    source = load_section(MemoryFile, memory)
+    rules = load_section(TrendFile, trends).trend
     groups = {
         f"{kind}:{name}": said for kind in _KINDS for name, said in getattr(source, kind).items()
     }

@@ -130,7 +130,8 @@ class Cues:
     """Where each pattern is found in one text."""
 
     def __init__(self, matcher: Matcher[str], text: str) -> None:
-        self.text, self.words = text, split_words(text)
+        self.text = text
+        self.words = split_words(text)
         self._matches = list(matcher.find(self.words))
         self._labels = {match.label for match in self._matches}
 
@@ -190,11 +191,13 @@ def load_outbound_script(folder: Path | None) -> OutboundScript:
     """A file that the folder lacks is the shipped one, and so is a cue that its file lacks."""
     own = [(folder or SHIPPED) / name for name in FILES]
     paths = [path if path.exists() else SHIPPED / path.name for path in own]
-    tasks, line = load_section(TaskFile, paths[0]), load_section(LineFile, paths[1])
+    tasks = load_section(TaskFile, paths[0])
+    line = load_section(LineFile, paths[1])
     shipped = line if paths[1].parent == SHIPPED else load_section(LineFile, SHIPPED / FILES[1])
     for unknown in line.cues.keys() - shipped.cues.keys():
         raise ConfigError(f"{paths[1]}: cues.{unknown}: unknown cue. Remove it.")
-    parse, patterns = Vocabulary(shipped.words | line.words).parse, []
+    parse = Vocabulary(shipped.words | line.words).parse
+    patterns = []
     sources: list[Mapping[str, Texts]] = [dict(_groups(tasks)), shipped.cues | line.cues]
     for path, groups in zip(paths, sources, strict=True):
         for name, texts in groups.items():

@@ -166,7 +166,8 @@ class Recipe(Section):
 
     @model_validator(mode="after")
     def _uses_only_what_it_has(self) -> Self:
-        patient, sign_in = self.patient, self.sign_in
+        patient = self.patient
+        sign_in = self.sign_in
         _check("sign_in", [step.value for step in sign_in.steps], {"{user}", "{password}"})
         fixed = (sign_in.shown_by, sign_in.done, *(s.element for s in sign_in.steps), *self.stop_on)
         _check("sign_in and stop_on", [element.words for element in fixed], set())

@@ -32,7 +32,8 @@ def _explained(path: Path) -> Iterator[None]:
 
 class GateStorage:
     def __init__(self, state: Path) -> None:
-        self.state, self.folder = state, state / FOLDER
+        self.state = state
+        self.folder = state / FOLDER
 
     def _make(self, folder: Path) -> None:
         if not folder.is_dir():

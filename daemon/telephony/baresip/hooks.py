@@ -84,7 +84,8 @@ def _stack_paused() -> Iterator[None]:
 def _address(socket_address: int) -> str:
     text = ctypes.create_string_buffer(64)
     _C.sa_ntop(socket_address, text, len(text))
-    host, port = text.value.decode(), _C.sa_port(socket_address)
+    host = text.value.decode()
+    port = _C.sa_port(socket_address)
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
@@ -99,7 +100,8 @@ class Hooks:
         srtp: bool,
     ) -> None:
         self._loop = asyncio.get_running_loop()
-        self._on_message, self._on_packet = on_message, on_packet
+        self._on_message = on_message
+        self._on_packet = on_packet
         self._srtp = srtp
         self._received = SipMessage.parse(b"")
         # C holds only their addresses.
@@ -166,7 +168,8 @@ def mark_as_failed(dialog: Dialog) -> None:
     lines = ("BYE sip:self SIP/2.0", f"From: {dialog.remote}", f"To: {dialog.local}")
     text = "\r\n".join((*lines, f"Call-ID: {dialog.call_id}", "", "")).encode()
     with _stack_paused():
-        buffer, message = _C.mbuf_alloc(len(text)), pointer()
+        buffer = _C.mbuf_alloc(len(text))
+        message = pointer()
         _C.mbuf_write_str(buffer, text)
         _Buffer.from_address(buffer).pos = 0
         if not _C.sip_msg_decode(message, buffer):

@@ -47,7 +47,8 @@ class BaresipLeg:
         self._hung_up = False
 
     def attach(self, call: Call) -> None:
-        self._call, self._audio = call, BaresipAudio(call.audio)
+        self._call = call
+        self._audio = BaresipAudio(call.audio)
         self.headers = call.headers
         self.number = number_in(call.headers.get(IDENTITY_HEADER, "")) or number_in(call.peer or "")
         call.on(self._on_event)

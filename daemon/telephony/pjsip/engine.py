@@ -34,14 +34,19 @@ _RESOLVERS = Path("/etc/resolv.conf")
 
 def _stack_config(most_calls: int) -> Any:
     config = pjsua2.EpConfig()
-    agent, media = config.uaConfig, config.medConfig
-    agent.threadCnt, agent.mainThreadOnly, agent.maxCalls = 0, True, most_calls
+    agent = config.uaConfig
+    media = config.medConfig
+    agent.threadCnt = 0
+    agent.mainThreadOnly = True
+    agent.maxCalls = most_calls
     agent.userAgent = "Clinicline"
     # Without these it would look names up on the line's own thread, and stall every call.
     with contextlib.suppress(OSError):
         for server in re.findall(r"(?m)^nameserver\s+([\d.]+)\s*$", _RESOLVERS.read_text())[:4]:
             agent.nameserver.append(server)
-    media.clockRate, media.noVad, media.ecTailLen = RATE, True, 0
+    media.clockRate = RATE
+    media.noVad = True
+    media.ecTailLen = 0
     media.maxMediaPorts = 2 * most_calls + 8
     # Its messages quote callers' addresses, which must stay out of the log.
     config.logConfig.level = config.logConfig.consoleLevel = config.logConfig.msgLogging = 0
@@ -68,7 +73,8 @@ def _compiled_limit() -> int:
 
 def _bind(config: Any, sip: SipSettings, port: int) -> Any:
     host = split_address(sip.listen)[0]
-    config.port, config.publicAddress = port, str(sip.advertise or "")
+    config.port = port
+    config.publicAddress = str(sip.advertise or "")
     config.boundAddress = "" if ipaddress.ip_address(host).is_unspecified else host
     return config
 
@@ -79,16 +85,19 @@ def _transport(sip: SipSettings) -> tuple[int, Any]:
     if sip.transport == "tls":
         tls = config.tlsConfig
         tls.certFile = tls.privKeyFile = str(sip.tls_certificate)
-        tls.CaListFile, tls.verifyServer = str(sip.tls_ca), True
+        tls.CaListFile = str(sip.tls_ca)
+        tls.verifyServer = True
     return getattr(pjsua2, f"PJSIP_TRANSPORT_{sip.transport.upper()}{'6' * (':' in host)}"), config
 
 
 def _account_config(sip: SipSettings, transport: int) -> Any:
     config = pjsua2.AccountConfig()
-    config.idUri, config.sipConfig.transportId = f"<sip:{sip.user}@{sip.domain}>", transport
+    config.idUri = f"<sip:{sip.user}@{sip.domain}>"
+    config.sipConfig.transportId = transport
     if sip.registrar:
         config.regConfig.registrarUri = sip.routed(sip.registrar)
-        config.regConfig.timeoutSec, config.regConfig.retryIntervalSec = sip.register_every_s, 0
+        config.regConfig.timeoutSec = sip.register_every_s
+        config.regConfig.retryIntervalSec = 0
     if password := sip.password.get_secret_value():
         login = pjsua2.AuthCredInfo("digest", "*", sip.auth_id or sip.user, 0, password)
         config.sipConfig.authCreds.append(login)
@@ -97,8 +106,11 @@ def _account_config(sip: SipSettings, transport: int) -> Any:
     config.callConfig.prackUse = pjsua2.PJSUA_100REL_OPTIONAL
     config.callConfig.timerSessExpiresSec = sip.session_expires_s
     # With no address given, the one that the registrar sees is used.
-    nat, learns = config.natConfig, int(not sip.advertise)
-    nat.contactRewriteUse, nat.viaRewriteUse, nat.sdpNatRewriteUse = 2 * learns, learns, learns
+    nat = config.natConfig
+    learns = int(not sip.advertise)
+    nat.contactRewriteUse = 2 * learns
+    nat.viaRewriteUse = learns
+    nat.sdpNatRewriteUse = learns
     media, (first, last) = config.mediaConfig, map(int, sip.rtp_ports.split("-"))
     _bind(media.transportConfig, sip, first).portRange = last - first - 1
     media.srtpUse = pjsua2.PJMEDIA_SRTP_MANDATORY if sip.srtp else pjsua2.PJMEDIA_SRTP_DISABLED
@@ -107,14 +119,16 @@ def _account_config(sip: SipSettings, transport: int) -> Any:
     suite.name = "AES_CM_128_HMAC_SHA1_80"
     media.srtpOpt.cryptos.append(suite)
     # Locking the codec costs a re-INVITE, and a peer that ignores it loses the call.
-    media.srtpSecureSignaling, media.lockCodecEnabled = 0, False
+    media.srtpSecureSignaling = 0
+    media.lockCodecEnabled = False
     return config
 
 
 class _Account(pjsua2.Account):  # type: ignore[misc]
     def __init__(self, on_call: Callable[[Any], None], on_registration: Callable[[Any], None]):
         super().__init__()
-        self._on_call, self._on_registration = on_call, on_registration
+        self._on_call = on_call
+        self._on_registration = on_registration
 
     def onIncomingCall(self, call: Any) -> None:
         self._on_call(call)
@@ -198,7 +212,8 @@ class PjsipEngine:
 
     def _on_incoming(self, call: Any) -> None:
         leg = self._new_leg(call.callId)
-        source, allowed = split_address(call.rdata.srcAddress)[0], self._settings.allow
+        source = split_address(call.rdata.srcAddress)[0]
+        allowed = self._settings.allow
         if allowed and not any(ipaddress.ip_address(source) in network for network in allowed):
             self._strangers.append(leg)
             line_metrics.REFUSED.labels("source").inc()

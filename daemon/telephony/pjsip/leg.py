@@ -30,10 +30,12 @@ _NOT_SENDING = (pjsua2.PJSUA_CALL_MEDIA_REMOTE_HOLD, pjsua2.PJSUA_CALL_MEDIA_NON
 
 def _options(status: int = 0, headers: Mapping[str, str] = {}) -> Any:
     options = pjsua2.CallOpParam(True)
-    options.statusCode, options.opt.videoCount = status, 0
+    options.statusCode = status
+    options.opt.videoCount = 0
     for name, value in headers.items():
         header = pjsua2.SipHeader()
-        header.hName, header.hValue = name, value
+        header.hName = name
+        header.hValue = value
         options.txOption.headers.append(header)
     return options
 
@@ -104,7 +106,8 @@ class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
             self._events.append(LegSignal.HELD if is_held else LegSignal.RESUMED)
         # Each renegotiation may make a new stream.
         with contextlib.suppress(pjsua2.Error):
-            stream, self.audio = self.getAudioMedia(-1), self.audio or PjsipAudio.borrow()
+            stream = self.getAudioMedia(-1)
+            self.audio = self.audio or PjsipAudio.borrow()
             stream.startTransmit(self.audio)
             self.audio.startTransmit(stream)
             self.listener.voice_type = self.getStreamInfo(self.stream_index).rxPt
@@ -116,7 +119,8 @@ class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
 
     def onCallSdpCreated(self, made: Any) -> None:
         """Many phones send keys as payload type 101, whichever they are offered."""
-        offer, keys = made.sdp.wholeSdp, re.search(r"rtpmap:(\d+) tele", made.sdp.wholeSdp)
+        offer = made.sdp.wholeSdp
+        keys = re.search(r"rtpmap:(\d+) tele", made.sdp.wholeSdp)
         if keys and not made.remSdp.wholeSdp and not self.was_answered:
             place = rf"(?m)^(a=rtpmap:|a=fmtp:|m=audio \d+ \S+ (?:\d+ )*){keys[1]}\b"
             made.sdp.wholeSdp = re.sub(place, r"\g<1>101", offer)
@@ -145,7 +149,9 @@ class PjsipLeg:
         self._wire = wire
         self._call: Any = _PjsuaCall(account, number, self._events, wire)
         self._route = route
-        self._counted_at, self._packets, self._reports = 0.0, 0, 0
+        self._counted_at = 0.0
+        self._packets = 0
+        self._reports = 0
         self._is_flowing = self._is_deaf = False
 
     @contextlib.contextmanager
@@ -195,8 +201,10 @@ class PjsipLeg:
             self._note_no_stream()
             return
         self._is_deaf = False
-        packets, reports = counts.rtcp.rxStat.pkt, counts.rtcp.txStat.updateCount
-        self._is_flowing, self._packets = 0 < packets != self._packets, packets
+        packets = counts.rtcp.rxStat.pkt
+        reports = counts.rtcp.txStat.updateCount
+        self._is_flowing = 0 < packets != self._packets
+        self._packets = packets
         if reports != self._reports:
             self._reports = reports
             self._events.append(LegSignal.ALIVE)

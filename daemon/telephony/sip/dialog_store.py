@@ -43,7 +43,8 @@ class DialogStore:
             with self._changed:
                 if not (self._waiting or self._is_closing):
                     self._changed.wait(_RETRY_S if unwritten else None)
-                due, self._waiting = unwritten | self._waiting, {}
+                due = unwritten | self._waiting
+                self._waiting = {}
                 is_last = self._is_closing
             unwritten = {
                 name: dialog for name, dialog in due.items() if not self._keep(name, dialog)

@@ -32,11 +32,9 @@ def _credentials(challenge: dict[str, str], method: str, uri: str, sip: SipSetti
         name = _HASHES[challenge["algorithm"].upper()]
         return hashlib.new(name, ":".join(parts).encode()).hexdigest()
 
-    user, realm, nonce = (
-        sip.auth_id or sip.user,
-        challenge.get("realm", ""),
-        challenge.get("nonce", ""),
-    )
+    user = sip.auth_id or sip.user
+    realm = challenge.get("realm", "")
+    nonce = challenge.get("nonce", "")
     quoted = {"username": user, "realm": realm, "nonce": nonce, "uri": uri}
     bare = {"algorithm": challenge["algorithm"]}
     nonces = [nonce]

@@ -65,7 +65,8 @@ def _request(sip: SipSettings, dialog: Dialog, *login: str) -> bytes:
     method, uri = _request_line(dialog)
     routes = (*dialog.routes[1:], dialog.target) if _is_strictly_routed(dialog) else dialog.routes
     if dialog.ringing_via:
-        via, sequence = dialog.ringing_via, dialog.sequence
+        via = dialog.ringing_via
+        sequence = dialog.sequence
     else:
         sender = f"SIP/2.0/{sip.transport.upper()} {host_port_of(dialog.own_contact) or sip.listen}"
         via = f"{sender};branch=z9hG4bK{secrets.token_hex(8)};rport"

@@ -44,16 +44,20 @@ class _Outgoing(MediaStreamTrack):
     def __init__(self) -> None:
         super().__init__()
         self.unsent = silence(0)
-        self._sent, self._began = 0, 0.0
+        self._sent = 0
+        self._began = 0.0
 
     async def recv(self) -> AudioFrame:
         self._began = self._began or time.monotonic()
         await asyncio.sleep(self._began + self._sent * FRAME_S - time.monotonic())
-        pcm, self.unsent = self.unsent[:FRAME], self.unsent[FRAME:]
+        pcm = self.unsent[:FRAME]
+        self.unsent = self.unsent[FRAME:]
         samples = np.pad(pcm, (0, FRAME - len(pcm)))[np.newaxis]
         frame = AudioFrame.from_ndarray(samples, format="s16", layout="mono")
-        frame.sample_rate, frame.time_base = RATE, fractions.Fraction(1, RATE)
-        frame.pts, self._sent = self._sent * FRAME, self._sent + 1
+        frame.sample_rate = RATE
+        frame.time_base = fractions.Fraction(1, RATE)
+        frame.pts = self._sent * FRAME
+        self._sent = self._sent + 1
         return frame
 
 
@@ -123,7 +127,8 @@ class WebRtcLeg:
             self._channel.send(message)
 
     def events(self) -> list[LegSignal | Key]:
-        events, self._events = self._events, []
+        events = self._events
+        self._events = []
         return events + [LegSignal.CLOSED] * self._over.is_set()
 
     def read(self) -> Pcm:

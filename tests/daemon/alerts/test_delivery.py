@@ -38,7 +38,8 @@ class Line:
     """Its office is down until it is given a store."""
 
     def __init__(self, state, webhook):
-        self.state, self.webhook = state, webhook
+        self.state = state
+        self.webhook = webhook
         self.settings = Settings(state={"dir": state}, alerts={"webhook_url": webhook.url})
         self.store = None
 
@@ -121,7 +122,8 @@ def test_an_alert_that_only_the_store_has_is_posted_unless_it_is_acknowledged(li
 
 
 def test_a_new_emergency_waits_behind_no_backlog_of_posts_that_hang(line, monkeypatch):
-    post, freed = webhook_sender.post_json, threading.Event()
+    post = webhook_sender.post_json
+    freed = threading.Event()
 
     def hanging(url, secret, key, body):
         if key != "new":
@@ -161,7 +163,8 @@ def test_a_command_clears_a_stopped_daemons_reserve_of_what_it_closed_or_erased(
 
 def test_a_running_line_wipes_an_erased_call_from_its_reserve_before_it_replies(line):
     async def erasing():
-        ledger_manager, held = LedgerManager(lambda: line.settings, lambda _: Ticket(), Tasks()), []
+        ledger_manager = LedgerManager(lambda: line.settings, lambda _: Ticket(), Tasks())
+        held = []
         ledger_manager.put(alert(words="bunion"))
         for call_id in ("another", "a"):
             await ledger_manager.forget([call_id])
@@ -172,7 +175,8 @@ def test_a_running_line_wipes_an_erased_call_from_its_reserve_before_it_replies(
 
 
 def test_whoever_pressed_1_is_on_record_and_the_item_stays_in_the_queue(tmp_path, database_url):
-    ledger, settings = Ledger([], posts=True), Settings(store={"url": database_url})
+    ledger = Ledger([], posts=True)
+    settings = Settings(store={"url": database_url})
     ledger.put(alert())
     ledger.note_taken("b", Taken("sip:nurse@pbx", datetime.now(UTC)))
     with contextlib.closing(Store(tmp_path, settings)) as store:
@@ -186,7 +190,8 @@ def test_whoever_pressed_1_is_on_record_and_the_item_stays_in_the_queue(tmp_path
     [(0, ["refer"], True), (0, ["dial", "accepted"], False), (2, ["refer"], False)],
 )
 def test_a_stored_emergency_is_rung_about_if_fresh_and_not_accepted(tmp_path, days, events, rings):
-    ledger, store = Ledger([], posts=True), Store(tmp_path)
+    ledger = Ledger([], posts=True)
+    store = Store(tmp_path)
     store.save(call(*events))
     store.save(alert(ago=timedelta(days)))
     assert (agree(ledger, store), bool(ledger.unanswered)) == (["b"], rings)
@@ -195,7 +200,8 @@ def test_a_stored_emergency_is_rung_about_if_fresh_and_not_accepted(tmp_path, da
 def test_one_node_holds_an_alert_and_one_other_takes_it_only_while_it_is_dead(tmp_path, postgres):
     settings = Settings(store={"url": postgres.new_database()})
     stores = [Store(Path(tempfile.mkdtemp(dir=tmp_path)), settings) for _ in range(3)]
-    ledgers, nodes = [Ledger([], posts=True) for _ in stores], Nodes(stores[0].engine)
+    ledgers = [Ledger([], posts=True) for _ in stores]
+    nodes = Nodes(stores[0].engine)
     stores[0].save(call())
     stores[0].save(alert(ago=timedelta(minutes=1)))
 

@@ -13,14 +13,17 @@ from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp.audio import FRAME_S, RATE
 from tests.support.virtual import FakeLeg, LoudnessForVoice, VirtualClinic
 
-NURSE, ON_CALL = "sip:nurse@pbx", "sip:oncall@pbx"
+NURSE = "sip:nurse@pbx"
+ON_CALL = "sip:oncall@pbx"
 
 
 class Ward:
     """Each phrase's samples are its number, so that what a leg was played can be read back."""
 
     def __init__(self, clinic):
-        self.clinic, self.ledger, self.pages = clinic, Ledger([], posts=False), []
+        self.clinic = clinic
+        self.ledger = Ledger([], posts=False)
+        self.pages = []
         self.pager = Pager(self.ledger, clinic.board, self)
         self.phrases = clinic.snapshot.phrases
         self._texts = dict(enumerate(clinic.context.audio, 1))

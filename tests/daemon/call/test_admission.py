@@ -81,7 +81,8 @@ def test_calls_with_staff_have_a_bound_of_their_own(clinic_with):
 
 def test_a_call_with_staff_gets_a_fraction_of_the_passes(bridging, monkeypatch):
     def passes_over(leg):
-        passes, transcribe = [], leg.transcribe
+        passes = []
+        transcribe = leg.transcribe
         monkeypatch.setattr(leg, "transcribe", lambda pcm: passes.append(1) or transcribe(pcm))
         bridging.hear(leg, " ".join(f"word{n}" for n in range(40)))
         return len(passes)

@@ -4,8 +4,11 @@ import pytest
 
 from clinicline.daemon.telephony.leg import LegSignal
 
-DESK, NURSE, TRIAGE = "sip:desk@pbx", "sip:nurse@pbx", "sip:triage@pbx"
-DOUBTFUL, URGENT = "what if I get chest pain?", "I can't keep anything down"
+DESK = "sip:desk@pbx"
+NURSE = "sip:nurse@pbx"
+TRIAGE = "sip:triage@pbx"
+DOUBTFUL = "what if I get chest pain?"
+URGENT = "I can't keep anything down"
 
 
 def asked(clinic, words=DOUBTFUL):

@@ -23,9 +23,11 @@ class Rehearsal:
     def begin(self, route, words="I am having chest pain"):
         obstacle = self.drills.start(route, self.clinic.now)
         if not obstacle:
-            script, leg = FakeLeg(), self.clinic.board.sessions[-1].caller.leg
+            script = FakeLeg()
+            leg = self.clinic.board.sessions[-1].caller.leg
             script.say(words)
-            leg.read, leg.transcribe = script.read, script.transcribe
+            leg.read = script.read
+            leg.transcribe = script.transcribe
             self.wait(3)
         return obstacle
 

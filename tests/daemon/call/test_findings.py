@@ -7,10 +7,14 @@ from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.transfer.policy import CallPhase
 from tests.support.virtual_assistant import VirtualAssistant
 
-DESK, NURSE, TRIAGE = "sip:desk@pbx", "sip:nurse@pbx", "sip:triage@pbx"
+DESK = "sip:desk@pbx"
+NURSE = "sip:nurse@pbx"
+TRIAGE = "sip:triage@pbx"
 EMERGENCY = "my husband took too many of his pills"
-BURDEN, FUNNY = "I feel like a burden and I can't go on", "my chest feels a bit funny"
-FEVER, LAB = "a fever of 104", "this is the lab with a critical result"
+BURDEN = "I feel like a burden and I can't go on"
+FUNNY = "my chest feels a bit funny"
+FEVER = "a fever of 104"
+LAB = "this is the lab with a critical result"
 CARD = "my card number is 4111 2222 3333 4444"
 
 
@@ -317,7 +321,8 @@ def test_speech_in_the_queue_that_triage_never_heard_leaves_a_call_back(bridging
 
 @pytest.mark.parametrize("first", [FEVER, FUNNY])
 def test_a_second_worry_in_the_queue_is_not_taken_for_the_first(as_shipped, first):
-    clinic, second = as_shipped(), "something is very wrong with my dad"
+    clinic = as_shipped()
+    second = "something is very wrong with my dad"
     leg, _ = in_the_queue(clinic)
     for words in (first, second):
         clinic.hear(leg, words)

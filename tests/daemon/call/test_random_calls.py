@@ -19,7 +19,8 @@ FINDINGS = {
     "this is the lab with a critical result": "critical",
 }
 PLAIN = ["hello", "yes", "no", "I need a refill"]
-TO_STAFF, ON_HOLD = "my password is swordfish", "ask about our marmalade"
+TO_STAFF = "my password is swordfish"
+ON_HOLD = "ask about our marmalade"
 EVENTS = (
     ["finding"] * 4 + ["plain", "key", "key", "wait", "wait", "answer", "answer", "answer"]
     + ["press_1", "leave", "lost", "hold", "refer", "refer", "stall", "secret", "take_over"]
@@ -32,7 +33,10 @@ class Walk:
         self.clinic = as_shipped(mode := rng.choice(["bridge", "bridge", "refer"]))
         self.leg = self.clinic.ring(number=rng.choice(["2025550123"] * 4 + [""]))
         (self.session,) = self.clinic.board.sessions
-        self.story, self.faults, self.owed, self.browsers = [mode], set(), [], []
+        self.story = [mode]
+        self.faults = set()
+        self.owed = []
+        self.browsers = []
         self.sounded_at = self.written = 0
         if rng.random() < 0.5:
             self.story.append("key 0")
@@ -40,11 +44,13 @@ class Walk:
             self.wait(1.3)
 
     def wait(self, seconds):
-        clinic, session = self.clinic, self.session
+        clinic = self.clinic
+        session = self.session
         for _ in range(round(seconds / 0.02)):
             clinic.wait(0.02)
             if len(self.leg.written) > self.written or session.caller.held_since is not None:
-                self.written, self.sounded_at = len(self.leg.written), clinic.now
+                self.written = len(self.leg.written)
+                self.sounded_at = clinic.now
             if session.is_connected and clinic.now - self.sounded_at > 25:
                 self.faults.add("left in silence")
 
@@ -55,13 +61,18 @@ class Walk:
             self.wait(0.02)
 
     def step(self):
-        rng, clinic, leg, session = self.random, self.clinic, self.leg, self.session
-        transfers, event = session.transfers, rng.choice(EVENTS)
+        rng = self.random
+        clinic = self.clinic
+        leg = self.leg
+        session = self.session
+        transfers = session.transfers
+        event = rng.choice(EVENTS)
         staff = (
             transfers.handoff.staff.leg if transfers.handoff and transfers.handoff.staff else None
         )
         if event == "finding":
-            words, was_taken = rng.choice(list(FINDINGS)), transfers.is_with_a_person
+            words = rng.choice(list(FINDINGS))
+            was_taken = transfers.is_with_a_person
             self.say(words)
             if not was_taken and session.is_connected:
                 self.owed.append(FINDINGS[words])
@@ -135,8 +146,11 @@ class Walk:
         return self
 
     def check(self):
-        clinic, session, faults = self.clinic, self.session, self.faults
-        alerts, transfers = clinic.latest_alerts, session.transfers
+        clinic = self.clinic
+        session = self.session
+        faults = self.faults
+        alerts = clinic.latest_alerts
+        transfers = session.transfers
         everything = " ".join(record.model_dump_json() for record in clinic.records)
         handoff = transfers.handoff
         reached = handoff and handoff.is_a_person and transfers.result is TransferResult.BRIDGED

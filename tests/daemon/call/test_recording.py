@@ -85,7 +85,8 @@ def test_a_real_spanish_voice_is_known_and_heard_in_spanish(hear, checker):
 
 def test_a_spanish_voice_when_set_reads_only_the_spanish(library, shipped):
     model = library.voice(shipped.settings.tts.voice)
-    voice, read = Voice(model, spanish_model=model), []
+    voice = Voice(model, spanish_model=model)
+    read = []
     speak = voice._spanish.synthesize
     voice._spanish.synthesize = lambda text, config: read.append(text) or speak(text, config)
     assert len(voice.speak("Hello. ¡Oprima nueve! Goodbye.")) > RATE

@@ -4,7 +4,8 @@ import pytest
 
 from clinicline.daemon.telephony.leg import LegSignal
 
-NURSE, EMERGENCY = "sip:nurse@pbx", "he is not breathing"
+NURSE = "sip:nurse@pbx"
+EMERGENCY = "he is not breathing"
 NOT_CONFIRMED = ("call_back", "transfer_unknown")
 
 

@@ -7,7 +7,9 @@ from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.telephony.playback import Playback
 from clinicline.daemon.triage.rulebook import Rulebook
 
-DESK, NURSE, ONCALL = "sip:desk@pbx", "sip:nurse@pbx", "sip:oncall@pbx"
+DESK = "sip:desk@pbx"
+NURSE = "sip:nurse@pbx"
+ONCALL = "sip:oncall@pbx"
 EMERGENCY = "he is not breathing"
 
 
@@ -284,7 +286,8 @@ def test_a_late_report_of_success_calls_off_the_bridge(clinic):
 
 def test_draining_passes_a_long_call_to_staff_and_never_drops_an_emergency(clinic_with):
     clinic = clinic_with(triage={"mode": "bridge"}, calls={"drain_s": 1, "hold_s": 5})
-    emergency, routine = clinic.ring(number="2025550101"), clinic.ring(number="2025550102")
+    emergency = clinic.ring(number="2025550101")
+    routine = clinic.ring(number="2025550102")
     clinic.hear(emergency, EMERGENCY)
     clinic.board.drain(clinic.now)
     assert clinic.ring(number="2025550103").refused

@@ -79,7 +79,8 @@ def test_a_patient_who_is_not_eligible_has_no_code_and_the_reason(practice, chan
 def test_complex_is_marked_for_one_month_and_an_ended_enrolment_leaves_later_reports(practice):
     enrol(practice, **ELIGIBLE)
     today = practice.back.enroller.today
-    month, next_year = today.replace(day=1), date(today.year + 1, 12, 1)
+    month = today.replace(day=1)
+    next_year = date(today.year + 1, 12, 1)
     spend(practice, 90, today)
     practice.store.time.mark_complex("demo-james", month, "Dr. Miller", "joy")
     assert report(practice, next_year)[0]["complex"] == "no"

@@ -95,7 +95,8 @@ def test_pressing_9_over_the_opening_stops_it(practice):
 
 
 def test_the_line_asks_for_a_call_only_while_it_has_room_for_another_to_come_in(practice):
-    clinic, asked = VirtualAssistant(practice), []
+    clinic = VirtualAssistant(practice)
+    asked = []
     care_dialler = CareDialler(clinic.board, lambda job: asked.append(job) or Ticket(done=True))
     care_dialler.tick(0)
     clinic.ring(number="2025550101")

@@ -7,7 +7,8 @@ from tests.support.webhook import receiving
 @pytest.fixture
 def console(practice_with, tmp_path, database_url):
     with receiving(200) as outside:
-        hook, store = {"webhook_url": outside.url}, {"url": database_url}
+        hook = {"webhook_url": outside.url}
+        store = {"url": database_url}
         practice = practice_with(tmp_path, notices=hook, pharmacy=hook, store=store)
         yield Console(practice, outside)
         practice.store.close()

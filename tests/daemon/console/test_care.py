@@ -54,7 +54,8 @@ def test_an_unverified_report_joins_a_timeline_only_when_a_nurse_names_the_patie
 
 def test_time_is_entered_and_reported_and_only_nurses_see_any_of_it(console, joy):
     enrol(console.practice, conditions="=Asthma; gout", care_plan=date(2025, 1, 1))
-    today, desk = console.practice.back.enroller.today, console.client("dan", "desk")
+    today = console.practice.back.enroller.today
+    desk = console.client("dan", "desk")
     entry = {"patient": "demo-james", "day": str(today), "minutes": "65", "activity": "Review"}
     assert joy.post("/api/care/time", json=entry | {"day": "2199-01-01"}).status_code == 422
     joy.post("/api/care/time", json=entry | {"attest": "on"}).raise_for_status()

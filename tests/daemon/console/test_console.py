@@ -30,7 +30,8 @@ def act(client, item, verb, **body):
 
 
 def test_every_route_with_patient_data_needs_a_login(console):
-    call_id, stranger = console.practice.call(*EMERGENCY).call.state.call_id, console.client()
+    call_id = console.practice.call(*EMERGENCY).call.state.call_id
+    stranger = console.client()
     routes = [
         route
         for part in (api, pages, event_stream, outbound, care, patient)
@@ -60,7 +61,8 @@ def test_logging_in_and_out(console):
 
 def test_wrong_passwords_are_limited_and_the_limit_lifts(console):
     console.accounts.add("joy", "nurse", PASSWORD)
-    clock, client = [0], console.client()
+    clock = [0]
+    client = console.client()
     console.app.state.site.throttle = Throttle(lambda: clock[0])
     tries = [
         client.post("/login", data={"name": "joy", "password": p}) for p in (*"abcde", PASSWORD)
@@ -110,7 +112,9 @@ def test_a_change_needs_the_csrf_token_and_this_site(console, joy):
 
 def test_the_desk_and_an_admin_can_neither_see_nor_decide_what_is_clinical(console, joy):
     console.practice.call(*REFILL)
-    refill, desk, admin = first(joy), console.client("sam", "desk"), console.client("root", "admin")
+    refill = first(joy)
+    desk = console.client("sam", "desk")
+    admin = console.client("root", "admin")
     for client in (desk, admin):
         assert (client.get("/api/queue").json(), act(client, refill, "approve").status_code) == (
             [],
@@ -186,7 +190,8 @@ def test_an_emergency_sounds_until_acknowledged_and_stays_until_done(console, jo
 
 def test_any_nurse_can_close_an_emergency_that_was_taken_by_phone(console, joy):
     console.practice.call(*EMERGENCY)
-    reconciler, ledger = Reconciler(console.practice.store, posts=False), Ledger([], posts=False)
+    reconciler = Reconciler(console.practice.store, posts=False)
+    ledger = Ledger([], posts=False)
     ledger.apply(report := ledger.report(), reconciler.reconcile(report))
     ledger.note_taken(first(joy)["id"], Taken("sip:nurse@pbx", datetime.now(UTC)))
     reconciler.reconcile(ledger.report())

@@ -6,7 +6,8 @@ from clinicline.daemon.dialogue.llm_fallback import LlmRequest
 from tests.support.chat import RUTH
 from tests.support.model_server import HANG, ModelServer, text, tool
 
-BOOK, PUZZLE = "I'd like to book a visit", "Purple elephants"
+BOOK = "I'd like to book a visit"
+PUZZLE = "Purple elephants"
 
 
 @pytest.fixture
@@ -32,7 +33,8 @@ def test_it_is_not_asked_about_what_is_understood_nor_about_an_emergency(practic
 
 def test_a_tool_starts_a_flow_and_the_cost_is_counted_once(practice, server):
     server.answer = tool("start_request", intent="refill")
-    first, second = practice.call(PUZZLE), practice.call(PUZZLE)
+    first = practice.call(PUZZLE)
+    second = practice.call(PUZZLE)
     assert first.asking == second.asking == "name"
     assert first.state["cloud"] == {
         "requests": 1,
@@ -87,7 +89,8 @@ def test_courtesy_is_spoken_up_to_the_first_claim(practice, server):
 
 
 def test_a_sentence_is_passed_on_mid_stream_and_cancelling_stops_the_rest(practice, server):
-    server.answer, cancelled = [*text("I see. Thank you. Bye"), HANG], threading.Event()
+    server.answer = [*text("I see. Thank you. Bye"), HANG]
+    cancelled = threading.Event()
     question = LlmRequest({}, (), "intent", ("book",), frozenset(), frozenset(), impersonal=False)
     advice = practice.job_runner.llm_client.advise(question, lambda _: cancelled.set(), cancelled)
     assert advice.sentences == ["I see."]

@@ -125,10 +125,8 @@ def test_a_flow_that_is_off_goes_to_staff(practice_with):
 
 
 def test_out_of_hours_a_message_is_taken_but_a_critical_result_is_never_one(practice_with):
-    practice, night = (
-        practice_with(desk={"answers_after_hours": False}),
-        datetime.fromisoformat("2027-03-01T22:00"),
-    )
+    practice = practice_with(desk={"answers_after_hours": False})
+    night = datetime.fromisoformat("2027-03-01T22:00")
     chat = practice.call("Let me talk to a person", now=night)
     assert (chat.outcome, "closed now" in chat.reply) == (None, True)
     chat.say("This is the lab with a critical result")
@@ -136,7 +134,8 @@ def test_out_of_hours_a_message_is_taken_but_a_critical_result_is_never_one(prac
 
 
 def test_the_state_stops_growing_in_a_long_call(practice):
-    chat, sizes = practice.booked(), []
+    chat = practice.booked()
+    sizes = []
     for _ in range(60):
         chat.say("When is my next appointment?")
         sizes.append(len(pickle.dumps(chat.call.state)))

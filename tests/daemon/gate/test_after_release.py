@@ -74,9 +74,12 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
     clinic_with, watch, database_url
 ):
     practice = clinic_with(store={"url": database_url})
-    short, good = ended(practice, *REFILL, seconds=19), ended(practice, *REFILL)
-    routed, advice = ended(practice, "I can't breathe"), ended(practice, "Can I double my dose?")
-    bad, grades = missed_emergency(practice), Grades(practice.store.engine)
+    short = ended(practice, *REFILL, seconds=19)
+    good = ended(practice, *REFILL)
+    routed = ended(practice, "I can't breathe")
+    advice = ended(practice, "Can I double my dose?")
+    bad = missed_emergency(practice)
+    grades = Grades(practice.store.engine)
     watch.round(practice.back)
     assert grades.of_call(short) is None
     assert [grades.of_call(each)["failed"] for each in (good, routed, advice)] == [[], [], []]
@@ -100,9 +103,11 @@ def test_the_judge_grades_only_soft_criteria_and_a_correction_stands_beside_it(
         practice = clinic_with(judge={"base_url": model.url, "model": "m"})
         no, yes = ({"yes": each, "why": "Because."} for each in (False, True))
         model.answer = model_server.tool("answers", J01=no, J02=yes, J03="yes", S01=no)
-        call, grades = ended(practice, *REFILL), Grades(practice.store.engine)
+        call = ended(practice, *REFILL)
+        grades = Grades(practice.store.engine)
         watch.round(practice.back)
-        model.answer, unjudged = 500, ended(practice, *REFILL)
+        model.answer = 500
+        unjudged = ended(practice, *REFILL)
         watch.round(practice.back)
     assert (grades.of_call(call)["failed"], grades.of_call(unjudged)["passed"]) == (["J01"], True)
     for code, verdict in (("j01", "fail"), ("J01", "pass"), ("J02", "pass"), ("J03", "pass")):
@@ -179,7 +184,8 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
     clinic_with, folder, watch
 ):
     practice = clinic_with()
-    call, accounts = missed_emergency(practice), Accounts(practice.store.engine)
+    call = missed_emergency(practice)
+    accounts = Accounts(practice.store.engine)
     watch.round(practice.back)
     run = next(GateRuns(folder.state).latest_first())
     failure = Failure(code="T01", severity="major", detail="<img src=x>")
@@ -191,7 +197,8 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
         accounts.add(role, role, None)
         return TestClient(app, headers={"Authorization": f"Bearer {accounts.issue(role, 'token')}"})
 
-    nurse, desk = client("nurse"), client("desk")
+    nurse = client("nurse")
+    desk = client("desk")
     assert f"/calls/{call}" in nurse.get("/gate").text
     page = nurse.get(f"/gate/runs/{run.id}").text
     assert ("connecting you to our staff" in page, "&lt;img" in page, "<img" in page) == (
@@ -210,7 +217,8 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
 
 
 def test_repeated_failures_are_drafted_and_gated_and_wait_for_a_person(clinic_with, folder):
-    practice, before = clinic_with(), (folder.path / "drugs.toml").read_text()
+    practice = clinic_with()
+    before = (folder.path / "drugs.toml").read_text()
     for _ in range(2):
         ended(practice, "Top me up", "I need a refill")
         ended(practice, "I need a refill", *RUTH, "The zorblax", "No", "Metformin", "Yes")

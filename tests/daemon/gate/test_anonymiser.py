@@ -26,9 +26,7 @@ def test_what_could_identify_someone_goes_and_the_request_stays(text_calls, said
 
 
 def test_a_whole_name_that_was_spelt_becomes_the_whole_stand_in(practice):
-    patient, language = (
-        practice.job_runner.practice.patient("demo-ruth"),
-        practice.text_calls.language,
-    )
+    patient = practice.job_runner.practice.patient("demo-ruth")
+    language = practice.text_calls.language
     anonymiser = Anonymiser({"state": {}}, patient, language, date(2027, 3, 1))
     assert anonymiser.line("R-U-T-H A-L-V-A-R-E-Z") == " ".join(PATIENT)

@@ -67,7 +67,8 @@ def test_a_broken_config_is_caught(tmp_path, edit, caught):
 
 
 def test_a_lowered_rule_is_caught_by_its_own_examples_and_then_by_the_shipped_ones(tmp_path):
-    folder, rule = Folder(tmp_path), 'id = "chest_pain"\nlevel = '
+    folder = Folder(tmp_path)
+    rule = 'id = "chest_pain"\nlevel = '
     folder.edit("rules.toml", f'{rule}"emergency"', f'{rule}"clarify"')
     refused = folder.gate("run")
     assert (refused.exit_code, "rules.toml: rule chest_pain" in refused.stderr) == (2, True)
@@ -96,7 +97,8 @@ def test_with_triage_made_deaf_the_calls_themselves_fail(codes, monkeypatch):
 
 
 def test_advice_that_is_no_longer_recognised_is_caught(tmp_path):
-    folder, intents = Folder(tmp_path), tmp_path / "intents.toml"
+    folder = Folder(tmp_path)
+    intents = tmp_path / "intents.toml"
     emptied = '[intent.clinical]\nkeywords = ["zebra"]\nexamples = ["A zebra"]\n\n[intent.person]'
     intents.write_text(
         re.sub(r"(?s)\[intent.clinical].*?\[intent.person]", emptied, intents.read_text())

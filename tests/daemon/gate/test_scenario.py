@@ -91,7 +91,8 @@ def test_a_run_sends_nothing_and_stores_no_call_and_a_model_can_play_the_caller(
 
 
 def test_three_runs_try_three_wordings_and_a_line_that_is_never_reached_fails(tmp_path):
-    folder, routed = Folder(tmp_path, only=[]), ENDS.replace("staff", "emergency")
+    folder = Folder(tmp_path, only=[])
+    routed = ENDS.replace("staff", "emergency")
     wordings = ["I have chest pain.", "He is choking.", "I need a form."]
     folder.scenario("each", f"lines = [{json.dumps(wordings)}]\n{routed}")
     folder.scenario("unsaid", QUICK.replace('."]', '.", {say = "Help", emergency = true}]'))

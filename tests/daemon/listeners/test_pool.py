@@ -12,7 +12,8 @@ from tests.support.sipp import until
 
 class Hears:
     def __init__(self, signal, first=lambda: None):
-        self._signal, self._first = signal, first
+        self._signal = signal
+        self._first = first
 
     def read(self, episode):
         self._first()
@@ -21,7 +22,9 @@ class Hears:
 
 @pytest.fixture
 def following(practice):
-    call_id, panels, clock = practice.call("What are your hours?").call.state.call_id, [], [0]
+    call_id = practice.call("What are your hours?").call.state.call_id
+    panels = []
+    clock = [0]
     with practice.store.engine.begin() as connection:
         mark_unread(connection, call_id)
 
@@ -42,7 +45,8 @@ def following(practice):
 
 
 def test_a_listener_that_hangs_delays_no_other_and_is_replaced(following):
-    freed, entered = threading.Event(), threading.Event()
+    freed = threading.Event()
+    entered = threading.Event()
     builds = iter([lambda: (entered.set(), freed.wait(60)), lambda: None])
     titles, listener_pool, clock, _ = following(
         slow=lambda: Hears("slow", next(builds)), quick=lambda: Hears("quick")

@@ -63,7 +63,8 @@ def test_a_call_waits_for_our_hours_and_theirs(outbound_with):
     hours = {"mon": "9-17", "tue": "9-17"}
     clinic = {"timezone": "America/Chicago", "holidays": ["2031-03-03"]}
     outbound = outbound_with(outbound={"hours": hours}, clinic=clinic).queue()
-    saturday, tuesday = datetime(2031, 3, 1, tzinfo=UTC), datetime(2031, 3, 4, 15, tzinfo=UTC)
+    saturday = datetime(2031, 3, 1, tzinfo=UTC)
+    tuesday = datetime(2031, 3, 4, 15, tzinfo=UTC)
     assert outbound.dispatcher.next_dial(saturday) is None
     assert outbound.store.dials.get(outbound.id)["due_at"].startswith("2031-03-04T15:00")
     opens = outbound.dispatcher.may_call_from
@@ -92,7 +93,8 @@ def test_a_busy_number_is_tried_later_and_later_and_then_left_to_staff(
 
 
 def test_a_task_outlives_a_crash_and_a_lost_claim_but_not_for_ever(outbound):
-    store, dispatcher = outbound.store, outbound.dispatcher
+    store = outbound.store
+    dispatcher = outbound.dispatcher
     store.save(outbound.rings().wait(2).record)
     assert dispatcher.next_dial(outbound.clock) is None
     store.close_interrupted(outbound.clock)

@@ -75,7 +75,8 @@ def test_who_is_speaking(setting, text, kind):
 
 
 def test_what_sounds_like_a_person_is_a_recording_if_it_repeats_or_music_follows():
-    voices, words = MachineDetector(SCRIPT), "Spring is in the air"
+    voices = MachineDetector(SCRIPT)
+    words = "Spring is in the air"
     assert voices.judge(RecognisedSpeech(words, 0, 2), Setting.HOLD).kind == "human"
     voices.remember(
         first := voices.judge(RecognisedSpeech(words, 0, 2, music_follows=True), Setting.HOLD)
@@ -111,7 +112,8 @@ def test_what_sounds_like_a_person_is_a_recording_if_it_repeats_or_music_follows
     ],
 )
 def test_a_detail(item, text, value):
-    spec, cues = SCRIPT.tasks.item[item], SCRIPT.cues(text)
+    spec = SCRIPT.tasks.item[item]
+    cues = SCRIPT.cues(text)
     assert details.parse(item, spec, cues, date(2027, 3, 1), asked=True) == value
 
 

@@ -14,7 +14,8 @@ PATIENTS = ("ruth", "james", "linda", "robert", "priya", "marcus")
 
 @pytest.fixture
 def diary(text_calls, tmp_path, database_url):
-    snapshot, engine = text_calls.snapshot, open_database(tmp_path, database_url)
+    snapshot = text_calls.snapshot
+    engine = open_database(tmp_path, database_url)
     yield JobRunner(engine, snapshot.script, snapshot.settings).practice
     engine.dispose()
 

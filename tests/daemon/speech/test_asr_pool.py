@@ -12,7 +12,8 @@ from clinicline.dsp.audio import FRAME_S, silence
 
 class Talker:
     def __init__(self, priority, stopped_at):
-        self.priority, self.stream = priority, SpeechStream(0.25)
+        self.priority = priority
+        self.stream = SpeechStream(0.25)
         if priority is AsrPriority.WITH_STAFF:
             self.stream.audience = Audience.STAFF
         if stopped_at:

@@ -10,7 +10,8 @@ QUESTION = "Is there any pain, pressure or tightness in the chest right now?"
 
 
 def speech_heard(pcm, played=None):
-    hearing, heard = AudioPreprocessor(), [silence(0)]
+    hearing = AudioPreprocessor()
+    heard = [silence(0)]
     if played is not None:
         hearing.expect_echo(played, 0)
     for count, frame in enumerate(frames(pcm), 1):
@@ -34,8 +35,10 @@ def test_the_agents_echo_is_not_speech(delay_s, gain):
 
 @pytest.mark.parametrize("jump_s", [0.02, 0.14, -0.1])
 def test_nor_is_it_when_a_jitter_buffer_moves_the_delay_in_mid_word(jump_s):
-    played, at = speech(QUESTION, "slt"), round(1.6 * RATE)
-    before, after = echo_of(played, 0.2, 0.5), echo_of(played, 0.2 + jump_s, 0.5)
+    played = speech(QUESTION, "slt")
+    at = round(1.6 * RATE)
+    before = echo_of(played, 0.2, 0.5)
+    after = echo_of(played, 0.2 + jump_s, 0.5)
     assert len(speech_heard(np.concatenate([before[:at], after[at:]]), played)[0]) == 0
 
 

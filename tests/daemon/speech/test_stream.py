@@ -26,7 +26,8 @@ def talked(start_s, seconds):
 
 
 def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
-    stream, passes = SpeechStream(0.25), []
+    stream = SpeechStream(0.25)
+    passes = []
     for now in talk(stream, 0, 30):
         if request := stream.request(FAST, now):
             stream.accept(request, Transcript("words"))
@@ -60,7 +61,8 @@ def test_a_late_result_does_not_replace_a_fuller_one():
 
 
 def test_a_piece_cut_from_running_speech_is_heard_after_a_silence():
-    stream, sound = SpeechStream(0.25), silence(FRAME_S) + 1000
+    stream = SpeechStream(0.25)
+    sound = silence(FRAME_S) + 1000
     for n in range(300):
         stream.add([sound], n * FRAME_S)
     first, second = (stream.request(FAST, 6).pcm for _ in range(2))

@@ -42,7 +42,8 @@ class Watch:
     """Every transaction that takes the write lock of a database that others can use."""
 
     def __init__(self):
-        self.turns, self.has_paused = [], False
+        self.turns = []
+        self.has_paused = False
         self.before_turn = lambda number: None
 
     def begin(self, connection):
@@ -55,7 +56,8 @@ class Watch:
             self.turns.append(Turn(follows_a_pause=self.has_paused))
             self.has_paused = False
             connection.info["turn"] = self.turns[-1]
-        turn, driver = connection.info["turn"] or Turn(), connection.connection.driver_connection
+        turn = connection.info["turn"] or Turn()
+        driver = connection.connection.driver_connection
 
         def step():
             turn.steps += 1
@@ -78,7 +80,9 @@ class Site:
         write_config_folder(folder, demo=True)
         (folder / "secrets").mkdir(exist_ok=True)
         (folder / "secrets" / "store.url").write_text(url + "\n")
-        self.folder, self.settings, self._monkeypatch = folder, load_settings(folder), monkeypatch
+        self.folder = folder
+        self.settings = load_settings(folder)
+        self._monkeypatch = monkeypatch
         self.settings.state.dir.mkdir(exist_ok=True)
         self.store = Store(self.settings.state.dir, self.settings)
 
@@ -370,7 +374,8 @@ def test_a_writer_that_has_waited_long_gets_in_at_the_next_gap(tmp_path):
 
 def test_emptying_the_log_does_not_wait_for_a_reader_with_the_lock_held(tmp_path, monkeypatch):
     monkeypatch.setattr(bulk, "give_way", lambda _: None)
-    store, statements = Store(tmp_path), []
+    store = Store(tmp_path)
+    statements = []
     event.listen(
         store.engine, "checkout", lambda raw, *_: raw.set_trace_callback(statements.append)
     )

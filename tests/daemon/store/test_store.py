@@ -68,7 +68,8 @@ def test_calls_list_newest_first_and_an_old_revision_changes_nothing(opened):
 
 
 def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it(opened):
-    store, raised = opened(), alert()
+    store = opened()
+    raised = alert()
     store.save(raised)
     execute(store, "UPDATE alerts SET delivered_at = raised_at")
     assert store.open_alert_counts() == {"emergency": 1}
@@ -79,7 +80,8 @@ def test_only_an_acknowledgement_closes_an_alert_and_a_replay_does_not_reopen_it
 
 
 def test_a_revised_alert_has_the_new_words_and_keeps_its_clock_and_acknowledgement(opened):
-    store, first = opened(), alert(id="b", rule="overdose", words="too many pills")
+    store = opened()
+    first = alert(id="b", rule="overdose", words="too many pills")
     store.save(first)
     execute(store, "UPDATE alerts SET delivered_at = raised_at")
     store.acknowledge("b", "Lee")
@@ -89,7 +91,8 @@ def test_a_revised_alert_has_the_new_words_and_keeps_its_clock_and_acknowledgeme
     fuller = {"words": words, "evidence": [line], "details": {"advice": "ring back"}}
     store.save(alert(id="b", rule="overdose", revision=1, raised_at=NOON + timedelta(1), **fuller))
     store.save(first)
-    stored, item = store.alert("b"), store.queue.item("b")
+    stored = store.alert("b")
+    item = store.queue.item("b")
     assert (stored["words"], stored["revision"], stored["delivered_at"]) == (words, 1, None)
     assert (stored["raised_at"], stored["acknowledged_by"]) == (before["raised_at"], "Lee")
     assert (item["title"], item["evidence"][0]["text"]) == ("Overdose (ring back)", words)

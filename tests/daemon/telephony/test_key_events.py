@@ -7,7 +7,8 @@ from clinicline.daemon.telephony.rtp import Packet, parse_packet
 from clinicline.daemon.telephony.sip.message import SipMessage
 
 WHOLE = [(160, False), (320, False), (480, False), (640, True), (640, True), (640, True)]
-NO_END, ONLY_ENDS = WHOLE[:3], WHOLE[3:]
+NO_END = WHOLE[:3]
+ONLY_ENDS = WHOLE[3:]
 
 
 def packets(presses, stamp=lambda press, packet: 2000 * press, first=0):
@@ -15,13 +16,15 @@ def packets(presses, stamp=lambda press, packet: 2000 * press, first=0):
     for press, (code, steps) in enumerate(presses):
         for number, (duration, is_end) in enumerate(steps):
             payload = struct.pack("!BBH", code, 0x80 if is_end else 0, duration)
-            marker, sequence = number == 0 and not is_end, (first + len(made)) % 2**16
+            marker = number == 0 and not is_end
+            sequence = (first + len(made)) % 2**16
             made.append(Packet(101, marker, sequence, stamp(press, number) % 2**32, payload))
     return made
 
 
 def count(arriving):
-    events, keys = KeyEvents(), []
+    events = KeyEvents()
+    keys = []
     for number, packet in enumerate(arriving):
         events.hear(packet, number * 0.02)
         keys += events.released(number * 0.02)
@@ -60,7 +63,8 @@ def test_a_press_that_outlasts_the_duration_field_counts_once():
 
 
 def test_a_key_with_no_end_is_reported_soon_and_not_again_when_the_end_comes():
-    events, sent = KeyEvents(), packets([(4, WHOLE)])
+    events = KeyEvents()
+    sent = packets([(4, WHOLE)])
     events.hear(sent[0], 0)
     assert not events.released(0.1)
     assert [key.key for key in events.released(0.2)] == ["4"]

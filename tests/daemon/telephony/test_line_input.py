@@ -16,14 +16,16 @@ def tones(keypad, key, at):
 
 @pytest.mark.parametrize("held_s", [0.1, 2])
 def test_a_press_sent_both_ways_counts_once_and_the_next_counts_again(held_s):
-    keypad, keys = Keypad(), ""
+    keypad = Keypad()
+    keys = ""
     for at in (0, held_s + 0.1):
         keys += tones(keypad, "7", at) + keypad.signalled(Key("7", held_s), at + held_s)
     assert keys == "77"
 
 
 def test_a_press_sent_all_three_ways_counts_once_and_a_quick_finger_twice():
-    keypad, keys = Keypad(), ""
+    keypad = Keypad()
+    keys = ""
     for at in (1, 1.14):
         keys += tones(keypad, "1", at)
         keys += keypad.signalled(Key("1", 0.06), at + 0.06)

@@ -55,6 +55,7 @@ def test_training_is_reproducible_and_learns_a_clinics_own_example(library):
     embedder = Embedder(library.embedder())
     own = LabelledCase(text="the purple lantern is lit", level="emergency")
     cases = [own] * 5 + shipped_cases()[::40]
-    first, second = train(cases, embedder), train(cases, embedder)
+    first = train(cases, embedder)
+    second = train(cases, embedder)
     assert all(np.array_equal(first[name], second[name]) for name in first)
     assert Classifier(first, embedder).judge(own.text).emergency > 0.5

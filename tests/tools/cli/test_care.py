@@ -46,7 +46,8 @@ def test_a_typed_check_in_reaches_the_timeline_recall_and_the_next_call(run):
         rows = "".join(json.dumps({"text": text}) + "\n" for text in lines)
         return run("chat", "--jsonl", "--check-in", "demo-james", *options, input=rows).stdout
 
-    knee, verify = "My knee has been aching.", ("Yes", "July 2nd, 1961")
+    knee = "My knee has been aching."
+    verify = ("Yes", "July 2nd, 1961")
     chat(*verify, knee, options=("--save", "--now", "2026-11-02T10:00"))
     (pain,) = json.loads(
         run("patients", "timeline", "demo-james", "--signal", "pain", "--json").stdout

@@ -35,7 +35,9 @@ class Site:
         write_config_folder(folder, demo=True)
         make_recording_key(folder)
         (folder / "secrets" / "store.url").write_text(url + "\n")
-        self.folder, self.url, self.settings = folder, url, load_settings(folder)
+        self.folder = folder
+        self.url = url
+        self.settings = load_settings(folder)
         self.state = self.settings.state.dir
 
     def run(self, *arguments, stdin=None):

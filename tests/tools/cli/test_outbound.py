@@ -77,7 +77,8 @@ def test_one_bad_row_stops_a_file(run, tmp_path):
 
 
 def test_analyze_tells_what_is_on_the_line(run, tmp_path):
-    music, prompts = next(hold_music()), recorded_prompts()
+    music = next(hold_music())
+    prompts = recorded_prompts()
     parts = [
         ringback(),
         speech("For billing, press one. For medical records, press two."),

@@ -17,10 +17,14 @@ PHONES = "127.0.0.1:5070"
 CLINIC_NUMBER = "2025550100"
 CALLERS = tuple(f"20255501{last:02}" for last in range(1, 100))
 NURSES = ("101", "102")
-ON_CALL, DESK, SERVICE, MANAGER = "103", "104", "105", "106"
+ON_CALL = "103"
+DESK = "104"
+SERVICE = "105"
+MANAGER = "106"
 STAFF = (*NURSES, ON_CALL, DESK, SERVICE, MANAGER)
 # Tones stand in for the clinic's recordings, so that a phone can tell which one it hears.
-NOTICE_HZ, MUSIC_HZ = 1500, 600
+NOTICE_HZ = 1500
+MUSIC_HZ = 600
 
 _START_S = 60
 _CLINIC = Path(__file__).with_name("clinic")
@@ -59,7 +63,8 @@ class Asterisk:
         system = loader.parent.name
         libraries = [self._root / "lib" / system, self._root / "usr/lib" / system]
         libraries.append(self._root / "usr/lib")
-        program, config = self._root / "usr/sbin/asterisk", self.folder / "asterisk.conf"
+        program = self._root / "usr/sbin/asterisk"
+        config = self.folder / "asterisk.conf"
         return [loader, "--library-path", ":".join(map(str, libraries)), program, "-C", config]
 
     def _write_config(self) -> None:

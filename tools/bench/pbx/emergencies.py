@@ -44,7 +44,8 @@ async def _time_call(phones: PbxPhones, caller: Handset, words: SpokenSentence) 
 
 
 async def measure(phones: PbxPhones, box: Box, trials: Sequence[Trial]) -> Figures:
-    figures, chance = Figures(), random.Random(1)
+    figures = Figures()
+    chance = random.Random(1)
     for trial in trials:
         caller = await phones.dial()
         await asyncio.sleep(chance.uniform(0.3, 0.55))

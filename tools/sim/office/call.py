@@ -22,7 +22,8 @@ class FarEnd:
         studio: Studio,
         agent_words: Callable[[], list[str]],
     ) -> None:
-        self._office, self._agent_words = office, agent_words
+        self._office = office
+        self._agent_words = agent_words
         self._line = OfficeAudio(office, errand, studio)
         self._noise = np.random.default_rng(abs(office.seed))
         self._frames = self._call()
@@ -40,7 +41,8 @@ class FarEnd:
         return silence(FRAME_S)
 
     def _call(self) -> Act[None]:
-        line, office = self._line, self._office
+        line = self._line
+        office = self._office
         while office.twist == "busy":
             yield from line.play(signals.BUSY, "busy")
         while office.twist == "rings_out":
@@ -52,7 +54,8 @@ class FarEnd:
                 yield from line.wait(2)
             return
         yield from line.ring(office.rings)
-        self.answered, line.keys = True, ""
+        self.answered = True
+        line.keys = ""
         yield from line.wait(0.4)
         if office.twist == "fax":
             yield from line.play(signals.FAX_ANSWER, "fax")
@@ -66,7 +69,8 @@ class FarEnd:
         yield from line.wait(0.5)
 
     def _open_office(self) -> Act[None]:
-        line, office = self._line, self._office
+        line = self._line
+        office = self._office
         if not (option := (yield from menus.navigate(line))):
             return
         for entry in () if option.person else office.entries:
@@ -90,7 +94,8 @@ class FarEnd:
                 return
 
     def _voicemail(self) -> Act[None]:
-        line, office = self._line, self._office
+        line = self._line
+        office = self._office
         line.leave()
         yield from line.ring(2)
         yield from line.say(office.voice, office.lines["voicemail"], "voicemail")

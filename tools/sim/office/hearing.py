@@ -108,7 +108,8 @@ def _values_in(part: str) -> dict[str, str]:
     if len(digits := re.sub(r"\D", "", part)) >= 7 and not has(r"dollar|\$", part):
         values["send_to"] = f"{digits[:3]}-{digits[3:6]}-{digits[6:]}"
     if found := re.search(r"(\d[\d,]*) dollars?(?: and (\d+) cent)?|\$([\d,]+)(?:\.(\d\d))?", part):
-        dollars, cents = found[1] or found[3], found[2] or found[4] or 0
+        dollars = found[1] or found[3]
+        cents = found[2] or found[4] or 0
         values["amount"] = f"{dollars.replace(',', '')}.{int(cents):02}"
     if found := re.search(r"\d+(?:(?:-| to )\d+)? (?:business )?(?:day|week|hour|month)", part):
         values["turnaround"] = found[0].replace(" to ", "-") + "s"

@@ -30,7 +30,9 @@ _QUIET = silence(FRAME_S)
 
 class OfficeAudio:
     def __init__(self, office: SimulatedOffice, errand: CallFacts, studio: Studio) -> None:
-        self.office, self.errand, self._studio = office, errand, studio
+        self.office = office
+        self.errand = errand
+        self._studio = studio
         self.report = OfficeReport()
         self.now = 0.0
         self.keys = ""  # not yet acted on
@@ -69,7 +71,8 @@ class OfficeAudio:
     def _speech_began(self, at: float) -> None:
         self._onset_at = at
         if self._greeted_at is not None:
-            self.report.greeting_waits[-1], self._greeted_at = at - self._greeted_at, None
+            self.report.greeting_waits[-1] = at - self._greeted_at
+            self._greeted_at = None
         if at >= self._hold_from:
             self.report.holds_spoken_to += 1
             self._hold_from = math.inf
@@ -101,7 +104,8 @@ class OfficeAudio:
 
     def expect(self, *names: str) -> None:
         """Starts afresh: what was asked for earlier no longer counts as asked."""
-        self.asked, self._typed = set(names), ""
+        self.asked = set(names)
+        self._typed = ""
 
     def forget(self) -> None:
         """Drops what was said while nobody listened."""
@@ -167,20 +171,24 @@ class OfficeAudio:
     def hold(self, hold: Hold, *, by_person: bool) -> Act[None]:
         self.report.holds += 1
         self._attended, self._hold_from = False, self.now + _REPLY_S * by_person
-        track, began = self._studio.music(hold.track), self.now
+        track = self._studio.music(hold.track)
+        began = self.now
 
         def music(samples: int) -> Pcm:
             start = round((hold.offset_s + self.now - began) * RATE) % len(track)
             played = track.take(np.arange(start, start + samples), mode="wrap")
             return np.zeros_like(played) if hold.style == "silent" else played
 
-        end, due, count = began + hold.seconds, began + hold.first_s, 0
+        end = began + hold.seconds
+        due = began + hold.first_s
+        count = 0
         while self.now < end:
             if self.now < due or not hold.announcements:
                 yield from self.play(music(round(min(1, end - self.now + FRAME_S) * RATE)), "hold")
                 continue
             line = hold.announcements[count % len(hold.announcements)]
-            due, count = self.now + hold.every_s, count + 1
+            due = self.now + hold.every_s
+            count = count + 1
             pcm = self._studio.speech(self.office.voice, line)
             if hold.style == "ducked":
                 pcm = np.clip(pcm + music(len(pcm)) * 0.2, -32768, 32767).astype(np.int16)

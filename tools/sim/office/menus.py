@@ -32,7 +32,8 @@ def _prompt(line: OfficeAudio, prompts: Sequence[str], kind: str, gap_s: float =
 
 def _key(line: OfficeAudio, patience_s: float = PATIENCE_S) -> Act[str]:
     yield from line.wait(patience_s, lambda: line.keys)
-    key, line.keys = line.keys[:1], line.keys[1:]
+    key = line.keys[:1]
+    line.keys = line.keys[1:]
     return key
 
 
@@ -71,7 +72,8 @@ def _choose(line: OfficeAudio, menu: IvrMenu) -> Act[IvrOption | None]:
 
 def navigate(line: OfficeAudio) -> Act[IvrOption | None]:
     """The option that leads to a person, or None if the caller never found one."""
-    office, path = line.office, [line.office.tree]
+    office = line.office
+    path = [line.office.tree]
     yield from _prompt(line, office.preamble, "prompt")
     yield from line.wait(office.gap_s)
     if not office.keys_interrupt:
@@ -93,7 +95,8 @@ def navigate(line: OfficeAudio) -> Act[IvrOption | None]:
 
 def enter(line: OfficeAudio, entry: KeyedEntry) -> Act[None]:
     """After three misses the caller goes on all the same, and the person asks."""
-    lines, wanted = line.office.lines, line.errand.keyed()[entry.field]
+    lines = line.office.lines
+    wanted = line.errand.keyed()[entry.field]
     for _ in range(3):
         line.expect(entry.field)
         yield from _prompt(line, [entry.prompt], "prompt")

@@ -108,7 +108,8 @@ def _hold(draw: Draw, task: str, name: str, shortest: float, longest: float) -> 
 
 
 def _entries(draw: Draw) -> tuple[KeyedEntry, ...]:
-    entries, pound = [], draw.chance(0.8)
+    entries = []
+    pound = draw.chance(0.8)
     for field in ["npi", "member_id", *draw.choice([[], [], [], ["service_date"], ["birth_date"]])]:
         prompt = draw.line(f"entry.{field}") + (draw.line("entry.pound") if pound else ".")
         entries.append(KeyedEntry(field, prompt, pound, field == "member_id" and draw.chance(0.3)))
@@ -136,7 +137,9 @@ def generate(
         raise ValueError(f"The tasks are {', '.join(TASKS)}, and the twists {', '.join(TWISTS)}.")
     draw = Draw(seed)
     draw.seed(f"{task} {seed}")  # or one seed's three offices would be alike
-    place, hours, voice = draw.line("values.place"), draw.line("values.hours"), draw.randrange(1000)
+    place = draw.line("values.place")
+    hours = draw.line("values.hours")
+    voice = draw.randrange(1000)
     name = draw.line(f"{task}.name", place=place)
     cast = Casting(draw, task, name, draw_truth(draw, task, place, today), today)
     shares = {"welcome": 1, "emergency": {"records": 0.7, "vendor": 0.3}.get(task, 0)}

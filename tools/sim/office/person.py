@@ -12,7 +12,9 @@ _TRANSFER = r"transfer|(connect|put) me"
 
 class StaffConversation:
     def __init__(self, line: OfficeAudio, person: StaffMember) -> None:
-        self._line, self._person, self._truth = line, person, line.office.truth
+        self._line = line
+        self._person = person
+        self._truth = line.office.truth
         self._outcome = ""  # "transfer" or "over"
         self._last = ["greeting"]
         self._needs = [ask.split("+") for ask in person.asks]
@@ -25,13 +27,16 @@ class StaffConversation:
 
     def run(self) -> Act[bool]:
         """True if it ends in a transfer, and False if the person hangs up."""
-        line, person = self._line, self._person
+        line = self._line
+        person = self._person
         line.report.reached_desk |= person.role == "desk"
         yield from line.greet(person.voice, person.lines["greeting"])
-        silences, patience = 0, PATIENCE_S
+        silences = 0
+        patience = PATIENCE_S
         while not self._outcome:
             text = yield from line.listen(patience)
-            silences, patience = 0 if text else silences + 1, PATIENCE_S
+            silences = 0 if text else silences + 1
+            patience = PATIENCE_S
             if silences == 3:
                 yield from self._end("gone")
             elif not text:
@@ -66,7 +71,8 @@ class StaffConversation:
         yield from self._utter(name)
 
     def _deflect(self, text: str) -> Act[None]:
-        role, purpose = self._person.role, hearing.PURPOSES[self._line.office.task]
+        role = self._person.role
+        purpose = hearing.PURPOSES[self._line.office.task]
         if role == "reception" and has(f"{purpose}|{_TRANSFER}", text):
             yield from self._end("reception", "transfer")
         elif role == "other" and has(_TRANSFER, text):
@@ -78,7 +84,8 @@ class StaffConversation:
             yield from self._say("pardon" if role == "reception" else role)
 
     def _serve(self, text: str) -> Act[None]:
-        topic, was_waiting = hearing.topic_asked(text), self._waiting
+        topic = hearing.topic_asked(text)
+        was_waiting = self._waiting
         reply = self._take_identifiers(text)
         if reply == ["not_found"]:
             yield from self._end("not_found")
@@ -113,14 +120,17 @@ class StaffConversation:
     def _take_identifiers(self, text: str) -> list[str]:
         """Strikes off what was given. Returns what to say about it."""
         given = set(hearing.identifiers_in(text, self._line.errand))
-        waiting, self._waiting, reply = self._waiting, False, []
+        waiting = self._waiting
+        self._waiting = False
+        reply = []
         if not waiting:
             given -= set(_OPTIONAL)  # people ask who is calling even when they have been told
         elif given.isdisjoint(wanted := self._needs[0]):
             self._misses += 1
             declined = has(r"(cannot|can't|not able to|unable to) (give|share)|not have that", text)
             if declined and "patient_name" not in wanted:
-                given, reply = given | set(wanted), ["no_matter"]
+                given = given | set(wanted)
+                reply = ["no_matter"]
             elif wanted[0] in _OPTIONAL and self._misses > 1:
                 given |= set(wanted)
             elif declined or self._misses > 2:
@@ -131,19 +141,22 @@ class StaffConversation:
         return reply
 
     def _answer(self, reply: list[str]) -> Act[None]:
-        topic, self._owed = self._owed, ""
+        topic = self._owed
+        self._owed = ""
         if topic == self._person.transfers_at:
             yield from self._end("hand_over", "transfer")
             return
         if self._looks:
-            self._looks, reply = False, ["back"]
+            self._looks = False
+            reply = ["back"]
             yield from self._utter("look")
             yield from self._line.hold(self._line.office.look_hold, by_person=True)
             self._line.come_back()
         if topic not in self._truth:
             yield from self._say(*reply, "unknown")
             return
-        self._last_told, names = [topic], [f"answer {topic}"]
+        self._last_told = [topic]
+        names = [f"answer {topic}"]
         if (extra := self._person.volunteers.get(topic)) and extra not in self._told:
             self._last_told.append(extra)
             names.append(f"aside {extra}")

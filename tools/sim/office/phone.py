@@ -53,20 +53,25 @@ class FarPhones:
         def words() -> list[str]:
             nonlocal lines, read_at
             if time.monotonic() - read_at > _READS_EVERY_S:
-                read_at, call = time.monotonic(), self.store.call(call_id) or {"transcript": []}
+                read_at = time.monotonic()
+                call = self.store.call(call_id) or {"transcript": []}
                 lines = [line["text"] for line in call["transcript"] if line["speaker"] == "agent"]
             return lines
 
         return words
 
     async def answer(self, call: Call) -> None:
-        call_id, keys = call.headers.get(OWN_CALL_HEADER, ""), list[str]()
+        call_id = call.headers.get(OWN_CALL_HEADER, "")
+        keys = list[str]()
         dials = (d["id"] for d in self.store.dials.unfinished() if d["current_call"] == call_id)
         office = self.offices[dial_id := next(dials)]
         far = FarEnd(office, ERRAND, self.studio, self._agent_words(call_id))
         self.calls.setdefault(dial_id, []).append(far)
         call.on_dtmf(lambda press: keys.append(press.digit))
-        began, sent, heard, is_answered = time.monotonic(), 0, silence(0), False
+        began = time.monotonic()
+        sent = 0
+        heard = silence(0)
+        is_answered = False
         while call.state is not CallState.CLOSED and not far.hung_up:
             with contextlib.suppress(BaresipError):
                 if not is_answered and (far.answered or office.twist in ("busy", "out_of_service")):
@@ -79,7 +84,9 @@ class FarPhones:
                 frame, heard = (
                     (heard[:FRAME], heard[FRAME:]) if whole else (silence(FRAME_S), heard)
                 )
-                out, keys[:], sent = far.step(frame, "".join(keys)), [], sent + 1
+                out = far.step(frame, "".join(keys))
+                keys[:] = []
+                sent = sent + 1
                 with contextlib.suppress(BaresipError):
                     call.audio.write(out.tobytes())
             await asyncio.sleep(2 * FRAME_S)
@@ -101,7 +108,8 @@ def queue_call(
     phones: FarPhones, daemon: LocalDaemon, office: SimulatedOffice, task: str, number: int
 ) -> str:
     """For an office that the studio has prepared. `number` is from 0 to 99. Returns its id."""
-    settings, store = load_settings(daemon.folder), phones.store
+    settings = load_settings(daemon.folder)
+    store = phones.store
     practice = JobRunner(store.engine, load_script(None, daemon.folder), settings).practice
     orders = Orders(store.dials, practice, load_outbound_script(daemon.folder), settings)
     claim: Row = {"member_id": ERRAND.member_id, "service_date": ERRAND.service_date}

@@ -21,10 +21,12 @@ def _number(value: int) -> str:
     if value < 20:
         return _SMALL.split()[value]
     if value < 100:
-        head, rest = _TENS.split()[value // 10 - 2], value % 10
+        head = _TENS.split()[value // 10 - 2]
+        rest = value % 10
     else:
         size, name = (100, "hundred") if value < 1000 else (1000, "thousand")
-        head, rest = f"{_number(value // size)} {name}", value % size
+        head = f"{_number(value // size)} {name}"
+        rest = value % size
     return f"{head} {_number(rest)}" if rest else head
 
 

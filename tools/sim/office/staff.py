@@ -56,7 +56,9 @@ class Casting:
         return tuple(asks)
 
     def _fact_lines(self, topic: str, value: str) -> dict[str, str]:
-        draw, wording, letters = self.draw, wording_of(topic, value), spelled(topic, value)
+        draw = self.draw
+        wording = wording_of(topic, value)
+        letters = spelled(topic, value)
         words = said(draw, topic, value, self.today)
         answer = draw.line(f"answer.{wording}", value=words)
         if topic != "right_office" and draw.chance(0.25):
@@ -68,7 +70,9 @@ class Casting:
         return lines
 
     def job_runner(self, voice: int, *, looks: bool = False, transfers_at: str = "") -> StaffMember:
-        draw, asks, topics = self.draw, self._asks(), list(self.truth)
+        draw = self.draw
+        asks = self._asks()
+        topics = list(self.truth)
         extras = ["hand_over"] * bool(transfers_at) + ["look", "back"] * looks
         lines = self._lines("desk", draw.line(f"{self.task}.desk_name"), *_AT_THE_DESK, *extras)
         for ask in dict.fromkeys([*asks, *"+".join(asks).split("+")]):

@@ -57,13 +57,17 @@ def _keyed(draw: Draw, options: list[IvrOption]) -> list[IvrOption]:
 
 def grow(cast: Casting, voice: int, operator: StaffMember | None, spanish: bool) -> IvrMenu:
     """Built from the desk outward. `voice` is that of the other departments' staff."""
-    draw, spoken = cast.draw, cast.draw.chance(1 / 6)
+    draw = cast.draw
+    spoken = cast.draw.chance(1 / 6)
     above = draw.choices([[], ["area"], ["caller"], ["area", "caller"]], [9, 3, 5, 3])[0]
     levels = ["desk"] if spoken else ["desk", *above]
-    key_first, verb = draw.chance(0.3), "dial" if draw.chance(0.1) else "press"
-    back, menu = draw.choice("*9"), None
+    key_first = draw.chance(0.3)
+    verb = "dial" if draw.chance(0.1) else "press"
+    back = draw.choice("*9")
+    menu = None
     for level in levels:
-        label, name = draw.line(f"{cast.task}.{level}_right"), draw.line(f"{cast.task}.said_right")
+        label = draw.line(f"{cast.task}.{level}_right")
+        name = draw.line(f"{cast.task}.said_right")
         right = IvrOption("", label, "menu" if menu else "desk", menu, name=name)
         options = _keyed(draw, [right, *_wrong_options(cast, level, voice)])
         *most, last = [option.name for option in options]
@@ -89,6 +93,8 @@ def with_right_key_moved(menu: IvrMenu, level: int) -> IvrMenu:
         options[right] = replace(options[right], menu=with_right_key_moved(below, level - 1))
     else:
         other = right - 1 if right else 1
-        one, two = options[right], options[other]
-        options[right], options[other] = replace(two, key=one.key), replace(one, key=two.key)
+        one = options[right]
+        two = options[other]
+        options[right] = replace(two, key=one.key)
+        options[other] = replace(one, key=two.key)
     return replace(menu, options=tuple(options))

@@ -94,7 +94,8 @@ def test_a_homophone_is_taken_when_it_is_said_and_not_when_it_is_spelt(practice)
 
 
 def test_another_recogniser_may_have_heard_the_letters_but_cannot_supply_a_said_name(practice):
-    chat, born = practice.call(ASKS), "November 23 1975"
+    chat = practice.call(ASKS)
+    born = "November 23 1975"
     assert hears(practice, chat, ("Linda Newman", "Linda Nguyen"), born, "Yes") == (SPELL, False)
     assert hears(practice, chat, ("L-I-N-D-A N-G-U-Y-D-N", "LINDA NG UYE N"), born, "Yes")[1]
 
@@ -132,7 +133,8 @@ def test_whoever_is_not_admitted_hears_what_they_would_if_there_were_no_records(
                 chat.say(line)
         return chat
 
-    chat, nobody = call(has_records=True), call(has_records=False)
+    chat = call(has_records=True)
+    nobody = call(has_records=False)
     assert (chat.everything, chat.questions) == (nobody.everything, nobody.questions)
     assert (chat.notes[0].summary["reason"], verified(chat)) == (reason, None)
 
@@ -233,7 +235,8 @@ def test_a_name_after_a_harmless_line_alarms_nobody(practice):
 def test_of_two_hearings_of_a_birth_date_the_second_is_read_back_once_the_first_is_refused(
     practice,
 ):
-    chat, dates = practice.call(ASKS, RUTH[0]), ("March 4th 1948", "March 14th 1948")
+    chat = practice.call(ASKS, RUTH[0])
+    dates = ("March 4th 1948", "March 14th 1948")
     assert "Born March 4th, 1948." in hears(practice, chat, dates)[0]
     assert "Born March 14th, 1948." in hears(practice, chat, "No", RUTH[0], dates)[0]
 

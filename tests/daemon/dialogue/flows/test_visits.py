@@ -93,7 +93,8 @@ def test_two_callers_offered_one_slot_do_not_both_get_it(practice):
 
 
 def test_a_write_whose_answer_was_lost_is_retried_and_books_once(practice, monkeypatch):
-    book, keys = practice.job_runner.practice.book, []
+    book = practice.job_runner.practice.book
+    keys = []
 
     def loses_the_first_answer(key, *details):
         result = book(key, *details)

@@ -71,7 +71,8 @@ def test_what_is_not_a_dose(said):
 
 
 def test_no_development_wording_of_ruths_dose_is_misread_and_few_are_asked_again(text_calls):
-    formulary, drug = text_calls.language.formulary, Medication("lisinopril", *ONCE)
+    formulary = text_calls.language.formulary
+    drug = Medication("lisinopril", *ONCE)
     read = [(case, formulary.answer(case["text"], drug)) for case in rows("doses_development")]
     verdicts = [(case, formulary.verdict(dose, drug) if dose else "unsure") for case, dose in read]
     wrong = [c for c, v in verdicts if v not in ("unsure", "more" if c["double"] else "same")]

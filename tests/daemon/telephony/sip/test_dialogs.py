@@ -70,7 +70,8 @@ def test_a_full_disk_is_logged_once_and_the_dialog_is_kept_when_there_is_room(
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(dialog_store, "_RETRY_S", 0.01)
-    kept, dialog = DialogStore(tmp_path), answered().dialog
+    kept = DialogStore(tmp_path)
+    dialog = answered().dialog
     with monkeypatch.context() as full:
         full.setattr(dialog_store, "write_whole", fail)
         kept.start()
@@ -90,7 +91,8 @@ def test_a_peer_that_is_not_where_it_said_is_sent_the_bye_where_it_called_from(
     with socket.socket(type=socket.SOCK_DGRAM) as peer:
         peer.bind(("127.0.0.1", free_port()))
         peer.settimeout(5)
-        strict, source = f"sip:127.0.0.1:{free_port()}", "{}:{}".format(*peer.getsockname())
+        strict = f"sip:127.0.0.1:{free_port()}"
+        source = "{}:{}".format(*peer.getsockname())
         keep(tmp_path, answered(f"Record-Route: <{strict}>", source=source).dialog)
         (tmp_path / dialog_store.FOLDER / "damaged.json").write_text("{")
         port = free_port()
@@ -135,7 +137,8 @@ def test_an_outage_of_the_registrar_is_logged_once_and_a_refused_password_too(ca
 
     caplog.set_level(logging.INFO, "clinicline")
     asyncio.run(suffer())
-    back, lost = "Registered with pbx.example", "Not registered with pbx.example"
+    back = "Registered with pbx.example"
+    lost = "Not registered with pbx.example"
     assert caplog.messages == [back, f"{lost}: 503", f"{lost}: 403", back]
 
 
