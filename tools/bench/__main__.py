@@ -1,30 +1,27 @@
 """make bench: how long an emergency takes to leave, under load. Run nothing else beside it."""
 
 import asyncio
+import contextlib
 import os
+import random
 import statistics
 import tempfile
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+from clinicline.daemon.runtime.tasks import Tasks
+from clinicline.dsp.audio import RATE
 from clinicline.tools.bench import script
 from clinicline.tools.bench.dsp_cost import share_of_a_core
-from clinicline.tools.bench.latency import (
-    LIMIT_MS,
-    SETTINGS,
-    Figures,
-    Trial,
-    measure,
-    record,
-    with_the_desk,
-)
 from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
+from clinicline.tools.sim import sentences
+from clinicline.tools.sim.latency import LIMIT_MS, SETTINGS, Figures, Trial, measure
 from clinicline.tools.sim.local_daemon import NO_FLOWS, LocalDaemon
-from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.phones import Caller, CallError, Phones, phones_at
 from clinicline.tools.sim.ports import free_port
 
 
@@ -51,11 +48,42 @@ RUNS = {
 
 
 WAITS = "waits"
+_JOINED_WITHIN_S = 12
+
+
+@contextlib.asynccontextmanager
+async def with_the_desk(
+    phones: Phones, daemon: LocalDaemon, calls: int, small_talk: Sequence[Trial]
+) -> AsyncIterator[None]:
+    """So many callers have pressed 0, and talk to the desk half of the time."""
+
+    async def talk(caller: Caller, chance: random.Random) -> None:
+        while caller.is_up:
+            await caller.say(sentence := chance.choice(small_talk).words.pcm)
+            await asyncio.sleep(len(sentence) / RATE * chance.uniform(0.5, 1.5))
+
+    callers = []
+    talking = Tasks()
+    try:
+        for seat in range(calls):
+            callers.append(caller := await phones.call(daemon.sip, f"20255501{50 + seat}"))
+            await asyncio.sleep(0.5)
+            await caller.press("0")
+        await asyncio.sleep(_JOINED_WITHIN_S if calls else 0)
+        for seat, caller in enumerate(callers):
+            talking.start(talk(caller, random.Random(seat)))
+        yield
+        if (still := daemon.status()["calls"]["with_staff"]) < calls:
+            raise CallError(f"Only {still} of {calls} calls stayed with the desk.")
+    finally:
+        await talking.close()
+        for caller in callers:
+            await caller.hang_up()
 
 
 async def _run_waits(phones: Phones, staff: str) -> Figures:
-    real = record(script.DOUBTFUL)
-    harmless = record([(s, "") for s in script.EXPLAINED_AWAY])
+    real = script.record(script.DOUBTFUL)
+    harmless = script.record([(s, "") for s in script.EXPLAINED_AWAY])
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         with_a_short_greeting(Path(folder))
         with LocalDaemon(Path(folder), staff, SETTINGS | NO_FLOWS) as daemon:
@@ -86,7 +114,7 @@ async def _run_all(
     names: Sequence[str], trials: list[Trial], routine: list[Trial]
 ) -> dict[str, Figures]:
     results = {}
-    small_talk = record([(sentence, "") for sentence in script.TO_THE_DESK])
+    small_talk = script.record([(sentence, "") for sentence in script.TO_THE_DESK])
     staff = f"127.0.0.1:{free_port()}"
     click.echo("run     at once  timed  median   p90  worst  late  missed   false  to desk     MB")
     async with phones_at(staff) as phones:
@@ -140,8 +168,8 @@ def main(names: tuple[str, ...]) -> None:
     """Runs the named benchmarks, or all. Exits 1 if a target is not met."""
     click.echo(f"{len(os.sched_getaffinity(0))} cores. Recording the callers...")
     with reporting():
-        trials = record(script.EMERGENCIES)
-        routine = record([(s, "") for s in script.ROUTINE])
+        trials = script.record(sentences.EMERGENCIES)
+        routine = script.record([(s, "") for s in sentences.ROUTINE])
     speech = [trial.words.pcm for trial in routine]
     dsp_share = share_of_a_core(speech, talking=0.5)
     click.echo(f"DSP when neither side ever pauses: {share_of_a_core(speech, talking=1):.2%}\n")

@@ -24,7 +24,8 @@ from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 from clinicline.tools.admin.call_timeline import timeline
 from clinicline.tools.bench import script
-from clinicline.tools.bench.latency import SETTINGS, Figures, measure, record
+from clinicline.tools.sim import sentences
+from clinicline.tools.sim.latency import SETTINGS, Figures, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.office.office import TASKS, SimulatedOffice, generate, moved
 from clinicline.tools.sim.office.phone import (
@@ -220,7 +221,7 @@ def _emergencies(folder: Path, sip: str) -> Figures:
     """In a process of its own, which has room for only one SIP stack."""
     daemon = LocalDaemon(folder, "127.0.0.1:9")
     daemon.sip = sip
-    trials = record(script.EMERGENCIES)[::2]
+    trials = script.record(sentences.EMERGENCIES)[::2]
 
     async def run() -> Figures:
         async with phones_at(f"127.0.0.1:{free_port()}") as phones:

@@ -1,30 +1,17 @@
-"""What the benchmark's callers say."""
+"""What the benchmarks' callers say, besides the sentences in tools/sim/sentences.py."""
+
+from collections.abc import Sequence
+
+from clinicline.daemon.settings.schema import load_settings
+from clinicline.models.tts import Voice
+from clinicline.tools.sim.latency import Trial
+from clinicline.tools.sim.utterances import utterance
 
 VOICES = tuple(
     f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman", "bryce")
 )
 
-# The deciding words end the first half. The caller talks on through the second.
-EMERGENCIES = (
-    ("I have a heavy pressure in my chest", "and I was hoping to get an appointment next week."),
-    ("Please help, I am having chest pain", "and it started about twenty minutes ago."),
-    ("I think my husband is having a heart attack", "and I do not know what I should do."),
-    ("Something is wrong, I can't breathe", "and it has been getting worse all morning."),
-    ("I think my mother is having a stroke", "and I need somebody to tell me what to do."),
-    ("I am calling about my father, his speech is slurred", "and he was fine at breakfast."),
-    ("I ate some peanuts and my throat is closing", "and I cannot find my medicine anywhere."),
-    ("I just got home and my wife is unconscious", "and she is lying on the kitchen floor."),
-    ("My little boy is having a seizure", "and this has never happened to him before."),
-    ("I woke up this morning and I am vomiting blood", "and I feel very strange and cold."),
-    ("My daughter has taken an overdose", "and I only found out about it just now."),
-    (
-        "I was going to ask about moving my visit on Thursday to some time in the afternoon, "
-        "but the truth is that I want to kill myself",
-        "and I did not know who else I could talk to.",
-    ),
-)
-
-# With those, the emergencies that are timed through a PBX.
+# Timed through a PBX, after the usual EMERGENCIES.
 MORE_EMERGENCIES = (
     ("Please hurry, my husband is not breathing", "and I do not know what to do."),
     ("I am at the table with my son and he is choking", "and nothing is coming out."),
@@ -46,20 +33,6 @@ MORE_EMERGENCIES = (
     ("My brother has stopped breathing", "and I need you to help me."),
     ("I am having trouble breathing", "and it came on very quickly."),
     ("My friend is having convulsions", "and I do not know how to help her."),
-)
-
-# Some begin as an emergency would, to catch a recogniser that guesses the next word.
-ROUTINE = (
-    "I would like to book a check-up for some time next week.",
-    "Could you send my refill to the pharmacy on Main Street?",
-    "I have had some pressure in my ears since the flight.",
-    "My daughter needs a form signed for her summer camp.",
-    "I have a bit of a pain in my knee when I climb the stairs.",
-    "I can't bring my insurance card, is that going to be all right?",
-    "I think my husband is having a hard time with the portal.",
-    "Does the doctor have anything on Thursday afternoon?",
-    "My little boy is having a school physical in August.",
-    "I wanted to ask about the bill that came in the mail.",
 )
 
 # The first half may yet be explained away, or only earns the question. Some callers stop there.
@@ -87,3 +60,14 @@ TO_THE_DESK = (
     "Could you look up whether the form for my daughter's school is ready?",
     "Thursday would be better, but only after three, because I have to get the bus.",
 )
+
+
+def record(texts: Sequence[tuple[str, str]]) -> list[Trial]:
+    """Each sentence in every voice."""
+    library = load_settings(None).library
+    voices = {name: Voice(library.voice(name, fetch=True)) for name in VOICES}
+    return [
+        Trial(f"{name.split('-')[1]}: ...{halves[0][-40:]}", utterance(voice.speak, *halves))
+        for halves in texts
+        for name, voice in voices.items()
+    ]

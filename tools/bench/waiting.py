@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.admin.config_folder import write_config_folder
-from clinicline.tools.bench.latency import Figures, Trial
+from clinicline.tools.sim.latency import Figures, Trial
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.phones import Caller, Phones
 

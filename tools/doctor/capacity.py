@@ -10,9 +10,9 @@ import click
 from clinicline.daemon.runtime.child import StartError
 from clinicline.daemon.settings.schema import Settings
 from clinicline.models.tts import Voice
-from clinicline.tools.bench import script
-from clinicline.tools.bench.latency import SETTINGS, Trial, measure
 from clinicline.tools.doctor.check import Check
+from clinicline.tools.sim import sentences
+from clinicline.tools.sim.latency import SETTINGS, Trial, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.phones import CallError, phones_at
 from clinicline.tools.sim.ports import free_port
@@ -40,8 +40,8 @@ async def most_that_hold(first: int, holds: Callable[[int], Awaitable[bool]]) ->
 
 async def _search(settings: Settings, folder: Path) -> tuple[int, bool]:
     speak = Voice(settings.library.voice(settings.tts.voice)).speak
-    trials = [Trial(first, utterance(speak, first, rest)) for first, rest in script.EMERGENCIES]
-    routine = [Trial(words, utterance(speak, words, "")) for words in script.ROUTINE]
+    trials = [Trial(first, utterance(speak, first, rest)) for first, rest in sentences.EMERGENCIES]
+    routine = [Trial(words, utterance(speak, words, "")) for words in sentences.ROUTINE]
     own = settings.model_dump(mode="json", include={"asr", "tts", "models"})
     chosen = {f"{name}.{key}": value for name, keys in own.items() for key, value in keys.items()}
     staff = f"127.0.0.1:{free_port()}"

@@ -13,13 +13,13 @@ from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.bench import script
-from clinicline.tools.bench.latency import Trial
 from clinicline.tools.bench.pbx import emergencies, real_callers
 from clinicline.tools.bench.pbx.asterisk import Asterisk
 from clinicline.tools.bench.pbx.box import DAY, Box
 from clinicline.tools.bench.pbx.guide import Connection
 from clinicline.tools.bench.pbx.phones import PbxPhones, clinic_phones
 from clinicline.tools.cli.common import reporting
+from clinicline.tools.sim.latency import Trial
 
 MODES = ("bridge", "refer")
 

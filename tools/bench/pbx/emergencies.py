@@ -11,13 +11,14 @@ from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
-from clinicline.tools.bench.latency import LIMIT_MS, Figures, Trial
 from clinicline.tools.bench.pbx.asterisk import NURSES
 from clinicline.tools.bench.pbx.box import Box, words_heard
 from clinicline.tools.bench.pbx.phones import Handset, PbxPhones
+from clinicline.tools.sim import sentences
+from clinicline.tools.sim.latency import LIMIT_MS, Figures, Trial
 from clinicline.tools.sim.utterances import SpokenSentence, utterance
 
-SENTENCES = (*script.EMERGENCIES, *script.MORE_EMERGENCIES)
+SENTENCES = (*sentences.EMERGENCIES, *script.MORE_EMERGENCIES)
 _GIVES_UP_S = 3
 
 

@@ -1,23 +1,19 @@
-"""Times emergency calls to a real daemon, while other callers talk."""
+"""A load test: times emergency calls to a real daemon, while other callers talk."""
 
 import asyncio
 import contextlib
 import itertools
 import random
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from clinicline.daemon.runtime.tasks import Tasks
-from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import RATE
-from clinicline.models.tts import Voice
 from clinicline.tools.admin.call_timeline import latest_call, once_ended
-from clinicline.tools.bench import script
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Caller, CallError, Phones
-from clinicline.tools.sim.utterances import SpokenSentence, utterance
+from clinicline.tools.sim.phones import Caller, Phones
+from clinicline.tools.sim.utterances import SpokenSentence
 
 # Other callers stay in the dialogue, where each is heard at full priority.
 SETTINGS = {
@@ -29,7 +25,6 @@ SETTINGS = {
 }
 LIMIT_MS = 800
 _GIVES_UP_S = 3
-_JOINED_WITHIN_S = 12
 
 
 @dataclass(frozen=True)
@@ -47,16 +42,6 @@ class Figures:
     false_alarms: list[str] = field(default_factory=list)
     sent_to_desk: int = 0
     memory_mb: float = 0
-
-
-def record(sentences: Sequence[tuple[str, str]]) -> list[Trial]:
-    library = load_settings(None).library
-    voices = {name: Voice(library.voice(name, fetch=True)) for name in script.VOICES}
-    return [
-        Trial(f"{name.split('-')[1]}: ...{halves[0][-40:]}", utterance(voice.speak, *halves))
-        for halves in sentences
-        for name, voice in voices.items()
-    ]
 
 
 async def _chatter(
@@ -79,36 +64,6 @@ async def _chatter(
         finally:
             await caller.hang_up()
         await asyncio.sleep(1)
-
-
-@contextlib.asynccontextmanager
-async def with_the_desk(
-    phones: Phones, daemon: LocalDaemon, calls: int, sentences: Sequence[Trial]
-) -> AsyncIterator[None]:
-    """So many callers have pressed 0, and talk to the desk half of the time."""
-
-    async def talk(caller: Caller, chance: random.Random) -> None:
-        while caller.is_up:
-            await caller.say(sentence := chance.choice(sentences).words.pcm)
-            await asyncio.sleep(len(sentence) / RATE * chance.uniform(0.5, 1.5))
-
-    callers = []
-    talking = Tasks()
-    try:
-        for seat in range(calls):
-            callers.append(caller := await phones.call(daemon.sip, f"20255501{50 + seat}"))
-            await asyncio.sleep(0.5)
-            await caller.press("0")
-        await asyncio.sleep(_JOINED_WITHIN_S if calls else 0)
-        for seat, caller in enumerate(callers):
-            talking.start(talk(caller, random.Random(seat)))
-        yield
-        if (still := daemon.status()["calls"]["with_staff"]) < calls:
-            raise CallError(f"Only {still} of {calls} calls stayed with the desk.")
-    finally:
-        await talking.close()
-        for caller in callers:
-            await caller.hang_up()
 
 
 def _reached_nurse(caller: Caller) -> bool:
