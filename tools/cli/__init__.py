@@ -24,7 +24,10 @@ from clinicline.tools.cli.common import config_option
 @click.version_option(package_name="clinicline", prog_name="clinicline")
 @config_option
 def main() -> None:
-    """Answers a clinic's phone, and gets an emergency to a person."""
+    """Clinicline answers a clinic's phone, and gets an emergency to a person.
+
+    Run a command with --help to see what it does.
+    """
 
 
 for _command in (

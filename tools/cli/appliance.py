@@ -27,18 +27,35 @@ _RELOADS_IN_S = 600
 
 
 @click.command()
-@click.option("--listen", metavar="IP:PORT", help="This machine's address on the phone network.")
-@click.option("--emergency", multiple=True, metavar="URI", help="Who takes an emergency, in order.")
-@click.option("--desk", metavar="URI", help="Who takes every other call.")
+@click.option(
+    "--listen", metavar="IP:PORT", help="This machine's address and SIP port on the phone network."
+)
+@click.option(
+    "--emergency",
+    multiple=True,
+    metavar="URI",
+    help="The SIP address that takes emergencies. Repeat it to give several, in the order in "
+    "which they are rung.",
+)
+@click.option(
+    "--desk",
+    metavar="URI",
+    help="The SIP address of the front desk, which takes every other transfer.",
+)
 @click.option(
     "--models",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
     help="Copy the models from this folder instead of downloading them.",
 )
 def install(
     listen: str | None, emergency: tuple[str, ...], desk: str | None, models: Path | None
 ) -> None:
-    """Make this copy of Clinicline the systemd service, and start it."""
+    """Install Clinicline as a systemd service, and start it.
+
+    Run it as root. The first run writes the config folder, with the values of --listen, --emergency
+    and --desk. A later run is an upgrade, which keeps the settings and refuses those three options.
+    """
     from clinicline.tools.admin import installer
 
     os.umask(0o022)
@@ -87,11 +104,16 @@ def _status_once(state: Path, is_done: Callable[[Any], bool], seconds: float) ->
     "--state",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="The daemon's state.dir, so that this command reads no settings.",
+    help="The daemon's state folder (state.dir). With it, this command reads no settings.",
 )
 @config_option
 def reload(state: Path | None) -> None:
-    """Apply edited rules, phrases and routes to new calls. Exits 1 if they are refused."""
+    """Make the running daemon read the config folder again.
+
+    Edits apply to new calls. Once a version has been promoted, edits to rules, phrases and flows
+    wait for `clinicline gate promote`. If the daemon refuses the files, it keeps those it has, and
+    the exit status is 1.
+    """
     with reporting():
         state = state or load_settings(config_folder()).state.dir
     number = _ask(state, "reload")
@@ -108,12 +130,22 @@ def reload(state: Path | None) -> None:
 
 
 @click.command()
-@click.option("--quick", is_flag=True, help="Do not measure how many calls it can hold.")
-@click.option("--load", is_flag=True, help="Measure that even beside a running daemon.")
+@click.option("--quick", is_flag=True, help="Do not measure how many calls the machine can hold.")
+@click.option(
+    "--load",
+    is_flag=True,
+    help="Measure how many calls it can hold even if the daemon is running. This slows real "
+    "calls, so use it after hours.",
+)
 @json_option
 @config_option
 def doctor(quick: bool, load: bool, as_json: bool) -> None:
-    """Check this machine and its settings, and say how to fix what fails."""
+    """Check this machine and its settings, and suggest fixes.
+
+    It checks the config, models, clock, disk, database, SIP connection, transfer targets and EHR,
+    and rings nobody. If no daemon is running, it also measures how many calls the machine can hold.
+    The exit status is 1 if a check fails.
+    """
     from clinicline.tools.doctor import examine
 
     checks = []
@@ -134,12 +166,16 @@ def doctor(quick: bool, load: bool, as_json: bool) -> None:
     type=click.Choice(["both", "day", "night", "now"], case_sensitive=False),
     default="both",
     show_default=True,
-    help="`now` is the one that a caller would take at this hour.",
+    help="The route to test. `now` is the one that a caller would take at this hour.",
 )
 @json_option
 @config_option
 def drill(route: str, as_json: bool) -> None:
-    """Ring the emergency routes with a test call that a person must accept."""
+    """Test the emergency routes with a call to real phones.
+
+    A synthetic caller tells the running daemon of chest pain, and staff phones really ring. Whoever
+    answers is told that it is a test, and must press 1. The exit status is 1 if a route fails.
+    """
     with reporting():
         settings = load_settings(config_folder())
     state = settings.state.dir

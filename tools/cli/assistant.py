@@ -1,4 +1,4 @@
-"""Trying the front desk from the keyboard, and loading its patients."""
+"""Commands to try the assistant from the keyboard, and to import patients."""
 
 import contextlib
 import sys
@@ -17,7 +17,9 @@ from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
     config_option,
+    date_order_option,
     echo_json,
+    encoding_option,
     json_option,
     optional_folder,
     reporting,
@@ -43,7 +45,12 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime
     return moment
 
 
-now_option = click.option("--now", callback=_moment, metavar="ISO", help="The clinic's local time.")
+now_option = click.option(
+    "--now",
+    callback=_moment,
+    metavar="ISO",
+    help="Act as if the clinic's local time were this, such as 2027-03-01T09:00.",
+)
 
 
 def _lines(*, jsonl: bool) -> Iterator[str]:
@@ -84,11 +91,28 @@ def _errand(
 
 @click.command()
 @now_option
-@click.option("--save", is_flag=True, help="Keep the call, and what it books or files.")
-@click.option("--jsonl", is_flag=True, help='Read rows of {"text"}, and print one row for each.')
-@click.option("--candidate", is_flag=True, help="Try the folder's edits, not the promoted version.")
-@click.option("--check-in", metavar="ID", help="Make it a check-in call to this patient.")
-@click.option("--remind", metavar="ID", help="Make it a reminder of this patient's next visit.")
+@click.option(
+    "--save", is_flag=True, help="Keep the call, and really make its bookings and requests."
+)
+@click.option(
+    "--jsonl",
+    is_flag=True,
+    help='Read JSON lines of {"text": ...} from standard input. Print one JSON line for the '
+    "greeting, and one for each reply.",
+)
+@click.option(
+    "--candidate",
+    is_flag=True,
+    help="Use the config folder's edits instead of the promoted version.",
+)
+@click.option(
+    "--check-in", metavar="ID", help="Make it a check-in call to the patient with this id."
+)
+@click.option(
+    "--remind",
+    metavar="ID",
+    help="Make it a call that reminds the patient with this id of their next visit.",
+)
 @config_option
 def chat(
     now: datetime | None,
@@ -98,7 +122,11 @@ def chat(
     check_in: str | None,
     remind: str | None,
 ) -> None:
-    """One call, typed. With no config folder, it is to the demo clinic."""
+    """Talk to the assistant by typing, as a caller would by phone.
+
+    Nothing is kept or sent unless you give --save. With no config folder, the call is to the demo
+    clinic.
+    """
     from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.back_office.text_calls import TextCalls
     from clinicline.daemon.store.database import FILE_NAME, StoreError, scratch_copy
@@ -152,19 +180,28 @@ def chat(
 
 @click.command()
 @click.argument("text", nargs=-1)
-@click.option("--field", required=True, type=click.Choice(FIELDS, case_sensitive=False))
+@click.option(
+    "--field",
+    required=True,
+    type=click.Choice(FIELDS, case_sensitive=False),
+    help="What the assistant has just asked for.",
+)
 @now_option
 @click.option(
     "--jsonl",
     type=click.File("rb"),
     metavar="FILE|-",
-    help='Rows of {"text"} or {"audio": path}. One {"value"} out for each.',
+    help='Read JSON lines of {"text": ...} or {"audio": path} from this file, or from standard '
+    'input for -. Print one {"value": ...} for each.',
 )
 @config_option
 def understand(
     text: tuple[str, ...], field: str, now: datetime | None, jsonl: BinaryIO | None
 ) -> None:
-    """Show the value that the front desk would take from an answer."""
+    """Show the value that the assistant takes from an answer.
+
+    TEXT is the answer, such as "next Tuesday" for --field date. The value is printed as JSON.
+    """
     from clinicline.tools.admin.audio_import import RecordingError
     from clinicline.tools.admin.field_reader import FieldReader
 
@@ -184,12 +221,8 @@ def understand(
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Check every row, and save nothing.")
-@click.option(
-    "--date-order",
-    type=click.Choice(["mdy", "dmy"], case_sensitive=False),
-    help="For a file in which every date could be read either way.",
-)
-@click.option("--encoding", default="utf-8-sig", help="Default: UTF-8.")
+@date_order_option
+@encoding_option
 @config_option
 @json_option
 def import_files(
@@ -199,10 +232,10 @@ def import_files(
     encoding: str,
     as_json: bool,
 ) -> None:
-    """Load patients, caregivers, medications and appointments from CSV files, FHIR bundles (.json)
-    or bulk FHIR exports (.ndjson).
+    """Import patients, caregivers, medications and appointments.
 
-    One bad row, and nothing is saved.
+    FILES are CSV files, FHIR bundles (.json) or bulk FHIR exports (.ndjson). If any row is bad,
+    nothing is saved. Importing again updates what is stored.
     """
     from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.ehr.bundles import SUFFIXES, Bundles

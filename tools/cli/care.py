@@ -12,9 +12,11 @@ from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
     config_option,
+    date_order_option,
     day_option,
     echo_json,
     echo_table,
+    encoding_option,
     json_option,
     operator,
     reporting,
@@ -57,15 +59,24 @@ def _day(office: "BackOffice", moment: str | None) -> str:
 
 @click.command()
 @_patient
-@click.option("--signal", "signals", multiple=True, help="Only this one, such as fall.")
-@day_option("--since")
-@click.option("--retracted", is_flag=True, help="Show retracted entries too.")
+@click.option(
+    "--signal",
+    "signals",
+    multiple=True,
+    metavar="NAME",
+    help="Show only this kind of entry, such as fall. It can be repeated.",
+)
+@day_option("--since", "Show only entries from this day on, such as 2027-03-14.")
+@click.option("--retracted", is_flag=True, help="Also show entries that have been retracted.")
 @config_option
 @json_option
 def timeline(
     patient_id: str, signals: tuple[str, ...], since: str | None, retracted: bool, as_json: bool
 ) -> None:
-    """What a patient has reported, oldest first."""
+    """List what a patient has reported on calls, oldest first.
+
+    ID is the patient's id, as it was imported or as the EHR has it.
+    """
     from clinicline.daemon.memory.entries import shown
 
     with _office() as office:
@@ -92,11 +103,17 @@ def timeline(
 @click.command()
 @_patient
 @click.argument("question", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(1, 500), default=5)
+@click.option(
+    "--limit", type=click.IntRange(1, 500), default=5, help="The most results to show. Default: 5."
+)
 @config_option
 @json_option
 def recall(patient_id: str, question: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Search what a patient has said on every call, best first."""
+    """Search what a patient has said on calls, best match first.
+
+    ID is the patient's id, as it was imported or as the EHR has it. QUESTION is what to look for,
+    in ordinary words.
+    """
     if not 0 < len(words := click.format_filename(" ".join(question)).strip()) <= _LONGEST_QUESTION:
         raise BadInput(f"Ask a question of 1 to {_LONGEST_QUESTION:,} characters.")
     with _office() as office:
@@ -109,24 +126,42 @@ def recall(patient_id: str, question: tuple[str, ...], limit: int, as_json: bool
 @click.group()
 @config_option
 def care() -> None:
-    """Check-in calls, consent to them, and the monthly report."""
+    """Manage check-in calls, consent and the monthly report."""
 
 
 @care.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--patient", metavar="ID")
-@click.option("--number", metavar="NUMBER|URI", help="Default: the one on their record.")
-@day_option("--voice-consent", "When they agreed to automated calls at --number.")
-@day_option("--care-consent", "When they agreed to care management.")
-@day_option("--care-plan", "When their first care plan was made.")
-@click.option("--cadence", help='Like "weekly", the default, or "every 10 days".')
-@click.option("--template", help="One of those in care.toml.")
-@click.option("--practitioner", metavar="NAME", help="Who supervises their care.")
-@click.option("--conditions", help="Those expected to last 12 months, with ; between them.")
-@click.option("--timezone", help="Theirs, if not the clinic's.")
-@click.option("--date-order", type=click.Choice(["mdy", "dmy"], case_sensitive=False))
-@click.option("--encoding", default="utf-8-sig", help="Of FILE. Default: UTF-8.")
-@click.option("--dry-run", is_flag=True, help="Check it, and save nothing.")
+@click.option("--patient", metavar="ID", help="The patient's id.")
+@click.option(
+    "--number",
+    metavar="NUMBER|URI",
+    help="The phone number or SIP address to call. Default: the last one that they consented "
+    "to, or else the one on their record.",
+)
+@day_option("--voice-consent", "The day on which they agreed to automated calls at --number.")
+@day_option("--care-consent", "The day on which they agreed to care management.")
+@day_option("--care-plan", "The day on which their first care plan was made.")
+@click.option("--cadence", help='How often to call, such as "every 10 days". Default: weekly.')
+@click.option(
+    "--template",
+    metavar="NAME",
+    help="The check-in template in care.toml to use. Default: the first one.",
+)
+@click.option(
+    "--practitioner",
+    metavar="NAME",
+    help="The practitioner who supervises their care. A new enrolment needs one.",
+)
+@click.option(
+    "--conditions",
+    help="Their conditions that are expected to last 12 months, with ; between them.",
+)
+@click.option(
+    "--timezone", help="Their time zone, such as America/Chicago, if it is not the clinic's."
+)
+@date_order_option
+@encoding_option
+@click.option("--dry-run", is_flag=True, help="Check the enrolment, and save nothing.")
 @config_option
 @json_option
 def enrol(
@@ -137,9 +172,10 @@ def enrol(
     as_json: bool,
     **options: str | None,
 ) -> None:
-    """Enrol a patient or change their terms, or do so for each row of a CSV FILE.
+    """Enrol a patient for check-in calls, or change an enrolment.
 
-    With only a number and its voice consent, it allows reminders and enrols nobody.
+    Give --patient for one patient, or a CSV FILE with a row for each and columns named like the
+    options. With only a number and its voice consent, it allows visit reminders and enrols nobody.
     """
     from clinicline.daemon.care.enrolment import read_form
     from clinicline.tools.admin.enrolment_sheet import enrol_from
@@ -179,7 +215,7 @@ care.add_command(click.Command("enroll", callback=enrol.callback, params=enrol.p
 @config_option
 @json_option
 def list_enrolled(as_json: bool) -> None:
-    """Who is enrolled, and when each is next called."""
+    """List the enrolled patients, and when each is next called."""
     from clinicline.daemon.care.overview import summary
 
     with _office() as office:
@@ -195,7 +231,11 @@ def list_enrolled(as_json: bool) -> None:
 @config_option
 @json_option
 def show(patient_id: str, as_json: bool) -> None:
-    """One patient's consents and calls, and what has been learnt from them."""
+    """Show a patient's consents and care calls.
+
+    ID is the patient's id, as it was imported or as the EHR has it. It also shows at which times of
+    day they pick up.
+    """
     from clinicline.daemon.care.overview import whole
 
     with _office() as office:
@@ -230,7 +270,11 @@ def show(patient_id: str, as_json: bool) -> None:
 @_patient
 @config_option
 def call(patient_id: str) -> None:
-    """Place a check-in as soon as the hours and the caps allow."""
+    """Queue a check-in call to a patient.
+
+    ID is the patient's id, as it was imported or as the EHR has it. The daemon calls as soon as the
+    calling hours, and the limits on how often a patient is called, allow.
+    """
     with _office() as office:
         key = office.enroller.patient(patient_id).id
         office.enroller.call_soon(key, operator())
@@ -244,17 +288,27 @@ def call(patient_id: str) -> None:
 
 @care.command()
 @_patient
-@click.option("--number", default="", help="Default: every one.")
+@click.option(
+    "--number",
+    default="",
+    metavar="NUMBER",
+    help="Withdraw consent for this number only. Default: all of their numbers.",
+)
 @config_option
 def withdraw(patient_id: str, number: str) -> None:
-    """Record that a patient wants no more automated calls."""
+    """Record that a patient wants no more automated calls.
+
+    ID is the patient's id, as it was imported or as the EHR has it.
+    """
     with _office() as office:
         count = office.enroller.withdraw(office.enroller.patient(patient_id).id, number, operator())
     click.echo(f"Consents withdrawn: {count}.")
 
 
 def _status_command(verb: Any, summary: str) -> None:
-    @care.command(verb, help=summary)
+    @care.command(
+        verb, help=f"{summary}\n\nID is the patient's id. Visit reminders are not affected."
+    )
     @_patient
     @config_option
     def command(patient_id: str) -> None:
@@ -265,17 +319,20 @@ def _status_command(verb: Any, summary: str) -> None:
             click.echo(f"{key}: {office.enroller.obstacle(key) or 'active'}.")
 
 
-_status_command("pause", "Stop a patient's check-ins for now.")
-_status_command("resume", "Start them again.")
-_status_command("end", "End a patient's enrolment.")
+_status_command("pause", "Pause a patient's check-in calls.")
+_status_command("resume", "Resume a patient's check-in calls.")
+_status_command("end", "End a patient's enrolment for check-in calls.")
 
 
 @care.command()
-@click.option("--month", metavar="YYYY-MM", help="Default: this one.")
+@click.option("--month", metavar="YYYY-MM", help="The month to report on. Default: this month.")
 @config_option
 @json_option
 def report(month: str | None, as_json: bool) -> None:
-    """Print the chronic care management report as CSV, for a biller to review."""
+    """Print the monthly chronic care management report as CSV.
+
+    It has a row for each enrolled patient. It is for a biller to review, and is not a claim.
+    """
     from clinicline.daemon.care import billing
     from clinicline.daemon.runtime import spreadsheet
 

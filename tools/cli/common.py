@@ -48,9 +48,19 @@ config_option = click.option(
     metavar="DIR",
     expose_value=False,
     callback=_remember,
-    help="The config folder. Default: $CLINICLINE_CONFIG, or this folder if it is one.",
+    help="The config folder. Default: $CLINICLINE_CONFIG, or else the current folder if it has "
+    "a clinicline.toml.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["mdy", "dmy"], case_sensitive=False),
+    help="Whether the month or the day comes first. It is needed only for a file in which every "
+    "date could be read either way.",
+)
+encoding_option = click.option(
+    "--encoding", default="utf-8-sig", help="The file's text encoding. Default: UTF-8."
+)
 
 
 def _day(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
@@ -66,7 +76,7 @@ def _day(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     return day.isoformat() if day else None
 
 
-def day_option(name: str, meaning: str | None = None) -> Callable[[F], F]:
+def day_option(name: str, meaning: str) -> Callable[[F], F]:
     return click.option(name, metavar="DATE", callback=_day, help=meaning)
 
 

@@ -27,7 +27,11 @@ if TYPE_CHECKING:
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 _patient = click.argument("patient_id", metavar="ID")
 _also = click.option(
-    "--call", "also", multiple=True, metavar="ID", help="Count this call as theirs too."
+    "--call",
+    "also",
+    multiple=True,
+    metavar="ID",
+    help="Also include the call with this id, which was left out as uncertain. It can be repeated.",
 )
 
 
@@ -35,7 +39,11 @@ _also = click.option(
 @_file
 @config_option
 def backup(file: Path) -> None:
-    """Copy the database, recordings and config files into FILE, while calls go on."""
+    """Back up the database, recordings and config files.
+
+    FILE is the tar file to write. Calls can go on meanwhile. The backup holds patient data, is not
+    encrypted, and leaves out the secrets folder.
+    """
     from clinicline.daemon.store.audit import Audit
     from clinicline.tools.admin.backup import back_up
 
@@ -47,11 +55,23 @@ def backup(file: Path) -> None:
 
 @click.command()
 @_file
-@click.option("--replace", is_flag=True, help="Replace a database that has data. A copy is kept.")
-@click.option("--with-config", is_flag=True, help="Overwrite the config folder's files too.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Replace a database that already has data. A safety copy of it is kept.",
+)
+@click.option(
+    "--with-config",
+    is_flag=True,
+    help="Also overwrite the files in the config folder with those in the backup.",
+)
 @config_option
 def restore(file: Path, replace: bool, with_config: bool) -> None:
-    """Put a backup, or a safety copy, in place. The daemon must be stopped."""
+    """Restore a backup, while the daemon is stopped.
+
+    FILE is a file that `clinicline backup` wrote, or a safety copy from backups/ in the state
+    folder.
+    """
     from clinicline.daemon.store.audit import Audit
     from clinicline.daemon.store.database import StoreError
     from clinicline.daemon.store.store import Store
@@ -72,7 +92,7 @@ def restore(file: Path, replace: bool, with_config: bool) -> None:
 @click.group()
 @config_option
 def patients() -> None:
-    """What is stored about one patient."""
+    """Read, export or erase what is stored about one patient."""
 
 
 def _their_calls(store: "Store", patient_id: str, also: tuple[str, ...]) -> "TheirCalls":
@@ -94,7 +114,11 @@ def _their_calls(store: "Store", patient_id: str, also: tuple[str, ...]) -> "The
 @_also
 @config_option
 def export(patient_id: str, file: Path, also: tuple[str, ...]) -> None:
-    """Write a patient's records and recordings to the zip FILE."""
+    """Export a patient's records and recordings.
+
+    ID is the patient's id, as it was imported or as the EHR has it. FILE is the zip file to write.
+    It must not exist yet, and is not encrypted.
+    """
     from clinicline.daemon.call.recording_files import AudioError, Seal, audio_file
     from clinicline.daemon.store.audit import Audit
     from clinicline.daemon.store.export import PatientExport
@@ -123,10 +147,14 @@ def export(patient_id: str, file: Path, also: tuple[str, ...]) -> None:
 @patients.command()
 @_patient
 @_also
-@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 @config_option
 def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
-    """Delete a patient, their visits, their calls and their recordings, for good."""
+    """Permanently delete a patient's records, calls and recordings.
+
+    ID is the patient's id, as it was imported or as the EHR has it. Backups, and what was sent to
+    other services, are not erased.
+    """
     from clinicline.daemon.call.recording_files import audio_file
     from clinicline.daemon.records import spool
     from clinicline.daemon.store import bulk, erasure

@@ -20,7 +20,10 @@ from clinicline.tools.cli.records import opened_store
 @click.group()
 @config_option
 def ehr() -> None:
-    """The clinic's own EHR. `doctor` says what its FHIR server allows."""
+    """Test writing to the clinic's EHR through its screen.
+
+    To see what the EHR's FHIR server allows, run `clinicline doctor`.
+    """
 
 
 @ehr.command("dry-run")
@@ -30,21 +33,25 @@ def ehr() -> None:
     "kinds",
     multiple=True,
     type=click.Choice(["note", "codes", "plan"], case_sensitive=False),
-    help="Default: each that the recipe has.",
+    help="The form to open. It can be repeated. Default: each form in the recipe.",
 )
-@click.option("--text", default="An example.", help="What would be entered.")
+@click.option("--text", default="An example.", help="The text to show as what would be entered.")
 @click.option(
     "--pictures",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Keep a screenshot of each form there.",
+    help="Save a screenshot of each form in this folder.",
 )
 @config_option
 @json_option
 def dry_run(
     patient_id: str, kinds: tuple[Any, ...], text: str, pictures: Path | None, as_json: bool
 ) -> None:
-    """Sign in, find the patient and open each form. Nothing is typed in it, or saved."""
+    """Rehearse a chart write on the EHR's screen, and save nothing.
+
+    It follows the recipe that screen.recipe names: it signs in, finds the patient whose id is
+    PATIENT, and opens each form without typing in it. The exit status is 1 if a step fails.
+    """
     from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.ehr.chart_writer import reference_of
     from clinicline.daemon.ehr.screen import writer

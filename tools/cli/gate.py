@@ -33,13 +33,18 @@ def _a_name(_: click.Context, __: click.Parameter, name: str | None) -> str | No
 
 
 by_option = functools.partial(
-    click.option, "--by", required=True, metavar="NAME", callback=_a_name, help="Who decides."
+    click.option,
+    "--by",
+    required=True,
+    metavar="NAME",
+    callback=_a_name,
+    help="The name of the person who decides.",
 )
 _note = click.option(
     "--note",
     default="",
     callback=lambda _, __, text: click.format_filename(text),
-    help="Why, for the history.",
+    help="The reason, which is kept in the history.",
 )
 
 
@@ -67,7 +72,7 @@ def _refusals() -> Iterator[None]:
 @click.group()
 @config_option
 def gate() -> None:
-    """Test a change before any patient hears it."""
+    """Test changes with simulated callers, and release them."""
 
 
 def _summary(run: "GateRun") -> None:
@@ -90,12 +95,34 @@ def _summary(run: "GateRun") -> None:
 @gate.command("run")
 @click.argument("names", nargs=-1, metavar="[SCENARIO|GROUP]...")
 @click.option(
-    "--audio", is_flag=True, help="Speak them over SIP to a scratch daemon, in real time."
+    "--audio",
+    is_flag=True,
+    help="Speak the calls over SIP to a temporary daemon, in real time, instead of typing them.",
 )
-@click.option("--voice", "voices", multiple=True, metavar="NAME", help="A Piper voice for --audio.")
-@click.option("--seed", default=1, type=click.IntRange(1, 10**9), help="The first run's seed.")
-@click.option("--times", default=3, type=click.IntRange(1, 100), help="Promotion needs 3.")
-@click.option("--junit", type=click.File("w", "utf-8", lazy=False), help="Write JUnit XML here.")
+@click.option(
+    "--voice",
+    "voices",
+    multiple=True,
+    metavar="NAME",
+    help="The Piper voice that callers use with --audio. It can be repeated.",
+)
+@click.option(
+    "--seed",
+    default=1,
+    type=click.IntRange(1, 10**9),
+    help="The seed of the first attempt. Other seeds try other wordings. Default: 1.",
+)
+@click.option(
+    "--times",
+    default=3,
+    type=click.IntRange(1, 100),
+    help="How many times to run each scenario. Default: 3, which promotion needs.",
+)
+@click.option(
+    "--junit",
+    type=click.File("w", "utf-8", lazy=False),
+    help="Also write the results to this file, as JUnit XML.",
+)
 @config_option
 @json_option
 def run_scenarios(
@@ -107,7 +134,11 @@ def run_scenarios(
     junit: TextIO | None,
     as_json: bool,
 ) -> None:
-    """Play the scenarios against the config folder. Exits 1 if one fails."""
+    """Test the config folder with simulated calls.
+
+    Give the name of a SCENARIO or a GROUP, or several, to run only those. Promotion needs a run of
+    all of them. The exit status is 1 if a scenario fails.
+    """
     if not audio:
         yield_to_calls()
     from clinicline.daemon.gate.junit import junit_xml
@@ -148,11 +179,21 @@ def _report(number: int, is_loaded: bool, as_json: bool) -> None:
 @gate.command()
 @by_option()
 @_note
-@click.option("--retire", multiple=True, metavar="SCENARIO", help="One that is removed on purpose.")
+@click.option(
+    "--retire",
+    multiple=True,
+    metavar="SCENARIO",
+    help="Allow this scenario to be missing, because it was removed on purpose. It can be "
+    "repeated.",
+)
 @config_option
 @json_option
 def promote(by: str, note: str, retire: tuple[str, ...], as_json: bool) -> None:
-    """Make the config folder the version that callers hear. It needs a passing run."""
+    """Release the config folder as the version that callers hear.
+
+    It needs a passing `clinicline gate run` of exactly these files. Calls in progress keep the
+    version that they began with.
+    """
     from clinicline.daemon.gate import release
     from clinicline.daemon.gate.runner import Candidate
 
@@ -162,14 +203,20 @@ def promote(by: str, note: str, retire: tuple[str, ...], as_json: bool) -> None:
 
 @gate.command()
 @click.option(
-    "--to", type=click.IntRange(1), metavar="N", help="Default: the one that it replaced."
+    "--to",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The version to go back to. Default: the one that the live version replaced.",
 )
 @by_option(required=False)
 @_note
 @config_option
 @json_option
 def rollback(to: int | None, by: str | None, note: str, as_json: bool) -> None:
-    """Put an earlier version back. The config folder is left as it is."""
+    """Make an earlier version the one that callers hear.
+
+    The config folder is left as it is.
+    """
     from clinicline.daemon.gate.release import roll_back
     from clinicline.tools.cli.common import operator
 
@@ -186,7 +233,7 @@ def _remarks(entry: "HistoryEntry") -> str:
 @config_option
 @json_option
 def history(as_json: bool) -> None:
-    """Each promotion and rollback, newest first."""
+    """List each promotion and rollback, newest first."""
     from clinicline.daemon.settings.versions.history import Versions
     from clinicline.tools.admin.call_timeline import local_time
 
@@ -209,7 +256,11 @@ def history(as_json: bool) -> None:
 @click.argument("new", type=click.IntRange(1), required=False)
 @config_option
 def diff(old: int | None, new: int | None) -> None:
-    """What differs from version OLD (the live one) to version NEW (the config folder)."""
+    """Show how the config folder differs from the live version.
+
+    OLD and NEW are version numbers from `clinicline gate history`. OLD takes the place of the live
+    version, and NEW takes the place of the config folder.
+    """
     from clinicline.daemon.gate.release import changed_tests, difference, live_run
     from clinicline.daemon.gate.runner import Candidate
     from clinicline.daemon.settings.versions.content import GatedContent

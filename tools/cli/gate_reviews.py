@@ -59,7 +59,10 @@ def _ended_call(store: "Store", call_id: str, why: str) -> "Row":
 @config_option
 @json_option
 def grade(call_id: str, as_json: bool) -> None:
-    """One call's verdicts and slowest replies. It is graded now if it has not been."""
+    """Show a real call's grade and its slowest replies.
+
+    CALL is a call's id, from `clinicline calls list`. A call that has no grade yet is graded now.
+    """
     from clinicline.daemon.gate.call_review import Reviewer
     from clinicline.daemon.store.grades import Grades
 
@@ -97,10 +100,15 @@ def grade(call_id: str, as_json: bool) -> None:
 @click.argument("code")
 @click.argument("verdict", type=click.Choice(["pass", "fail"], case_sensitive=False))
 @by_option()
-@click.option("--note", default="")
+@click.option("--note", default="", help="The reason for the verdict.")
 @config_option
 def correct(call_id: str, code: str, verdict: str, by: str, note: str) -> None:
-    """Record a person's verdict on one criterion, beside the one that was given."""
+    """Record a person's verdict on one criterion of a call's grade.
+
+    CALL is a call's id, from `clinicline calls list`. CODE is the criterion, such as S01, as
+    `clinicline gate grade` shows it. The automatic verdict is kept beside the person's, and the
+    latest counts.
+    """
     from clinicline.daemon.store.audit import Audit
     from clinicline.daemon.store.grades import Grades
 
@@ -116,7 +124,11 @@ def correct(call_id: str, code: str, verdict: str, by: str, note: str) -> None:
 @config_option
 @json_option
 def reviews(as_json: bool) -> None:
-    """How real calls grade, against the version before. Exits 1 on a drop."""
+    """Compare the grades of real calls with the previous version's.
+
+    It also shows how often people agreed with the automatic verdicts. The exit status is 1 if
+    quality has dropped.
+    """
     from clinicline.daemon.gate.quality import agreement, quality
     from clinicline.daemon.settings.versions.history import Versions
     from clinicline.daemon.store.grades import Grades
@@ -144,13 +156,23 @@ def reviews(as_json: bool) -> None:
 
 @click.command()
 @_call
-@click.option("--outcome", type=click.Choice(get_args(Outcome)), help="How it should have ended.")
 @click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Default: in scenarios/."
+    "--outcome",
+    type=click.Choice(get_args(Outcome)),
+    help="How the call should have ended, for the scenario to expect.",
+)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write. Default: a new file in the config folder's scenarios/.",
 )
 @config_option
 def scenario(call_id: str, outcome: str | None, out: Path | None) -> None:
-    """Turn a call into a scenario, with personal details replaced."""
+    """Turn a real call into a test scenario.
+
+    CALL is a call's id, from `clinicline calls list`. Names, birth dates, numbers and addresses are
+    replaced. Read the file before you keep it, because a detail can be missed.
+    """
     from clinicline.daemon.gate.replay import NothingSaid, as_scenario
     from clinicline.daemon.store.grades import Grades
 
@@ -171,7 +193,11 @@ def scenario(call_id: str, outcome: str | None, out: Path | None) -> None:
 @click.command()
 @config_option
 def nightly() -> None:
-    """Draft fixes for what several callers said and was not understood, and gate each."""
+    """Draft fixes for words that the assistant did not understand.
+
+    A fix is drafted when several callers were not understood in nearly the same words. Each is
+    tested with the scenarios, and then waits for a person to approve it.
+    """
     yield_to_calls()
     from clinicline.daemon.gate.drafts import DraftFixes
     from clinicline.daemon.gate.mining import repeated_failures
@@ -193,7 +219,7 @@ def nightly() -> None:
 @config_option
 @json_option
 def drafts(as_json: bool) -> None:
-    """The drafted fixes, and what has become of each."""
+    """List the drafted fixes, and what has become of each."""
     from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
@@ -210,7 +236,11 @@ def drafts(as_json: bool) -> None:
 @by_option()
 @config_option
 def approve(draft_id: str, by: str) -> None:
-    """Write a drafted fix, and its scenario, into the config folder."""
+    """Add a drafted fix, and its scenario, to the config folder.
+
+    DRAFT is a draft's id, from `clinicline gate drafts`. Promote the folder afterwards to release
+    the fix.
+    """
     from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
@@ -224,7 +254,10 @@ def approve(draft_id: str, by: str) -> None:
 @by_option()
 @config_option
 def reject(draft_id: str, by: str) -> None:
-    """Turn a drafted fix down, for good."""
+    """Reject a drafted fix, so that it is not drafted again.
+
+    DRAFT is a draft's id, from `clinicline gate drafts`.
+    """
     from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():

@@ -16,9 +16,11 @@ from clinicline.tools.cli.common import (
     BadInput,
     config_folder,
     config_option,
+    date_order_option,
     day_option,
     echo_json,
     echo_table,
+    encoding_option,
     json_option,
     operator,
     reporting,
@@ -52,20 +54,46 @@ def _audit(store: "Store", did: str, subject: str = "", detail: str = "") -> Non
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--task", help="records, claim, vendor, hold, or one of your own in tasks.toml.")
-@click.option("--to", metavar="NUMBER|URI", help="Whom to call.")
-@click.option("--patient", metavar="ID")
-@click.option("--office", metavar="NAME", help="The office that should answer.")
+@click.option(
+    "--task",
+    metavar="NAME",
+    help="What the call is for: records, claim, vendor, hold, or a task of your own in tasks.toml.",
+)
+@click.option("--to", metavar="NUMBER|URI", help="The phone number or SIP address to call.")
+@click.option("--patient", metavar="ID", help="The id of the patient whom the call is about.")
+@click.option(
+    "--office",
+    metavar="NAME",
+    help="The name of the office that should answer. A patient's details are given only once "
+    "it has been confirmed.",
+)
 @click.option("--records", metavar="TEXT", help="The records to ask for.")
-@click.option("--member-id")
-@day_option("--service-date")
-@click.option("--npi", help="Default: outbound.npi.")
-@click.option("--desk", metavar="NAME", help="The desk to reach, in place of the task's own.")
-@click.option("--staff", metavar="NUMBER|URI", help="Whom to ring when a person is needed.")
-@click.option("--date-order", type=click.Choice(["mdy", "dmy"], case_sensitive=False))
-@click.option("--encoding", default="utf-8-sig", help="Of FILE. Default: UTF-8.")
-@click.option("--dry-run", is_flag=True, help="Check it, and queue nothing.")
-@click.option("--wait", type=click.FloatRange(0), default=0, metavar="SECONDS", help="For results.")
+@click.option("--member-id", metavar="ID", help="The patient's insurance member ID, for a claim.")
+@day_option("--service-date", "The date of service, for a claim.")
+@click.option(
+    "--npi", metavar="NPI", help="The National Provider Identifier to give. Default: outbound.npi."
+)
+@click.option(
+    "--desk",
+    metavar="NAME",
+    help="The department to reach at the other office, in place of the task's own.",
+)
+@click.option(
+    "--staff",
+    metavar="NUMBER|URI",
+    help="The phone of your own staff to ring when a person is needed. Default: "
+    "outbound.staff_target, or else the front desk.",
+)
+@date_order_option
+@encoding_option
+@click.option("--dry-run", is_flag=True, help="Check the calls, and queue nothing.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="SECONDS",
+    help="Wait up to this long for the calls to finish, and print their results.",
+)
 @config_option
 @json_option
 def dial(
@@ -77,9 +105,11 @@ def dial(
     as_json: bool,
     **options: str | None,
 ) -> None:
-    """Queue an outbound call, or one for each row of a CSV FILE.
+    """Queue a call from the assistant to another office.
 
-    A file's columns have the options' names, and an option fills the cells that are empty.
+    Give --task and --to for one call, or a CSV FILE with a row for each and columns named like the
+    options. An option fills the cells that are empty. The running daemon places the calls within
+    outbound.hours.
     """
     from clinicline.daemon.outbound.orders import read_order
     from clinicline.daemon.outbound.results import shown
@@ -146,7 +176,10 @@ def _awaited(orders: "Orders", dials: list[dict[str, Any]], seconds: float) -> l
 @click.group()
 @config_option
 def outbound() -> None:
-    """Outbound tasks and their results, and the numbers that are known."""
+    """See and manage outbound calls, and the do-not-call list.
+
+    Each `clinicline dial` queues a task, which may take several calls.
+    """
 
 
 def _found(store: "Store", dial_id: str) -> dict[str, Any]:
@@ -160,11 +193,20 @@ def _found(store: "Store", dial_id: str) -> dict[str, Any]:
 @outbound.command("list")
 @config_option
 @json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, with a column for each detail.")
-@day_option("--since")
-@click.option("--limit", type=click.IntRange(1, 10**9), help="Default: 50, or all as JSON or CSV.")
+@click.option(
+    "--csv",
+    "as_csv",
+    is_flag=True,
+    help="Print CSV, with a column for each detail that was asked for.",
+)
+@day_option("--since", "Show only tasks that were queued from this day on, such as 2027-03-14.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    help="The most tasks to show. Default: 50, or all with --json or --csv.",
+)
 def list_tasks(as_json: bool, as_csv: bool, since: str | None, limit: int | None) -> None:
-    """List or export tasks, newest first."""
+    """List outbound tasks, newest first."""
     from clinicline.daemon.outbound import results
     from clinicline.tools.admin.call_timeline import local_time
 
@@ -189,7 +231,10 @@ def list_tasks(as_json: bool, as_csv: bool, since: str | None, limit: int | None
 @config_option
 @json_option
 def show(dial_id: str, as_json: bool) -> None:
-    """Show one task's result."""
+    """Show the result of an outbound task.
+
+    ID is a task's id, from `clinicline outbound list`.
+    """
     from clinicline.tools.admin.call_timeline import outbound_result
 
     with opened_store() as store:
@@ -201,7 +246,10 @@ def show(dial_id: str, as_json: bool) -> None:
 @click.argument("dial_id", metavar="ID")
 @config_option
 def cancel(dial_id: str) -> None:
-    """Cancel a task that is waiting."""
+    """Cancel an outbound task that is still waiting.
+
+    ID is a task's id, from `clinicline outbound list`.
+    """
     from clinicline.daemon.store.dials import CANCELLED, WAITING
 
     with opened_store() as store:
@@ -216,7 +264,11 @@ def cancel(dial_id: str) -> None:
 @config_option
 @json_option
 def numbers(as_json: bool) -> None:
-    """What is remembered of each number, and who is not to be called."""
+    """List what is remembered about each number, and which are blocked.
+
+    The assistant remembers a number's route through its phone tree, its opening hours, its hold
+    times and some of its answers.
+    """
     with opened_store() as store:
         rows = store.dials.numbers()
     if as_json:
@@ -252,7 +304,10 @@ def _set_number(number: str, did: str, **values: object) -> None:
 @click.argument("number")
 @config_option
 def block(number: str) -> None:
-    """Put a number on the do-not-call list."""
+    """Put a number on the do-not-call list.
+
+    NUMBER is a phone number or a SIP address.
+    """
     _set_number(number, "blocked a number", blocked_by=operator())
 
 
@@ -260,7 +315,11 @@ def block(number: str) -> None:
 @click.argument("number")
 @config_option
 def unblock(number: str) -> None:
-    """Take a number off it. Those in outbound.do_not_call stay."""
+    """Take a number off the do-not-call list.
+
+    NUMBER is a phone number or a SIP address. A number in the setting outbound.do_not_call stays
+    blocked.
+    """
     _set_number(number, "unblocked a number", blocked_by=None)
 
 
@@ -268,5 +327,9 @@ def unblock(number: str) -> None:
 @click.argument("number")
 @config_option
 def forget(number: str) -> None:
-    """Forget a number's routes, hours, hold times and answers."""
+    """Forget what the assistant has learnt about a number.
+
+    NUMBER is a phone number or a SIP address. Its routes through the phone tree, opening hours,
+    hold times and answers are forgotten. A block stays.
+    """
     _set_number(number, "forgot a number", memory={})

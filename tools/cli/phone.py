@@ -37,12 +37,22 @@ _WAITS_S = 40
 
 
 @click.command()
-@click.option("--serve", is_flag=True, help="Stay up, with sample calls in the nurse's console.")
 @click.option(
-    "--outbound", is_flag=True, help="Place a call through a phone tree and a hold instead."
+    "--serve",
+    is_flag=True,
+    help="Keep the demo clinic running instead, with sample calls in its console.",
+)
+@click.option(
+    "--outbound",
+    is_flag=True,
+    help="Show an outbound call instead, through a phone tree and a hold.",
 )
 def demo(serve: bool, outbound: bool) -> None:
-    """Start a daemon, and place a routine and an emergency call to it."""
+    """Run a demo clinic on this machine, and place test calls to it.
+
+    It places a routine call and an emergency call, and shows what the assistant did. It needs no
+    config folder or PBX, and downloads any model that is missing.
+    """
     from clinicline.models.tts import Voice
     from clinicline.tools.demo.inbound import run_demo
     from clinicline.tools.sim.phones import CallError
@@ -90,19 +100,24 @@ async def _place_call(
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--say", metavar="TEXT", help="Speak this instead of playing a file.")
+@click.option(
+    "--say",
+    metavar="TEXT",
+    help="Speak this text with a synthetic voice instead of playing a file.",
+)
 @click.option(
     "--wait",
     type=click.FloatRange(0, 60),
     default=0.5,
     show_default=True,
-    help="Seconds between the answer and speaking.",
+    help="Seconds to wait after the call is answered, before speaking.",
 )
 @config_option
 def call(file: Path | None, say: str | None, wait: float) -> None:
-    """Ring the running daemon, play it a recording, and show what it did.
+    """Place a test call to the running daemon, and show what it did.
 
-    The call is real: it raises alerts, and in bridge mode it rings staff.
+    FILE is a recording of what the caller says. The call is real: it raises alerts, and in bridge
+    mode it rings staff.
     """
     if (file is None) == (not say):
         raise BadInput("Give either a FILE or --say TEXT.")
@@ -160,12 +175,26 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--only", type=click.Choice(["dtmf", "stress", "line"], case_sensitive=False))
-@click.option("--plot", type=click.Path(path_type=Path), metavar="PNG", help="Draw the voice.")
+@click.option(
+    "--only",
+    type=click.Choice(["dtmf", "stress", "line"], case_sensitive=False),
+    help="Do one analysis: keypad tones (dtmf), the voice (stress), or whether it is ringing, "
+    "a menu, hold music or a person (line).",
+)
+@click.option(
+    "--plot",
+    type=click.Path(path_type=Path),
+    metavar="PNG",
+    help="Draw the voice measures in this PNG file. It needs matplotlib.",
+)
 @config_option
 @json_option
 def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> None:
-    """Find a recording's keypad tones, measure its voice, and tell what is on the line."""
+    """Find a recording's keypad tones, voice strain and line sounds.
+
+    FILE is a recording, such as a WAV, FLAC, MP3 or M4A file. The voice measures are not validated
+    biomarkers.
+    """
     from clinicline.dsp import dtmf, stress
     from clinicline.tools.admin.audio_import import RecordingError, read_recording
 

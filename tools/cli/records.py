@@ -58,13 +58,17 @@ def opened_store() -> Iterator["Store"]:
 @click.group()
 @config_option
 def calls() -> None:
-    """Past and current calls."""
+    """Read past and current calls."""
 
 
 @calls.command("list")
 @config_option
 @json_option
-@click.option("--limit", type=click.IntRange(1, 10**9), help="Default: 50, or all with --json.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    help="The most calls to show. Default: 50, or all with --json.",
+)
 def list_calls(as_json: bool, limit: int | None) -> None:
     """List calls, newest first."""
     from clinicline.tools.admin.call_timeline import local_time
@@ -86,7 +90,10 @@ def list_calls(as_json: bool, limit: int | None) -> None:
 @config_option
 @json_option
 def show(call_id: str, as_json: bool) -> None:
-    """Show one call's transcript, timeline and outcome."""
+    """Show a call's transcript, timeline and outcome.
+
+    ID is a call's id, from `clinicline calls list`.
+    """
     from clinicline.tools.admin.call_timeline import timeline
 
     with opened_store() as store:
@@ -104,13 +111,15 @@ def show(call_id: str, as_json: bool) -> None:
 @click.group()
 @config_option
 def alerts() -> None:
-    """Emergencies, and callers who are owed a call back."""
+    """List and close alerts about emergencies and call-backs."""
 
 
 @alerts.command("list")
 @config_option
 @json_option
-@click.option("--all", "closed_too", is_flag=True, help="Acknowledged ones too.")
+@click.option(
+    "--all", "closed_too", is_flag=True, help="Also list alerts that have been acknowledged."
+)
 def list_alerts(as_json: bool, closed_too: bool) -> None:
     """List open alerts, newest first."""
     from clinicline.daemon.store.items import advice_for
@@ -134,10 +143,15 @@ def list_alerts(as_json: bool, closed_too: bool) -> None:
 
 @alerts.command()
 @click.argument("alert_id", metavar="ID")
-@click.option("--by", required=True, metavar="NAME", help="Who has dealt with it.")
+@click.option(
+    "--by", required=True, metavar="NAME", help="The name of the person who has dealt with it."
+)
 @config_option
 def ack(alert_id: str, by: str) -> None:
-    """Close an alert, and its item in the queue."""
+    """Acknowledge an alert, which closes its item in the queue.
+
+    ID is an alert's id, from `clinicline alerts list`.
+    """
     if not by.strip():
         raise BadInput("--by needs the name of the person who has dealt with it.")
     with opened_store() as store:
@@ -151,13 +165,16 @@ def ack(alert_id: str, by: str) -> None:
 @click.group()
 @config_option
 def requests() -> None:
-    """Refills, messages and bookings that the front desk has left for a person."""
+    """List and close the requests that the assistant left for staff.
+
+    These are refills, messages and bookings that need a person.
+    """
 
 
 @requests.command("list")
 @config_option
 @json_option
-@click.option("--all", "closed_too", is_flag=True, help="Those that are done too.")
+@click.option("--all", "closed_too", is_flag=True, help="Also list requests that are done.")
 def list_requests(as_json: bool, closed_too: bool) -> None:
     """List open requests, newest first."""
     from clinicline.tools.admin.call_timeline import local_time
@@ -186,10 +203,15 @@ def list_requests(as_json: bool, closed_too: bool) -> None:
 
 @requests.command()
 @click.argument("request_id", metavar="ID")
-@click.option("--by", required=True, metavar="NAME", help="Who has dealt with it.")
+@click.option(
+    "--by", required=True, metavar="NAME", help="The name of the person who has dealt with it."
+)
 @config_option
 def done(request_id: str, by: str) -> None:
-    """Close a request."""
+    """Mark a request as done.
+
+    ID is a request's id, from `clinicline requests list`.
+    """
     if not by.strip():
         raise BadInput("--by needs the name of the person who has dealt with it.")
     with opened_store() as store:

@@ -30,9 +30,17 @@ from clinicline.tools.cli.common import (
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--demo", is_flag=True, help="A fictional clinic on loopback, ready to run.")
+@click.option(
+    "--demo",
+    is_flag=True,
+    help="Fill it in for a fictional clinic that is ready to run, and that only this machine "
+    "can call.",
+)
 def init(folder: Path, demo: bool) -> None:
-    """Write a commented config folder."""
+    """Create a config folder, with every setting explained.
+
+    DIR is the folder to write.
+    """
     with reporting():
         write_config_folder(folder, demo=demo)
     click.echo(f"Wrote {folder}.")
@@ -58,7 +66,10 @@ def _end_orphans(settings: Settings) -> None:
 @click.command()
 @config_option
 def run() -> None:
-    """Answer calls until SIGTERM or Ctrl-C."""
+    """Run the daemon, which answers calls until it is stopped.
+
+    It stays in the foreground. Stop it with Ctrl-C or SIGTERM.
+    """
     ensure_temporary_room()
     with reporting():
         settings = load_settings(config_folder())
@@ -82,7 +93,10 @@ def run() -> None:
 @config_option
 @json_option
 def status(as_json: bool) -> None:
-    """Show the running daemon. Exits 1 if there is none."""
+    """Show whether the daemon is ready, its calls and its problems.
+
+    The exit status is 1 if no daemon is running.
+    """
     with reporting():
         settings = load_settings(config_folder())
     state = settings.state.dir
@@ -138,7 +152,7 @@ def prepare_models(folder: Path | None, library: Library) -> list[Path]:
 
 @click.group()
 def models() -> None:
-    """The speech models."""
+    """Download the speech and language models."""
 
 
 @models.command()
@@ -149,10 +163,14 @@ def models() -> None:
     "folder",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Fill this folder, to copy to an offline machine and name there in models.dir.",
+    help="Download them into this folder instead, to copy to an offline machine. On that "
+    "machine, set models.dir to the copy.",
 )
 def fetch(folder: Path | None) -> None:
-    """Download the configured models, unless they are there."""
+    """Download the models that the settings name.
+
+    Models that are already there are left as they are.
+    """
     with reporting():
         library = Library(folder.absolute()) if folder else load_settings(optional_folder()).library
         for path in prepare_models(optional_folder(), library):

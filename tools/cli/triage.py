@@ -37,7 +37,7 @@ _STATUS = {
 @click.group()
 @config_option
 def triage() -> None:
-    """What counts as an emergency."""
+    """Test and review the rules that decide what is an emergency."""
 
 
 def _checker() -> "TriageChecker":
@@ -62,17 +62,26 @@ def _explain(verdict: dict[str, Any]) -> None:
 
 @triage.command()
 @click.argument("text", nargs=-1)
-@click.option("--audio", type=click.Path(path_type=Path), metavar="FILE", help="A recording.")
+@click.option(
+    "--audio",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Transcribe this recording, and check that.",
+)
 @click.option(
     "--jsonl",
     type=click.File("rb"),
     metavar="FILE|-",
-    help='Rows of {"text"}, {"turns": [...]} or {"audio": path}. One row out for each.',
+    help='Read JSON lines of {"text": ...}, {"turns": [...]} or {"audio": path} from this '
+    "file, or from standard input for -. Print one JSON line for each.",
 )
 @config_option
 @json_option
 def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_json: bool) -> None:
-    """Explain what triage makes of a caller's words."""
+    """Show the level that triage gives a caller's words, and why.
+
+    TEXT is what the caller says. Give one of TEXT, --audio and --jsonl.
+    """
     if sum(map(bool, (text, audio, jsonl))) != 1:
         raise BadInput("Give one of TEXT, --audio FILE and --jsonl FILE.")
     words = click.format_filename(" ".join(text))
@@ -91,7 +100,7 @@ def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_
 @triage.command()
 @config_option
 def rules() -> None:
-    """Print the rules as a Markdown page to review."""
+    """Print the triage rules as Markdown, for a clinician to read."""
     with reporting():
         click.echo(rule_page(load_snapshot(optional_folder())))
 
@@ -101,9 +110,11 @@ def rules() -> None:
 @config_option
 @json_option
 def evaluate_file(file: Path, as_json: bool) -> None:
-    """Score triage on rows like those of `check`, each with a "level".
+    """Score triage on cases whose right level is known.
 
-    Exits 1 on a miss: a row left below its level. Asking about an emergency is not a miss.
+    FILE has JSON lines like those of `clinicline triage check --jsonl`, each with a "level". The
+    exit status is 1 if a case is missed, which means left below its level. Asking the safety
+    question about an emergency is not a miss.
     """
     from clinicline.tools.train.evaluation import evaluate
 
@@ -134,9 +145,10 @@ def evaluate_file(file: Path, as_json: bool) -> None:
 @triage.command()
 @config_option
 def train() -> None:
-    """Retrain the classifier, adding the folder's examples.jsonl to the shipped examples.
+    """Retrain the triage classifier with the clinic's own examples.
 
-    Its rows are {"text", "level"}, where the level is routine, urgent or emergency.
+    It adds examples.jsonl in the config folder to the shipped examples, and writes classifier.npz
+    there. Each line has a "text" and a "level", which is routine, urgent or emergency.
     """
     from clinicline.models.embedding import Embedder
     from clinicline.tools.train.retraining import retrain
@@ -151,12 +163,15 @@ def train() -> None:
 
 
 @triage.command()
-@click.option("--by", required=True, metavar="NAME", help="The clinician who has read the rules.")
+@click.option(
+    "--by", required=True, metavar="NAME", help="The name of the clinician who has read the rules."
+)
 @config_option
 def review(by: str) -> None:
-    """Record that a clinician has reviewed what `clinicline triage rules` prints.
+    """Record that a clinician has reviewed the triage rules.
 
-    The daemon warns until this is done, and again whenever the rules or the classifier change.
+    The clinician should first read what `clinicline triage rules` prints. The daemon warns until
+    this is done, and again whenever the rules or the classifier change.
     """
     if not by.strip() or not by.isprintable():
         raise BadInput("--by needs the name of the clinician who has read the rules.")

@@ -46,16 +46,30 @@ def _password() -> str:
 @click.group()
 @config_option
 def users() -> None:
-    """Who may use the console and its API."""
+    """Manage who may use the console and its API."""
 
 
 @users.command()
 @_name
-@click.option("--role", type=_ROLE, required=True)
-@click.option("--no-password", is_flag=True, help="For a program, which uses a token.")
+@click.option(
+    "--role",
+    type=_ROLE,
+    required=True,
+    help="What the user may do. A nurse sees the whole queue, desk sees what is not clinical, "
+    "and admin sees what desk does and the audit log.",
+)
+@click.option(
+    "--no-password",
+    is_flag=True,
+    help="Give the user no password. This is for a program, which uses an API token.",
+)
 @config_option
 def add(name: str, role: str, no_password: bool) -> None:
-    """Add a user. The password is asked for, or read from standard input."""
+    """Add a user of the console.
+
+    NAME is the name that the user logs in with. The password is asked for, or read from standard
+    input.
+    """
     with _accounts(f"added the {role}", name) as accounts:
         accounts.add(name, role, None if no_password else _password())
     click.echo(f"Added {name.lower()}, as {role}.")
@@ -65,7 +79,7 @@ def add(name: str, role: str, no_password: bool) -> None:
 @config_option
 @json_option
 def list_users(as_json: bool) -> None:
-    """List the users."""
+    """List the users, their roles and their numbers of API tokens."""
     from clinicline.daemon.store.accounts import Accounts
 
     with opened_store() as store:
@@ -78,7 +92,11 @@ def list_users(as_json: bool) -> None:
 @_name
 @config_option
 def password(name: str) -> None:
-    """Set a user's password, and end their logins."""
+    """Set a user's password, and log them out everywhere.
+
+    NAME is the name that the user logs in with. The password is asked for, or read from standard
+    input.
+    """
     with _accounts("set the password of", name) as accounts:
         accounts.change(name, password=_password())
     click.echo("The password is set.")
@@ -89,7 +107,10 @@ def password(name: str) -> None:
 @click.argument("role", type=_ROLE)
 @config_option
 def role(name: str, role: str) -> None:
-    """Change a user's role."""
+    """Change a user's role.
+
+    NAME is the name that the user logs in with. It is followed by the new role.
+    """
     with _accounts(f"gave the {role} role to", name) as accounts:
         accounts.change(name, role=role)
     click.echo(f"{name.lower()} has the {role} role.")
@@ -99,7 +120,10 @@ def role(name: str, role: str) -> None:
 @_name
 @config_option
 def remove(name: str) -> None:
-    """Remove a user, with their logins and tokens."""
+    """Remove a user, with their logins and API tokens.
+
+    NAME is the name that the user logs in with.
+    """
     with _accounts("removed", name) as accounts:
         accounts.remove(name)
     click.echo(f"Removed {name.lower()}.")
@@ -107,10 +131,14 @@ def remove(name: str) -> None:
 
 @users.command()
 @_name
-@click.option("--revoke", is_flag=True, help="End all of the user's tokens instead.")
+@click.option("--revoke", is_flag=True, help="Revoke all of the user's tokens instead.")
 @config_option
 def token(name: str, revoke: bool) -> None:
-    """Print a new API token, which has the user's role. It is not shown again."""
+    """Print a new API token for a user.
+
+    NAME is the name that the user logs in with. The token has the user's role, and is not shown
+    again.
+    """
     with _accounts("revoked the tokens of" if revoke else "made a token for", name) as accounts:
         accounts.revoke(name, "token") if revoke else click.echo(accounts.issue(name, "token"))
 
@@ -119,7 +147,10 @@ def token(name: str, revoke: bool) -> None:
 @_name
 @config_option
 def link(name: str) -> None:
-    """Print a link that logs the user in once, within an hour."""
+    """Print a link that logs a user in without a password.
+
+    NAME is the name that the user logs in with. The link works once, within an hour.
+    """
     with _accounts("made a login link for", name) as accounts:
         address = load_settings(config_folder()).http.url
         click.echo(f"{address}/login/{accounts.issue(name, 'link')}")
@@ -127,11 +158,21 @@ def link(name: str) -> None:
 
 @click.command()
 @click.argument("words", nargs=-1)
-@click.option("--limit", type=click.IntRange(1, 10**9), default=100, show_default=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=100,
+    show_default=True,
+    help="The most entries to show.",
+)
 @config_option
 @json_option
 def audit(words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Show who saw or changed what, newest first. WORDS narrow it to a user, a call or a deed."""
+    """Show who saw or changed what, newest first.
+
+    With WORDS, it shows only the entries that contain all of them, such as a user's name, a call's
+    id or "exported".
+    """
     from clinicline.daemon.store.audit import Audit
     from clinicline.tools.admin.call_timeline import local_time
 
