@@ -6,7 +6,7 @@ FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
 PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: setup demo test test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint pins classifier
+.PHONY: setup demo test test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -81,6 +81,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	MYPYPATH=.venv/src $(BIN)/mypy $(PACKAGES:%=-p clinicline.%)
 	$(BIN)/lint-imports --no-cache
+
+# Rewrites the settings and command references from the code.
+docs: .venv/installed
+	$(BIN)/python -m clinicline.tools.reference docs/reference
 
 # Retrains the shipped classifier from config/examples.
 classifier: setup

@@ -12,7 +12,7 @@ from clinicline.daemon.dialogue.llm_fallback import MAX_SENTENCES, LlmAnswer, Ll
 from clinicline.daemon.dialogue.state import Usage
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound.llm_fallback import OutboundLlmRequest
-from clinicline.daemon.settings.schema import CloudSettings
+from clinicline.daemon.settings.llm import CloudSettings
 from clinicline.models.cloud import CloudModel, Completion
 
 _CACHED = 500

@@ -10,7 +10,7 @@ import numpy as np
 from clinicline.daemon.call.admission import Admitted, Arrival
 from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.session import Session
-from clinicline.daemon.settings.schema import FlowSettings
+from clinicline.daemon.settings.assistant import FlowSettings
 from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.telephony.leg import Key, Leg, LegSignal
 from clinicline.dsp.audio import RATE, Pcm, silence

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from clinicline.daemon.settings.content.phrases import Phrases
-from clinicline.daemon.settings.schema import DeskSettings
+from clinicline.daemon.settings.routing import DeskSettings
 
 _WAITS_FOR_SPEECH_S = 6
 _WAITS_FOR_AUDIO_S = 4

@@ -6,7 +6,7 @@ from typing import Any
 
 from clinicline.daemon.gate.scenario import Persona
 from clinicline.daemon.gate.simulated_caller import AssistantPrompt
-from clinicline.daemon.settings.schema import CloudSettings
+from clinicline.daemon.settings.llm import CloudSettings
 from clinicline.models.cloud import CloudError, CloudModel
 
 _HANGS_UP = "<hang up>"

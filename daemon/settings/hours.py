@@ -86,9 +86,14 @@ def spans_on(week: Week, day: datetime.date) -> tuple[range, ...]:
 
 class ClinicSettings(Section):
     name: Annotated[str, Field(max_length=100), AfterValidator(_checked_name)] = "the clinic"
+    """The name that the assistant says in its greeting."""
     timezone: Zone = ""
+    """The clinic's time zone, like `"America/Chicago"`. If empty, the machine's own is used."""
     hours: Week = Field(default_factory=dict)
+    """The opening hours, like `{ mon-thu = "8am-5pm", fri = "8:00-12:00, 13:00-17:00" }`. If empty,
+    the clinic is always open."""
     holidays: tuple[datetime.date, ...] = ()
+    """The days on which the clinic is closed, like `[2027-01-01, 2027-07-05]`."""
 
     def local_time(self, moment: datetime.datetime | None = None) -> datetime.datetime:
         """What the clinic's clock shows. A moment with no zone is taken as that already."""

@@ -82,27 +82,55 @@ class OutboundSettings(Section):
     dial_as: Annotated[
         str, shaped(rf"sips?:[\w+*]*\{{number\}}@{HOST}{PARAMETERS}", '"sip:{number}@pbx.example"')
     ] = ""
+    """The SIP address that makes the PBX dial a number, like `"sip:{number}@pbx.example"`. Put any
+    digit for an outside line before `{number}`."""
     hosts: tuple[Annotated[str, Lowercase, shaped(HOST, '"pbx.example"')], ...] = ()
+    """Hosts that a dialled SIP address may be at, besides the one in `dial_as`."""
     prefixes: tuple[
         Annotated[str, Field(min_length=1), shaped(r"\*|\+?[\d ()-]*\d\)?", '"1202"')], ...
     ] = ()
+    """A number is dialled only if it begins with one of these, like `["1202", "1800"]`. `"1"`
+    allows North America, and `"*"` allows anything."""
     do_not_call: tuple[Annotated[str, AfterValidator(number_of)], ...] = ()
+    """Numbers that are never dialled, like `["202-555-0166"]`."""
     hours: Week = Field(default=dict.fromkeys(("mon", "tue", "wed", "thu", "fri"), "9-17"))
+    """When other offices may be rung, by the clinic's clock. `{}` means any hour."""
     model: str = ""
+    """The Whisper model for these calls. If empty, it is `asr.second_model`, or else
+    `asr.model`."""
     concurrency: int = Field(default=2, ge=0, le=100)
+    """The most calls to other offices at once."""
     attempts: int = Field(default=3, ge=1, le=20)
+    """The most calls that are made for one task."""
     retry_minutes: Minutes = 30
+    """The wait after a task's first failed call. The wait after the second is twice this, and so
+    on."""
     ring_s: Seconds = 60
+    """The seconds for which the other office's phone rings."""
     hold_minutes: Minutes = 45
+    """The longest wait on hold. A number that is known to be slow gets up to twice as long."""
     confidence: float = Field(default=0.3, gt=0, le=1)
+    """A phone menu's option is chosen only at this confidence or more. If none reaches it, staff
+    are rung."""
     tones: Annotated[Literal["auto", "rfc4733", "in_band"], Lowercase] = "auto"
+    """How keys are sent. `"auto"` tries both ways."""
     staff_target: OptionalTarget = ""
+    """Who is rung when a call needs a person. If empty, `desk.staff_target` is."""
     call_back: OwnNumber = ""
+    """The clinic's phone number, like `"202-555-0100"`. It is the caller ID, and is given out when
+    asked for. Care calls need it."""
     fax: OwnNumber = ""
+    """The clinic's fax number, which is given out when asked for."""
     npi: Annotated[str, AfterValidator(checked_npi)] = ""
+    """The clinic's National Provider Identifier, which is given out when asked for."""
     tax_id: Annotated[str, shaped(r"\d{2}-?\d{7}", '"12-3456789"')] = ""
+    """The clinic's tax ID, like `"12-3456789"`, which is given out when asked for."""
     price_per_minute: float = Field(default=0, ge=0)
+    """What the carrier charges, for counting each task's cost."""
     vendors: tuple[Vendor, ...] = ()
+    """Who is rung when a patient reports a late delivery or a missed visit, and uses one of the
+    words. Write each like `{ name = "Lakeside Oxygen", to = "202-555-0143", words = ["oxygen",
+    "tanks"] }`."""
 
     def target_for(self, to: str) -> str:
         """The URI to dial for a number or a URI. Raises DialError unless it is allowed."""

@@ -1,15 +1,15 @@
-"""clinicline.toml, with its overrides from the environment."""
+"""Loads clinicline.toml, with its overrides from secret files and the environment.
+
+The string under each key, here and in the sections' modules, is its entry in the settings
+reference. Run `make docs` after changing one.
+"""
 
 import os
-import re
-import socket
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import (
     Field,
-    SecretStr,
-    field_validator,
     model_validator,
 )
 from pydantic_settings import (
@@ -20,9 +20,13 @@ from pydantic_settings import (
 )
 
 from clinicline.config import SHIPPED, ConfigError, Section, read_text, read_toml, validated
+from clinicline.daemon.settings.assistant import FlowSettings, PracticeSettings
+from clinicline.daemon.settings.calls import CallSettings
 from clinicline.daemon.settings.care import CareSettings
 from clinicline.daemon.settings.ehr import EhrSettings, ScreenSettings
+from clinicline.daemon.settings.gate import GateSettings
 from clinicline.daemon.settings.hours import ClinicSettings
+from clinicline.daemon.settings.llm import CloudSettings, SlowCloudSettings
 from clinicline.daemon.settings.notifications import (
     EmailSettings,
     EscalationSettings,
@@ -31,23 +35,18 @@ from clinicline.daemon.settings.notifications import (
     WebhookSettings,
 )
 from clinicline.daemon.settings.outbound import OutboundSettings
+from clinicline.daemon.settings.routing import DeskSettings, TriageSettings
 from clinicline.daemon.settings.secrets import secret_files
 from clinicline.daemon.settings.sip import SipSettings
-from clinicline.daemon.settings.types import (
-    Address,
-    Lowercase,
-    OptionalPath,
-    OptionalTarget,
-    OptionalUrl,
-    Seconds,
-    Target,
-    is_loopback,
-)
+from clinicline.daemon.settings.speech import AsrSettings, ModelSettings, TtsSettings
+from clinicline.daemon.settings.storage import RetentionSettings, StateSettings, StoreSettings
+from clinicline.daemon.settings.web import ConsoleSettings, HttpSettings
 from clinicline.models import library
 
 FILE_NAME = "clinicline.toml"
-# The rest are read once, by a socket, a worker or a connection.
-_RELOADED = (
+# What a reload applies. The rest is read once, by a socket, a worker or a connection.
+RELOADED_CALL_KEYS = {"capacity", "with_staff"}
+RELOADED_SECTIONS = (
     "clinic",
     "triage",
     "desk",
@@ -67,220 +66,78 @@ _RELOADED = (
 )
 
 
-class HttpSettings(Section):
-    listen: Address = "127.0.0.1:8080"
-    public_url: OptionalUrl = None
-    tls_certificate: OptionalPath = None
-
-    @property
-    def is_https(self) -> bool:
-        return bool(self.tls_certificate) or not is_loopback(self.listen)
-
-    @property
-    def url(self) -> str:
-        own = f"{'https' if self.is_https else 'http'}://{self.listen}"
-        named = re.sub(r"//(?:0\.0\.0\.0|\[::\])", f"//{socket.gethostname()}", own)
-        return str(self.public_url or named).rstrip("/")
-
-
-class ConsoleSettings(Section):
-    idle_minutes: float = Field(default=30, gt=0, le=720)
-    browser_phone: bool = True
-
-
-class TriageSettings(Section):
-    emergency_targets: tuple[Target, ...] = ()
-    after_hours_emergency_targets: tuple[Target, ...] = ()
-    nurse_target: OptionalTarget = ""
-    after_hours_target: OptionalTarget = ""
-    on_call_targets: tuple[Target, ...] = ()
-    routes: dict[str, tuple[Target, ...]] = Field(default_factory=dict)
-    mode: Annotated[Literal["refer", "bridge"], Lowercase] = "bridge"
-    press_to_accept: bool = True
-    ring_s: Seconds = 20
-
-    def targets(self, route: str, *, is_open: bool) -> tuple[str, ...]:
-        """A rule's own route first, and then the emergency targets."""
-        night = () if is_open else self.after_hours_emergency_targets
-        return tuple(dict.fromkeys((*self.routes.get(route, ()), *night, *self.emergency_targets)))
-
-
-class DeskSettings(Section):
-    staff_target: OptionalTarget = ""
-    after_hours_target: OptionalTarget = ""
-    answers_after_hours: bool = False
-    pause_s: Seconds = 2
-    listen_s: Seconds = 45
-    loop_window_s: float = Field(default=60, ge=0, le=3600)
-
-
-class FlowSettings(Section):
-    book: bool = False
-    reschedule: bool = False
-    cancel: bool = False
-    next_visit: bool = False
-    refill: bool = False
-    message: bool = False
-    new_patient: bool = False
-    intake: bool = False
-    questions: bool = False
-    dose_check: bool = False
-    recall: bool = False
-    check_in: bool = False
-    reminder: bool = False
-
-    @property
-    def any(self) -> bool:
-        """That a caller to the clinic can use."""
-        others = ("recall", "check_in", "reminder")
-        return any(is_on for name, is_on in vars(self).items() if name not in others)
-
-    @property
-    def rings_patients(self) -> bool:
-        return self.check_in or self.reminder
-
-    @property
-    def converses(self) -> bool:
-        return self.any or self.rings_patients
-
-
-class PracticeSettings(Section):
-    schedule_is_real: bool = False
-    private_ages: tuple[int, int] = (12, 17)
-    demo_patients: bool = False
-
-
-class CloudSettings(Section):
-    base_url: OptionalUrl = None
-    model: str = ""
-    api_key: SecretStr = SecretStr("")
-    timeout_s: float = Field(default=2.5, gt=0, le=30)
-    input_price: float = Field(default=0, ge=0)
-    output_price: float = Field(default=0, ge=0)
-
-    @model_validator(mode="after")
-    def _names_a_model(self) -> Self:
-        if self.base_url and not self.model:
-            raise ValueError("base_url is set, so name the model too")
-        return self
-
-
-class SlowCloudSettings(CloudSettings):
-    """No caller waits for this one."""
-
-    timeout_s: float = Field(default=30, gt=0, le=300)
-
-
-class GateSettings(Section):
-    bars: dict[Annotated[str, Lowercase], Annotated[int, Field(ge=1, le=3)]] = Field(
-        default_factory=dict
-    )
-    grade_calls: bool = False
-    on_drop: Annotated[Literal["alert", "rollback"], Lowercase] = "alert"
-
-
-class CallSettings(Section):
-    record: bool = False
-    recording_key: SecretStr = SecretStr("")
-    capacity: int = Field(default=4, ge=1, le=200)
-    with_staff: int = Field(default=40, ge=1, le=400)
-    hold_s: Seconds = 600
-    drain_s: Seconds = 60
-
-    @field_validator("recording_key")
-    @classmethod
-    def _cannot_be_guessed(cls, key: SecretStr) -> SecretStr:
-        if 0 < len(key) < 32:
-            raise ValueError("too short. Use 32 random characters or more")
-        return key
-
-
-class AsrSettings(Section):
-    model: str = Field(default="openai/whisper-tiny.en", min_length=1)
-    window_s: int = Field(default=10, ge=6, le=30)
-    workers: int = Field(default=2, ge=1, le=64)
-    second_model: str = "openai/whisper-base"
-    second_window_s: int = Field(default=8, ge=6, le=30)
-    device: Annotated[Literal["cpu", "cuda"], Lowercase] = "cpu"
-    threads: int = Field(default=1, ge=1, le=64)
-    vocabulary: tuple[Annotated[str, Field(max_length=40)], ...] = Field(default=(), max_length=20)
-    partial_every_ms: int = Field(default=250, ge=50, le=1000)
-
-
-class TtsSettings(Section):
-    voice: str = Field(default="en_US-ljspeech-medium", min_length=1)
-    spanish_voice: str = ""
-
-    @property
-    def voices(self) -> list[str]:
-        return [self.voice, self.spanish_voice] if self.spanish_voice else [self.voice]
-
-
-class ModelSettings(Section):
-    dir: Path = Field(default_factory=library.default_folder)
-
-
-class StateSettings(Section):
-    dir: Path = Path("state")
-
-
-class StoreSettings(Section):
-    url: SecretStr = SecretStr("")
-
-    @field_validator("url")
-    @classmethod
-    def _is_postgresql(cls, url: SecretStr) -> SecretStr:
-        shape = r"postgres(?:ql)?(?:\+\w+)?://(?:[^@/]*@)?(?:\[[\w:]+\]|[\w.-]*)(?::\d+)?/[\w-]+(?:\?\S*)?"
-        if url and not re.fullmatch(shape, url.get_secret_value()):
-            raise ValueError(
-                "write it like postgresql://user:password@db.example/clinicline, "
-                "with @ and / in the password as %40 and %2F"
-            )
-        return url
-
-
-class RetentionSettings(Section):
-    """0 keeps for ever."""
-
-    recording_days: int = Field(default=90, ge=0, le=36500)
-    call_days: int = Field(default=0, ge=0, le=36500)
-    safety_copy_days: int = Field(default=30, ge=0, le=36500)
-
-
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="CLINICLINE_", env_nested_delimiter="__", extra="forbid", frozen=True
     )
 
     clinic: ClinicSettings = ClinicSettings()
+    """The clinic's name and opening hours."""
     sip: SipSettings = SipSettings()
+    """The connection to the PBX or SIP trunk."""
     http: HttpSettings = HttpSettings()
+    """The web server, which serves the console, its API, `/healthz`, `/readyz` and `/metrics`."""
     triage: TriageSettings = TriageSettings()
+    """Who is rung for an emergency or an urgent call, and how the call is transferred."""
     desk: DeskSettings = DeskSettings()
+    """Where calls go that need a person at the front desk."""
     flows: FlowSettings = FlowSettings()
+    """The tasks that the assistant does itself. A request for a task that is off goes to staff.
+    With all of them off, every caller is triaged, asked why they are calling, and transferred."""
     practice: PracticeSettings = PracticeSettings()
+    """How the assistant treats the schedule and the patient list."""
     ehr: EhrSettings = EhrSettings()
+    """The connection to an EHR's FHIR R4 server. Give one of `token`, `client_secret` and
+    `private_key`."""
     screen: ScreenSettings = ScreenSettings()
+    """Entering approved items through the EHR's web pages, where FHIR cannot. This needs the
+    `screen` extra."""
     cloud: CloudSettings = CloudSettings()
+    """An optional language model, which is asked only when a caller is not understood. It is sent
+    patient data."""
     gate: GateSettings = GateSettings()
+    """The release gate, which tests edits before callers hear them."""
     simulator: SlowCloudSettings = SlowCloudSettings()
+    """An optional language model that plays the gate's personas. It is sent only scenarios."""
     judge: SlowCloudSettings = SlowCloudSettings()
+    """An optional language model that grades the soft criteria of real calls. It is sent their
+    transcripts, which are patient data."""
     calls: CallSettings = CallSettings()
+    """Recording, and the limits on calls."""
     outbound: OutboundSettings = OutboundSettings()
+    """Calls that Clinicline places. The keys that say what may be dialled apply to care calls
+    too."""
     care: CareSettings = CareSettings()
+    """Check-in and reminder calls to patients. They also need `dial_as`, `prefixes` and `call_back`
+    under `[outbound]`."""
     asr: AsrSettings = AsrSettings()
+    """Speech recognition."""
     tts: TtsSettings = TtsSettings()
+    """Speech synthesis."""
     models: ModelSettings = Field(default_factory=ModelSettings)
+    """Where the downloaded models are kept."""
     state: StateSettings = StateSettings()
+    """Where patient data is kept."""
     store: StoreSettings = StoreSettings()
+    """The database."""
     retention: RetentionSettings = RetentionSettings()
+    """How many days patient data is kept. A value of 0 keeps it for ever."""
     alerts: WebhookSettings = WebhookSettings()
+    """A webhook that is sent each alert, hand-off and request until it accepts them. It is sent
+    patient data."""
     console: ConsoleSettings = ConsoleSettings()
+    """The web console."""
     escalation: EscalationSettings = EscalationSettings()
+    """What happens when nobody acknowledges an item in the queue. The messages hold no patient
+    data."""
     notices: NoticeSettings = NoticeSettings()
+    """How a notice reaches a caregiver."""
     email: EmailSettings = EmailSettings()
+    """The mail server for notices and escalations."""
     sms: SmsSettings = SmsSettings()
+    """The text message service for notices and escalations."""
     pharmacy: WebhookSettings = WebhookSettings()
+    """A webhook that is sent each refill once a nurse approves it. It is sent patient data."""
 
     @classmethod
     def settings_customise_sources(
@@ -302,7 +159,7 @@ class Settings(BaseSettings):
 
     @property
     def targets(self) -> dict[str, str]:
-        """Everyone who may be rung, with a key that names them."""
+        """Every SIP address that may be rung, mapped to a key that sets it."""
         lists = {f"triage.routes.{name}": route for name, route in self.triage.routes.items()}
         for section in ("outbound", "desk", "triage"):
             for key, value in reversed(vars(getattr(self, section)).items()):
@@ -311,10 +168,10 @@ class Settings(BaseSettings):
         return {target: key for key, targets in lists.items() for target in targets if target}
 
     def reloaded(self, fresh: Self) -> tuple[Self, list[str]]:
-        """With what a reload may change, and the changed sections that wait for a restart."""
-        bounds = fresh.calls.model_dump(include={"capacity", "with_staff"})
+        """The settings after a reload, and the names of changed sections that need a restart."""
+        bounds = fresh.calls.model_dump(include=RELOADED_CALL_KEYS)
         calls = self.calls.model_copy(update=bounds)
-        changes = {name: getattr(fresh, name) for name in _RELOADED} | {"calls": calls}
+        changes = {name: getattr(fresh, name) for name in RELOADED_SECTIONS} | {"calls": calls}
         merged = self.model_copy(update=changes)
         for target, key in merged.targets.items():
             if obstacle := self.sip.obstacle_to(target):
@@ -358,7 +215,11 @@ class Settings(BaseSettings):
 def load_settings(folder: Path | None, *, demo: bool = False) -> Settings:
     """With no folder, the defaults or the demo's settings apply, and the environment."""
     path = (folder or Path()) / FILE_NAME
-    values = read_toml(path) if folder else read_toml(SHIPPED / "demo" / FILE_NAME) if demo else {}
+    values: dict[str, Any] = {}
+    if folder:
+        values = read_toml(path)
+    elif demo:
+        values = read_toml(SHIPPED / "demo" / FILE_NAME)
     # BaseSettings would take a key like _env_file as an instruction.
     if private := [key for key in values if key.startswith("_")]:
         raise ConfigError(f"{path}: {private[0]}: unknown key. Remove it.")

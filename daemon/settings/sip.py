@@ -42,24 +42,44 @@ def _network(text: object) -> object:
 
 class SipSettings(Section):
     engine: Annotated[Literal["baresip", "pjsip"], Lowercase] = "baresip"
+    """The SIP engine. Use `"pjsip"` on a carrier's trunk or behind NAT. It needs your own build of
+    PJSIP."""
     listen: Address = "127.0.0.1:5060"
+    """This machine's IP address and port on the phone network. A call to any number is answered."""
     transport: Annotated[Literal["udp", "tcp", "tls"], Lowercase] = "udp"
+    """The transport for SIP. TLS needs `tls_certificate`."""
     tls_certificate: OptionalPath = None
+    """One PEM file with this machine's certificate, its chain and its unencrypted key."""
     tls_ca: Path = Path("/etc/ssl/certs/ca-certificates.crt")
+    """A PEM file with the authority that signed the PBX's certificate."""
     srtp: bool = False
+    """Encrypt the audio, and refuse a call that does not offer encryption."""
     advertise: Annotated[IPvAnyAddress | None, BeforeValidator(lambda ip: ip or None)] = None
+    """The public IP address, when this machine is behind NAT. This needs the pjsip engine."""
     allow: tuple[Annotated[IPvAnyNetwork, BeforeValidator(_network)], ...] = ()
+    """The networks that may call, like `["198.51.100.0/24"]`. If empty, any may. This needs the
+    pjsip engine."""
     session_expires_s: int = Field(default=1800, ge=90, le=86400)
+    """The SIP session timer, in seconds. Only the pjsip engine uses it."""
     rtp_ports: Annotated[str, shaped(r"\d{4,5}-\d{4,5}", '"20000-20999"')] = "20000-20999"
+    """The range of UDP ports for audio. It must hold at least 100 ports."""
     user: Annotated[str, Field(min_length=1), shaped(r"[\w.+~-]+", '"700"')] = "clinicline"
+    """The SIP user name. When Clinicline registers, this is its extension, like `"700"`."""
     registrar: Annotated[str, shaped(HOST, '"pbx.example:5060"'), Reachable] = ""
+    """The PBX to register with as an extension, like `"pbx.example:5060"`. Leave it empty on a
+    trunk."""
     auth_id: Annotated[str, shaped(r"[\w.+~@-]+", '"700"')] = ""
+    """The name to authenticate with, if it is not `user`."""
     password: SecretStr = SecretStr("")
+    """The password to authenticate with. It cannot contain a double quote or a backslash."""
     outbound_proxy: Annotated[
         str, shaped(rf"(?:sips?:)?{HOST}{PARAMETERS}", '"sbc.example:5060"'), Reachable
     ] = ""
+    """A proxy on the way to the registrar, like `"sbc.example:5060"`."""
     register_every_s: int = Field(default=60, ge=5, le=3600)
+    """The seconds between registrations."""
     dead_call_s: Seconds = 60
+    """A call that sends nothing at all for this many seconds is ended."""
 
     @field_validator("password")
     @classmethod

@@ -55,17 +55,17 @@ class Snapshot:
 
     @property
     def spoken_texts(self) -> list[str]:
-        words = (text for rule in self.rulebook.rules for text in self.words_of(rule))
+        """Every fixed sentence that a call may say, so that it can be rendered at start-up."""
         say = self.script.flows.say
-        desk = [
-            *self.script.fixed_sentences,
-            *(words for spec in self.listeners for words in spec.sentences),
-            say["to_nurse"],
-            say["to_nurse_now"],
-        ] * self.settings.flows.converses
-        always = [*self.phrases.model_dump().values(), say["nurse_joins"], say["to_on_call"]]
-        always.append(self.outbound.tasks.say["press_to_accept"])
-        return list(dict.fromkeys([*always, *words, *desk]))
+        texts = [*self.phrases.model_dump().values(), say["nurse_joins"], say["to_on_call"]]
+        texts.append(self.outbound.tasks.say["press_to_accept"])
+        for rule in self.rulebook.rules:
+            texts += self.words_of(rule)
+        if self.settings.flows.converses:
+            texts += self.script.fixed_sentences
+            texts += [sentence for spec in self.listeners for sentence in spec.sentences]
+            texts += [say["to_nurse"], say["to_nurse_now"]]
+        return list(dict.fromkeys(texts))
 
     def words_of(self, rule: Rule) -> list[str]:
         return [*(self.rulebook.say(rule, level) for level in Level if level), self.question(rule)]
@@ -81,7 +81,7 @@ class Snapshot:
         ]
 
     def check_care_calls(self) -> None:
-        """Raises ConfigError if they would speak a setting that is not set."""
+        """Raises ConfigError if care calls would have to say a number that is not set."""
         if not self.settings.outbound.call_back:
             raise ConfigError(
                 f"{(self.folder or Path()) / FILE_NAME}: outbound.call_back: empty, and every "
@@ -126,10 +126,22 @@ def load_snapshot(
     memory = load_memory_script(content, folder)
     words = repr((phrases, listeners, notices, memory.source)).encode()
     digest = _digest(triage_digest.encode(), words, script.digest)
-    review = load_review(folder) if folder else None
-    parts = rulebook, weights, phrases, script, listeners, notices, load_outbound_script(folder)
-    recipe = load_recipe(settings.screen.recipe) if settings.screen.recipe else None
-    return Snapshot(settings, *parts, memory, digest, triage_digest, review, folder, recipe)
+    return Snapshot(
+        settings=settings,
+        rulebook=rulebook,
+        weights=weights,
+        phrases=phrases,
+        script=script,
+        listeners=listeners,
+        notices=notices,
+        review=load_review(folder) if folder else None,
+        outbound=load_outbound_script(folder),
+        memory=memory,
+        digest=digest,
+        triage_digest=triage_digest,
+        folder=folder,
+        recipe=load_recipe(settings.screen.recipe) if settings.screen.recipe else None,
+    )
 
 
 def _digest(*parts: bytes) -> str:
@@ -169,7 +181,8 @@ def load_runnable(folder: Path, settings: Settings | None = None) -> Snapshot:
             'desk.staff_target: empty. Name the front desk, like "sip:desk@pbx.example".'
         )
     # Under the gate, a route may be waiting for a rule that is not promoted yet.
-    problems += [] if snapshot.version else snapshot.unused_routes
+    if not snapshot.version:
+        problems += snapshot.unused_routes
     if problems:
         raise ConfigError("\n".join(f"{folder / FILE_NAME}: {problem}" for problem in problems))
     if snapshot.settings.flows.rings_patients:

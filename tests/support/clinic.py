@@ -9,7 +9,8 @@ from importlib.util import find_spec
 import httpx
 import pytest
 
-from clinicline.daemon.settings.schema import AsrSettings, Settings
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.speech import AsrSettings
 from clinicline.daemon.store.accounts import AccountError, Accounts
 from clinicline.daemon.store.store import Store
 from clinicline.tools.admin.config_folder import write_config_folder

@@ -5,10 +5,7 @@ from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.gate import scenario
-from clinicline.daemon.settings.content import flows, notices, pages
-from clinicline.daemon.settings.content import listeners as listeners
-from clinicline.daemon.settings.content import memory as memory
-from clinicline.daemon.settings.content import outbound as outbound
+from clinicline.daemon.settings.content import flows, listeners, memory, notices, outbound, pages
 from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.daemon.settings.snapshot import CONTENT_FILES
 

@@ -14,7 +14,8 @@ from typing import Any, Self
 
 from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.runtime.child import StartError
-from clinicline.daemon.settings.schema import FILE_NAME, FlowSettings
+from clinicline.daemon.settings.assistant import FlowSettings
+from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.sim.ports import free_port, rtp_ports
 

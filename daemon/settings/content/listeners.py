@@ -96,8 +96,10 @@ def load_listeners(folder: Path | None, rules: RuleFile) -> tuple[ListenerSpec, 
             if source.enabled and owners.setdefault(key, path) != path:
                 raise ConfigError(f"{path}: signal.{key} is in {owners[key].name} too. Rename it.")
         examples_path, examples = _examples(homes, name)
-        for key in examples.keys() - {*source.signal, ORDINARY}:
+        if unknown := examples.keys() - {*source.signal, ORDINARY}:
+            key = min(unknown)
             raise ConfigError(f"{examples_path}: {key}: {path.name} has no such signal. Remove it.")
         is_shipped = (SHIPPED / FOLDER / path.name).exists()
-        specs += [ListenerSpec(name, source, examples, ordinary, is_shipped)] * source.enabled
+        if source.enabled:
+            specs.append(ListenerSpec(name, source, examples, ordinary, is_shipped))
     return tuple(specs)

@@ -1,4 +1,4 @@
-"""memory.toml and trends.toml."""
+"""memory.toml and trends.toml: what is remembered of a patient, and which trends raise a flag."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,6 @@ from clinicline.daemon.triage.patterns import Matcher
 from clinicline.daemon.triage.schema import Name, Text, Texts
 
 FILES = ("memory.toml", "trends.toml")
-_KINDS = ("body", "person", "provider", "pharmacy", "topic")
-_CUES = ("changes", "the_past", "the_present", "intends", "is_over")
 Table = dict[Annotated[str, Field(pattern=r"^[a-z][a-z_ -]*$", max_length=40)], Texts]
 
 
@@ -71,15 +69,28 @@ def load_memory_script(content: Path | None, folder: Path | None) -> MemoryScrip
     memory, trends = (path if path.exists() else SHIPPED / path.name for path in own)
     source = load_section(MemoryFile, memory)
     rules = load_section(TrendFile, trends).trend
+    entities = {
+        "body": source.body,
+        "person": source.person,
+        "provider": source.provider,
+        "pharmacy": source.pharmacy,
+        "topic": source.topic,
+    }
     groups = {
-        f"{kind}:{name}": said for kind in _KINDS for name, said in getattr(source, kind).items()
+        f"{kind}:{name}": said for kind, table in entities.items() for name, said in table.items()
     }
-    matcher = matcher_of(
-        memory, groups | {name: getattr(source, name) for name in (*_CUES, "hurts")}
-    )
-    cues = {
-        f"{name}.{key}": getattr(rule, key)
-        for name, rule in rules.items()
-        for key in ("twice", "not_new", "new")
+    groups |= {
+        "changes": source.changes,
+        "the_past": source.the_past,
+        "the_present": source.the_present,
+        "intends": source.intends,
+        "is_over": source.is_over,
+        "hurts": source.hurts,
     }
+    matcher = matcher_of(memory, groups)
+    cues = {}
+    for name, rule in rules.items():
+        cues[f"{name}.twice"] = rule.twice
+        cues[f"{name}.not_new"] = rule.not_new
+        cues[f"{name}.new"] = rule.new
     return MemoryScript(source, matcher, rules, matcher_of(trends, cues))

@@ -1,4 +1,4 @@
-"""phrases.toml: what the agent says."""
+"""phrases.toml: the greeting, and what the assistant says around a transfer."""
 
 import re
 from pathlib import Path

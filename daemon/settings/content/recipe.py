@@ -69,11 +69,11 @@ class Element(Section):
 
     def __str__(self) -> str:
         what = f'{self.role or "field"} "{self.name or self.label}"'.removesuffix(' ""')
-        return (
-            f"the {what}"
-            + f' with "{self.has}"' * bool(self.has)
-            + f" in {self.within}" * bool(self.within)
-        )
+        if self.has:
+            what += f' with "{self.has}"'
+        if self.within:
+            what += f" in {self.within}"
+        return f"the {what}"
 
 
 class RecipeStep(Section):
@@ -177,11 +177,15 @@ class Recipe(Section):
             if "{name}" in patient.name.value
             else {"{first_name}", "{last_name}"}
         }
-        for key in ("name", "birth_date", "record_number"):
-            shown: Shown = getattr(patient, key)
+        identifiers = {
+            "name": patient.name,
+            "birth_date": patient.birth_date,
+            "record_number": patient.record_number,
+        }
+        for key, shown in identifiers.items():
             _check(f"patient.{key}", [shown.value, shown.element.words], _OF_THE_PATIENT)
-            for missing in sorted(needs.get(key, {f"{{{key}}}"}) - placeholders(shown.value)):
-                raise ValueError(f"patient.{key}.value: it must have {missing}")
+            if missing := needs.get(key, {f"{{{key}}}"}) - placeholders(shown.value):
+                raise ValueError(f"patient.{key}.value: it must have {min(missing)}")
         for kind, entry in self.entry.items():
             parts: tuple[RecipeStep | Element, ...] = (
                 *entry.look,

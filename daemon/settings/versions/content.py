@@ -26,7 +26,8 @@ _OWN_OR_SHIPPED = (
     "listeners/examples/[!.]*.toml",
 )
 _PAGES = "practice/**/*"
-_KEYS = {
+# The keys that a version holds, by section. None means all of them.
+GATED_SETTINGS: dict[str, set[str] | None] = {
     "clinic": {"name"},
     "desk": {"pause_s", "listen_s"},
     "flows": None,
@@ -65,7 +66,10 @@ class GatedContent:
     def of_candidate(cls, folder: Path, settings: Settings) -> Self:
         pages = {n: p for n, p in _found(folder, _PAGES).items() if p.suffix.lower() == ".md"}
         paths = _found(SHIPPED, *_OWN_OR_SHIPPED) | _found(folder, *_OWN_OR_SHIPPED) | pages
-        keys = {name: getattr(settings, name).model_dump(include=k) for name, k in _KEYS.items()}
+        keys = {
+            name: getattr(settings, name).model_dump(include=k)
+            for name, k in GATED_SETTINGS.items()
+        }
         chosen = f"{json.dumps(keys, indent=1, sort_keys=True)}\n".encode()
         return cls(_read(paths | {name: folder / name for name in _OWN}) | {SETTINGS_FILE: chosen})
 

@@ -33,7 +33,7 @@ class _History(BaseModel):
 
 
 class Versions:
-    """As they stood when it was made. Make it under the shelf's lock to change them."""
+    """The versions as they were when this was built. To change them, build it under the lock."""
 
     def __init__(self, state: Path) -> None:
         self.storage = GateStorage(state)
@@ -69,7 +69,8 @@ class Versions:
         return content
 
     def add(self, content: GatedContent, entry: HistoryEntry) -> int:
-        entry.version = number = len(self.promotions) + 1
+        number = len(self.promotions) + 1
+        entry.version = number
         # First, so that versions without a history can only mean that it was lost.
         self.storage.save(_HISTORY, _History(entries=self.entries))
         # A promotion that was cut off may have left some of it.

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from clinicline.daemon.settings.schema import FlowSettings
+from clinicline.daemon.settings.assistant import FlowSettings
 from tests.support.chat import RUTH
 
 BOOK = "I'd like to book a visit"

@@ -1,0 +1,56 @@
+"""The [asr], [tts] and [models] sections of clinicline.toml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    Field,
+)
+
+from clinicline.config import Section
+from clinicline.daemon.settings.types import (
+    Lowercase,
+)
+from clinicline.models import library
+
+
+class AsrSettings(Section):
+    model: str = Field(default="openai/whisper-tiny.en", min_length=1)
+    """The Whisper model that triage listens with. Give a hub name, `name@revision`, or the path of
+    a CTranslate2 folder."""
+    window_s: int = Field(default=10, ge=6, le=30)
+    """The seconds of audio that `model` encodes in each pass. A longer window is slower and more
+    accurate."""
+    workers: int = Field(default=2, ge=1, le=64)
+    """The number of processes that run `model`. Use one for each core."""
+    second_model: str = "openai/whisper-base"
+    """A larger model that transcribes everything again on spare CPU time. An empty string turns it
+    off."""
+    second_window_s: int = Field(default=8, ge=6, le=30)
+    """The seconds of audio that `second_model` encodes in each pass."""
+    device: Annotated[Literal["cpu", "cuda"], Lowercase] = "cpu"
+    """Where the models run. A GPU has not been tried."""
+    threads: int = Field(default=1, ge=1, le=64)
+    """The threads that each recognition process uses."""
+    vocabulary: tuple[Annotated[str, Field(max_length=40)], ...] = Field(default=(), max_length=20)
+    """Up to 20 of your own terms, like `["colposcopy", "Holter monitor"]`, which the assistant
+    listens for. Triage does not use them."""
+    partial_every_ms: int = Field(default=250, ge=50, le=1000)
+    """The milliseconds between partial transcripts while a caller is speaking."""
+
+
+class TtsSettings(Section):
+    voice: str = Field(default="en_US-ljspeech-medium", min_length=1)
+    """A Piper voice's name, or the path of its `.onnx` file."""
+    spanish_voice: str = ""
+    """The voice for Spanish phrases, like `"es_MX-ald-medium"`. If empty, the English voice reads
+    them, in an accent that is hard to follow."""
+
+    @property
+    def voices(self) -> list[str]:
+        return [self.voice, self.spanish_voice] if self.spanish_voice else [self.voice]
+
+
+class ModelSettings(Section):
+    dir: Path = Field(default_factory=library.default_folder)
+    """The folder that `clinicline models fetch` fills."""
