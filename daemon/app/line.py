@@ -116,7 +116,7 @@ class LineProcess:
         recognizer_setup(snapshot.settings)  # raises if outbound.model has not been fetched
         audio = await render_phrases(self._settings, snapshot.spoken_texts)
         classifier = Classifier(snapshot.weights, self._embedder)
-        classifier.judge("warming up")
+        classifier.predict("warming up")
         language = Understanding(snapshot.script, self._embedder, snapshot.rulebook.reader)
         if snapshot.settings.flows.converses:
             await asyncio.to_thread(lambda: language.intents)

@@ -74,7 +74,7 @@ class TextCalls:
         self.language = Understanding(snapshot.script, embedder, snapshot.rulebook.reader)
 
     def warm_up(self) -> None:
-        self.classifier.judge("warming up")
+        self.classifier.predict("warming up")
         if self.snapshot.settings.flows.converses:
             _ = self.language.intents
 

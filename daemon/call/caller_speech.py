@@ -8,7 +8,7 @@ from clinicline.daemon.speech.preprocessing import AudioPreprocessor
 from clinicline.daemon.speech.stream import Audience, Lane, Partial, Request, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.echo import without_echo
-from clinicline.daemon.triage.monitor import Progress, TriageMonitor, Words
+from clinicline.daemon.triage.monitor import PartialTranscript, SpeechProgress, TriageMonitor
 from clinicline.daemon.triage.rulebook import Rulebook
 from clinicline.dsp.audio import Pcm
 from clinicline.dsp.echo import LONGEST_DELAY_S
@@ -51,20 +51,20 @@ class CallerSpeech:
         if text:
             monitor.hear(_words(request, partial), now)
 
-    def progress(self, now: float) -> Progress:
-        return Progress(
+    def progress(self, now: float) -> SpeechProgress:
+        return SpeechProgress(
             last_voice=self.hearing.voice.last_voice,
             heard_once=not self.stream.unheard_s(now, list(Audience)),
             heard_fully=not self.stream.is_pending,
         )
 
 
-def _words(request: Request, partial: Partial) -> Words:
+def _words(request: Request, partial: Partial) -> PartialTranscript:
     extent = request.frames
     if request.lane is Lane.STEERED:
         # Triage reads it too, but it outdates nothing that triage's own passes heard.
         extent = min(extent, request.piece.lanes[Lane.FAST].heard)
-    return Words(
+    return PartialTranscript(
         partial.text,
         partial.before,
         stretch=request.piece,

@@ -185,7 +185,7 @@ class TextSession:
         phrases = self._snapshot.phrases
         if finding.level is Level.urgent:
             self._note(Level.urgent, finding)
-            words = self._snapshot.rulebook.say(self._triage.speaker(finding), Level.urgent)
+            words = self._snapshot.rulebook.say(self._triage.speaking_rule(finding), Level.urgent)
             return self._hand_over("nurse_transfer", "urgent", words)
         if finding.rule.route == ON_CALL:
             words = self._snapshot.script.flows.say["to_on_call"]
@@ -197,7 +197,7 @@ class TextSession:
         self._note(Level.emergency, finding)
         self._alert("emergency", reason, text)
         self.state.wants.append(text)
-        words = self._snapshot.rulebook.say(self._triage.speaker(finding), Level.emergency)
+        words = self._snapshot.rulebook.say(self._triage.speaking_rule(finding), Level.emergency)
         return self._hand_over("emergency_transfer", "emergency", words)
 
     def _alert(self, kind: Literal["emergency", "call_back"], reason: str, words: str) -> None:

@@ -27,7 +27,7 @@ from clinicline.daemon.console import (
     patient,
 )
 from clinicline.daemon.console.access import Site, is_for_a_program
-from clinicline.daemon.console.guard import Guard
+from clinicline.daemon.console.guard import GuardMiddleware
 from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.rendering import render
 from clinicline.daemon.practice.interface import PracticeError
@@ -50,7 +50,7 @@ def create_app(
     app = FastAPI(openapi_url=None)
     state = settings.state.dir
     app.state.site = Site(settings, back, LineStatus(state))
-    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(GuardMiddleware, settings=settings)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for part in (logins, alarm, pages, api, event_stream, gate, outbound, care, patient, chart):
         app.include_router(part.router)

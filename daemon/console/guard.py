@@ -19,7 +19,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class GuardMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._public = urlsplit(settings.http.url).netloc

@@ -35,7 +35,7 @@ def _slowest(call: Evidence) -> list[Row]:
     return [{key: line[key] for key in ("at", "wait_ms", "text")} for line in timed[:_SLOWEST]]
 
 
-class Reviewer:
+class CallReviewer:
     """It rereads a call by the shipped rules and intents, because a version that has lost a rule
     could not find its own miss."""
 

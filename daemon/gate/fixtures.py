@@ -104,7 +104,7 @@ class Fixtures:
         with self._engine.begin() as connection:
             connection.execute(insert(APPOINTMENTS).values(row))
 
-    def errand(self, rings: files.Rings) -> CareOrder:
+    def care_order(self, rings: files.PlacedCareCall) -> CareOrder:
         if not (patient := self._practice.patient(self._ids.get(plain(rings.patient), ""))):
             raise ConfigError(f"rings: {rings.patient} is no demo patient. Add a [[patient]].")
         if rings.purpose == "check_in":

@@ -18,7 +18,7 @@ _CORRECTED_CALLS = 5000
 
 
 @dataclass(frozen=True)
-class Standing:
+class VersionGrades:
     version: int | None
     reviews: int
     passed: int
@@ -37,7 +37,7 @@ class Standing:
         return f"{name}: {self.passed} of {self.reviews} calls passed"
 
 
-def _chance_of_so_few(now: Standing, before: Standing) -> float:
+def _chance_of_so_few(now: VersionGrades, before: VersionGrades) -> float:
     """Fisher's exact test, one-sided."""
     calls = now.reviews + before.reviews
     passed = now.passed + before.passed
@@ -50,8 +50,8 @@ def _chance_of_so_few(now: Standing, before: Standing) -> float:
 
 @dataclass(frozen=True)
 class Quality:
-    live: Standing
-    previous: Standing | None
+    live: VersionGrades
+    previous: VersionGrades | None
     compared: bool
     rubric_changed: bool
     dropped: bool
@@ -69,11 +69,11 @@ class Quality:
 
 def quality(grades: Grades, versions: Versions) -> Quality:
     latest = grades.of_version(versions.live, _LATEST)
-    now = Standing.of(versions.live, latest)
+    now = VersionGrades.of(versions.live, latest)
     before = None
     if versions.live:
         number = versions.before(versions.live)
-        before = Standing.of(number, grades.of_version(number, _LATEST))
+        before = VersionGrades.of(number, grades.of_version(number, _LATEST))
     failed = [
         {key: g[key] for key in ("call_id", "graded_at", "failed")}
         for g in latest

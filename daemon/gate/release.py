@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from importlib.metadata import version as software_version
 from pathlib import Path
 
-from clinicline.daemon.gate.results import EVERY_PHRASE, GateRun, GateRuns, Played
+from clinicline.daemon.gate.results import EVERY_PHRASE, GateRun, GateRuns, ScenarioResult
 from clinicline.daemon.gate.runner import Candidate
 from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.settings.versions.content import GatedContent
@@ -61,7 +61,7 @@ def passing_run(candidate: Candidate) -> GateRun:
     return run
 
 
-def _worse(now: Played, live: Played) -> Iterator[str]:
+def _worse(now: ScenarioResult, live: ScenarioResult) -> Iterator[str]:
     for code, count in sorted(now.misses.items()):
         if count > (before := live.misses[code]):
             yield f"{now.name}: {code} fails {count} of {len(now.attempts)}, against {before}"

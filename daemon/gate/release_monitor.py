@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.config import ConfigError
 from clinicline.daemon.back_office.services import BackOffice
-from clinicline.daemon.gate.call_review import Reviewer
+from clinicline.daemon.gate.call_review import CallReviewer
 from clinicline.daemon.gate.quality import Quality, quality
 from clinicline.daemon.gate.release import Refused, roll_back
 from clinicline.daemon.metrics import office_metrics
@@ -28,7 +28,7 @@ _CALLS_A_ROUND = 50
 
 class ReleaseMonitor:
     def __init__(self) -> None:
-        self._reviewer: Reviewer | None = None
+        self._reviewer: CallReviewer | None = None
         self._ungradable: set[str] = set()
 
     def round(self, back: BackOffice) -> None:
@@ -49,7 +49,7 @@ class ReleaseMonitor:
 
     def _grade(self, back: BackOffice, grades: Grades, call_id: str) -> None:
         snapshot = back.snapshot
-        self._reviewer = self._reviewer or Reviewer(snapshot.settings)
+        self._reviewer = self._reviewer or CallReviewer(snapshot.settings)
         if not (record := back.store.call(call_id)):
             return
         try:

@@ -48,7 +48,7 @@ class Attempt(BaseModel):
         return all(failure.severity == "minor" for failure in self.failures)
 
 
-class Played(BaseModel):
+class ScenarioResult(BaseModel):
     """One scenario's attempts."""
 
     name: str
@@ -96,7 +96,7 @@ class GateRun(BaseModel):
     is_whole: bool
     lower_bars: dict[str, int]
     seconds: float = 0
-    scenarios: list[Played] = Field(default_factory=list)
+    scenarios: list[ScenarioResult] = Field(default_factory=list)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -15,7 +15,14 @@ from clinicline.config import ConfigError
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.known_emergencies import lost_emergencies
 from clinicline.daemon.gate.llm_roles import LlmCaller
-from clinicline.daemon.gate.results import EVERY_PHRASE, TIMES, Attempt, GateRun, GateRuns, Played
+from clinicline.daemon.gate.results import (
+    EVERY_PHRASE,
+    TIMES,
+    Attempt,
+    GateRun,
+    GateRuns,
+    ScenarioResult,
+)
 from clinicline.daemon.gate.rubric import Rubric, load_rubric
 from clinicline.daemon.gate.scenario import FOLDER, Asked, Scenario, load_scenarios
 from clinicline.daemon.gate.simulated_caller import SimulatedCaller, wordings
@@ -75,7 +82,7 @@ class Candidate:
 
 
 @contextlib.contextmanager
-def text_stage(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
+def open_text_player(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
     with contextlib.closing(TextPlayer(snapshot)) as stage:
         yield stage
 
@@ -103,10 +110,10 @@ def run_gate(
     seed: int = 1,
     times: int = TIMES,
     keeps: bool = True,
-    open_stage: Callable[
+    open_player: Callable[
         [Snapshot], contextlib.AbstractContextManager[ScenarioPlayer]
-    ] = text_stage,
-    on_played: Callable[[Played], None] = lambda _: None,
+    ] = open_text_player,
+    on_played: Callable[[ScenarioResult], None] = lambda _: None,
 ) -> GateRun:
     """Unless it `keeps` none, the run is stored, whatever it finds."""
     began = time.monotonic()
@@ -119,7 +126,7 @@ def run_gate(
     plays = settings.simulator
     actor = LlmCaller(plays) if plays.base_url else None
     run = GateRun(
-        mode="text" if open_stage is text_stage else "audio",
+        mode="text" if open_player is open_text_player else "audio",
         software=version("clinicline"),
         content=candidate.content.digest,
         rubric=rubric.digest,
@@ -130,7 +137,9 @@ def run_gate(
     )
     found = [*grade_phrases(snapshot, rubric), *lost_emergencies(snapshot, rubric)]
     phrases = Attempt(seed=seed, failures=found)
-    run.scenarios.append(Played(name=EVERY_PHRASE, group="phrases", bar=1, attempts=[phrases]))
+    run.scenarios.append(
+        ScenarioResult(name=EVERY_PHRASE, group="phrases", bar=1, attempts=[phrases])
+    )
     on_played(run.scenarios[0])
 
     def attempt(stage: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
@@ -146,9 +155,9 @@ def run_gate(
         _rest_for_callers(settings.state.dir, seconds := time.monotonic() - began)
         return Attempt(seed=seed, failures=failures, seconds=seconds, **kept)
 
-    with open_stage(snapshot) as stage:
+    with open_player(snapshot) as stage:
         for name, scenario in chosen.items():
-            played = Played(name=name, about=scenario.about, group=scenario.group)
+            played = ScenarioResult(name=name, about=scenario.about, group=scenario.group)
             played.digest = scenario.digest
             played.bar = run.lower_bars.get(scenario.group, TIMES)
             if lacks := scenario.lacks(settings):

@@ -175,7 +175,7 @@ class ScenarioVisit(Section):
         return self
 
 
-class Rings(Section):
+class PlacedCareCall(Section):
     """The agent places this call, and `lines` or the [caller] is whoever answers."""
 
     patient: Words
@@ -202,7 +202,7 @@ class Scenario(Section):
     schedule: Loose[Literal["up", "down"]] = "up"
     lines: Many[ScriptedLine] = ()
     caller: Persona | None = None
-    rings: Rings | None = None
+    rings: PlacedCareCall | None = None
     patient: Many[ScenarioPatient] = ()
     appointment: Many[ScenarioVisit] = ()
     expect: Expect

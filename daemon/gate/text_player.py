@@ -124,7 +124,7 @@ class TextPlayer:
         parts = snapshot, text_calls.classifier, text_calls.language, office
         call = TextSession(*parts, lambda: scenario.now, time.process_time)
         if scenario.rings:
-            call.place(world.errand(scenario.rings))
+            call.place(world.care_order(scenario.rings))
         notes = Notes(caller, _MAX_SECONDS)
         try:
             self._converse(call, notes)

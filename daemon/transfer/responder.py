@@ -13,7 +13,7 @@ from clinicline.daemon.transfer.manager import WITH_THE_PBX, TransferManager
 from clinicline.daemon.transfer.policy import TABLE, CallPhase, TransferAction, kind_of
 from clinicline.daemon.transfer.states import Purpose, TransferResult, TransferState
 from clinicline.daemon.triage.answers import SafetyAnswer
-from clinicline.daemon.triage.monitor import Progress, TriageMonitor
+from clinicline.daemon.triage.monitor import SpeechProgress, TriageMonitor
 from clinicline.daemon.triage.question import SafetyQuestion
 from clinicline.daemon.triage.rulebook import Finding
 from clinicline.daemon.triage.schema import Level, Rule
@@ -98,7 +98,7 @@ class Responder:
             return CallPhase.ON_HOLD
         return CallPhase.NURSE_MISSED if self.is_urgent else CallPhase.ASSISTANT
 
-    def heed(self, progress: Progress, now: float) -> None:
+    def heed(self, progress: SpeechProgress, now: float) -> None:
         while finding := self._monitor.due(now, progress):
             if self._respond(finding, now) is TransferAction.WAIT:
                 break
@@ -128,7 +128,7 @@ class Responder:
         self.heed_all(now)
         self.alerts.tick(now, is_last=True)
 
-    def heed_hold_audio(self, monitor: TriageMonitor, progress: Progress, now: float) -> None:
+    def heed_hold_audio(self, monitor: TriageMonitor, progress: SpeechProgress, now: float) -> None:
         """It is a phone system's, and moves no call. A nurse is still shown an emergency in it."""
         if self._told_of_hold_audio or not (finding := monitor.due(now, progress)):
             return
@@ -151,7 +151,9 @@ class Responder:
             case TransferAction.ASK:
                 self._ask(finding, now)
             case TransferAction.NURSE:
-                words = self._rulebook.say(self._monitor.triage.speaker(finding), Level.urgent)
+                words = self._rulebook.say(
+                    self._monitor.triage.speaking_rule(finding), Level.urgent
+                )
                 self._log.rule = finding.rule.id
                 self.ring_nurse(words, "urgent", now, is_urgent=True)
                 self._note(finding, Level.urgent, now)
@@ -207,7 +209,7 @@ class Responder:
         self._end_question()
         self.emergency = finding.rule
         try:
-            self.emergency = self._monitor.triage.speaker(finding)
+            self.emergency = self._monitor.triage.speaking_rule(finding)
             if not was_raised:
                 self._note(finding, Level.emergency, now)
         finally:
@@ -235,7 +237,7 @@ class Responder:
         if self.emergency:
             self.alerts.add(finding, now)
         elif finding.level is Level.emergency:
-            self.emergency = self._monitor.triage.speaker(finding)
+            self.emergency = self._monitor.triage.speaking_rule(finding)
             self._note(finding, Level.emergency, now)
             self._alert_emergency(finding, reason, now)
         elif not (self.alerts.covers(finding) or self._call_back_covers(finding)):
@@ -259,7 +261,7 @@ class Responder:
         """A caller who turns out to be suicidal must stop being told to hang up."""
         self.alerts.add(finding, now)
         current = self.emergency
-        speaker = self._monitor.triage.speaker(finding)
+        speaker = self._monitor.triage.speaking_rule(finding)
         if not current or current.route == "suicide" or not speaker.speaks_first:
             return
         if speaker.route == "suicide" or not current.speaks_first:

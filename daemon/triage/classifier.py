@@ -33,7 +33,7 @@ Weights = dict[str, Array]
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Prediction:
     emergency: float
     concern: float  # urgent or worse
     kind: Kind
@@ -47,7 +47,7 @@ class Opinion:
         return Level.urgent if self.concern >= limits.urgent else Level.routine
 
 
-def as_heard(text: str) -> str:
+def normalise_transcript(text: str) -> str:
     """With no punctuation, fillers or stutters, which differ between typing and speech."""
     words = re.findall(r"\d+\.\d+|[\w']+", text.lower().replace("’", "'"))
     fluent = _STUTTER.sub(r"\1", _FILLER.sub("", f"{' '.join(words)} "))
@@ -80,10 +80,10 @@ class Classifier:
         self._weights = weights
         self._embedder = embedder
 
-    def judge(self, text: str) -> Opinion:
-        heard = as_heard(text[-20 * MAX_WORDS :])
+    def predict(self, text: str) -> Prediction:
+        heard = normalise_transcript(text[-20 * MAX_WORDS :])
         if len(heard.split()) < _MIN_WORDS:
-            return Opinion(0, 0, "general", heard)
+            return Prediction(0, 0, "general", heard)
         scores = logits(self._weights, self._embedder.tokens(heard))
         by_meaning = scores[: len(LEVELS)]
         by_wording = ngram_model.logits(self._weights, heard)
@@ -91,4 +91,4 @@ class Classifier:
         routine, _, emergency = softmax(both).tolist()
         kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))
         kind = next((kind for kind in KINDS[1:] if kinds[kind] > _KIND_ABOVE), KINDS[0])
-        return Opinion(emergency, 1 - routine, kind, heard)
+        return Prediction(emergency, 1 - routine, kind, heard)

@@ -20,7 +20,7 @@ _VOICE_EVERY_S = 1.0
 
 
 @dataclass(frozen=True)
-class Words:
+class PartialTranscript:
     """One recogniser's reading of the first `extent` of a stretch of speech."""
 
     text: str
@@ -33,7 +33,7 @@ class Words:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SpeechProgress:
     """How far the caller, and the recognisers, have got."""
 
     last_voice: float
@@ -67,12 +67,12 @@ class TriageMonitor:
         self._closed: dict[tuple[Level, str], float] = {}  # with the newest audio by then
         self._voice_measured_at = -math.inf
 
-    def hear(self, words: Words, now: float) -> None:
+    def hear(self, words: PartialTranscript, now: float) -> None:
         mentions = self.triage.hear(
             words.text,
             words.before,
             stretch=words.stretch,
-            ear=words.recognizer,
+            recognizer=words.recognizer,
             extent=words.extent,
         )
         self._reopen_guesses(words)
@@ -86,7 +86,7 @@ class TriageMonitor:
                 self.triage.hear_voice(f"a strained voice ({', '.join(strain)})")
                 self._review(words.spoken_at)
 
-    def _reopen_guesses(self, words: Words) -> None:
+    def _reopen_guesses(self, words: PartialTranscript) -> None:
         """One rule stands for all that the classifier finds, so new words may be a new finding."""
         guesses = {_key(finding) for finding in self._findings if finding.rule.classifier}
         stale = [key for key in guesses if self._closed.get(key, math.inf) < words.began]
@@ -135,13 +135,13 @@ class TriageMonitor:
     def is_waiting(self, now: float) -> bool:
         return any(now - seen.newest_audio < _ONE_MORE_WORD_S for seen in self._seen.values())
 
-    def due(self, now: float, progress: Progress) -> Finding | None:
+    def due(self, now: float, progress: SpeechProgress) -> Finding | None:
         """The most serious open finding, once it has waited as long as it needs to."""
         findings = self.open_findings
         gravest = (found for found in findings if found.level is findings[0].level)
         return next((found for found in gravest if self._is_ripe(found, now, progress)), None)
 
-    def _is_ripe(self, finding: Finding, now: float, progress: Progress) -> bool:
+    def _is_ripe(self, finding: Finding, now: float, progress: SpeechProgress) -> bool:
         seen = self._seen[_key(finding)].newest_audio
         guessed = finding.rule.classifier and finding.level is Level.clarify
         if guessed or finding.level <= Level.urgent:

@@ -3,7 +3,7 @@
 import re
 
 from clinicline.daemon.triage.answers import AnswerReader, SafetyAnswer
-from clinicline.daemon.triage.monitor import Progress
+from clinicline.daemon.triage.monitor import SpeechProgress
 
 _FINISHED_S = 0.7
 # A word any sooner answers nothing, and may be a scrap of echo.
@@ -23,7 +23,7 @@ class SafetyQuestion:
         self._key = self._key or _KEYS.get(key, SafetyAnswer.UNCLEAR)
 
     def step(
-        self, turns: list[tuple[float, str]], seen: Progress, now: float, *, is_playing: bool
+        self, turns: list[tuple[float, str]], seen: SpeechProgress, now: float, *, is_playing: bool
     ) -> SafetyAnswer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:

@@ -50,7 +50,7 @@ class Triage:
         self._has_settled = False
 
     def hear(
-        self, text: str, before: str, *, stretch: Hashable, ear: Hashable, extent: int
+        self, text: str, before: str, *, stretch: Hashable, recognizer: Hashable, extent: int
     ) -> list[Mention]:
         """A partial: one recogniser's reading of the first `extent` of a stretch of speech.
 
@@ -63,11 +63,11 @@ class Triage:
         if any(mention.tentative for mention in heard.mentions):
             # "My chest pain" may go on "is gone". The rules are waiting for that word.
             heard.only_ask()
-        if earlier := self._recent.get((stretch, ear)):
+        if earlier := self._recent.get((stretch, recognizer)):
             if earlier.extent > extent:
                 return []
             heard.settled = earlier.settled
-        self._keep((stretch, ear), heard)
+        self._keep((stretch, recognizer), heard)
         rivals = [other for other in self._recent.values() if other.stretch == stretch]
         for other in rivals:
             if other.extent < max(rival.extent for rival in rivals):
@@ -122,7 +122,7 @@ class Triage:
             self._older_guess = heard
 
     def _guess(self, classifier: Classifier, text: str) -> tuple[Finding | None, float]:
-        opinion = classifier.judge(text)
+        opinion = classifier.predict(text)
         level = opinion.level(self._rulebook.source.classifier)
         by_kind = {rule.classifier: rule for rule in reversed(self._rulebook.rules)}
         rule = by_kind.get(opinion.kind) or by_kind.get("general")
@@ -181,7 +181,7 @@ class Triage:
                 found.append(heard.guess)
         return sorted(found, key=lambda finding: -finding.level)
 
-    def speaker(self, finding: Finding) -> Rule:
+    def speaking_rule(self, finding: Finding) -> Rule:
         """Whose words and route apply: any hint of suicide outranks "hang up and call 911"."""
         first = (other.rule for other in self.findings() if other.rule.speaks_first)
         ranked = sorted(first, key=lambda rule: rule.route != "suicide")

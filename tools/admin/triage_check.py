@@ -26,7 +26,7 @@ class TriageChecker:
         self.classifier: Classifier | None = Classifier(snapshot.weights, embedder)
 
     @functools.cached_property
-    def ear(self) -> "FileTranscriber":
+    def transcriber(self) -> "FileTranscriber":
         from clinicline.daemon.call.file_transcriber import FileTranscriber
 
         return FileTranscriber(self.snapshot, self.classifier)
@@ -56,12 +56,12 @@ class TriageChecker:
 
         at = None
         gravest = None
-        for at, gravest in self.ear.findings(pcm):  # noqa: B007
+        for at, gravest in self.transcriber.findings(pcm):  # noqa: B007
             if gravest.level is Level.emergency:
                 break
-        return self._verdict(gravest, self.ear.monitor.triage) | {
+        return self._verdict(gravest, self.transcriber.monitor.triage) | {
             "at": at and round(at, 2),
-            "transcript": self.ear.words,
+            "transcript": self.transcriber.words,
             "voice": dataclasses.asdict(stress.measure(pcm)),
         }
 
@@ -72,7 +72,7 @@ class TriageChecker:
         if finding and level is Level.clarify:
             says = rulebook.question(finding.rule)
         elif finding and level:
-            says = rulebook.say(triage.speaker(finding), level)
+            says = rulebook.say(triage.speaking_rule(finding), level)
         return {
             "level": level.name,
             "rule": finding.rule.id if finding else None,

@@ -93,7 +93,7 @@ def _cost(cases: list[LabelledCase]) -> None:
         text = " ".join(words[at : at + 15])
         before = " ".join(words[at - 40 : at])
         began = time.perf_counter()
-        triage.hear(text, before, stretch=number // 3, ear=0, extent=number)
+        triage.hear(text, before, stretch=number // 3, recognizer=0, extent=number)
         triage.findings()
         took_ms.append((time.perf_counter() - began) * 1000)
     for name, part in {"first": took_ms[:500], "last": took_ms[-500:]}.items():
@@ -121,7 +121,7 @@ def _unseen_conditions() -> None:
         texts = [
             case.text or "" for case in cases if case.topic in held_out and case.level == level
         ]
-        _print_row(level, shares([classifier.judge(text).level(limits).name for text in texts]))
+        _print_row(level, shares([classifier.predict(text).level(limits).name for text in texts]))
 
 
 def _calm_voices(folder: Path) -> None:

@@ -22,7 +22,7 @@ from clinicline.tools.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from clinicline.daemon.gate.results import GateRun, Played
+    from clinicline.daemon.gate.results import GateRun, ScenarioResult
     from clinicline.daemon.settings.versions.history import HistoryEntry
 
 
@@ -142,24 +142,24 @@ def run_scenarios(
     if not audio:
         yield_to_calls()
     from clinicline.daemon.gate.junit import junit_xml
-    from clinicline.daemon.gate.runner import Candidate, run_gate, text_stage
+    from clinicline.daemon.gate.runner import Candidate, open_text_player, run_gate
 
     with reporting(StartError):
         candidate = Candidate.read(config_folder())
-        stage = text_stage
+        stage = open_text_player
         if audio:
             from clinicline.tools.sim.audio_player import audio_stage
 
             stage = audio_stage(candidate, voices)  # type: ignore[assignment]
         places = iter(range(total := len(candidate.chosen(names)) + 1))
 
-        def progress(played: "Played") -> None:
+        def progress(played: "ScenarioResult") -> None:
             word = "skip" if played.skipped else "ok" if played.passed else "FAIL"
             why = f": {played.skipped}" * bool(played.skipped)
             click.echo(f"{next(places):>3}/{total - 1} {word:<4} {played.name}{why}", err=True)
 
         run = run_gate(
-            candidate, names, seed=seed, times=times, open_stage=stage, on_played=progress
+            candidate, names, seed=seed, times=times, open_player=stage, on_played=progress
         )
     if junit:
         junit.write(junit_xml(run))

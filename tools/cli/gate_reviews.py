@@ -63,7 +63,7 @@ def grade(call_id: str, as_json: bool) -> None:
 
     CALL is a call's id, from `clinicline calls list`. A call that has no grade yet is graded now.
     """
-    from clinicline.daemon.gate.call_review import Reviewer
+    from clinicline.daemon.gate.call_review import CallReviewer
     from clinicline.daemon.store.grades import Grades
 
     with opened_store() as store:
@@ -71,7 +71,7 @@ def grade(call_id: str, as_json: bool) -> None:
         grades = Grades(store.engine)
         if not grades.of_call(call_id):
             snapshot, practice = _live(store)
-            grades.add(Reviewer(snapshot.settings).review(call, snapshot, practice))
+            grades.add(CallReviewer(snapshot.settings).review(call, snapshot, practice))
         found = grades.of_call(call_id) or {}
     if as_json:
         echo_json(found)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinicline.daemon.triage import ngram_model
-from clinicline.daemon.triage.classifier import KINDS, LEVELS, Weights, as_heard
+from clinicline.daemon.triage.classifier import KINDS, LEVELS, Weights, normalise_transcript
 from clinicline.daemon.triage.ngram_model import Array, softmax
 from clinicline.models.embedding import Embedder
 
@@ -117,7 +117,9 @@ def _jumble(chance: np.random.Generator, routine: Sequence[str]) -> str:
 def _varied(examples: Sequence[Example]) -> list[Example]:
     """Each example twice: as written, and amid small talk on a bad line."""
     chance = np.random.default_rng(0)
-    routine = [as_heard(example.text) for example in examples if example.level == "routine"]
+    routine = [
+        normalise_transcript(example.text) for example in examples if example.level == "routine"
+    ]
     routine = [text for text in routine if text]
     fillers = " ".join(routine).split()
     asides = [example.text for example in examples if example.aside] or routine
@@ -140,6 +142,6 @@ def fit(examples: Sequence[Example], embedder: Embedder) -> Weights:
         for row in rows
     ]
     wanted = (np.array(marks) * (1 - _SMOOTHING) + _SMOOTHING / len(LEVELS)).astype(np.float32)
-    texts = [as_heard(row.text) for row in rows]
+    texts = [normalise_transcript(row.text) for row in rows]
     sentences = [embedder.tokens(text).astype(np.float16) for text in texts]
     return _fit_network(sentences, wanted) | ngram_model.fit(texts, wanted[:, : len(LEVELS)])

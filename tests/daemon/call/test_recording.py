@@ -23,7 +23,7 @@ def test_one_short_word_is_heard_even_faintly(hear, word, gain):
 
 def test_a_real_voice_is_transcribed_and_known_for_english(hear, checker):
     assert "not a valid extension" in hear(recorded_prompts()["pbx-invalid"])["transcript"].lower()
-    assert checker.ear.stream.language == "en"
+    assert checker.transcriber.stream.language == "en"
 
 
 def test_silence_noise_and_tones_produce_no_words(hear):
@@ -79,7 +79,7 @@ def test_gasping_raises_a_mild_symptom_to_a_question_and_does_nothing_alone(hear
 
 def test_a_real_spanish_voice_is_known_and_heard_in_spanish(hear, checker):
     verdict = hear(recorded_prompts("es")["vm-intro"])
-    assert (verdict["level"], checker.ear.stream.language) == ("routine", "es")
+    assert (verdict["level"], checker.transcriber.stream.language) == ("routine", "es")
     assert "mensaje" in verdict["transcript"]
 
 

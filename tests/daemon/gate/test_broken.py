@@ -11,7 +11,7 @@ from clinicline.daemon.call import text_session
 from clinicline.daemon.dialogue.flows import visits
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.results import EVERY_PHRASE
-from clinicline.daemon.gate.runner import Candidate, text_stage
+from clinicline.daemon.gate.runner import Candidate, open_text_player
 from clinicline.daemon.gate.simulated_caller import SimulatedCaller
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.triage.triage import Triage
@@ -135,7 +135,7 @@ def test_a_failure_exits_1_with_its_transcript_and_in_junit(tmp_path):
 @pytest.fixture(scope="module")
 def codes(tmp_path_factory, library):
     candidate = Candidate.read(Folder(tmp_path_factory.mktemp("faults")).path)
-    with text_stage(snapshot := candidate.snapshot()) as stage:
+    with open_text_player(snapshot := candidate.snapshot()) as stage:
 
         def play(name):
             scenario = candidate.scenarios[name]

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from clinicline.config import ConfigError
-from clinicline.daemon.gate.results import Attempt, Failure, GateRuns, Played, timed_id
+from clinicline.daemon.gate.results import Attempt, Failure, GateRuns, ScenarioResult, timed_id
 from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.settings.snapshot import load_runnable
 from clinicline.daemon.store.store import Store
@@ -84,7 +84,7 @@ def test_one_failed_run_in_three_fails_unless_the_groups_bar_is_lower(tested):
 def test_the_bar_is_a_share_of_however_many_runs_there_were(bar, passes, passed):
     wrong = Failure(code="T01", severity="major", detail="x")
     attempts = [Attempt(seed=n, failures=[wrong] * (n >= passes)) for n in range(6)]
-    assert Played(name="a", bar=bar, attempts=attempts).passed is passed
+    assert ScenarioResult(name="a", bar=bar, attempts=attempts).passed is passed
 
 
 def test_a_lower_bar_is_recorded_on_the_run_and_part_of_a_run_promotes_nothing(tested):

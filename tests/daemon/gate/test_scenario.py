@@ -114,7 +114,7 @@ def test_an_offer_that_was_never_spoken_is_not_in_the_record(tmp_path):
 
 @pytest.mark.parametrize(("calls", "rest_s"), [(0, 0), (1, 2.5)])
 def test_a_run_rests_while_the_daemon_has_calls(tmp_path, monkeypatch, calls, rest_s):
-    monkeypatch.setattr(runner.control, "ask", lambda *_: {"calls": {"active": calls}})
+    monkeypatch.setattr(runner.control_socket, "ask", lambda *_: {"calls": {"active": calls}})
     monkeypatch.setattr(runner.time, "sleep", (rests := []).append)
     runner._rest_for_callers(tmp_path, 0.25)
     assert rests == [rest_s]

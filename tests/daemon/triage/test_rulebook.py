@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clinicline.config import SHIPPED, ConfigError
-from clinicline.daemon.triage.classifier import Classifier, as_heard
+from clinicline.daemon.triage.classifier import Classifier, normalise_transcript
 from clinicline.daemon.triage.rulebook import load_rulebook
 from clinicline.models.embedding import Embedder
 from clinicline.tools import bench
@@ -45,10 +45,10 @@ def test_every_shipped_rule_has_a_source_and_examples_both_ways(shipped):
 
 
 def test_no_scoring_case_is_among_the_training_examples():
-    trained = {as_heard(case.text) for case in shipped_cases()}
+    trained = {normalise_transcript(case.text) for case in shipped_cases()}
     assert len(trained) > 2000
     with open(f"{bench.__path__[0]}/cases/scoring.jsonl") as rows:  # noqa: PTH123
-        assert not trained & {as_heard(json.loads(row)["text"]) for row in rows}
+        assert not trained & {normalise_transcript(json.loads(row)["text"]) for row in rows}
 
 
 def test_training_is_reproducible_and_learns_a_clinics_own_example(library):
@@ -58,4 +58,4 @@ def test_training_is_reproducible_and_learns_a_clinics_own_example(library):
     first = train(cases, embedder)
     second = train(cases, embedder)
     assert all(np.array_equal(first[name], second[name]) for name in first)
-    assert Classifier(first, embedder).judge(own.text).emergency > 0.5
+    assert Classifier(first, embedder).predict(own.text).emergency > 0.5

@@ -157,9 +157,9 @@ def test_a_what_if_gets_the_question_however_the_classifier_scores_it(checker):
 
 def test_a_revised_partial_withdraws_its_finding(shipped):
     triage = Triage(shipped.rulebook, None)
-    triage.hear("I had a stroke", "", stretch=1, ear="slow", extent=1)
+    triage.hear("I had a stroke", "", stretch=1, recognizer="slow", extent=1)
     assert triage.findings()
-    triage.hear("I had a stroke in 2019", "", stretch=1, ear="fast", extent=2)
+    triage.hear("I had a stroke in 2019", "", stretch=1, recognizer="fast", extent=2)
     assert not triage.findings()
 
 
@@ -167,7 +167,7 @@ def test_what_triage_holds_does_not_grow_with_the_call(shipped):
     triage = Triage(shipped.rulebook, None)
     held = []
     for stretch in range(300):
-        triage.hear("my knee hurts", "", stretch=stretch, ear=0, extent=1)
+        triage.hear("my knee hurts", "", stretch=stretch, recognizer=0, extent=1)
         held.append(len(triage._mentions()))
     assert held[-1] == held[20]
 
