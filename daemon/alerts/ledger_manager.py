@@ -6,15 +6,17 @@ import logging
 import math
 import time
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from clinicline.daemon.alerts.ledger import RESERVE, Ledger, LedgerReport
+from clinicline.daemon.alerts.ledger import RESERVE, Ledger, LedgerReply, LedgerReport
 from clinicline.daemon.alerts.webhook import WebhookSender
 from clinicline.daemon.records.types import Record
+from clinicline.daemon.runtime.futures import (
+    has_result,
+)
 from clinicline.daemon.runtime.reserve import Reserve
 from clinicline.daemon.runtime.tasks import Tasks, log_fault
-from clinicline.daemon.runtime.ticket import Ticket
 from clinicline.daemon.settings.schema import Settings
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,10 @@ class LedgerManager:
     """The webhook, the disk and the store are each waited for apart, so none holds up another."""
 
     def __init__(
-        self, settings: Callable[[], Settings], ask: Callable[[LedgerReport], Ticket], tasks: Tasks
+        self,
+        settings: Callable[[], Settings],
+        ask: Callable[[LedgerReport], Future[LedgerReply]],
+        tasks: Tasks,
     ) -> None:
         self.cannot_reserve = False
         self._settings = settings
@@ -44,7 +49,7 @@ class LedgerManager:
         self._disk = ThreadPoolExecutor(1, "reserve")
         self._writing: asyncio.Task[None] | None = None
         self._written_version = -1
-        self._asked: tuple[LedgerReport, Ticket] | None = None
+        self._asked: tuple[LedgerReport, Future[LedgerReply]] | None = None
         self._asks_at = self._writes_at = -math.inf
 
     def put(self, record: Record) -> None:
@@ -93,12 +98,12 @@ class LedgerManager:
 
     def _reconcile(self) -> None:
         if self._asked:
-            report, ticket = self._asked
-            if not (ticket.done or ticket.failed):
+            report, reply = self._asked
+            if not reply.done():
                 return
             self._asked = None
-            if ticket.done:
-                self.ledger.apply(report, ticket.value)
+            if has_result(reply):
+                self.ledger.apply(report, reply.result())
                 self.ledger.prune(datetime.now(UTC), ringing_is_on=self._settings().escalation.ring)
                 self._wake.set()
         if (now := time.monotonic()) >= self._asks_at:

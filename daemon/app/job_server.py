@@ -1,4 +1,4 @@
-"""The office's end of the calls' jobs."""
+"""Runs, on threads of the office process, the jobs that calls send it."""
 
 import logging
 import threading
@@ -7,42 +7,46 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from clinicline.daemon.back_office.services import BackOffice
-from clinicline.daemon.dialogue.turn import Job, JobFailed
+from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed
+from clinicline.daemon.runtime.rpc import RpcFailure, RpcPart, RpcReply, RpcResult
 from clinicline.daemon.runtime.tasks import log_fault
 
 log = logging.getLogger(__name__)
 
-_MAY_WAIT_FOR_AN_EHR = 12
+# Each backend has threads of its own, so that a slow model cannot hold up a booking.
+_THREADS = {Backend.PRACTICE: 12, Backend.PASSAGE_SEARCH: 2, Backend.LLM: 8}
 
 
 class JobServer:
-    """Each model has threads of its own, so that it cannot hold up a booking."""
-
-    def __init__(self, back: Callable[[], BackOffice | None], send: Callable[..., None]) -> None:
-        self._back = back
+    def __init__(
+        self, back_office: Callable[[], BackOffice | None], send: Callable[[RpcReply], None]
+    ) -> None:
+        self._back_office = back_office
         self._send = send
-        self._of_a_model = {"passage": ThreadPoolExecutor(2), "advise": ThreadPoolExecutor(8)}
-        self._others = ThreadPoolExecutor(_MAY_WAIT_FOR_AN_EHR)
+        self._pools = {backend: ThreadPoolExecutor(count) for backend, count in _THREADS.items()}
         self._cancelled: dict[int, threading.Event] = {}
 
-    def handle(self, kind: str, number: int, job: Any) -> None:
-        if kind == "job":
-            self._cancelled[number] = threading.Event()
-            self._of_a_model.get(job.name, self._others).submit(self._do, number, job)
-        elif cancelled := self._cancelled.get(number):
+    def start(self, number: int, job: Job[Any]) -> None:
+        self._cancelled[number] = threading.Event()
+        self._pools[job.backend].submit(self._run, number, job)
+
+    def cancel(self, number: int) -> None:
+        if cancelled := self._cancelled.get(number):
             cancelled.set()
 
-    def _do(self, number: int, job: Job) -> None:
+    def _run(self, number: int, job: Job[Any]) -> None:
+        def on_sentence(sentence: str) -> None:
+            self._send(RpcPart(number, sentence))
+
         cancelled = self._cancelled[number]
-        result: tuple[str, object] = "failed", None
+        reply: RpcReply = RpcFailure(number, JobFailed())
         try:
-            if (back := self._back()) and not cancelled.is_set():
-                on_sentence = lambda sentence: self._send("part", number, sentence)  # noqa: E731
-                result = "done", back.do(job, on_sentence, cancelled)
+            if (back_office := self._back_office()) and not cancelled.is_set():
+                reply = RpcResult(number, back_office.do(job, on_sentence, cancelled))
         except JobFailed as error:
             log.warning("The job %s failed: %s", job.name, error)
-            result = "failed", error.trouble
+            reply = RpcFailure(number, error)
         except Exception as error:  # noqa: BLE001 - the call is told, and goes to a person
             log_fault(f"doing the job {job.name}", error)
         del self._cancelled[number]
-        self._send(result[0], number, result[1])
+        self._send(reply)

@@ -8,7 +8,9 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.daemon.alerts.ledger import LedgerReply, LedgerReport
 from clinicline.daemon.alerts.reconciler import Reconciler
+from clinicline.daemon.dialogue.jobs import JobFailed
 from clinicline.daemon.metrics import office_metrics
+from clinicline.daemon.runtime.rpc import RpcFailure, RpcReply, RpcResult
 from clinicline.daemon.runtime.tasks import log_fault
 from clinicline.daemon.store.store import Store
 
@@ -20,7 +22,7 @@ class LedgerServer:
         self,
         store: Callable[[], Store | None],
         trusts_silence: Callable[[], bool],
-        send: Callable[..., None],
+        send: Callable[[RpcReply], None],
         *,
         posts: bool,
     ) -> None:
@@ -49,7 +51,10 @@ class LedgerServer:
             in_store = self._reconciler.unposted_alerts if self._reconciler else set()
             unposted = (in_store - report.held.keys()) | report.unposted_alerts
             office_metrics.UNDELIVERED.set(len(unposted))
-        self._send("done" if reply else "failed", number, reply)
+        if reply:
+            self._send(RpcResult(number, reply))
+        else:
+            self._send(RpcFailure(number, JobFailed("the alerts were not reconciled")))
 
     def _reconcile(self, report: LedgerReport) -> LedgerReply | None:
         if not self._reconciler and (store := self._store()):

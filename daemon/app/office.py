@@ -15,14 +15,24 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.daemon.actions.escalation import escalate_overdue
 from clinicline.daemon.actions.workflows import Workflows
+from clinicline.daemon.alerts.ledger import LedgerReport
 from clinicline.daemon.app.cluster import Cluster
 from clinicline.daemon.app.job_server import JobServer
 from clinicline.daemon.app.ledger_server import LedgerServer
+from clinicline.daemon.app.office_messages import (
+    EventsForCall,
+    Heartbeat,
+    OfficeSetup,
+    SnapshotChanged,
+    ToLine,
+    ToOffice,
+)
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.retention import sweep
 from clinicline.daemon.back_office.services import BackOffice
 from clinicline.daemon.console.app import create_app
 from clinicline.daemon.console.certificate import console_certificate
+from clinicline.daemon.dialogue.jobs import Job
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.gate.release_monitor import grade_calls
 from clinicline.daemon.listeners.pool import ListenerPool
@@ -31,6 +41,7 @@ from clinicline.daemon.metrics import office_metrics
 from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.records.types import ALERT_KINDS
 from clinicline.daemon.runtime.child import StartError, parent
+from clinicline.daemon.runtime.rpc import RpcCancel, RpcRequest
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.settings.types import split_address
@@ -171,20 +182,23 @@ def _serve_http(office: OfficeProcess) -> bool:
 
 
 def _take_jobs(
-    line: Connection, office: OfficeProcess, send: Callable[..., None], gone: threading.Event
+    line: Connection, office: OfficeProcess, send: Callable[[ToLine], None], gone: threading.Event
 ) -> None:
     posts = bool(office.snapshot.settings.alerts.webhook_url)
     reports = LedgerServer(lambda: office.store, office.trusts_silence, send, posts=posts)
     jobs = JobServer(lambda: office.back, send)
     with contextlib.suppress(EOFError, OSError):
         while True:
-            kind, number, value = line.recv()
-            if kind == "snapshot":
-                office.snapshot = value
-            elif kind == "ledger":
-                reports.handle(number, value)
-            else:
-                jobs.handle(kind, number, value)
+            message: ToOffice = line.recv()
+            match message:
+                case SnapshotChanged(snapshot):
+                    office.snapshot = snapshot
+                case RpcRequest(number, LedgerReport() as report):
+                    reports.handle(number, report)
+                case RpcRequest(number, Job() as job):
+                    jobs.start(number, job)
+                case RpcCancel(number):
+                    jobs.cancel(number)
     gone.set()
 
 
@@ -194,31 +208,31 @@ def main() -> None:
     gone = threading.Event()
     ready = threading.Event()
 
-    def send(*message: object) -> None:
+    def send(message: ToLine) -> None:
         with sending, contextlib.suppress(ConnectionError):
             line.send(message)
 
-    snapshot, line_started_at = line.recv()
+    setup: OfficeSetup = line.recv()
     os.nice(12)
 
     def tell(call_id: str, news: list[ListenerEvent]) -> None:
         # The line takes the first message to mean ready.
         if ready.is_set():
-            send("news", 0, (call_id, news))
+            send(EventsForCall(call_id, news))
 
-    office = OfficeProcess(snapshot, line_started_at, tell)
+    office = OfficeProcess(setup.snapshot, setup.line_started_at, tell)
     office.work()
     if not _serve_http(office):
-        address = snapshot.settings.http.listen
+        address = setup.snapshot.settings.http.listen
         line.send(StartError(f"http.listen: the office cannot listen on {address}."))
         return
-    send("report", 0, office.problem)
+    send(Heartbeat(office.problem))
     ready.set()
     threading.Thread(target=_take_jobs, args=(line, office, send, gone), daemon=True).start()
     threading.Thread(target=grade_calls, args=(lambda: office.back, gone), daemon=True).start()
     while not gone.wait(_RETRY_S if office.problem else _POLL_S):
         office.work()
-        send("report", 0, office.problem)
+        send(Heartbeat(office.problem))
     office.work()
 
 

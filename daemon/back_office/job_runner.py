@@ -4,15 +4,24 @@ import copy
 import threading
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 from sqlalchemy import Engine, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from clinicline.config import SHIPPED
 from clinicline.daemon.back_office.llm_client import LlmClient
-from clinicline.daemon.dialogue.llm_fallback import LlmRequest
-from clinicline.daemon.dialogue.turn import Job, JobFailed
-from clinicline.daemon.outbound.llm_fallback import OutboundLlmRequest
+from clinicline.daemon.dialogue.jobs import (
+    FindOpening,
+    FindPassage,
+    Job,
+    JobFailed,
+    ListAppointments,
+    LookUpPatient,
+    PatientsBorn,
+)
+from clinicline.daemon.dialogue.llm_fallback import AskLlm
+from clinicline.daemon.outbound.llm_fallback import AskOutboundLlm
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.practice.importer import import_sheets
 from clinicline.daemon.practice.interface import Practice, PracticeError
@@ -76,22 +85,26 @@ class JobRunner:
             _ = self.llm_client
 
     def do(
-        self,
-        job: Job,
-        on_sentence: Callable[[str], None] = lambda _: None,
-        cancelled: threading.Event | None = None,
+        self, job: Job[Any], on_sentence: Callable[[str], None], cancelled: threading.Event
     ) -> object:
         try:
             match job:
-                case Job("passage", (str(question),)):
-                    return self.knowledge.search(question) if self._script.pages else None
-                case Job("advise", (LlmRequest() as question,)):
-                    return self.llm_client.advise(
-                        question, on_sentence, cancelled or threading.Event()
-                    )
-                case Job("advise", (OutboundLlmRequest() as puzzle,)):
-                    return self.llm_client.solve(puzzle, cancelled or threading.Event())
-            return getattr(self.practice, job.name)(*job.arguments)
+                case PatientsBorn(day):
+                    return job.result(self.practice.patients_born(day))
+                case LookUpPatient(patient_id):
+                    return job.result(self.practice.look_up(patient_id))
+                case ListAppointments(patient_id, after):
+                    return job.result(self.practice.appointments(patient_id, after))
+                case FindOpening(search):
+                    return job.result(self.practice.opening(search))
+                case FindPassage(question):
+                    found = self.knowledge.search(question) if self._script.pages else None
+                    return job.result(found)
+                case AskLlm():
+                    return job.result(self.llm_client.advise(job.request, on_sentence, cancelled))
+                case AskOutboundLlm():
+                    return job.result(self.llm_client.solve(job.request, cancelled))
+            raise TypeError(f"Nothing does the job {job.name}.")
         except PracticeError as error:
             raise JobFailed(str(error), error.reason) from None
         except (SQLAlchemyError, CloudError) as error:

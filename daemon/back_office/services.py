@@ -4,28 +4,39 @@ import contextlib
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import cast
+from typing import Any, TypeVar, cast
 
-from pydantic_core import to_jsonable_python
 from sqlalchemy.exc import SQLAlchemyError
 
-from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX, WRITES, ActionExecutor
+from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX, ActionExecutor
 from clinicline.daemon.back_office.follow_up import FollowUp
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.care.enrolment import Enroller
+from clinicline.daemon.care.jobs import NextCareCall
 from clinicline.daemon.care.results import CareResults
 from clinicline.daemon.care.scheduler import CareScheduler
 from clinicline.daemon.dialogue.care_order import PatientHistory
+from clinicline.daemon.dialogue.jobs import Job, JobFailed, RecallHistory, WriteJob
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
-from clinicline.daemon.dialogue.turn import Job, JobFailed
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.memory.memory import Memory
 from clinicline.daemon.outbound.dispatcher import Dispatcher
+from clinicline.daemon.outbound.jobs import NextDial
 from clinicline.daemon.outbound.orders import Orders
 from clinicline.daemon.practice.interface import Patient, Write
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.outbox import PENDING, OutboxAction
 from clinicline.daemon.store.store import Store
+
+T = TypeVar("T")
+
+
+def _poll(claim_next: Callable[[datetime], T | None]) -> T | None:
+    try:
+        return claim_next(datetime.now(UTC))
+    except SQLAlchemyError:
+        # The office reports a database that is down, and this is asked every second.
+        return None
 
 
 class BackOffice:
@@ -62,32 +73,37 @@ class BackOffice:
 
     def do(
         self,
-        job: Job,
+        job: Job[T],
         on_sentence: Callable[[str], None] = lambda _: None,
         cancelled: threading.Event | None = None,
+    ) -> T:
+        """Does any job, on the calling thread. Raises JobFailed."""
+        # Each case has its result checked by `job.result`, but mypy cannot relate a case to T.
+        return cast("T", self._do(job, on_sentence, cancelled or threading.Event()))
+
+    def _do(
+        self, job: Job[Any], on_sentence: Callable[[str], None], cancelled: threading.Event
     ) -> object:
-        polls = {
-            "next_dial": Dispatcher(self.orders).next_dial,
-            "next_care_call": self.scheduler.next_call,
-        }
-        if job.name in polls:
-            try:
-                return polls[job.name](datetime.now(UTC))
-            except SQLAlchemyError:
-                # The office reports a database that is down, and this is asked every second.
-                return None
-        if job.name == "recollect":
-            return self._recollect(*cast("tuple[Patient, datetime]", job.arguments))
-        if job.name not in WRITES:
-            return self.job_runner.do(job, on_sentence, cancelled)
-        key = str(job.arguments[0])
+        match job:
+            case NextDial():
+                return job.result(_poll(Dispatcher(self.orders).next_dial))
+            case NextCareCall():
+                return job.result(_poll(self.scheduler.next_call))
+            case RecallHistory(patient, now):
+                return job.result(self._recollect(patient, now))
+            case WriteJob():
+                return job.result(self._write(job))
+        return self.job_runner.do(job, on_sentence, cancelled)
+
+    def _write(self, job: WriteJob) -> Write:
+        """Stores it as an action first, so that a crash cannot lose it or repeat it."""
         outbox = self.store.outbox
-        arguments = to_jsonable_python(job.arguments[1:])
+        call_id = job.key.partition("-")[0]
         try:
-            outbox.add(OutboxAction(key, key.partition("-")[0], job.name, arguments))
-            if (action := outbox.action(key)) and action["state"] == PENDING:
-                self.run(key)
-                action = outbox.action(key)
+            outbox.add(OutboxAction(job.key, call_id, job.name, job.stored_arguments()))
+            if (action := outbox.action(job.key)) and action["state"] == PENDING:
+                self.run(job.key)
+                action = outbox.action(job.key)
         except SQLAlchemyError as error:
             raise JobFailed(type(error).__name__) from None
         if not action or "write" not in action["result"]:

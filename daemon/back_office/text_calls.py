@@ -1,16 +1,16 @@
 """Sets up typed calls."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Engine
 
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.services import BackOffice
 from clinicline.daemon.call.text_session import TextSession
+from clinicline.daemon.dialogue.jobs import Job
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
-from clinicline.daemon.dialogue.turn import Job
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.listeners.registry import listener_factories
 from clinicline.daemon.memory.memory import Memory
@@ -20,6 +20,8 @@ from clinicline.daemon.store.outbox import PENDING
 from clinicline.daemon.store.store import Store
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.models.embedding import shared_embedder
+
+T = TypeVar("T")
 
 
 class InProcessOffice:
@@ -36,7 +38,7 @@ class InProcessOffice:
             self.store, job_runner, snapshot, listener_pool, lambda _, n: self._news.extend(n)
         )
 
-    def do(self, job: Job) -> object:
+    def do(self, job: Job[T]) -> T:
         return self.back.do(job)
 
     def _events(self, call_id: str) -> dict[str, dict[str, Any]]:

@@ -1,13 +1,13 @@
 """What every call is given by the line."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, fields
 
 from clinicline.daemon.call.recorder import AudioWriter
+from clinicline.daemon.dialogue.jobs import SubmitJob
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
-from clinicline.daemon.dialogue.turn import Job
 from clinicline.daemon.records.types import Record
-from clinicline.daemon.runtime.ticket import Ticket
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.telephony.leg import Dialler
 from clinicline.daemon.transfer.context import TransferContext, TransferPhrases
@@ -18,8 +18,8 @@ from clinicline.dsp.audio import Pcm
 @dataclass(frozen=True)
 class AssistantServices:
     language: Understanding
-    ask: Callable[[Job], Ticket]
-    speak: Callable[[str, bool, int], Ticket]
+    ask: SubmitJob
+    speak: Callable[[str, bool, int], Future[Pcm]]
 
 
 @dataclass(frozen=True)

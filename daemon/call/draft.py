@@ -1,51 +1,61 @@
 """A turn in progress. It may begin on a partial, and is dropped if the caller goes on."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
 
 from clinicline.daemon.call.playout import PlayoutPiece
-from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed, Steps, SubmitJob
+from clinicline.daemon.dialogue.turn import Turn
 
 _SLOW_S = 1.5
 _STILL_SLOW_S = 7
 
 
 class DraftTurn:
-    def __init__(self, turn: Turn, steps: Steps[None], ask: Callable[[Job], Ticket]) -> None:
+    def __init__(self, turn: Turn, steps: Steps[None], ask: SubmitJob) -> None:
         self.turn = turn
         self.is_final = self.is_ready = self.had_effects = False
         self.pieces: list[PlayoutPiece] = []
-        self.job: Job | None = None
-        self.ticket: Ticket | None = None
+        self.job: Job[Any] | None = None
+        self._answer: Future[Any] | None = None  # to the job, once it has been sent
+        self._streamed: list[str] = []
         self._steps = steps
         self._ask = ask
         self._excuse_at: float | None = None
         self._excuses = 0
         self._resume(lambda: next(steps))
 
-    def _resume(self, step: Callable[[], Job]) -> None:
-        self.ticket = None
+    def _resume(self, step: Callable[[], Job[Any]]) -> None:
+        self._answer = None
+        self._streamed = []
         try:
             self.job = step()
         except StopIteration:
             self.job = None
             self.is_ready = True
 
+    def _resume_with(self, answer: Future[Any]) -> None:
+        if answer.cancelled():
+            self._resume(lambda: self._steps.throw(JobFailed("cancelled")))
+        elif error := answer.exception():
+            self._resume(lambda: self._steps.throw(error))
+        else:
+            self._resume(lambda: self._steps.send(answer.result()))
+
     def advance(self) -> None:
         """Until it is final, it only reads."""
-        while self.job and (self.is_final or not self.job.is_final):
-            self.had_effects = self.had_effects or self.job.is_final
-            ticket = self.ticket = self.ticket or self._ask(self.job)
-            if ticket.failed:
-                self._resume(lambda: self._steps.throw(JobFailed("", ticket.value or "")))  # noqa: B023
-            elif ticket.done:
-                self._resume(lambda: self._steps.send(ticket.value))  # noqa: B023
-            else:
+        while self.job and (self.is_final or not self.job.has_effects):
+            self.had_effects = self.had_effects or self.job.has_effects
+            if not self._answer:
+                self._answer = self._ask(self.job, self._streamed.append)
+            if not self._answer.done():
                 return
+            self._resume_with(self._answer)
 
     def excuse(self, now: float) -> str:
         """The phrase that is due, if any, while the caller waits for the practice."""
-        if not self.job or self.job.name in ("advise", "passage"):
+        if not self.job or self.job.backend is not Backend.PRACTICE:
             return ""
         self._excuse_at = self._excuse_at or now + _SLOW_S
         if now < self._excuse_at:
@@ -56,12 +66,14 @@ class DraftTurn:
     @property
     def sentences(self) -> list[str]:
         """Those that are settled, with any that a model is still adding to."""
-        return [*self.turn.reply.sentences, *(self.ticket.parts if self.ticket else ())]
+        return [*self.turn.reply.sentences, *self._streamed]
 
     @property
     def is_writing(self) -> bool:
-        return bool(self.ticket and self.job and self.job.name in ("book", "cancel"))
+        return bool(self._answer and self.job and self.job.writes)
 
     def drop(self) -> None:
-        for ticket in filter(None, (self.ticket, *(piece.audio for piece in self.pieces))):
-            ticket.cancel()
+        if self._answer:
+            self._answer.cancel()
+        for piece in self.pieces:
+            piece.audio.cancel()

@@ -1,9 +1,14 @@
 """Speaks a reply piece by piece, as the audio comes, and knows how much of it was heard."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import (
+    completed_future,
+    has_failed,
+    has_result,
+)
 from clinicline.daemon.speech.clauses import clauses
 from clinicline.daemon.telephony.playback import Playback, words_played
 from clinicline.dsp.audio import RATE, Pcm
@@ -16,7 +21,7 @@ _REPEATS_S = 0.6
 class PlayoutPiece:
     sentence: int
     text: str
-    audio: Ticket
+    audio: Future[Pcm]
 
 
 class Playout:
@@ -24,7 +29,7 @@ class Playout:
         self,
         playback: Playback,
         rendered: Mapping[str, Pcm],
-        speak: Callable[[str, bool, int], Ticket],
+        speak: Callable[[str, bool, int], Future[Pcm]],
         on_cut: Callable[[list[str]], None],
         on_say: Callable[[str, float, float], None] = lambda *_: None,
     ) -> None:
@@ -49,7 +54,7 @@ class Playout:
                 if ready is None:
                     audio = self._speak(text, slow, len(pieces) + first)
                 else:
-                    audio = Ticket(done=True, value=ready)
+                    audio = completed_future(ready)
                 pieces.append(PlayoutPiece(number, text, audio))
         return pieces
 
@@ -80,7 +85,7 @@ class Playout:
         if self._next and not self.paused:
             *earlier, latest = self._pieces[: self._next]
             count = sum(len(piece.text.split()) for piece in earlier)
-            count += words_played(latest.text, latest.audio.value, now - self._began)
+            count += words_played(latest.text, latest.audio.result(), now - self._began)
             self._words_played = max(self._words_played, count)
 
     def is_speaking(self, now: float) -> bool:
@@ -90,7 +95,7 @@ class Playout:
     def has_stalled(self, now: float, after_s: float = _STALLED_S) -> bool:
         if self.paused or self._next >= len(self._pieces):
             return False
-        return self._pieces[self._next].audio.failed or now - self._wanted_since > after_s
+        return has_failed(self._pieces[self._next].audio) or now - self._wanted_since > after_s
 
     @property
     def sentences_heard(self) -> int | None:
@@ -107,7 +112,7 @@ class Playout:
         if self._playback.is_playing(now) and self._next:
             played_s = now - self._began
             # What is left may be only the silence at its end.
-            if len(self._pieces[self._next - 1].audio.value) / RATE - played_s > _REPEATS_S / 2:
+            if len(self._pieces[self._next - 1].audio.result()) / RATE - played_s > _REPEATS_S / 2:
                 self._next -= 1
                 self._skips_s = played_s - _REPEATS_S if played_s > 3 * _REPEATS_S else 0
         self._playback.stop(now)
@@ -123,8 +128,8 @@ class Playout:
         piece = self._pieces[self._next]
         if self._playback.is_playing(now):
             self._wanted_since = now
-        elif piece.audio.done:
-            pcm = piece.audio.value[round(self._skips_s * RATE) :]
+        elif has_result(piece.audio):
+            pcm = piece.audio.result()[round(self._skips_s * RATE) :]
             self._playback.follow_with(pcm, now)
             self._on_say(piece.text, now, now + len(pcm) / RATE)
             self._began = now - self._skips_s

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 from clinicline.daemon.dialogue import keypad, manager
 from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.dialogue.jobs import Job, JobFailed, Steps
 from clinicline.daemon.dialogue.listener_events import EventInbox, ListenerEvent
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
 from clinicline.daemon.dialogue.state import CallState, view
-from clinicline.daemon.dialogue.turn import Heard, Job, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.turn import Heard, Turn
 from clinicline.daemon.records.types import (
     AlertRecord,
     CallRecord,
@@ -27,10 +28,11 @@ from clinicline.daemon.triage.rulebook import Finding
 from clinicline.daemon.triage.schema import ON_CALL, Level
 from clinicline.daemon.triage.triage import Triage
 
+T = TypeVar("T")
 _KEYS = {"1": SafetyAnswer.YES, "2": SafetyAnswer.NO}
 
 
-def drive(steps: Steps[None], do: Callable[[Job], object]) -> None:
+def drive(steps: Steps[None], do: Callable[[Job[Any]], object]) -> None:
     try:
         job = next(steps)
         while True:
@@ -45,7 +47,7 @@ def drive(steps: Steps[None], do: Callable[[Job], object]) -> None:
 
 
 class TextOffice(Protocol):
-    def do(self, job: Job) -> object: ...
+    def do(self, job: Job[T]) -> T: ...
 
     def settle(self, records: list[Record]) -> tuple[list[ListenerEvent], list[dict[str, Any]]]:
         """Stores them, and waits for the listeners and actions. With the events that are new."""

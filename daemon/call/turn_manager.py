@@ -10,13 +10,14 @@ from clinicline.daemon.call.draft import DraftTurn
 from clinicline.daemon.call.playout import Playout
 from clinicline.daemon.dialogue import endpointing, manager
 from clinicline.daemon.dialogue.care_order import CareStage
+from clinicline.daemon.dialogue.jobs import Backend, Steps
 from clinicline.daemon.dialogue.keypad import KeyedAnswer
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.reception import Ending, Situation
 from clinicline.daemon.dialogue.state import CallState
-from clinicline.daemon.dialogue.turn import Heard, Reply, Steps, Turn
+from clinicline.daemon.dialogue.turn import Heard, Reply, Turn
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.speech.stream import Lane, SpeechStream
@@ -316,7 +317,7 @@ class TurnManager:
         """Sentences are rendered as they settle, and spoken once the turn is final."""
         draft.advance()
         known = draft.pieces[-1].sentence + 1 if draft.pieces else 0
-        streaming = draft.job and draft.job.name == "advise" and draft.is_final
+        streaming = draft.job and draft.job.backend is Backend.LLM and draft.is_final
         if draft.is_ready or streaming:
             slow = draft.turn.state.slow
             draft.pieces += self._speaker.render(draft.sentences[known:], slow=slow, first=known)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clinicline.daemon.dialogue.flows import forms, requests, visits
+from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed, Steps, ask
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Usage, view
-from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.birth_dates import MONTHS
 from clinicline.daemon.lang.en.normalise import with_digits
 
@@ -57,6 +58,15 @@ class LlmAnswer:
     arguments: dict[str, object] = field(default_factory=dict)
     sentences: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class AskLlm(Job[LlmAnswer]):
+    name = "advise"
+    backend = Backend.LLM
+    costs_money = True
+
+    request: LlmRequest
 
 
 def _question(turn: Turn) -> LlmRequest:
@@ -122,7 +132,7 @@ def consult(turn: Turn) -> Steps[bool]:
     usage.requests += 1
     question = _question(turn)
     try:
-        advice: LlmAnswer = yield Job("advise", (question,))
+        advice = yield from ask(AskLlm(question))
     except JobFailed:
         turn.event("cloud_failed")
         return False

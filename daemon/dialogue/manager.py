@@ -16,10 +16,11 @@ from clinicline.daemon.dialogue.flows import (
     right_party,
     visits,
 )
+from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.policy import ASIDE_WORDS, OPEN_QUESTIONS
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, OPENING, Asking
-from clinicline.daemon.dialogue.turn import Heard, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.turn import Heard, Turn
 
 _TRIES = 3
 _MAX_STEPS = 40

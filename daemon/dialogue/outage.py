@@ -1,8 +1,9 @@
 """What becomes of a request when the office, or the clinic's EHR, cannot do its part."""
 
 from clinicline.daemon.dialogue.flows import dose_check
+from clinicline.daemon.dialogue.jobs import JobFailed
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, Value
-from clinicline.daemon.dialogue.turn import JobFailed, Turn
+from clinicline.daemon.dialogue.turn import Turn
 
 
 def take_in(turn: Turn, failure: JobFailed) -> None:

@@ -11,9 +11,10 @@ from clinicline.daemon.dialogue.flows import (
     right_party,
     visits,
 )
+from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.nlu.understanding import VISIT_FLOWS, Utterance
 from clinicline.daemon.dialogue.state import Task
-from clinicline.daemon.dialogue.turn import Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 
 ASIDE_WORDS = 10
 _DESPITE_A_NO = 0.5

@@ -1,7 +1,7 @@
 """One turn's workbench: the state that it changes, and the reply that it builds. No I/O."""
 
 import copy
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeVar
@@ -20,30 +20,6 @@ _TYPED = 1.0
 _SPOKEN = 0.7
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
-
-
-@dataclass(frozen=True)
-class Job:
-    """A question for the office. The answer is sent back in, or JobFailed is thrown in."""
-
-    name: str
-    arguments: tuple[object, ...]
-
-    @property
-    def is_final(self) -> bool:
-        """It costs money or changes something, so it waits until the caller has surely finished."""
-        return self.name in ("book", "cancel", "advise")
-
-
-class JobFailed(Exception):
-    """The office did not answer in time, or could not do it."""
-
-    def __init__(self, cause: str = "", trouble: str = "") -> None:
-        super().__init__(cause)
-        self.trouble = trouble  # an EHR's, as a PracticeError's reason
-
-
-Steps = Generator[Job, Any, T]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Plays a scenario as typed text, through the real triage, flows, listeners and booking rules."""
 
 import time
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
 from clinicline.daemon.call.text_session import TextSession
-from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.dialogue.jobs import Job
 from clinicline.daemon.gate.evidence import Evidence, Need
 from clinicline.daemon.gate.fixtures import Fixtures, demo_patients
 from clinicline.daemon.gate.scenario import Scenario
@@ -84,10 +84,13 @@ class Notes:
         return found
 
 
+T = TypeVar("T")
+
+
 class _BoundedOffice(InProcessOffice):
     jobs = 0
 
-    def do(self, job: Job) -> object:
+    def do(self, job: Job[T]) -> T:
         self.jobs += 1
         if self.jobs > MAX_JOBS:
             raise OutOfBounds(f"It made more than {MAX_JOBS} look-ups and writes.")

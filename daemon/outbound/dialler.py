@@ -2,15 +2,19 @@
 
 import logging
 import math
-from collections.abc import Callable
+from concurrent.futures import Future
 
 from clinicline.daemon.call.switchboard import Switchboard
-from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.dialogue.jobs import SubmitJob
 from clinicline.daemon.metrics import line_metrics
+from clinicline.daemon.outbound.assignment import Assignment
+from clinicline.daemon.outbound.jobs import NextDial
 from clinicline.daemon.outbound.recognizer import OutboundRecognizer
 from clinicline.daemon.outbound.session import OutboundCall
+from clinicline.daemon.runtime.futures import (
+    has_result,
+)
 from clinicline.daemon.runtime.tasks import Tasks, log_fault
-from clinicline.daemon.runtime.ticket import Ticket
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +24,7 @@ _IDLE_S = 300
 
 class OutboundDialler:
     def __init__(
-        self, board: Switchboard, most_legs: int | None, ask: Callable[[Job], Ticket], tasks: Tasks
+        self, board: Switchboard, most_legs: int | None, ask: SubmitJob, tasks: Tasks
     ) -> None:
         self.calls: list[OutboundCall] = []
         self._board = board
@@ -28,7 +32,7 @@ class OutboundDialler:
         self._ask = ask
         self._tasks = tasks
         self._recognizer: OutboundRecognizer | None = None
-        self._asked: Ticket | None = None
+        self._asked: Future[Assignment | None] | None = None
         self._asked_at = self._busy_at = -math.inf
 
     @property
@@ -77,12 +81,12 @@ class OutboundDialler:
     def _take_work(self, now: float) -> None:
         board = self._board
         asked = self._asked
-        if asked and (asked.done or asked.failed):
+        if asked and asked.done():
             self._asked = None
-            if asked.done and asked.value:
+            if has_result(asked) and (assignment := asked.result()):
                 self._asked_at = -math.inf
                 try:
-                    self.calls.append(OutboundCall(asked.value, board.context, now))
+                    self.calls.append(OutboundCall(assignment, board.context, now))
                 except Exception as error:  # noqa: BLE001 - its claim lapses, and counts as a try
                     log_fault("beginning an outbound call", error)
         has_room = len(self.calls) < self.capacity and board.serving < board.capacity
@@ -91,7 +95,7 @@ class OutboundDialler:
             and not (self._asked or board.draining)
             and now - self._asked_at > _ASKS_EVERY_S
         ):
-            self._asked = self._ask(Job("next_dial", ()))
+            self._asked = self._ask(NextDial())
             self._asked_at = now
 
     def abandon(self, now: float) -> None:

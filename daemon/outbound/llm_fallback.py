@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
+from clinicline.daemon.dialogue.jobs import Backend, Job, SubmitJob
 from clinicline.daemon.dialogue.llm_fallback import LlmAnswer
 from clinicline.daemon.dialogue.state import Usage
-from clinicline.daemon.dialogue.turn import Job
 from clinicline.daemon.outbound.actions import Action, End, Navigate, Record
 from clinicline.daemon.records.types import OutboundOutcome
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import has_result
 
 _INSTRUCTIONS = (
     "You help a clinic's automated caller, which did not understand the far end of a phone call. "
@@ -63,14 +64,24 @@ class OutboundLlmRequest:
         )
 
 
+@dataclass(frozen=True)
+class AskOutboundLlm(Job[LlmAnswer]):
+    name = "advise"
+    backend = Backend.LLM
+    costs_money = True
+
+    request: OutboundLlmRequest
+
+
 class LlmFallback:
     """With no model, or none of a call's questions left, the answer is None at once."""
 
-    def __init__(self, ask: Callable[[Job], Ticket] | None, note: Callable[..., None]) -> None:
+    def __init__(self, ask: SubmitJob | None, note: Callable[..., None]) -> None:
         self._ask = ask
         self._note = note
         self._asked: (
-            tuple[Usage, OutboundLlmRequest, Ticket, Callable[[Action | None], None]] | None
+            tuple[Usage, OutboundLlmRequest, Future[LlmAnswer], Callable[[Action | None], None]]
+            | None
         ) = None
 
     @property
@@ -82,15 +93,16 @@ class LlmFallback:
     ) -> None:
         if self._ask and usage.requests < _MAX_PUZZLES:
             usage.requests += 1
-            self._asked = usage, puzzle, self._ask(Job("advise", (puzzle,))), then
+            self._asked = usage, puzzle, self._ask(AskOutboundLlm(puzzle)), then
         else:
             then(None)
 
     def tick(self) -> None:
-        """The ticket has the model's deadline."""
-        if self._asked and (self._asked[2].done or self._asked[2].failed):
-            (usage, puzzle, ticket, then), self._asked = self._asked, None
-            advice: LlmAnswer = ticket.value if ticket.done else LlmAnswer()
+        """The future fails by itself at the model's timeout."""
+        if self._asked and self._asked[2].done():
+            usage, puzzle, answer, then = self._asked
+            self._asked = None
+            advice = answer.result() if has_result(answer) else LlmAnswer()
             action = puzzle.action(advice.tool, advice.arguments)
             usage.cost += advice.usage.cost
             self._note("cloud", tool=advice.tool if action else None, **vars(advice.usage))

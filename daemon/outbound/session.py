@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
@@ -20,14 +21,17 @@ from clinicline.daemon.outbound.ivr_scoring import DestinationScorer
 from clinicline.daemon.outbound.stages import OutboundStage
 from clinicline.daemon.outbound.state_machine import Command, OutboundStateMachine, SaySentences
 from clinicline.daemon.records.types import Direction, OutboundOutcome
+from clinicline.daemon.runtime.futures import (
+    has_result,
+)
 from clinicline.daemon.runtime.tasks import log_fault
-from clinicline.daemon.runtime.ticket import Ticket
 from clinicline.daemon.speech.clauses import clauses
 from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.handoff import Handoff
 from clinicline.daemon.transfer.states import Purpose, TransferPlan, TransferResult
 from clinicline.dsp import dtmf
+from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Steer
 
 # Its place in the voice's queue, behind every sentence of every inbound reply.
@@ -102,9 +106,9 @@ class OutboundCall:
         said = sentences(" ".join([brief.opening, *first]))
         return [clause for sentence in said for clause in clauses(sentence)]
 
-    def _voice(self, text: str, slow: bool, place: int) -> Ticket:
+    def _voice(self, text: str, slow: bool, place: int) -> Future[Pcm]:
         ready = self._ready.get(text)
-        return ready if ready and ready.done else self._speak(text, slow, _YIELDS + place)
+        return ready if ready and has_result(ready) else self._speak(text, slow, _YIELDS + place)
 
     def _note(self, what: str, **details: Any) -> None:
         self._journal.note(what, self._now, **details)
@@ -143,7 +147,7 @@ class OutboundCall:
 
     def _dial_when_ready(self, now: float, *, can_hear: bool) -> None:
         """So that whoever answers is not kept waiting."""
-        if can_hear and all(ticket.done for ticket in self._ready.values()):
+        if can_hear and all(has_result(audio) for audio in self._ready.values()):
             showing = self._brief.settings.outbound.call_back.replace("-", "")
             leg = self._context.engine.dial(
                 self._job.target, showing=showing, call_id=self._job.call_id
@@ -303,8 +307,8 @@ class OutboundCall:
 
     def _close(self, ending: End) -> None:
         self.outcome = ending.outcome
-        for ticket in self._ready.values():
-            ticket.cancel()
+        for audio in self._ready.values():
+            audio.cancel()
         if self._far:
             self._far.leg.hang_up()
             self._speaker.stop(self._now)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from clinicline.daemon.dialogue.turn import Job
+from clinicline.daemon.dialogue.jobs import SubmitJob
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound.actions import Action, End, Navigate, Record
 from clinicline.daemon.outbound.asr_prompts import RECORDING, steer_for
@@ -26,7 +26,6 @@ from clinicline.daemon.outbound.machine_detection import (
 from clinicline.daemon.outbound.opening_hours import hours_in
 from clinicline.daemon.outbound.stages import OutboundStage, Stages
 from clinicline.daemon.records.types import OutboundOutcome
-from clinicline.daemon.runtime.ticket import Ticket
 from clinicline.daemon.settings.content.outbound import RIGHT_OFFICE
 from clinicline.dsp.tones import Tone
 from clinicline.models.hypothesis import Steer
@@ -54,7 +53,7 @@ class OutboundStateMachine:
         self,
         brief: InterviewState,
         ear: CallProgress,
-        ask: Callable[[Job], Ticket],
+        ask: SubmitJob,
         note: Callable[..., None],
         on_speech: Callable[[RecognisedSpeech], None],
         now: float,

@@ -1,12 +1,15 @@
 """Carries out one Transfer on real legs."""
 
 import math
+from concurrent.futures import Future
 from itertools import permutations
 
 import numpy as np
 
 from clinicline.daemon.metrics import line_metrics
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import (
+    has_result,
+)
 from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.context import TransferContext, TransferLog
@@ -19,7 +22,7 @@ from clinicline.daemon.transfer.states import (
     TransferResult,
     TransferState,
 )
-from clinicline.dsp.audio import silence
+from clinicline.dsp.audio import Pcm, silence
 
 _WAITS_FOR_BRIEFING_S = 0.8
 # Audio that was on its way when the PBX took the caller has all arrived by then.
@@ -48,7 +51,7 @@ class Handoff:
         self._nurse = nurse
         self.transfer = Transfer(plan)
         self.staff: Party | None = None
-        self.briefing = Ticket(failed=True)
+        self.briefing: Future[Pcm] | None = None
         self.doubted_at = math.inf  # when a REFER failed that the PBX may have accepted
         self.warns_of_empty_line = False
         self.is_muted = False  # the caller is with us for a moment, and keeps their place
@@ -119,9 +122,11 @@ class Handoff:
         if self._greets_by is None:
             if state is TransferState.BRIEFING and not staff.playback.is_playing(now):
                 self._run(self.transfer.handle(TransferEvent.BRIEFED, now), now)
-        elif briefing.done or briefing.failed or now >= self._greets_by:
+        elif briefing is None or briefing.done() or now >= self._greets_by:
             self._greets_by = None
-            words = [silence(0.3), briefing.value] if briefing.done else [silence(0)]
+            words = [silence(0)]
+            if briefing and has_result(briefing):
+                words = [silence(0.3), briefing.result()]
             if self.warns_of_empty_line:
                 words += [silence(0.3), self._context.audio[phrases.caller_may_be_gone]]
             if state is TransferState.CONFIRMING:

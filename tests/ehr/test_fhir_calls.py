@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from clinicline.daemon.dialogue.jobs import PatientsBorn
 from clinicline.daemon.practice.interface import Search, Write
 from clinicline.daemon.speech import vad
 from tests.ehr.records import EDITH, patient
@@ -190,7 +191,7 @@ def test_a_restricted_or_closed_chart_goes_to_staff(practice, server, mark):
 def test_the_caller_is_told_while_it_is_slow(practice, monkeypatch):
     monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
     desk = VirtualAssistant(practice)
-    desk.converse("I need a refill", EDITH[0]).unanswered.add("patients_born")
+    desk.converse("I need a refill", EDITH[0]).unanswered.add(PatientsBorn)
     desk.talk(EDITH[1])
     desk.wait(12)
     said = [line.text for line in desk.call.transcript]

@@ -1,10 +1,13 @@
 """The demo clinic's front desk on the virtual clock, with its real understanding and schedule."""
 
 import dataclasses
+from concurrent.futures import Future
 
 from clinicline.daemon.call.context import AssistantServices
 from clinicline.daemon.call.switchboard import Switchboard
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import (
+    completed_future,
+)
 from clinicline.dsp.audio import FRAME_S, silence
 from tests.support.virtual import VirtualClinic
 
@@ -12,13 +15,14 @@ WORD_S = 0.2
 
 
 class VirtualAssistant(VirtualClinic):
-    """A job that is named in `unanswered` stays open."""
+    """A job whose class is in `unanswered` stays open, and `stream` sends it a sentence."""
 
     def __init__(self, practice):
         snapshot = practice.text_calls.snapshot
         self.practice = practice
         self.jobs = []
         self.unanswered = set()
+        self.stream = None
         self.voiced = []
         self.voice_works = True
         super().__init__(snapshot)
@@ -31,17 +35,20 @@ class VirtualAssistant(VirtualClinic):
         )
         self.leg = self.ring()
 
-    def _ask(self, job):
-        if job.name in self.unanswered:
-            ticket = Ticket()
+    def _ask(self, job, on_sentence=None):
+        self.stream = on_sentence
+        if type(job) in self.unanswered:
+            future = Future()
         else:
-            ticket = Ticket(done=True, value=self.practice.back.do(job))
-        self.jobs.append((job.name, ticket))
-        return ticket
+            future = completed_future(self.practice.back.do(job))
+        self.jobs.append((job, future))
+        return future
 
     def _speak(self, text, slow, _priority):
         self.voiced.append((text, slow))
-        return Ticket(done=self.voice_works, value=silence(WORD_S * len(text.split())))
+        if not self.voice_works:
+            return Future()
+        return completed_future(silence(WORD_S * len(text.split())))
 
     @property
     def state(self):

@@ -3,12 +3,15 @@
 from datetime import UTC, datetime, timedelta
 
 from clinicline.daemon.call.context import AssistantServices, CallContext
-from clinicline.daemon.dialogue.turn import JobFailed
+from clinicline.daemon.dialogue.jobs import JobFailed
 from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.outbound.orders import Order
 from clinicline.daemon.outbound.results import shown
 from clinicline.daemon.outbound.session import OutboundCall
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import (
+    completed_future,
+    failed_future,
+)
 from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp import dtmf
 from clinicline.dsp.audio import FRAME_S, silence, tone
@@ -59,13 +62,13 @@ class Outbound:
         )
 
     def _speak(self, *_):
-        return Ticket(done=True, value=silence(self.piece_s))
+        return completed_future(silence(self.piece_s))
 
     def _ask(self, job):
         try:
-            return Ticket(done=True, value=self.practice.back.do(job))
-        except JobFailed:
-            return Ticket(failed=True)
+            return completed_future(self.practice.back.do(job))
+        except JobFailed as error:
+            return failed_future(error)
 
     def _spool(self, record):
         self.record = record

@@ -2,11 +2,12 @@
 
 from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
 from clinicline.daemon.dialogue.flows import check_in, requests, right_party
+from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu import check_in_answers
 from clinicline.daemon.dialogue.nlu.understanding import SURE, Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, Value
-from clinicline.daemon.dialogue.turn import Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 
 TELL_CAREGIVER = "tell_caregiver"
 _OFFER = "offer_help"

@@ -8,9 +8,10 @@ from functools import partial
 
 from clinicline.daemon.dialogue.care_order import CareCallState, PatientHistory, Promise, Query
 from clinicline.daemon.dialogue.flows import dose_check, right_party
+from clinicline.daemon.dialogue.jobs import JobFailed, ListAppointments, RecallHistory, Steps, ask
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu import check_in_answers
-from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.settings.content.care import CheckInQuestion
 
 CHECK_IN = "check_in"
@@ -26,10 +27,9 @@ def recollect(turn: Turn) -> Steps[PatientHistory]:
     if who.relation or who.caller_name or not turn.settings.flows.recall:
         return PatientHistory()
     try:
-        found: PatientHistory = yield Job("recollect", (who.patient, turn.now))
+        return (yield from ask(RecallHistory(who.patient, turn.now)))
     except JobFailed:
         return PatientHistory()
-    return found
 
 
 def _about_a_promise(turn: Turn, name: str, promise: Promise) -> Steps[list[Query]]:
@@ -37,7 +37,7 @@ def _about_a_promise(turn: Turn, name: str, promise: Promise) -> Steps[list[Quer
     what = promise.what
     if promise.kind == "visit" and (start := datetime.fromisoformat(what)) > turn.now:
         try:
-            visits = yield Job("appointments", (turn.state.identity.patient.id, turn.now))
+            visits = yield from ask(ListAppointments(turn.state.identity.patient.id, turn.now))
         except JobFailed:
             return []
         told = (

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from clinicline.daemon.dialogue.flows import check_in, right_party, visits
+from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, Task, Value
-from clinicline.daemon.dialogue.turn import Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.normalise import digits_in, phone_number
 from clinicline.daemon.lang.en.terms import Terms
 from clinicline.daemon.lang.templates import fill

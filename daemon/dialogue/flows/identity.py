@@ -10,9 +10,10 @@ from functools import partial
 from itertools import product
 from operator import attrgetter
 
+from clinicline.daemon.dialogue.jobs import LookUpPatient, PatientsBorn, Steps, ask
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.state import ClinicalState, Identity, Value
-from clinicline.daemon.dialogue.turn import Job, Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.names import Name, Spelt, passes_for
 from clinicline.daemon.practice.interface import Patient, age_on
 
@@ -283,7 +284,7 @@ def _check(turn: Turn, born: date) -> Steps[None]:
         return
     if who.match and not who.match.confidential and turn.settings.ehr.base_url:
         # A search gives no lists, and none is fetched for someone who is only a candidate.
-        who.match = yield Job("look_up", (who.match.id,))
+        who.match = yield from ask(LookUpPatient(who.match.id))
     if who.match:
         _admit(turn, who.match, is_a_child=age < youngest)
     else:
@@ -305,6 +306,7 @@ def identify(turn: Turn) -> Steps[None]:
     name, born = min(product(names, days), key=who.refused.count)
     who.name = replace(who.name, value=name, confirmed=False)
     who.birth_date = replace(who.birth_date, value=born)
-    who.match = _only_match(turn, who.name, (yield Job("patients_born", (born,))))
+    patients = yield from ask(PatientsBorn(born))
+    who.match = _only_match(turn, who.name, patients)
     details = {"name": spoken_forms.spoken(name), "born": spoken_forms.spoken(born)}
     turn.confirm("identity", turn.phrase("read_back_identity", **details))

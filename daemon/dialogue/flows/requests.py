@@ -1,9 +1,10 @@
 """What a caller asks for: new tasks, second thoughts about finished ones, and questions."""
 
 from clinicline.daemon.dialogue.flows import forms, identity, visits
+from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlu.understanding import VISIT_FLOWS, Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, MAX_TASKS, Task, Value
-from clinicline.daemon.dialogue.turn import Job, Route, Steps, Turn
+from clinicline.daemon.dialogue.turn import Route, Turn
 from clinicline.daemon.lang.templates import sentences
 
 # In order of precedence.
@@ -163,7 +164,8 @@ def answer_question(turn: Turn, said: Utterance) -> Steps[None]:
     if not turn.settings.flows.questions:
         turn.to_staff("question")
         return
-    if not (found := (yield Job("passage", (said.text,)))):
+    found = yield from ask(FindPassage(said.text))
+    if not found:
         turn.event("unanswered")
         turn.confirm("wants_staff", turn.phrase("no_passage"))
         return

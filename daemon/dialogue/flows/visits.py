@@ -3,12 +3,20 @@
 from dataclasses import replace
 from datetime import time, timedelta
 
-from pydantic_core import to_jsonable_python
-
+from clinicline.daemon.dialogue.jobs import (
+    BookVisit,
+    CancelVisit,
+    FindOpening,
+    JobFailed,
+    ListAppointments,
+    Steps,
+    WriteJob,
+    ask,
+)
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Task, Value, plain_value
-from clinicline.daemon.dialogue.turn import Job, JobFailed, Steps, Turn
+from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dates import Days, soon, wanted_days
 from clinicline.daemon.lang.en.times import Hours
 from clinicline.daemon.lang.templates import fill
@@ -119,10 +127,7 @@ def _spoken(turn: Turn, slot: Slot) -> str:
 
 
 def _upcoming(turn: Turn) -> Steps[list[Appointment]]:
-    visits: list[Appointment] = yield Job(
-        "appointments", (turn.state.identity.patient.id, turn.now)
-    )
-    return visits
+    return (yield from ask(ListAppointments(turn.state.identity.patient.id, turn.now)))
 
 
 def choose_appointment(turn: Turn, task: Task) -> Steps[None]:
@@ -214,19 +219,23 @@ def _searches(turn: Turn, task: Task) -> list[Search]:
     return [exact, onwards, replace(onwards, earliest=time.min, latest=time.max, providers=anyone)]
 
 
-def _write(turn: Turn, task: Task, name: str, *arguments: object) -> Steps[tuple[str, Write]]:
-    """A write that got no answer is sent once more. Its key keeps it from happening twice."""
+def _next_key(turn: Turn, task: Task, job_type: type[WriteJob]) -> str:
     task.writes += 1
-    key = action_key(turn.state.call_id, name, f"{task.number}.{task.writes}")
+    return action_key(turn.state.call_id, job_type.name, f"{task.number}.{task.writes}")
+
+
+def _write(turn: Turn, job: WriteJob) -> Steps[Write]:
+    """A write that got no answer is sent once more. Its key keeps it from happening twice."""
     for _ in range(2):
         try:
-            if (result := (yield Job(name, (key, *arguments)))) is Write.UNKNOWN:
-                break
+            result = yield from ask(job)
         except JobFailed:
             continue
-        return key, result
-    turn.state.unsettled[key] = {"kind": name, "arguments": to_jsonable_python(arguments)}
-    return key, Write.UNKNOWN
+        if result is Write.UNKNOWN:
+            break
+        return result
+    turn.state.unsettled[job.key] = {"kind": job.name, "arguments": job.stored_arguments()}
+    return Write.UNKNOWN
 
 
 def _leave_for_staff(turn: Turn, task: Task) -> None:
@@ -246,7 +255,8 @@ def _leave_undone(turn: Turn, task: Task, result: Write) -> None:
 
 def _book(turn: Turn, task: Task, search: Search, slot: Slot) -> Steps[None]:
     task.fields["slot"] = Value(slot.start, 1, turn.state.lines, confirmed=True)
-    key, result = yield from _write(turn, task, "book", search, slot, task.get("reason") or "")
+    key = _next_key(turn, task, BookVisit)
+    result = yield from _write(turn, BookVisit(key, search, slot, task.get("reason") or ""))
     if result is Write.TAKEN:
         turn.say("taken")
         del task.fields["slot"]
@@ -291,7 +301,7 @@ def offer(turn: Turn, task: Task) -> Steps[None]:
     else:
         for search in [] if task.offer else _searches(turn, task):
             try:
-                slot = yield Job("opening", (search,))
+                slot = yield from ask(FindOpening(search))
             except JobFailed as failure:
                 if not failure.trouble:
                     raise
@@ -317,7 +327,7 @@ def cancel(turn: Turn, task: Task) -> Steps[None]:
     if not turn.settings.practice.schedule_is_real:
         _leave_for_staff(turn, task)
         return
-    _, result = yield from _write(turn, task, "cancel", visit)
+    result = yield from _write(turn, CancelVisit(_next_key(turn, task, CancelVisit), visit))
     if result is not Write.DONE:
         _leave_undone(turn, task, result)
         return

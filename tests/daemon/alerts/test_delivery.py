@@ -5,6 +5,7 @@ import contextlib
 import tempfile
 import threading
 import time
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -14,9 +15,10 @@ from clinicline.daemon.alerts import webhook as webhook_sender
 from clinicline.daemon.alerts.ledger import RESERVE, Ledger, Taken
 from clinicline.daemon.alerts.ledger_manager import LedgerManager
 from clinicline.daemon.alerts.reconciler import Reconciler, reconcile_reserve
+from clinicline.daemon.dialogue.jobs import JobFailed
 from clinicline.daemon.records.types import AlertRecord, CallRecord, HandoffRecord
+from clinicline.daemon.runtime.futures import completed_future, failed_future
 from clinicline.daemon.runtime.tasks import Tasks
-from clinicline.daemon.runtime.ticket import Ticket
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.erasure import delete_calls
 from clinicline.daemon.store.nodes import Nodes
@@ -45,8 +47,8 @@ class Line:
 
     def _ask(self, report):
         if not self.store:
-            return Ticket(failed=True)
-        return Ticket(done=True, value=Reconciler(self.store, posts=True).reconcile(report))
+            return failed_future(JobFailed())
+        return completed_future(Reconciler(self.store, posts=True).reconcile(report))
 
     def run(self, *records, until):
         async def running():
@@ -163,7 +165,7 @@ def test_a_command_clears_a_stopped_daemons_reserve_of_what_it_closed_or_erased(
 
 def test_a_running_line_wipes_an_erased_call_from_its_reserve_before_it_replies(line):
     async def erasing():
-        ledger_manager = LedgerManager(lambda: line.settings, lambda _: Ticket(), Tasks())
+        ledger_manager = LedgerManager(lambda: line.settings, lambda _: Future(), Tasks())
         held = []
         ledger_manager.put(alert(words="bunion"))
         for call_id in ("another", "a"):

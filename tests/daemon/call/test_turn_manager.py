@@ -2,7 +2,9 @@
 
 import pytest
 
+from clinicline.daemon.dialogue.jobs import BookVisit
 from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEvent
+from clinicline.daemon.dialogue.llm_fallback import AskLlm
 from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.chat import RUTH
 from tests.support.virtual_assistant import VirtualAssistant
@@ -21,14 +23,14 @@ def desk(desk_with):
     return desk_with()
 
 
-def jobs(desk, name):
-    return [ticket for job, ticket in desk.jobs if job == name]
+def jobs(desk, job_type):
+    return [future for job, future in desk.jobs if isinstance(job, job_type)]
 
 
 def test_a_whole_booking_ends_with_goodbye(desk):
     desk.converse(*TO_THE_OFFER, "Yes", "No thank you")
     assert desk.leg.hung_up
-    assert len(jobs(desk, "book")) == 1
+    assert len(jobs(desk, BookVisit)) == 1
     assert (desk.call.outcome, desk.alerts) == ("completed", [])
 
 
@@ -64,7 +66,7 @@ def test_a_yes_but_books_nothing(desk):
     desk.wait(0.25)
     desk.talk("but make it Friday")
     desk.listen()
-    assert (jobs(desk, "book"), desk.state.asking.name) == ([], "slot")
+    assert (jobs(desk, BookVisit), desk.state.asking.name) == ([], "slot")
 
 
 def test_speech_pauses_the_agent_and_mm_hm_lets_it_go_on(desk):
@@ -85,7 +87,7 @@ def test_a_yes_before_the_offer_has_been_heard_books_nothing(desk):
     desk.wait(0.3)
     desk.talk("Yeah")
     desk.listen()
-    assert (jobs(desk, "book"), desk.state.asking.name) == ([], "slot")
+    assert (jobs(desk, BookVisit), desk.state.asking.name) == ([], "slot")
 
 
 def test_a_confirmation_that_was_talked_over_is_said_again(desk):
@@ -118,20 +120,20 @@ def test_slower_renders_the_question_slowly(desk):
 
 def test_an_emergency_cancels_the_model_in_mid_stream(desk_with):
     desk = desk_with(cloud={"base_url": "http://127.0.0.1:9", "model": "m"})
-    desk.unanswered.add("advise")
+    desk.unanswered.add(AskLlm)
     desk.converse().talk("Purple elephants")
     desk.wait(1)
-    (ticket,) = jobs(desk, "advise")
-    ticket.parts.append("I see, thank you for telling me all about that.")
+    (future,) = jobs(desk, AskLlm)
+    desk.stream("I see, thank you for telling me all about that.")
     desk.wait(0.1)
     assert desk.is_speaking
     desk.hear(desk.leg, "I can't breathe")
-    assert ticket.cancelled
+    assert future.cancelled()
     assert desk.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
 
 
 def test_an_emergency_during_a_write_leaves_staff_a_note_to_check_it(desk):
-    desk.unanswered.add("book")
+    desk.unanswered.add(BookVisit)
     desk.converse(*TO_THE_OFFER, "Yes").hear(desk.leg, "I can't breathe")
     assert [note["reason"] for note in desk.notes] == ["write_unknown", "emergency"]
     assert not any("booked" in line for line in desk.said())
@@ -196,7 +198,7 @@ def test_a_critical_result_rings_until_someone_presses_1(desk_with):
 def test_hanging_up_in_mid_request_leaves_nothing_booked(desk):
     desk.converse(*TO_THE_OFFER).leg.signal(LegSignal.CLOSED)
     desk.wait(3)
-    assert (desk.call.outcome, jobs(desk, "book")) == ("caller_hung_up", [])
+    assert (desk.call.outcome, jobs(desk, BookVisit)) == ("caller_hung_up", [])
 
 
 def test_a_misheard_name_is_spelt_and_never_bent_to_fit(desk):
@@ -213,7 +215,7 @@ def test_a_caller_who_was_cut_off_is_given_more_time(desk):
     desk.talk("that is right")
     desk.converse(*TO_THE_OFFER[-2:]).talk("Yes,")
     desk.wait(0.6)
-    assert (desk.is_speaking, jobs(desk, "book")) == (False, [])
+    assert (desk.is_speaking, jobs(desk, BookVisit)) == (False, [])
 
 
 def test_queued_news_waits_for_the_task_and_critical_news_takes_the_next_turn(desk):
@@ -305,7 +307,7 @@ def test_what_noise_is_often_heard_as_ends_no_call_and_drops_no_request(desk, sc
     asked = desk.converse(*TO_THE_OFFER[:turns]).state.asking.name
     desk.converse(scrap)
     assert (desk.leg.hung_up, desk.state.asking.name) == (False, asked)
-    assert (bool(desk.state.open), jobs(desk, "book")) == (bool(turns), [])
+    assert (bool(desk.state.open), jobs(desk, BookVisit)) == (bool(turns), [])
 
 
 @pytest.mark.parametrize("lines", [["Bye", "Goodbye"], ["Sorry, wrong number"]])

@@ -5,7 +5,9 @@ import pytest
 from clinicline.daemon.call.care_session import CareSession
 from clinicline.daemon.care.dialler import CareDialler
 from clinicline.daemon.dialogue.care_order import CareOrder
-from clinicline.daemon.runtime.ticket import Ticket
+from clinicline.daemon.runtime.futures import (
+    completed_future,
+)
 from clinicline.daemon.speech import vad
 from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.dsp.audio import FRAME, silence, tone
@@ -97,7 +99,9 @@ def test_pressing_9_over_the_opening_stops_it(practice):
 def test_the_line_asks_for_a_call_only_while_it_has_room_for_another_to_come_in(practice):
     clinic = VirtualAssistant(practice)
     asked = []
-    care_dialler = CareDialler(clinic.board, lambda job: asked.append(job) or Ticket(done=True))
+    care_dialler = CareDialler(
+        clinic.board, lambda job: asked.append(job) or completed_future(None)
+    )
     care_dialler.tick(0)
     clinic.ring(number="2025550101")
     clinic.ring(number="2025550102")

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from clinicline.daemon.dialogue.turn import JobFailed
+from clinicline.daemon.dialogue.jobs import JobFailed
 from tests.support.chat import JAMES, RUTH
 
 BOOK = "I'd like to book a visit"
