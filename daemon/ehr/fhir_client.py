@@ -1,33 +1,36 @@
-"""Requests to a FHIR server, for one piece of work and within one deadline."""
+"""A FHIR client: reads, paged searches and conditional writes, retried within one deadline."""
 
+import json
 import math
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, cast
-from urllib.parse import urlencode
+from typing import Any
+from urllib.parse import quote, urlencode
 
-import requests
-from fhirpy import SyncFHIRClient
+import httpx
 
 from clinicline.daemon.ehr.auth import Tokens
 from clinicline.daemon.ehr.resources import Resource, is_an_id, listed
-from clinicline.daemon.ehr.transport import options_for
 from clinicline.daemon.practice.interface import PracticeError
+from clinicline.daemon.runtime import http
 from clinicline.daemon.settings.ehr import EhrSettings
 
-# Each thing that we make carries its action's key under this.
+# Each resource that we create carries its idempotency key, as an identifier of this system.
 KEY_SYSTEM = "urn:clinicline:action"
-_TRIES = 4
+_MAX_ATTEMPTS = 4
 _PAUSE_S = 0.1
-_PAGE = 200
+_PAGE_SIZE = 200
 _MAX_PAGES = 100
-_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+_RETRY_STATUSES = (408, 429, 500, 502, 503, 504)
+_MAX_RETRY_AFTER_S = 3600
+# What may stand in a URL unescaped. httpx would also leave "|", which some servers reject.
+_URL_PUNCTUATION = "%/?:@!$&'()*+,;=#"
 
 
 class FhirError(PracticeError):
-    """The server has said no. Its own words may name a patient, so only their codes are kept."""
+    """The server refused. Its messages may name a patient, so only their codes are kept."""
 
     def __init__(self, status: int, outcome: object) -> None:
         issues = listed(outcome, "issue") if isinstance(outcome, dict) else []
@@ -44,30 +47,29 @@ class FhirError(PracticeError):
         return self.status in (403, 404, 405, 501) or "not-supported" in self.codes
 
 
-def _raise_for_status(reply: requests.Response, **_: object) -> None:
-    """The client library would drop the status and the headers."""
-    if reply.status_code >= 300:
-        raise requests.HTTPError(response=reply)
-
-
-def _retry_after_s(reply: requests.Response) -> float:
-    asked: str = reply.headers.get("Retry-After", "").strip()
+def _retry_after_s(response: httpx.Response) -> float:
+    asked: str = response.headers.get("Retry-After", "").strip()
     if asked.isdecimal():
         return int(asked)
     try:
         return float((parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds())
     except (ValueError, TypeError):
-        return 0.5 if reply.status_code == requests.codes.too_many else 0
+        return 0.5 if response.status_code == httpx.codes.TOO_MANY_REQUESTS else 0
 
 
-def _outcome(reply: requests.Response) -> object:
+def _outcome(response: httpx.Response) -> object:
     try:
-        return reply.json()
+        return response.json()
     except ValueError:
         return None
 
 
+def _reports_an_error(outcome: Resource) -> bool:
+    return any(issue.get("severity") in ("error", "fatal") for issue in listed(outcome, "issue"))
+
+
 def has_key(resource: Resource, key: str) -> bool:
+    """Whether the action with this idempotency key created or claimed the resource."""
     return any(
         (i.get("system"), i.get("value")) == (KEY_SYSTEM, key)
         for i in listed(resource, "identifier")
@@ -75,19 +77,22 @@ def has_key(resource: Resource, key: str) -> bool:
 
 
 class FhirServer:
-    """What every exchange shares."""
+    """What all clients of one server share: the token, and any pause that it has asked for."""
 
     def __init__(self, settings: EhrSettings) -> None:
         self.settings = settings
         self.tokens = Tokens(settings)
-        self.quiet_until = 0.0
+        self.paused_until = 0.0
 
     def exchange(self, within_s: float = math.inf) -> "FhirClient":
         return FhirClient(self, min(within_s, self.settings.timeout_s))
 
 
 class FhirClient:
-    """Every write is conditional, so any request may be sent again. Raises PracticeError."""
+    """The requests of one piece of work, such as a booking, which share one deadline.
+
+    Every write is conditional, so any request may be retried. Methods raise PracticeError.
+    """
 
     def __init__(self, server: FhirServer, within_s: float) -> None:
         self._server = server
@@ -95,66 +100,82 @@ class FhirClient:
         self._deadline = time.monotonic() + within_s
         self.may_have_written = False
 
-    def _once(self, method: str, path: str, body: Resource | None, headers: dict[str, str]) -> Any:
-        settings = self._settings
+    def _timeout_s(self) -> float:
+        """At most half of the whole, so that a request that hangs leaves time for a retry."""
+        left_s = self._deadline - time.monotonic()
+        return max(min(left_s, self._settings.timeout_s / 2), _PAUSE_S)
+
+    def _url(self, path: str) -> str:
+        """A path is relative to the base URL, except for a next-page link, which is under it."""
+        base_url = self._settings.url
+        rest = path.removeprefix(base_url) if "://" in path else f"/{path}"
+        return base_url + quote(rest, safe=_URL_PUNCTUATION)
+
+    def _attempt(
+        self, method: str, path: str, body: Resource | None, headers: dict[str, str]
+    ) -> Any:
         tokens = self._server.tokens
-        # Half, so that a request that hangs leaves time for another.
-        timeout_s = min(self._deadline - time.monotonic(), settings.timeout_s / 2)
-        options = options_for(settings, max(timeout_s, _PAUSE_S))
-        options["hooks"]["response"].append(_raise_for_status)
-        login = tokens.header(max(timeout_s, _PAUSE_S))
-        client = SyncFHIRClient(settings.url, login, headers, requests_config=options)
+        if authorization := tokens.header(self._timeout_s()):
+            headers = headers | {"Authorization": authorization.strip()}
+        # Escaped to ASCII, because a resource that we read may hold half a surrogate pair.
+        content = json.dumps(body, allow_nan=False) if body else None
         was_in_doubt = self.may_have_written
-        self.may_have_written = self.may_have_written or bool(body)
-        try:
-            return client.execute(path if "://" in path else f"{settings.url}/{path}", method, body)
-        except requests.HTTPError as error:
-            if error.response is not None and error.response.status_code < 500:
-                self.may_have_written = was_in_doubt
-            if (
-                error.response is not None
-                and error.response.status_code == requests.codes.unauthorized
-            ):
-                tokens.refused(login)
-            raise
+        if body:
+            self.may_have_written = True
+        response = http.request(
+            method,
+            self._url(path),
+            self._timeout_s(),
+            self._settings.tls_ca,
+            headers=headers,
+            content=content,
+        )
+        if 300 <= response.status_code < 500:
+            self.may_have_written = was_in_doubt
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            tokens.invalidate(authorization)
+        response.raise_for_status()
+        return response.json() if response.content else None
 
     def _send(
-        self, method: str, path: str, body: Resource | None = None, **headers: str
+        self,
+        method: str,
+        path: str,
+        body: Resource | None = None,
+        condition: dict[str, str] | None = None,
     ) -> Resource:
+        """`condition` is the header that makes a write conditional."""
         server = self._server
+        headers = {"Accept": "application/fhir+json"} | (condition or {})
+        if body:
+            headers |= {"Content-Type": "application/fhir+json", "Prefer": "return=representation"}
         why = "it has asked for a pause"
-        is_renewed = False
-        headers |= (
-            {"Content-Type": "application/fhir+json", "Prefer": "return=representation"}
-            if body
-            else {}
-        )
-        for number in range(_TRIES):
-            wait_s = max(server.quiet_until - time.monotonic(), _PAUSE_S * number)
+        has_renewed_token = False
+        for attempt in range(_MAX_ATTEMPTS):
+            wait_s = max(server.paused_until - time.monotonic(), _PAUSE_S * attempt)
             if time.monotonic() + wait_s >= self._deadline:
                 break
             time.sleep(wait_s)
             try:
-                found = self._once(method, path, body, headers)
-            except requests.HTTPError as error:
-                reply = cast("requests.Response", error.response)
-                refusal = FhirError(reply.status_code, _outcome(reply))
-                if reply.status_code == requests.codes.unauthorized and not is_renewed:
-                    is_renewed = True
-                elif reply.status_code not in _WORTH_RETRYING:
+                found = self._attempt(method, path, body, headers)
+            except httpx.HTTPStatusError as error:
+                status = error.response.status_code
+                refusal = FhirError(status, _outcome(error.response))
+                if status == httpx.codes.UNAUTHORIZED and not has_renewed_token:
+                    has_renewed_token = True
+                elif status not in _RETRY_STATUSES:
                     raise refusal from None
-                pause_s = min(_retry_after_s(reply), 3600)
-                server.quiet_until = max(server.quiet_until, time.monotonic() + pause_s)
+                pause_s = min(_retry_after_s(error.response), _MAX_RETRY_AFTER_S)
+                server.paused_until = max(server.paused_until, time.monotonic() + pause_s)
                 why = refusal.detail
-            except (OSError, ValueError) as error:
-                # The message would have the address, with its search terms.
-                why = f"it did not answer as FHIR ({type(error).__name__})"
+            except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+                why = f"it did not answer as FHIR ({http.failure_name(error)})"
             else:
                 return found if isinstance(found, dict) else {}
         raise PracticeError("down", why)
 
     def get(self, path: str) -> Resource:
-        return self._send("get", path)
+        return self._send("GET", path)
 
     def read(self, kind: str, key: str) -> Resource | None:
         if not is_an_id(key):
@@ -170,7 +191,7 @@ class FhirClient:
         return found
 
     def read_if_allowed(self, kind: str, key: str) -> Resource:
-        """For what only adds a name. Empty if it is kept from us."""
+        """Empty if it is missing or forbidden. For a resource that only supplies a name."""
         try:
             return self.read(kind, key) or {}
         except FhirError as refusal:
@@ -183,54 +204,57 @@ class FhirClient:
             return self.get(path)
         except FhirError as refusal:
             # Only a first page can say that the search is not allowed.
-            raise (PracticeError("down", refusal.detail) if number else refusal) from None
+            if number == 0:
+                raise
+            raise PracticeError("down", refusal.detail) from None
+
+    def _next_page(self, bundle: Resource) -> str:
+        """Empty after the last page."""
+        links = (link for link in listed(bundle, "link") if link.get("relation") == "next")
+        url = str(next((link.get("url") for link in links), ""))
+        base_url = self._settings.url
+        # The token is sent with the request, so it must stay on this server.
+        if "://" in url and not url.startswith((f"{base_url}/", f"{base_url}?")):
+            raise PracticeError("down", "its next page is not under ehr.base_url")
+        return url
 
     def search(self, kind: str, *terms: tuple[str, str]) -> Iterator[Resource]:
-        """Through every page. A server may ignore a term, so check what comes back."""
-        path = f"{kind}?{urlencode([*terms, ('_count', _PAGE)])}"
+        """The matches on every page. A server may ignore a term, so check what comes back."""
+        path = f"{kind}?{urlencode([*terms, ('_count', _PAGE_SIZE)])}"
         for number in range(_MAX_PAGES):
-            if (bundle := self._page(path, number)).get("resourceType") != "Bundle":
+            bundle = self._page(path, number)
+            if bundle.get("resourceType") != "Bundle":
                 raise FhirError(200, bundle)
-            for found in (
-                r for entry in listed(bundle, "entry") for r in listed(entry, "resource")
-            ):
-                if found.get("resourceType") == kind:
-                    yield found
-                elif any(i.get("severity") in ("error", "fatal") for i in listed(found, "issue")):
-                    raise FhirError(200, found)
-            links = (
-                link.get("url") for link in listed(bundle, "link") if link.get("relation") == "next"
-            )
-            if not (path := str(next(links, ""))):
+            for entry in listed(bundle, "entry"):
+                for found in listed(entry, "resource"):
+                    if found.get("resourceType") == kind:
+                        yield found
+                    elif _reports_an_error(found):
+                        raise FhirError(200, found)
+            if not (path := self._next_page(bundle)):
                 return
-            # The token goes with it.
-            if "://" in path and not path.startswith(
-                (f"{self._settings.url}/", f"{self._settings.url}?")
-            ):
-                raise PracticeError("down", "its next page is not under ehr.base_url")
         raise PracticeError("down", f"a search has more than {_MAX_PAGES} pages")
 
     def made_by(self, kind: str, key: str) -> Resource | None:
+        """The resource that the action with this idempotency key created, if there is one."""
         found = self.search(kind, ("identifier", f"{KEY_SYSTEM}|{key}"))
         return next((each for each in found if has_key(each, key)), None)
 
     def create_once(self, resource: Resource, key: str) -> Resource:
+        """A conditional create: a repeat with the same key returns the first resource."""
         marked = resource | {"identifier": [{"system": KEY_SYSTEM, "value": key}]}
         condition = {"If-None-Exist": urlencode({"identifier": f"{KEY_SYSTEM}|{key}"}, safe=":")}
-        made = self._send("post", kind := resource["resourceType"], marked, **condition)
+        kind = resource["resourceType"]
+        made = self._send("POST", kind, marked, condition)
         # A server that ignores the condition's term answers with someone else's.
         if not has_key(made, key) and not (made := self.made_by(kind, key) or {}):
             raise PracticeError("down", f"the {kind} that it took cannot be found")
         return made
 
     def update(self, resource: Resource, **changes: object) -> None:
-        """Only if nobody has changed it since it was read."""
+        """A versioned update, which fails if the resource has changed since it was read."""
         if not (version := next(iter(listed(resource, "meta")), {}).get("versionId")):
             raise FhirError(405, {"issue": [{"code": "not-supported"}]})
         changed = {name: value for name, value in (resource | changes).items() if value != []}
-        self._send(
-            "put",
-            f"{resource['resourceType']}/{resource['id']}",
-            changed,
-            **{"If-Match": f'W/"{version}"'},
-        )
+        path = f"{resource['resourceType']}/{resource['id']}"
+        self._send("PUT", path, changed, {"If-Match": f'W/"{version}"'})
