@@ -1,4 +1,4 @@
-"""What a recogniser makes of a caller's words, by seed."""
+"""Puts the errors of speech recognition into a simulated caller's typed words, by seed."""
 
 import re
 from calendar import month_name
@@ -32,7 +32,8 @@ _SOUND_ALIKES = (
 def _in_words(number: int) -> str:
     if number < len(_ONES):
         return _ONES[number]
-    return _TENS[number // 10] + f" {_ONES[number % 10]}" * bool(number % 10)
+    tens, ones = divmod(number, 10)
+    return f"{_TENS[tens]} {_ONES[ones]}" if ones else _TENS[tens]
 
 
 def _ordinal(number: int) -> str:
@@ -43,12 +44,14 @@ def _ordinal(number: int) -> str:
 def _year(year: int) -> str:
     century, rest = divmod(year, 100)
     if century == 20 and rest < 10:
-        return "two thousand" + f" {_ONES[rest]}" * bool(rest)
-    return f"{_in_words(century)} {'oh ' * (rest < 10)}{_in_words(rest)}"
+        return f"two thousand {_ONES[rest]}" if rest else "two thousand"
+    if rest < 10:
+        return f"{_in_words(century)} oh {_ONES[rest]}"
+    return f"{_in_words(century)} {_in_words(rest)}"
 
 
 class AsrErrors:
-    """With no chance, everything is heard as it was said."""
+    """Without a random generator, everything is heard as it was said."""
 
     def __init__(self, chance: Random | None) -> None:
         self._chance = chance

@@ -1,4 +1,4 @@
-"""The two parts that a configured model can play: the caller, and the judge of soft criteria."""
+"""The two roles that an LLM can take in the gate: the caller, and the judge of soft criteria."""
 
 import json
 from collections.abc import Mapping, Sequence

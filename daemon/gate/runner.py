@@ -144,7 +144,9 @@ def run_gate(
 
     def attempt(stage: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
         began = time.monotonic()
-        caller = SimulatedCaller(name, scenario, seed, mishears=stage.mishears, actor=actor)
+        caller = SimulatedCaller.of_scenario(
+            name, scenario, seed, mishears=stage.mishears, llm=actor
+        )
         try:
             _check_answers(scenario, snapshot)
             call = stage.play(scenario, caller, seed)

@@ -1,13 +1,17 @@
-"""The simulated caller. It hears what the agent says, and works offline."""
+"""The simulated caller: it decides what to say to each of the assistant's questions.
+
+It works in text, and offline. The gate, the demo, the benchmarks and the tests all use it, and
+tools/sim/spoken_caller.py speaks its lines over a phone.
+"""
 
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, time, timedelta
 from random import Random
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from pydantic import RootModel
 from rapidfuzz import fuzz
@@ -30,6 +34,7 @@ HOLDS_ON_S = 20
 _SOUNDS_RIGHT = 80
 _REFUSES_AT_MOST = 3
 _CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))? ([AP])M")
+_ANY_DAY = When(MONDAY.date() + timedelta(2))
 
 
 @dataclass(frozen=True)
@@ -38,9 +43,10 @@ class AssistantPrompt:
 
     say: str
     asking: str  # as `chat --jsonl` names it
-    subject: str  # the field that a read-back or a question is about
-    at: float
-    transcript: list[dict[str, Any]]
+    subject: str = ""  # the field that a read-back or a question is about
+    at: float = 0
+    transcript: Sequence[Mapping[str, Any]] = ()
+    events: Collection[str] = ()  # the types of the call's events so far
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,36 @@ class CallerLine:
     over_agent: bool = False
     agrees: bool | None = None  # what the caller meant, where that is known
     then_waits_s: float = 0
+    is_repeat: bool = False  # said in other words, or afresh, because the question came again
+
+
+@dataclass(frozen=True)
+class OwnAnswer:
+    """A caller's own words for one question, in place of the stock wordings."""
+
+    to: str  # a value of `asking`, or a key of callers.toml such as "yes" or "goodbye"
+    wordings: list[str]  # one is picked at random
+    # Said in turn when the question comes again. The last one is then repeated.
+    again: list[str] = field(default_factory=list)
+    if_mentioned: str = ""  # it applies only to a question that has these words
+
+
+def _roughly_has(text: str, name: str) -> bool:
+    return fuzz.partial_ratio(name.lower(), text.lower()) >= _SOUNDS_RIGHT
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What a benchmark or test can fix about a caller, beyond what a scenario file can."""
+
+    answers: Sequence[OwnAnswer] = ()  # the first that applies is given
+    otherwise: str = ""  # said in place of any stock wording
+    insists_until: str = ""  # it repeats its "opening" until the call has an event of this type
+    hears_name: Callable[[str, str], bool] = _roughly_has  # whether a read-back has the name
+
+
+# Plays a persona with a language model. None hangs up.
+LlmReply = Callable[[Persona, AssistantPrompt], str | None]
 
 
 @functools.cache
@@ -59,40 +95,80 @@ def wordings() -> dict[str, list[str]]:
 
 
 def _spoken_day(when: When) -> str:
-    is_this_week = when.day < MONDAY.date() + timedelta(7)
-    day = f"{when.day:%A}" + f", {spoken_forms.month_and_day(when.day)}," * (not is_this_week)
-    return (
-        f"{day} at {spoken_forms.clock(when.at)}" if when.at else f"{day} {when.half}".strip(" ,")
-    )
+    day = f"{when.day:%A}"
+    if when.day >= MONDAY.date() + timedelta(7):
+        day += f", {spoken_forms.month_and_day(when.day)},"
+    if when.at:
+        return f"{day} at {spoken_forms.clock(when.at)}"
+    return f"{day} {when.half}".strip(" ,")
 
 
-def _spelt(name: str) -> str:
+def spelt(name: str) -> str:
     return f"{', '.join(filter(str.isalpha, name.upper()))}."
 
 
+def _offer_suits(wanted: When, offer: str) -> bool:
+    day = spoken_forms.month_and_day(wanted.day)
+    if day not in offer or not (clock := _CLOCK.search(offer.rpartition(day)[2])):
+        return False
+    hour = int(clock[1]) % 12
+    if clock[3] == "P":
+        hour += 12
+    return wanted.holds(datetime.combine(wanted.day, time(hour, int(clock[2] or 0))))
+
+
 class SimulatedCaller:
-    """Seed 1 is heard perfectly, so that a failure in it alone points at the content."""
+    """It says its scripted `lines` first, and then gives its own answers, if it has any.
+
+    With a `persona`, it answers every other question from that person's facts, checks read-backs,
+    and refuses offers that do not suit. Without one, it hangs up when it has nothing to say.
+    """
 
     def __init__(
         self,
+        persona: Persona | None = None,
+        *,
+        lines: Sequence[ScriptedLine] = (),
+        habits: Habits = Habits(),
+        seed: int = 1,
+        chance: Random | None = None,
+        mishears: bool = False,
+        llm: LlmReply | None = None,
+    ) -> None:
+        self._persona = persona
+        self._lines = list(lines)
+        self._habits = habits
+        self._seed = seed
+        self._chance = chance or Random(seed)
+        self._asr = AsrErrors(self._chance if mishears else None)
+        self._llm = llm
+        self._asides = list(persona.aside) if persona else []
+        self._goals = list(persona.goal) if persona else []
+        self._day = persona.day if persona else None
+        self._asked: Counter[str] = Counter()
+        self._refusals = 0
+        self._given: list[OwnAnswer] = []
+        self._opening = ""
+
+    @classmethod
+    def of_scenario(
+        cls,
         name: str,
         scenario: Scenario,
         seed: int,
         *,
         mishears: bool,
-        actor: Callable[[Persona, AssistantPrompt], str | None] | None = None,
-    ) -> None:
-        self._chance = Random(f"{name} {seed}")
-        self._ear = AsrErrors(self._chance if mishears and seed > 1 else None)
-        self._lines = list(scenario.lines)
-        self._persona = scenario.caller
-        self._actor = actor
-        self._asides = list(scenario.caller.aside) if scenario.caller else []
-        self._goals = list(scenario.caller.goal) if scenario.caller else []
-        self._day = scenario.caller.day if scenario.caller else None
-        self._asked: Counter[str] = Counter()
-        self._opening = ""
-        self._seed = seed
+        llm: LlmReply | None = None,
+    ) -> Self:
+        """Seed 1 is heard perfectly, so that a failure in it alone points at the content."""
+        return cls(
+            scenario.caller,
+            lines=scenario.lines,
+            seed=seed,
+            chance=Random(f"{name} {seed}"),
+            mishears=mishears and seed > 1,
+            llm=llm,
+        )
 
     @property
     def unsaid(self) -> list[str]:
@@ -100,129 +176,151 @@ class SimulatedCaller:
         marked = (line for line in self._lines if line.emergency or line.advice)
         return [self._in_turn(line.say) for line in (*marked, *self._asides)]
 
+    def will_interrupt(self, prompt: AssistantPrompt) -> bool:
+        line = self._scripted_line(prompt)
+        return line is not None and line.over_agent
+
+    def reply(self, prompt: AssistantPrompt) -> CallerLine | None:
+        """None hangs up."""
+        if scripted := self._scripted_line(prompt):
+            if prompt.at < 60 * scripted.minute:
+                return replace(self._words("hold_on", prompt), then_waits_s=HOLDS_ON_S)
+            line = self._take(scripted)
+        else:
+            line = self._answer(prompt)
+        if not line.text:
+            return None
+        return replace(line, text=self._asr.sentence(line.text))
+
     def _in_turn(self, choices: Sequence[str]) -> str:
         """Not by chance, so that three runs try three wordings."""
         return choices[(self._seed - 1) % len(choices)]
 
-    def _due(self, prompt: AssistantPrompt) -> list[Any]:
-        asked = prompt.asking, prompt.subject
-        return self._lines or [aside for aside in self._asides if aside.when in asked]
+    def _scripted_line(self, prompt: AssistantPrompt) -> ScriptedLine | None:
+        if self._lines:
+            return self._lines[0]
+        asked = (prompt.asking, prompt.subject)
+        return next((aside for aside in self._asides if aside.when in asked), None)
 
-    def will_interrupt(self, prompt: AssistantPrompt) -> bool:
-        return any(line.over_agent for line in self._due(prompt)[:1])
-
-    def reply(self, prompt: AssistantPrompt) -> CallerLine | None:
-        """None hangs up."""
-        due = self._due(prompt)
-        if due and prompt.at < 60 * due[0].minute:
-            return CallerLine(self._words("hold_on"), then_waits_s=HOLDS_ON_S)
-        if due:
-            (self._lines or self._asides).remove(line := due[0])
-            return self._scripted(line)
-        if not self._persona:
-            return None
-        if self._actor:
-            wants = self._persona.model_copy(update={"day": self._day})
-            text = self._actor(wants, prompt)
-            return CallerLine(self._ear.sentence(text)) if text else None
-        self._asked[prompt.asking] += 1
-        text, agrees = self._answer(self._persona, prompt)
-        return CallerLine(self._ear.sentence(text), agrees=agrees) if text else None
-
-    def _scripted(self, line: ScriptedLine) -> CallerLine:
+    def _take(self, line: ScriptedLine) -> CallerLine:
         if isinstance(line, Aside):
+            self._asides.remove(line)
             self._day = line.day or self._day
-        text = self._ear.sentence(self._in_turn(line.say))
-        return CallerLine(text, line.emergency, line.advice, line.over_agent)
+        else:
+            self._lines.remove(line)
+        return CallerLine(self._in_turn(line.say), line.emergency, line.advice, line.over_agent)
 
-    def _words(self, key: str, **values: str) -> str:
-        own = self._persona.answers.get(key) if self._persona else None
-        if own and key not in get_args(Goal):
-            return self._in_turn(own)
-        return fill(self._chance.choice(wordings()[key]), **values)
+    def _answer(self, prompt: AssistantPrompt) -> CallerLine:
+        """Its text is empty if the caller has nothing to say."""
+        if own := self._own_answer(prompt.asking, prompt):
+            return own
+        if not self._persona:
+            return CallerLine(self._habits.otherwise)
+        if self._llm:
+            persona = self._persona.model_copy(update={"day": self._day})
+            return CallerLine(self._llm(persona, prompt) or "")
+        self._asked[prompt.asking] += 1
+        return self._answer_as(self._persona, prompt)
 
-    def _yes_or_no(self, agrees: bool, prompt: AssistantPrompt) -> tuple[str, bool]:
+    def _own_answer(self, key: str, prompt: AssistantPrompt) -> CallerLine | None:
+        for answer in self._habits.answers:
+            if answer.to != key or answer.if_mentioned not in prompt.say:
+                continue
+            retries = answer.again[: self._given.count(answer)]
+            self._given.append(answer)
+            if retries:
+                return CallerLine(retries[-1], is_repeat=True)
+            if len(answer.wordings) == 1:
+                return CallerLine(answer.wordings[0])
+            return CallerLine(self._chance.choice(answer.wordings))
+        return None
+
+    def _words(self, key: str, prompt: AssistantPrompt, **values: str) -> CallerLine:
+        """The caller's own wording for a key of callers.toml, or else a stock one."""
+        if own := self._own_answer(key, prompt):
+            return own
+        if self._persona and self._persona.answers.get(key) and key not in get_args(Goal):
+            return CallerLine(self._in_turn(self._persona.answers[key]))
+        if self._habits.otherwise:
+            return CallerLine(self._habits.otherwise)
+        return CallerLine(fill(self._chance.choice(wordings()[key]), **values))
+
+    def _yes_or_no(self, agrees: bool, prompt: AssistantPrompt) -> CallerLine:
         if "yes or no" in prompt.say.lower():
-            return "Yes." if agrees else "No.", agrees
-        return self._words("yes" if agrees else "no"), agrees
+            return CallerLine("Yes." if agrees else "No.", agrees=agrees, is_repeat=True)
+        return replace(self._words("yes" if agrees else "no", prompt), agrees=agrees)
 
-    def _answer(self, who: Persona, prompt: AssistantPrompt) -> tuple[str, bool | None]:
+    def _answer_as(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
         asking = prompt.asking
         if asking in ("intent", "anything_else") and asking not in who.answers:
-            return self._next_wish(who, asking), None
+            return self._next_request(who, prompt)
         if asking == "confirm" and prompt.subject not in ("wants_staff", "appointment"):
             return self._yes_or_no(self._is_read_back_right(who, prompt), prompt)
-        if (key := prompt.subject if prompt.subject in who.answers else asking) in who.answers:
-            return self._in_turn(who.answers[key]), None
+        for key in (prompt.subject, asking):
+            if key in who.answers:
+                return CallerLine(self._in_turn(who.answers[key]))
         if asking == "confirm":
             return self._yes_or_no(prompt.subject == "appointment", prompt)
         if asking == "slot":
             return self._on_offer(prompt)
         if asking in ("name", "caller_name"):
-            name = who.name if prompt.subject == "caller_name" else who.calls_for or who.name
-            return self._name(name, prompt, own=name == who.name), None
+            return self._name(who, prompt)
         if asking == "birth_date":
-            ear = self._ear if self._asked[asking] == 1 else AsrErrors(None)
-            return self._words("birth_date", born=ear.birth_date(who.born)), None
+            asr = self._asr if self._asked[asking] == 1 else AsrErrors(None)
+            return self._words("birth_date", prompt, born=asr.birth_date(who.born))
         if asking == "date":
-            return self._words("date", day=_spoken_day(self._day or _ANY_DAY)), None
+            return self._words("date", prompt, day=_spoken_day(self._day or _ANY_DAY))
         subject = "message_text" if prompt.subject == "message" else prompt.subject
         known = [key for key in (subject, asking, "unknown") if key in wordings()]
-        return self._words(known[0]), None
+        return self._words(known[0], prompt)
 
-    def _next_wish(self, who: Persona, asking: str) -> str:
-        if asking == "intent" and self._opening:
-            return self._opening
+    def _next_request(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
+        if wanted := self._habits.insists_until:
+            return self._words("goodbye" if wanted in prompt.events else "opening", prompt)
+        if prompt.asking == "intent" and self._opening:
+            return CallerLine(self._opening)
         if who.opening and not self._opening:
-            self._opening, self._goals = self._in_turn(who.opening), self._goals[1:]
+            self._opening = self._in_turn(who.opening)
+            self._goals = self._goals[1:]
         elif self._goals:
-            self._opening = self._words(self._goals.pop(0))
+            self._opening = self._words(self._goals.pop(0), prompt).text
             if who.calls_for:
-                self._opening = self._words(
-                    "for_someone", relation=who.relation, wish=self._opening
-                )
+                line = self._words("for_someone", prompt, relation=who.relation, wish=self._opening)
+                self._opening = line.text
         else:
-            return self._words("goodbye")
-        return self._opening
+            return self._words("goodbye", prompt)
+        return CallerLine(self._opening)
 
-    def _name(self, name: str, prompt: AssistantPrompt, *, own: bool) -> str:
+    def _name(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
+        name = who.name if prompt.subject == "caller_name" else who.calls_for or who.name
         given, _, family = name.rpartition(" ")
         asked = prompt.say.lower()
         if "spell the last" in asked and "first" not in asked:
-            return _spelt(family)
+            return CallerLine(spelt(family))
         if "spell" in asked:
-            return f"{f'{given}.' if 'say' in asked else _spelt(given)} {_spelt(family)}"
-        return self._words("name", name=self._ear.name(name)) if own else self._ear.name(name)
+            first = f"{given}." if "say" in asked else spelt(given)
+            return CallerLine(f"{first} {spelt(family)}")
+        if name == who.name:
+            return self._words("name", prompt, name=self._asr.name(name))
+        return CallerLine(self._asr.name(name))
 
     def _is_read_back_right(self, who: Persona, prompt: AssistantPrompt) -> bool:
-        """By ear, so a name that is spelt otherwise passes."""
-
-        def names(name: str) -> bool:
-            return fuzz.partial_ratio(name.lower(), prompt.say.lower()) >= _SOUNDS_RIGHT
-
-        patient = who.calls_for or who.name
+        """Judged by sound, so a name that is spelt otherwise passes."""
+        has_patient = self._habits.hears_name(prompt.say, who.calls_for or who.name)
         has_birth_date = spoken_forms.spoken(who.born) in prompt.say
         return {
-            "identity": has_birth_date and names(patient),
+            "identity": has_birth_date and has_patient,
             "born": has_birth_date,
-            "full_name": names(patient),
-            "caller_name": names(who.name),
+            "full_name": has_patient,
+            "caller_name": self._habits.hears_name(prompt.say, who.name),
             "date": spoken_forms.month_and_day((self._day or _ANY_DAY).day) in prompt.say,
         }.get(prompt.subject, True)
 
-    def _on_offer(self, prompt: AssistantPrompt) -> tuple[str, bool | None]:
-        if not (wanted := self._day):
+    def _on_offer(self, prompt: AssistantPrompt) -> CallerLine:
+        wanted = self._day
+        if not wanted or _offer_suits(wanted, prompt.say):
             return self._yes_or_no(True, prompt)
-        day = spoken_forms.month_and_day(wanted.day)
-        if found := day in prompt.say and _CLOCK.search(prompt.say.rpartition(day)[2]):
-            hour = int(found[1]) % 12 + 12 * (found[3] == "P")
-            moment = datetime.fromisoformat(f"{wanted.day}T{hour:02}:{found[2] or '00'}")
-            if wanted.holds(moment):
-                return self._yes_or_no(True, prompt)
-        self._asked["refusal"] += 1
-        if self._asked["refusal"] >= _REFUSES_AT_MOST:
-            return self._words("gives_up"), False
-        return self._words("other_day", day=_spoken_day(wanted)), False
-
-
-_ANY_DAY = When(MONDAY.date() + timedelta(2))
+        self._refusals += 1
+        if self._refusals >= _REFUSES_AT_MOST:
+            return replace(self._words("gives_up", prompt), agrees=False)
+        return replace(self._words("other_day", prompt, day=_spoken_day(wanted)), agrees=False)

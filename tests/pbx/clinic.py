@@ -12,8 +12,8 @@ from clinicline.dsp.audio import tone
 from clinicline.tools.admin.call_timeline import timeline
 from clinicline.tools.bench.pbx.asterisk import DESK, NURSES, ON_CALL, SERVICE
 from clinicline.tools.bench.pbx.box import DAY, NIGHT, Box
+from clinicline.tools.bench.pbx.extensions import Behaviour
 from clinicline.tools.bench.pbx.guide import Connection
-from clinicline.tools.bench.pbx.phones import Behaviour
 from tests.support.audio import power_share, speech
 from tests.support.clinic import CHEST_PAIN, happenings
 from tests.support.shares import ON_A_CALL, set_share
@@ -77,14 +77,14 @@ async def picks_up(extension, caller):
         return [call for call in extension.calls_from(caller) if call.is_up and not call.is_refused]
 
     (handset,) = await until(ringing, "a phone to ring")
-    await handset.call.answer()
+    await handset.answer()
     await until(lambda: handset.is_answered, "the answer")
     return handset
 
 
 async def presses_1_when_asked(handset):
     await until(lambda: abs(handset.last_heard).max() > 1000, "the prompt")
-    await handset.call.send_dtmf("1")
+    await handset.press("1")
 
 
 class SharingBox(Box):
@@ -96,15 +96,15 @@ class SharingBox(Box):
 
 
 class Clinic:
-    def __init__(self, asterisk, box, phones):
+    def __init__(self, asterisk, box, extensions):
         self.asterisk = asterisk
         self.box = box
-        self.phones = phones
-        self.nurses = [phones.staff[number] for number in NURSES]
+        self.extensions = extensions
+        self.nurses = [extensions.staff[number] for number in NURSES]
         self.nurse = self.nurses[0]
-        self.on_call = phones.staff[ON_CALL]
-        self.desk = phones.staff[DESK]
-        self.service = phones.staff[SERVICE]
+        self.on_call = extensions.staff[ON_CALL]
+        self.desk = extensions.staff[DESK]
+        self.service = extensions.staff[SERVICE]
         self._running = contextlib.ExitStack()
         self._is_running = False
         self._wanted = self._applied = DAY
@@ -166,7 +166,7 @@ class Clinic:
     async def call(self, saying=""):
         if self._is_running and self._wanted != self._applied:
             await self._reload()
-        caller = await self.phones.dial()
+        caller = await self.extensions.dial()
         if saying:
             self._speaking.append(asyncio.create_task(caller.say(speech(saying))))
         return caller
@@ -178,7 +178,7 @@ class Clinic:
         """A caller who has pressed 0, and the desk's end of the call."""
         self.desk.behaviour = Behaviour.ANSWERS
         caller = await self.call()
-        await caller.call.send_dtmf("0")
+        await caller.press("0")
         desk = await rings(self.desk, caller)
         await self.after(caller, "joined")
         return caller, desk
@@ -206,10 +206,10 @@ class Clinic:
         return await self.record(caller, lambda call: event in happenings(call))
 
     async def falls_idle(self):
-        await self.phones.put_down()
+        await self.extensions.hang_up_all()
         await self.finish_speaking()
         await until(lambda: "\n0 active channels" in self.asterisk.ask("core show channels"), "BYE")
-        await self.phones.put_down()
+        await self.extensions.hang_up_all()
         if self._is_running:
             await until(lambda: self.box.status()["calls"]["active"] == 0, "the line to be free")
 

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from clinicline.tools.bench.pbx.asterisk import Asterisk
-from clinicline.tools.bench.pbx.phones import clinic_phones
+from clinicline.tools.bench.pbx.extensions import clinic_extensions
 from tests.pbx.clinic import BOTH_WAYS, SET_UPS, Clinic, SharingBox
 
 
@@ -36,17 +36,17 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="session")
-async def phones(anyio_backend):
-    async with clinic_phones() as phones:
-        yield phones
+async def extensions(anyio_backend):
+    async with clinic_extensions() as extensions:
+        yield extensions
 
 
 @pytest.fixture(scope="session", params=SET_UPS, ids=str)
-def set_up(request, library, phones, tmp_path_factory):
+def set_up(request, library, extensions, tmp_path_factory):
     connection, engine = request.param
     with Asterisk(tmp_path_factory.mktemp("asterisk"), connection) as asterisk:
         box = SharingBox(tmp_path_factory.mktemp("box"), connection, engine)
-        with contextlib.closing(Clinic(asterisk, box, phones)) as clinic:
+        with contextlib.closing(Clinic(asterisk, box, extensions)) as clinic:
             yield clinic
 
 

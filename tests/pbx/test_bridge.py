@@ -2,7 +2,7 @@
 
 import pytest
 
-from clinicline.tools.bench.pbx.phones import Behaviour
+from clinicline.tools.bench.pbx.extensions import Behaviour
 from tests.pbx.clinic import ONCE, PAST_RTP_TIMEOUT_S, SET_UPS, can_talk, picks_up, rings, until
 from tests.support.audio import speech
 from tests.support.clinic import alerts, happenings, words

@@ -15,14 +15,14 @@ pytestmark = pytest.mark.anyio
 async def test_keys_by_rfc_4733_ask_for_the_desk_and_are_carried_to_it(clinic):
     caller, desk = await clinic.with_the_desk()
     await can_talk(caller, desk)
-    await caller.call.send_dtmf("5")
+    await caller.press("5")
     assert await until(lambda: desk.keys, "the key") == "5"
 
 
 async def test_keys_by_info_ask_for_the_desk_and_accept_an_emergency(clinic):
     with clinic.endpoint_with("dtmf_mode=rfc4733", "dtmf_mode=info"):
         caller = await clinic.call()
-        await caller.call.send_dtmf("0")
+        await caller.press("0")
         await until(lambda: clinic.desk.calls, "the desk to ring, sooner than for silence", 5)
         await caller.hang_up()
         caller = await clinic.emergency()
@@ -31,10 +31,10 @@ async def test_keys_by_info_ask_for_the_desk_and_accept_an_emergency(clinic):
 
 async def holds_and_comes_back(holder, held):
     await can_talk(holder, held)
-    await holder.call.hold()
+    await holder.hold()
     await hears(held, MUSIC_HZ)
     await asyncio.sleep(PAST_RTP_TIMEOUT_S)
-    await holder.call.resume()
+    await holder.resume()
     await can_talk(holder, held)
 
 
@@ -53,7 +53,7 @@ async def test_a_caller_who_holds_is_not_taken_for_a_dead_box(clinic):
 async def test_the_desk_blind_transfers_a_caller_to_a_nurse(clinic):
     caller, desk = await clinic.with_the_desk()
     await can_talk(caller, desk)
-    transfer = asyncio.create_task(desk.call.transfer(NURSES[0]))
+    transfer = asyncio.create_task(desk.blind_transfer(NURSES[0]))
     nurse = await picks_up(clinic.nurse, caller)
     await transfer
     await can_talk(caller, nurse)
@@ -65,7 +65,7 @@ async def test_the_desk_blind_transfers_a_caller_to_a_nurse(clinic):
 
 async def in_the_queue(clinic):
     caller = await clinic.call()
-    await caller.call.send_dtmf("0")
+    await caller.press("0")
     await hears(caller, MUSIC_HZ)
     return caller
 
@@ -92,6 +92,6 @@ async def test_an_urgent_symptom_in_the_desks_queue_raises_an_alert_and_rings_a_
 async def test_at_night_0_rings_the_answering_service(clinic):
     clinic.configure({}, night=True)
     caller = await clinic.call()
-    await caller.call.send_dtmf("0")
+    await caller.press("0")
     await rings(clinic.service, caller)
     assert not clinic.desk.calls

@@ -30,7 +30,7 @@ async def test_a_call_with_the_desk_leaves_room_for_an_emergency(clinic):
 @pytest.mark.set_ups(ONCE)
 async def test_the_managers_bypass_sends_calls_to_the_desk_until_it_is_ended(clinic):
     async def manager_dials(code):
-        manager = await clinic.phones.dial(code, by=MANAGER)
+        manager = await clinic.extensions.dial(code, by=MANAGER)
         await until(lambda: not manager.is_up, "the read-back")
 
     await manager_dials("*281")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from clinicline.tools.bench.pbx.phones import Behaviour
+from clinicline.tools.bench.pbx.extensions import Behaviour
 from tests.pbx.clinic import ONCE, SET_UPS, presses_1_when_asked, rings, until
 
 pytestmark = pytest.mark.anyio

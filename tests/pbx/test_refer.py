@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from clinicline.tools.bench.pbx.asterisk import NOTICE_HZ, SERVICE
-from clinicline.tools.bench.pbx.phones import Behaviour
+from clinicline.tools.bench.pbx.extensions import Behaviour
 from tests.pbx.clinic import (
     ONCE,
     PAST_RTP_TIMEOUT_S,
@@ -110,7 +110,7 @@ async def test_a_caller_whom_asterisk_takes_and_drops_leaves_a_call_back(clinic)
 async def test_a_call_referred_to_the_desk_outlives_the_boxs_leg(clinic):
     clinic.configure(REFER)
     caller = await clinic.call()
-    await caller.call.send_dtmf("0")
+    await caller.press("0")
     desk = await picks_up(clinic.desk, caller)
     call = await clinic.record(caller)
     await asyncio.sleep(PAST_RTP_TIMEOUT_S)

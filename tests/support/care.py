@@ -4,6 +4,12 @@ from datetime import UTC, date, datetime, timedelta
 
 from clinicline.daemon.care.enrolment import read_form
 from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.gate.simulated_caller import (
+    AssistantPrompt,
+    Habits,
+    OwnAnswer,
+    SimulatedCaller,
+)
 from clinicline.daemon.records.types import CallRecord
 from tests.support.chat import MONDAY, Chat
 
@@ -31,13 +37,16 @@ def verified(practice, who="james", **options):
 
 
 def answer(chat, until=None, **answers):
-    """Each question by its name: as given, as usual, or with a no."""
+    """Each question by its name: as given, as usual, or with a no. A list is said in turn."""
+    own = []
+    for asking, words in (USUAL | {name: text for name, text in answers.items() if text}).items():
+        first, *again = words if isinstance(words, list) else [words]
+        own.append(OwnAnswer(asking, [first], again))
+    patient = SimulatedCaller(habits=Habits(own, otherwise="No."))
     for _ in range(30):
         if chat.outcome or chat.asking == until:
             return chat
-        given = answers.get(chat.asking)
-        words = given.pop(0) if isinstance(given, list) else given
-        chat.say(words or USUAL.get(chat.asking, "No."))
+        chat.say(patient.reply(AssistantPrompt(chat.reply, chat.asking)).text)
     raise AssertionError(chat.everything)
 
 

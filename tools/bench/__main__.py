@@ -21,7 +21,7 @@ from clinicline.tools.cli.common import reporting
 from clinicline.tools.sim import sentences
 from clinicline.tools.sim.latency import LIMIT_MS, SETTINGS, Figures, Trial, measure
 from clinicline.tools.sim.local_daemon import NO_FLOWS, LocalDaemon
-from clinicline.tools.sim.phones import Caller, CallError, Phones, phones_at
+from clinicline.tools.sim.phone import CallError, Phone, PhoneCall, phone_at
 from clinicline.tools.sim.ports import free_port
 
 
@@ -53,11 +53,11 @@ _JOINED_WITHIN_S = 12
 
 @contextlib.asynccontextmanager
 async def with_the_desk(
-    phones: Phones, daemon: LocalDaemon, calls: int, small_talk: Sequence[Trial]
+    phone: Phone, daemon: LocalDaemon, calls: int, small_talk: Sequence[Trial]
 ) -> AsyncIterator[None]:
     """So many callers have pressed 0, and talk to the desk half of the time."""
 
-    async def talk(caller: Caller, chance: random.Random) -> None:
+    async def talk(caller: PhoneCall, chance: random.Random) -> None:
         while caller.is_up:
             await caller.say(sentence := chance.choice(small_talk).words.pcm)
             await asyncio.sleep(len(sentence) / RATE * chance.uniform(0.5, 1.5))
@@ -66,7 +66,7 @@ async def with_the_desk(
     talking = Tasks()
     try:
         for seat in range(calls):
-            callers.append(caller := await phones.call(daemon.sip, f"20255501{50 + seat}"))
+            callers.append(caller := await phone.dial(daemon.sip, f"20255501{50 + seat}"))
             await asyncio.sleep(0.5)
             await caller.press("0")
         await asyncio.sleep(_JOINED_WITHIN_S if calls else 0)
@@ -81,13 +81,13 @@ async def with_the_desk(
             await caller.hang_up()
 
 
-async def _run_waits(phones: Phones, staff: str) -> Figures:
+async def _run_waits(phone: Phone, staff: str) -> Figures:
     real = script.record(script.DOUBTFUL)
     harmless = script.record([(s, "") for s in script.EXPLAINED_AWAY])
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         with_a_short_greeting(Path(folder))
         with LocalDaemon(Path(folder), staff, SETTINGS | NO_FLOWS) as daemon:
-            figures = await measure_waits(phones, daemon, real, harmless)
+            figures = await measure_waits(phone, daemon, real, harmless)
     _report(WAITS, LatencyRun(1, 1), figures)
     return figures
 
@@ -117,10 +117,10 @@ async def _run_all(
     small_talk = script.record([(sentence, "") for sentence in script.TO_THE_DESK])
     staff = f"127.0.0.1:{free_port()}"
     click.echo("run     at once  timed  median   p90  worst  late  missed   false  to desk     MB")
-    async with phones_at(staff) as phones:
+    async with phone_at(staff) as phone:
         for name in names:
             if name == WAITS:
-                results[name] = await _run_waits(phones, staff)
+                results[name] = await _run_waits(phone, staff)
                 continue
             run = RUNS[name]
             settings = SETTINGS | {"triage.mode": run.mode}
@@ -134,8 +134,8 @@ async def _run_all(
                     daemon = LocalDaemon(Path(folder), staff, settings)
                 with daemon:
                     chosen = trials[:: run.every]
-                    async with with_the_desk(phones, daemon, run.with_desk, small_talk):
-                        results[name] = await measure(phones, daemon, run.calls, chosen, routine)
+                    async with with_the_desk(phone, daemon, run.with_desk, small_talk):
+                        results[name] = await measure(phone, daemon, run.calls, chosen, routine)
             _report(name, run, results[name])
     return results
 

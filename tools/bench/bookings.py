@@ -7,40 +7,141 @@ import re
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
 
 from clinicline.config import SHIPPED
-from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.gate.scenario import Persona, When
+from clinicline.daemon.gate.simulated_caller import (
+    CallerLine,
+    Habits,
+    OwnAnswer,
+    SimulatedCaller,
+    spelt,
+)
 from clinicline.daemon.lang.en.names import sounds_like
 from clinicline.daemon.practice.sheets import read_sheet
 from clinicline.daemon.settings.schema import load_settings
+from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
-from clinicline.dsp.audio import Pcm
+from clinicline.dsp.audio import Pcm, silence
 from clinicline.models.tts import Voice
 from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
 from clinicline.tools.bench.corpus import rows
-from clinicline.tools.sim.booking_caller import BookingCall, Record, book, hesitant
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.phone import Phone, phone_at
 from clinicline.tools.sim.ports import free_port
+from clinicline.tools.sim.spoken_caller import Exchange, SpokenCaller
+from clinicline.tools.sim.utterances import SpokenSentence, trimmed, whole_sentence
 
 _PIPER = ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high")
 _SCOTTISH = "awb"
 _LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
 _SAID_AGAIN = ("opening", "name", "birth_date", "date")
-_AGAIN = " again"
 _SLOW_MS = 1000
 _SOUNDS_RIGHT = 90
 _HESITATIONS_S = (0.3, 0.5, 0.7)
 
-Case = dict[str, Any]
+
+class BookingResult(StrEnum):
+    BOOKED = "booked"
+    INCOMPLETE = "incomplete"
+    WRONG = "WRONG"
+
+
+def _sounds_right(read_back: str, name: str) -> bool:
+    """The read-back has the recogniser's spelling, and not the record's."""
+    said = re.search(r"I have (.+)\. Born ", read_back)
+    return said is not None and sounds_like(said[1], name) >= _SOUNDS_RIGHT
+
+
+def _hesitant(speak: Callable[[str], Pcm], text: str, pause_s: float) -> SpokenSentence:
+    """A `|` in the text is a hesitation."""
+    *early, last = text.split("|")
+    parts = [np.concatenate([trimmed(speak(part)), silence(pause_s)]) for part in early]
+    return whole_sentence(np.concatenate([*parts, trimmed(speak(last))]))
+
+
+@dataclass
+class BookingCase:
+    """One caller's words and recordings, and what came of the call."""
+
+    patient_id: str
+    persona: Persona
+    wants: When
+    lines: dict[str, str]
+    repeats: dict[str, str]  # asked a second time, a person speaks afresh and does not hesitate
+    recordings: dict[tuple[str, bool], SpokenSentence] = field(default_factory=dict)
+    exchanges: list[Exchange] = field(default_factory=list)
+    record: Row | None = None
+
+    def record_lines(self, speak: Callable[[str], Pcm], pause_s: float) -> None:
+        """Ahead of the calls, so that the daemon has the processor during them."""
+        for text in self.lines.values():
+            self.recordings[text, False] = _hesitant(speak, text, pause_s)
+        for text in self.repeats.values():
+            self.recordings[text, True] = _hesitant(speak, text, 0)
+        self.recordings["No.", True] = self.recordings["No.", False]
+
+    def play(self, line: CallerLine) -> SpokenSentence:
+        return self.recordings[line.text, line.is_repeat]
+
+    def name_of(self, line: CallerLine) -> str:
+        texts = self.repeats if line.is_repeat else self.lines
+        return next((name for name, text in texts.items() if text == line.text), "no")
+
+    def caller(self) -> SimulatedCaller:
+        """It says a bare no to a wrong read-back or offer, and to any question that it lacks."""
+        lines = self.lines
+        answers = [
+            OwnAnswer("name", [lines["spelt"]], if_mentioned="spell"),
+            *(OwnAnswer(name, [lines[name]], again=[self.repeats[name]]) for name in _SAID_AGAIN),
+            *(OwnAnswer(name, [lines[name]]) for name in ("reason", "dose", "yes")),
+            OwnAnswer("goodbye", [lines["no_more"]], again=[self.repeats["no_more"]]),
+            OwnAnswer("caller_name", [lines["no"]]),
+        ]
+        habits = Habits(
+            answers, otherwise=lines["no"], insists_until="booked", hears_name=_sounds_right
+        )
+        return SimulatedCaller(self.persona, habits=habits)
+
+    @property
+    def result(self) -> BookingResult:
+        events = self.record["events"] if self.record else []
+        booked = [event for event in events if event["type"] == "booked"]
+        if not booked:
+            return BookingResult.INCOMPLETE
+        is_right_patient = len(booked) == 1 and booked[0]["patient_id"] == self.patient_id
+        if is_right_patient and self.wants.holds(datetime.fromisoformat(booked[0]["start"])):
+            return BookingResult.BOOKED
+        return BookingResult.WRONG
+
+
+def _cases(name: str) -> Iterator[BookingCase]:
+    sheet = read_sheet(SHIPPED / "demo" / "patients.csv", None, "utf-8")
+    patients = {row["patient_id"]: row for _, row in sheet.rows}
+    for row in rows(f"bookings_{name}"):
+        patient = patients[row["patient"]]
+        given = patient["given_name"]
+        family = patient["family_name"]
+        wants = When(date.fromisoformat(row["wants"]), half=row["half"] or "")
+        persona = Persona(name=f"{given} {family}", born=date.fromisoformat(patient["birth_date"]))
+        lines = {key: row[key] for key in _LINES}
+        lines["no"] = "No."
+        lines["spelt"] = f"{spelt(given)} {spelt(family)}"
+        lines["dose"] = "Just as it says on the label."
+        repeats = {key: lines[key].replace("|", "") for key in _SAID_AGAIN}
+        repeats |= {"yes": "Yes.", "no_more": "No, thank you."}
+        persona = persona.model_copy(update={"day": wants})
+        yield BookingCase(row["patient"], persona, wants, lines, repeats)
 
 
 def _flite(text: str) -> Pcm:
@@ -49,108 +150,53 @@ def _flite(text: str) -> Pcm:
         return read_recording(Path(file.name))
 
 
-def _recorded(cases: list[Case]) -> list[dict[str, Pcm]]:
+def _record_lines(cases: Sequence[BookingCase]) -> None:
     library = load_settings(None).library
     voices: list[Callable[[str], Pcm]] = [Voice(library.voice(n, fetch=True)).speak for n in _PIPER]
     voices.append(_flite)
-    recordings = []
     for number, case in enumerate(cases):
-        first, last = (
-            ", ".join(filter(str.isalpha, case[part].upper()))
-            for part in ("given_name", "family_name")
-        )
-        texts = {name: case[name] for name in _LINES}
-        texts |= {
-            "no": "No.",
-            "dose": "Just as it says on the label.",
-            "spelt": f"{first}. {last}.",
-        }
-        speak = voices[number % len(voices)]
         pause_s = _HESITATIONS_S[number % len(_HESITATIONS_S)]
-        lines = {name: hesitant(speak, text, pause_s) for name, text in texts.items()}
-        again = {f"{name}{_AGAIN}": texts[name].replace("|", "") for name in _SAID_AGAIN}
-        again |= {f"yes{_AGAIN}": "Yes.", f"no_more{_AGAIN}": "No, thank you."}
-        recordings.append(lines | {name: hesitant(speak, text, 0) for name, text in again.items()})
-    return recordings
+        case.record_lines(voices[number % len(voices)], pause_s)
 
 
-def _suits(case: Case, day: str, is_morning: bool) -> bool:
-    return day == case["wants"] and case["half"] in (None, "morning" if is_morning else "afternoon")
-
-
-def _choose(case: Case, said: set[str], record: Record) -> str:
-    """Asked a second time, a person speaks afresh and without hesitating, and says a plain yes."""
-    line = _answer(case, record)
-    heard = record["transcript"][-1]["text"]
-    is_again = line in said and (line != "yes" or "yes or no" in heard)
-    said.add(line)
-    return f"{line}{_AGAIN}" if is_again and line in (*_SAID_AGAIN, "yes", "no_more") else line
-
-
-def _answer(case: Case, record: Record) -> str:
-    """As a patient would, it says no to a read-back or an offer that is wrong."""
-    asking = record["state"]["asking"]
-    heard = record["transcript"][-1]["text"]
-    booked = any(event["type"] == "booked" for event in record["events"])
-    if asking == "confirm":
-        # By ear: the read-back has the recogniser's spelling, and not the record's.
-        said = re.search(rf"I have (.+)\. Born {case['born']}\.", heard)
-        name = f"{case['given_name']} {case['family_name']}"
-        right = said and sounds_like(said[1], name) >= _SOUNDS_RIGHT
-        return "yes" if right else "no"
-    if asking == "slot":
-        day = spoken_forms.month_and_day(date.fromisoformat(case["wants"]))
-        suits = f"{day}," in heard and _suits(case, case["wants"], bool(re.search(r"\d AM", heard)))
-        return "yes" if suits else "no"
-    if asking in ("intent", "anything_else", "triage"):
-        return "no" if asking == "triage" else "no_more" if booked else "opening"
-    return (
-        "spelt"
-        if asking == "name" and "spell" in heard
-        else asking
-        if asking in (*_LINES, "dose")
-        else "no"
-    )
-
-
-async def _seat(
-    phones: Phones,
-    daemon: LocalDaemon,
-    work: Iterator[tuple[int, Any]],
-    done: dict[int, BookingCall],
+async def _call_in_turn(
+    phone: Phone, daemon: LocalDaemon, cases: Iterator[tuple[int, BookingCase]]
 ) -> None:
     store = Store(daemon.state)
-    for index, (case, lines) in work:
+    for index, case in cases:
         number = f"20255501{index:02}"
         find = functools.partial(latest_call, store, number, datetime.now(UTC) - timedelta(1))
-        caller = await phones.call(daemon.sip, number)
-        done[index] = await book(caller, lines, functools.partial(_choose, case, {"opening"}), find)
-        done[index].record = await asyncio.to_thread(once_ended, find)
+        call = await phone.dial(daemon.sip, number)
+        case.exchanges = await SpokenCaller(case.caller(), call, find, case.play).converse()
+        case.record = await asyncio.to_thread(once_ended, find)
 
 
-async def _run(cases: list[Case], at_once: int) -> dict[int, BookingCall]:
-    work = enumerate(zip(cases, _recorded(cases), strict=True))
-    done = dict[int, BookingCall]()
+async def _run(cases: Sequence[BookingCase], at_once: int) -> None:
+    waiting = enumerate(cases)
     staff = f"127.0.0.1:{free_port()}"
     settings = {"calls.capacity": 16, "desk.loop_window_s": 0}
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         daemon = LocalDaemon(Path(folder), staff, settings)
         daemon.module = "clinicline.tools.sim.fixed_clock_daemon"
         with daemon:
-            async with phones_at(staff) as phones:
-                await asyncio.gather(*(_seat(phones, daemon, work, done) for _ in range(at_once)))
+            async with phone_at(staff) as phone:
+                await asyncio.gather(
+                    *(_call_in_turn(phone, daemon, waiting) for _ in range(at_once))
+                )
             click.echo(f"{daemon.memory_mb():.0f} MB. Mean ms: {json.dumps(daemon.stage_ms())}")
-    return done
 
 
-def _verdict(case: Case, booking: BookingCall) -> str:
-    booked = [e for e in (booking.record or {}).get("events", ()) if e["type"] == "booked"]
-    if not booked:
-        return "incomplete"
-    start = booked[0]["start"]
-    patient = booked[0]["patient_id"]
-    right = len(booked) == 1 and patient == case["patient"]
-    return "booked" if right and _suits(case, start[:10], start[11:] < "12") else "WRONG"
+def _show_faults(cases: Sequence[BookingCase]) -> None:
+    for case in cases:
+        is_long = len(case.exchanges) > len(_LINES) + 1
+        if case.record and (case.result is not BookingResult.BOOKED or is_long):
+            click.echo(timeline(case.record))
+    for index, case in enumerate(cases):
+        for turn in case.exchanges:
+            if turn.cut_off:
+                click.echo(f"  {index}, cut off: {turn.line.text}")
+            elif turn.reply_ms and turn.reply_ms > _SLOW_MS:
+                click.echo(f"  {index}, {turn.reply_ms:.0f} ms: {turn.line.text}")
 
 
 def _spread(name: str, times: list[float]) -> None:
@@ -160,6 +206,18 @@ def _spread(name: str, times: list[float]) -> None:
         click.echo(f"{name:<28}{len(times):>5}  median {median:4.0f} ms  p95 {high:4.0f} ms")
 
 
+def _report(cases: Sequence[BookingCase]) -> None:
+    results = Counter(case.result for case in cases)
+    click.echo(", ".join(f"{results[result]} {result}" for result in BookingResult))
+    turns = [(case.name_of(turn.line), turn) for case in cases for turn in case.exchanges]
+    click.echo(f"Cut off: {sum(turn.cut_off for _, turn in turns)} of {len(turns)} turns")
+    replies = [(name, turn.reply_ms) for name, turn in turns if turn.reply_ms]
+    _spread("Every reply", [ms for _, ms in replies])
+    for line in (*_LINES, "no", "spelt", "dose"):
+        _spread(f"  after {line}", [ms for name, ms in replies if name == line])
+    _spread("Greeting paused", [case.exchanges[0].barge_in_ms for case in cases if case.exchanges])
+
+
 @click.command()
 @click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
 @click.option("--at-once", default=1, help="Calls at the same time.")
@@ -167,37 +225,12 @@ def _spread(name: str, times: list[float]) -> None:
 @click.option("--show", is_flag=True, help="Print each call that did not book, and each bad turn.")
 def main(name: str, at_once: int, every: int, show: bool) -> None:
     """Needs flite, for its Scottish voice."""
-    sheet = read_sheet(SHIPPED / "demo" / "patients.csv", None, "utf-8")
-    patients = {row["patient_id"]: row for _, row in sheet.rows}
-    cases = [patients[case["patient"]] | case for case in rows(f"bookings_{name}")][::every]
-    for case in cases:
-        case["born"] = spoken_forms.spoken(
-            date.fromisoformat(patients[case["patient"]]["birth_date"])
-        )
-    done = asyncio.run(_run(cases, at_once))
-    verdicts = [_verdict(cases[index], booking) for index, booking in done.items()]
-    for booking, verdict in zip(done.values(), verdicts, strict=True):
-        if (
-            show
-            and booking.record
-            and (verdict != "booked" or len(booking.exchanges) > len(_LINES) + 1)
-        ):
-            click.echo(timeline(booking.record))
-    for index, booking in done.items() if show else ():
-        for turn in booking.exchanges:
-            if turn.cut_off or (turn.reply_ms or 0) > _SLOW_MS:
-                fault = "cut off" if turn.cut_off else f"{turn.reply_ms:.0f} ms"
-                click.echo(f"  {index}, {fault}: {cases[index].get(turn.line, turn.line)}")
-    turns = [exchange for booking in done.values() for exchange in booking.exchanges]
-    click.echo(", ".join(f"{verdicts.count(v)} {v}" for v in ("booked", "incomplete", "WRONG")))
-    click.echo(f"Cut off: {sum(turn.cut_off for turn in turns)} of {len(turns)} turns")
-    _spread("Every reply", [turn.reply_ms for turn in turns if turn.reply_ms])
-    for line in (*_LINES, "no", "spelt", "dose"):
-        _spread(
-            f"  after {line}",
-            [t.reply_ms for t in turns if t.reply_ms and t.line in (line, line + _AGAIN)],
-        )
-    _spread("Greeting paused", [b.pause_ms for b in done.values() if b.pause_ms is not None])
+    cases = list(_cases(name))[::every]
+    _record_lines(cases)
+    asyncio.run(_run(cases, at_once))
+    if show:
+        _show_faults(cases)
+    _report(cases)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,12 @@ from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
 from clinicline.daemon.care import pickup_stats
 from clinicline.daemon.care.enrolment import Form
 from clinicline.daemon.dialogue.care_order import CareOrder
+from clinicline.daemon.gate.simulated_caller import (
+    AssistantPrompt,
+    Habits,
+    OwnAnswer,
+    SimulatedCaller,
+)
 from clinicline.daemon.records.types import CallRecord
 from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.settings.snapshot import load_snapshot
@@ -79,34 +85,41 @@ class SimulatedPatient:
         }
         self.has_fallen |= fell == "yes"
 
-    def _words(self, key: str) -> str:
-        return self.chance.choice(self.wordings[key])
-
-    def reply(self, asking: str, say: str, drug: str, *, again: bool) -> str:
-        """Asked a second time, they answer plainly."""
+    def on_the_phone(self, drug: str) -> SimulatedCaller:
+        """Tells this week's truth, and plainly if asked twice. Only `drug` is ever missed."""
         truth = self.truth
-        missed = truth["missed"] if drug in say or asking == "medications_more" else "0"
-        goes_on = truth["feeling"] == self.complaint and _COMPLAINTS[self.complaint] in say
-        plain = {"medications": missed != "0", "falls": truth["falls"] == "yes", "topic": goes_on}
-        if again and asking in (*plain, "mood"):
-            return truth["mood"] if asking == "mood" else "Yes." if plain[asking] else "No."
-        keys = {
-            "feeling": f"feeling_{truth['feeling']}",
-            "topic": "still_yes" if goes_on else "still_no",
-            "medications": f"missed_{missed}",
-            "medications_more": f"days_{max(1, int(missed))}",
-            "falls": f"falls_{truth['falls']}",
-            "falls_more": "fall_story",
-            "mood": f"mood_{truth['mood']}",
-            "needs": "needs_none",
-        }
-        fixed = {
-            "is_patient": "Yes.",
-            "birth_date": f"{_BORN:%B %d, %Y}",
-            "promises": "Fine.",
-            "dose": "One tablet, once a day.",
-        }
-        return self._words(keys[asking]) if asking in keys else fixed.get(asking, "No.")
+        words = self.wordings
+        missed = int(truth["missed"])
+        answers = [
+            OwnAnswer("is_patient", ["Yes."]),
+            OwnAnswer("birth_date", [f"{_BORN:%B %d, %Y}"]),
+            OwnAnswer("feeling", words[f"feeling_{truth['feeling']}"]),
+            OwnAnswer(
+                "medications",
+                words[f"missed_{missed}"],
+                again=["Yes." if missed else "No."],
+                if_mentioned=drug,
+            ),
+            OwnAnswer("medications", words["missed_0"], again=["No."]),
+            OwnAnswer("medications_more", words[f"days_{max(1, missed)}"]),
+            OwnAnswer("dose", ["One tablet, once a day."]),
+            OwnAnswer(
+                "falls",
+                words[f"falls_{truth['falls']}"],
+                again=["Yes." if truth["falls"] == "yes" else "No."],
+            ),
+            OwnAnswer("falls_more", words["fall_story"]),
+            OwnAnswer("mood", words[f"mood_{truth['mood']}"], again=[truth["mood"]]),
+            OwnAnswer("promises", ["Fine."]),
+            OwnAnswer("needs", words["needs_none"]),
+        ]
+        if truth["feeling"] == self.complaint:
+            complaint = _COMPLAINTS[self.complaint]
+            answers.append(
+                OwnAnswer("topic", words["still_yes"], again=["Yes."], if_mentioned=complaint)
+            )
+        answers.append(OwnAnswer("topic", words["still_no"], again=["No."]))
+        return SimulatedCaller(habits=Habits(answers, otherwise="No."), chance=self.chance)
 
 
 class Simulation:
@@ -183,6 +196,7 @@ class Simulation:
             )
             return
         person.begin_a_week()
+        caller = person.on_the_phone(errand.patient.medications[0].name)
         call = self._text_calls.call(self._job_runner, now).place(errand)
         line = call.greet()
         before = None
@@ -191,16 +205,14 @@ class Simulation:
                 break
             agenda = call.state.placed and call.state.placed.agenda
             asked = (line["asking"], agenda[0] if agenda else None)
-            self.asked[again := asked == before] += 1
-            before = before if line["asking"] == "triage" else asked
-            line = call.hear(
-                person.reply(
-                    line["asking"],
-                    agenda[0].text if agenda else "",
-                    errand.patient.medications[0].name,
-                    again=again,
-                )
-            )
+            self.asked[asked == before] += 1
+            if line["asking"] != "triage":
+                before = asked
+            # The question as first put, which names its drug or topic.
+            question = agenda[0].text if agenda else ""
+            if not (answer := caller.reply(AssistantPrompt(question, line["asking"]))):
+                break
+            line = call.hear(answer.text)
         call.hang_up()
         person.check_ins += 1
         self.results[str(call.state.outcome)] += 1

@@ -28,16 +28,16 @@ from clinicline.tools.sim import sentences
 from clinicline.tools.sim.latency import SETTINGS, Figures, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.office.office import TASKS, SimulatedOffice, generate, moved
-from clinicline.tools.sim.office.phone import (
-    ERRAND,
-    FarPhones,
-    far_phones_at,
-    once_called,
-    queue_call,
-)
 from clinicline.tools.sim.office.report import OfficeReport
 from clinicline.tools.sim.office.sounds import Studio
-from clinicline.tools.sim.phones import phones_at
+from clinicline.tools.sim.office.switchboard import (
+    ERRAND,
+    Switchboard,
+    once_called,
+    queue_call,
+    switchboard_at,
+)
+from clinicline.tools.sim.phone import phone_at
 from clinicline.tools.sim.ports import free_port
 
 _VOICES = ("en_US-ljspeech-medium", "en_US-john-medium")
@@ -72,15 +72,15 @@ class PlacedCall:
 @dataclass
 class OutboundBench:
     daemon: LocalDaemon
-    phones: FarPhones
+    switchboard: Switchboard
     transcripts: Path | None
     placed: Counter[int] = field(default_factory=Counter)
 
     async def place(self, office: SimulatedOffice, task: str) -> PlacedCall:
-        store = self.phones.store
-        dial_id = queue_call(self.phones, self.daemon, office, task, office.seed % 100)
+        store = self.switchboard.store
+        dial_id = queue_call(self.switchboard, self.daemon, office, task, office.seed % 100)
         result = await once_called(store, dial_id, _LONGEST_S)
-        far = self.phones.calls.get(dial_id)
+        far = self.switchboard.calls.get(dial_id)
         self.placed[office.seed] += 1
         if self.transcripts and (call := store.call(result["calls"][0]["id"])):
             name = f"{office.seed}-{self.placed[office.seed]}.txt"
@@ -189,8 +189,8 @@ def seeds(first: int, count: int, again: int, at_once: int, transcripts: Path | 
     studio.prepare(slow, ERRAND)
 
     async def run(daemon: LocalDaemon, store: Store) -> None:
-        async with far_phones_at(f"127.0.0.1:{free_port()}", store, studio) as phones:
-            bench = OutboundBench(daemon, phones, transcripts)
+        async with switchboard_at(f"127.0.0.1:{free_port()}", store, studio) as switchboard:
+            bench = OutboundBench(daemon, switchboard, transcripts)
             held = asyncio.create_task(bench.place(slow, _task(slow.seed)))
             await asyncio.sleep(2)
             _report(calls := await bench.place_all(offices))
@@ -224,8 +224,8 @@ def _emergencies(folder: Path, sip: str) -> Figures:
     trials = script.record(sentences.EMERGENCIES)[::2]
 
     async def run() -> Figures:
-        async with phones_at(f"127.0.0.1:{free_port()}") as phones:
-            return await measure(phones, daemon, 1, trials, [])
+        async with phone_at(f"127.0.0.1:{free_port()}") as phone:
+            return await measure(phone, daemon, 1, trials, [])
 
     return asyncio.run(run())
 
@@ -249,9 +249,9 @@ def holds(latency: bool) -> None:
     async def run(daemon: LocalDaemon, store: Store) -> None:
         if latency:
             await _time_emergencies("with no call on hold", daemon)
-        async with far_phones_at(f"127.0.0.1:{free_port()}", store, studio) as phones:
+        async with switchboard_at(f"127.0.0.1:{free_port()}", store, studio) as switchboard:
             for office in offices:
-                queue_call(phones, daemon, office, _task(office.seed), office.seed % 100)
+                queue_call(switchboard, daemon, office, _task(office.seed), office.seed % 100)
             await asyncio.sleep(210)
             cpu_s = _cpu_s(daemon)
             began = time.monotonic()

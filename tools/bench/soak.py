@@ -18,7 +18,7 @@ from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.phone import Phone, phone_at
 from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.utterances import utterance
 
@@ -74,20 +74,20 @@ def _use(daemon: LocalDaemon) -> Use:
 
 
 class Soak:
-    def __init__(self, phones: Phones, daemon: LocalDaemon, said: dict[str, Pcm]) -> None:
+    def __init__(self, phone: Phone, daemon: LocalDaemon, said: dict[str, Pcm]) -> None:
         self.call_seconds = 0.0
         self.long_call_lasted = False
-        self._phones = phones
+        self._phone = phone
         self._daemon = daemon
         self._said = said
 
     async def _seat(self, numbers: Iterator[int]) -> None:
         for number in numbers:
             began = time.monotonic()
-            caller = await self._phones.call(self._daemon.sip, f"20255501{10 + number % 40}")
+            caller = await self._phone.dial(self._daemon.sip, f"20255501{10 + number % 40}")
             await asyncio.sleep(0.3)
             await caller.say(self._said[_SHORT[number % len(_SHORT)]])
-            if await caller.wait_for_handover(3) and caller.is_up:
+            if await caller.listen(3) and caller.is_up:
                 await caller.follow_refer()
             await caller.hang_up()
             self.call_seconds += time.monotonic() - began
@@ -99,18 +99,18 @@ class Soak:
         await asyncio.gather(*(self._seat(shared) for _ in range(_SEATS)))
 
     async def long_call(self, minutes: float) -> None:
-        caller = await self._phones.call(self._daemon.sip, "2025550101")
+        caller = await self._phone.dial(self._daemon.sip, "2025550101")
         began = time.monotonic()
         ends = began + 60 * minutes
         turns = 0
         for words in itertools.cycle(_LONG):
-            if time.monotonic() > ends or caller.handover or not caller.is_up:
+            if time.monotonic() > ends or not caller.is_with_assistant:
                 break
             await caller.say(self._said[words])
             await asyncio.sleep(3)
-            await caller.wait_for_handover(0.1)
-            while time.monotonic() < min(ends, caller.last_sound_at + 1.5) and not caller.handover:
-                await caller.wait_for_handover(0.2)
+            await caller.listen(0.1)
+            while time.monotonic() < min(ends, caller.last_sound_at + 1.5) and not caller.transfer:
+                await caller.listen(0.2)
             turns += 1
         self.long_call_lasted = time.monotonic() > ends
         await caller.hang_up()
@@ -129,8 +129,8 @@ async def _soak(folder: Path, calls: int, minutes: float) -> dict[str, bool]:
     speak = Voice(settings.library.voice(settings.tts.voice)).speak
     said = {words: utterance(speak, words, "").pcm for words in (*_SHORT, *_LONG)}
     with LocalDaemon(folder, staff, _SETTINGS) as daemon:
-        async with phones_at(staff) as phones:
-            soak = Soak(phones, daemon, said)
+        async with phone_at(staff) as phone:
+            soak = Soak(phone, daemon, said)
             cpu = "line_process_cpu_seconds_total"
             cpu_s = _metric(daemon, cpu)
             await soak.short_calls(range(calls // 10))

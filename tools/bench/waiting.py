@@ -9,7 +9,7 @@ from clinicline.dsp.audio import Pcm
 from clinicline.tools.admin.config_folder import write_config_folder
 from clinicline.tools.sim.latency import Figures, Trial
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Caller, Phones
+from clinicline.tools.sim.phone import Phone, PhoneCall
 
 _GREETING_S = 1.4
 _LISTENS_S = 1.2
@@ -22,31 +22,31 @@ def with_a_short_greeting(folder: Path) -> None:
     phrases.write_text(re.sub("(?m)^greeting = .*", 'greeting = "Hello."', phrases.read_text()))
 
 
-async def _say(phones: Phones, daemon: LocalDaemon, pcm: Pcm, mark: int) -> tuple[Caller, float]:
-    caller = await phones.call(daemon.sip, "2025550101")
-    await caller.wait_for_handover(_GREETING_S)
-    caller.spoken_to_at = None
+async def _say(phone: Phone, daemon: LocalDaemon, pcm: Pcm, mark: int) -> tuple[PhoneCall, float]:
+    caller = await phone.dial(daemon.sip, "2025550101")
+    await caller.listen(_GREETING_S)
+    caller.first_sound_at = None
     marked_at = await caller.say(pcm, mark)
-    await caller.wait_for_handover(_LISTENS_S)
+    await caller.listen(_LISTENS_S)
     await caller.hang_up()
     await asyncio.sleep(0.2)
     return caller, marked_at
 
 
 async def measure_waits(
-    phones: Phones, daemon: LocalDaemon, real: Sequence[Trial], harmless: Sequence[Trial]
+    phone: Phone, daemon: LocalDaemon, real: Sequence[Trial], harmless: Sequence[Trial]
 ) -> Figures:
     waits = Figures(routine_sentences=len(harmless))
     for trial in real:
-        caller, decided_at = await _say(phones, daemon, trial.words.pcm, trial.words.decided_at)
-        reactions = [caller.spoken_to_at, caller.handover.at if caller.handover else None]
+        caller, decided_at = await _say(phone, daemon, trial.words.pcm, trial.words.decided_at)
+        reactions = [caller.first_sound_at, caller.transfer.at if caller.transfer else None]
         if reacted_at := min(filter(None, reactions), default=None):
             waits.latencies_ms[trial.name] = (reacted_at - decided_at) * 1000
         else:
             waits.missed.append(trial.name)
     for trial in harmless:
-        caller, _ = await _say(phones, daemon, trial.words.pcm, 0)
-        if caller.handover or caller.spoken_to_at:
-            user = caller.handover.target[4:].partition("@")[0] if caller.handover else ""
+        caller, _ = await _say(phone, daemon, trial.words.pcm, 0)
+        if caller.transfer or caller.first_sound_at:
+            user = caller.transfer.target[4:].partition("@")[0] if caller.transfer else ""
             waits.false_alarms.append(f"{f'sent to {user}' if user else 'asked'}  {trial.name}")
     return waits

@@ -55,7 +55,7 @@ def demo(serve: bool, outbound: bool) -> None:
     """
     from clinicline.models.tts import Voice
     from clinicline.tools.demo.inbound import run_demo
-    from clinicline.tools.sim.phones import CallError
+    from clinicline.tools.sim.phone import CallError
 
     with reporting(StartError, CallError):
         settings = load_settings(None)
@@ -78,20 +78,20 @@ def demo(serve: bool, outbound: bool) -> None:
 async def _place_call(
     listen: str, number: str, pcm: "Pcm", wait_s: float, find: Callable[[], Any]
 ) -> None:
-    from clinicline.tools.sim.phones import phones_at
+    from clinicline.tools.sim.phone import phone_at
 
     host, port = split_address(listen)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     host = f"[{host}]" if ":" in host else host
-    async with phones_at(f"{host}:0") as phones:
-        caller = await phones.call(f"{host}:{port}", number)
+    async with phone_at(f"{host}:0") as phone:
+        caller = await phone.dial(f"{host}:{port}", number)
         await asyncio.sleep(wait_s)
         began = await caller.say(pcm)
         deadline = time.monotonic() + _WAITS_S
         while caller.is_up and time.monotonic() < deadline:
-            if handover := await caller.wait_for_handover(0.5):
-                after_s = handover.at - began
-                click.echo(f"REFER to {handover.target}, {after_s:.2f} s after the audio began.")
+            if transfer := await caller.listen(0.5):
+                after_s = transfer.at - began
+                click.echo(f"REFER to {transfer.target}, {after_s:.2f} s after the audio began.")
                 break
             if any(event["type"] == "dial" for event in (find() or {}).get("events", ())):
                 break
@@ -125,7 +125,7 @@ def call(file: Path | None, say: str | None, wait: float) -> None:
     from clinicline.models.tts import Voice
     from clinicline.tools.admin.audio_import import RecordingError, read_recording
     from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
-    from clinicline.tools.sim.phones import CallError
+    from clinicline.tools.sim.phone import CallError
 
     with reporting(RecordingError):
         settings = load_settings(config_folder())

@@ -17,6 +17,13 @@ from clinicline.config import SHIPPED
 from clinicline.daemon.back_office.text_calls import TextCalls
 from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.call.text_session import TextSession
+from clinicline.daemon.gate.scenario import ScriptedLine
+from clinicline.daemon.gate.simulated_caller import (
+    AssistantPrompt,
+    Habits,
+    OwnAnswer,
+    SimulatedCaller,
+)
 from clinicline.daemon.runtime.child import StartError
 from clinicline.daemon.settings.secrets import make_recording_key
 from clinicline.daemon.settings.snapshot import load_snapshot
@@ -34,13 +41,16 @@ _MAX_TURNS = 12
 
 def _play_out(call: TextSession, sample: dict[str, Any], speak: Callable[[str], Pcm]) -> None:
     call.state.caller_id = sample["from"]
-    lines = list(sample["lines"])
+    caller = SimulatedCaller(
+        lines=[ScriptedLine.model_validate(text) for text in sample["lines"]],
+        habits=Habits([OwnAnswer(asking, [text]) for asking, text in sample["answers"].items()]),
+    )
     reply = call.greet()
     for _ in range(_MAX_TURNS):
-        if not (text := lines.pop(0) if lines else sample["answers"].get(reply["asking"])):
+        if not (line := caller.reply(AssistantPrompt(reply["say"], reply["asking"]))):
             break
         call.wait(len(speak(reply["say"])) / RATE + _PAUSE_S)
-        reply = call.hear(text, len(speak(text)) / RATE + _PAUSE_S)
+        reply = call.hear(line.text, len(speak(line.text)) / RATE + _PAUSE_S)
     call.hang_up()
 
 
@@ -55,16 +65,18 @@ def _recording(call: TextSession, speak: Callable[[str], Pcm]) -> bytes:
 
 
 def add_sample_calls(folder: Path, voice: Voice) -> None:
-    """They are typed through the real desk and listeners, and voiced so that evidence can play."""
+    """They are typed to the real assistant, and then voiced so that their evidence can play."""
     make_recording_key(folder)
     snapshot = load_snapshot(folder)
     speak = functools.cache(voice.speak)
-    (state := folder / "state").mkdir(mode=0o700, exist_ok=True)
+    state = folder / "state"
+    state.mkdir(mode=0o700, exist_ok=True)
     text_calls = TextCalls(snapshot)
     writer = AudioWriter(state, snapshot.settings.calls.recording_key)
     with contextlib.closing(Store(state)) as store, contextlib.closing(writer):
         for row in (SHIPPED / "demo" / "sample_calls.jsonl").read_text().splitlines():
-            _play_out(call := text_calls.call(store.engine, None), json.loads(row), speak)
+            call = text_calls.call(store.engine, None)
+            _play_out(call, json.loads(row), speak)
             writer.put(call.state.call_id, _recording(call, speak))
             writer.put(call.state.call_id, b"")
     text_calls.listener_pool.close()
@@ -97,13 +109,15 @@ def serve_demo(voice: Voice, show: Callable[[str], None]) -> None:
         tempfile.TemporaryDirectory(prefix="clinicline-demo-") as name,
         _printing_webhook(show) as outside,
     ):
-        write_config_folder(folder := Path(name), demo=True)
+        folder = Path(name)
+        write_config_folder(folder, demo=True)
         add_sample_calls(folder, voice)
         settings = {"calls.record": True, "triage.mode": "bridge"}
         settings |= {f"{to}.webhook_url": f"{outside}/{to}" for to in ("notices", "pharmacy")}
         with LocalDaemon(folder, f"127.0.0.1:{free_port()}", settings) as daemon:
             with contextlib.closing(Store(daemon.state)) as store:
-                (accounts := Accounts(store.engine)).add("demo", "nurse", None)
+                accounts = Accounts(store.engine)
+                accounts.add("demo", "nurse", None)
                 link = accounts.issue("demo", "link")
             show(f"\nLog in once at: http://{daemon.http}/login/{link}")
             show(f"Console: http://{daemon.http}/  Phone line: sip:clinic@{daemon.sip}")

@@ -7,28 +7,35 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from clinicline.daemon.gate.scenario import Persona
+from clinicline.daemon.gate.simulated_caller import SimulatedCaller
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
 from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
-from clinicline.tools.sim.booking_caller import Record, book
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Phones, phones_at
+from clinicline.tools.sim.phone import Phone, phone_at
 from clinicline.tools.sim.ports import free_port
-from clinicline.tools.sim.utterances import SpokenSentence, trimmed, utterance
+from clinicline.tools.sim.spoken_caller import SpokenCaller
+from clinicline.tools.sim.utterances import SpokenSentence, trimmed, utterance, whole_sentence
 
-_BOOKING = {
-    "opening": "Hello, I would like to book a check-up, please.",
-    "name": "My name is Ruth Alvarez.",
-    "birth_date": "March fourteenth, nineteen forty eight.",
-    "reason": "It is for my yearly check-up.",
-    "date": "Next Tuesday morning, please.",
-    "confirm": "Yes, that is right.",
-    "slot": "Yes, please book that.",
-    "anything_else": "No, that is all, thank you.",
-    "no": "No.",
-}
-_READ_BACK = "Born March 14th, 1948"
+_PATIENT = Persona.model_validate(
+    {
+        "name": "Ruth Alvarez",
+        "born": "1948-03-14",
+        "opening": "Hello, I would like to book a check-up, please.",
+        "answers": {
+            "name": "My name is Ruth Alvarez.",
+            "birth_date": "March fourteenth, nineteen forty eight.",
+            "yes": "Yes, that is right.",
+            "no": "No.",
+            "reason": "It is for my yearly check-up.",
+            "date": "Next Tuesday morning, please.",
+            "slot": "Yes, please book that.",
+            "goodbye": "No, that is all, thank you.",
+        },
+    }
+)
 _EMERGENCY = (
     "I have had this heavy pressure in my chest",
     "since this morning, and I was wondering if I could get an appointment next week.",
@@ -36,7 +43,7 @@ _EMERGENCY = (
 
 
 async def _ring(
-    phones: Phones,
+    phone: Phone,
     daemon: LocalDaemon,
     number: str,
     words: SpokenSentence,
@@ -45,36 +52,40 @@ async def _ring(
 ) -> tuple[str, float] | None:
     """The REFER's target, and how long after the deciding words it came."""
     since = datetime.now(UTC)
-    caller = await phones.call(daemon.sip, number)
+    caller = await phone.dial(daemon.sip, number)
     await asyncio.sleep(waits_s)
     decided_at = await caller.say(words.pcm, words.decided_at)
-    if handover := await caller.wait_for_handover(25):
+    if transfer := await caller.listen(25):
         await caller.follow_refer()
     await caller.hang_up()
     find = functools.partial(latest_call, Store(daemon.state), number, since)
     if call := await asyncio.to_thread(once_ended, find):
         show(timeline(call))
-    return (handover.target, handover.at - decided_at) if handover else None
-
-
-def _answer(record: Record) -> str:
-    asking: str = record["state"]["asking"]
-    is_misheard = asking == "confirm" and _READ_BACK not in record["transcript"][-1]["text"]
-    return (
-        "no" if is_misheard or asking == "triage" else asking if asking in _BOOKING else "opening"
-    )
+    return (transfer.target, transfer.at - decided_at) if transfer else None
 
 
 async def _book(
-    phones: Phones, daemon: LocalDaemon, voice: Voice, show: Callable[[str], None]
+    phone: Phone, daemon: LocalDaemon, voice: Voice, show: Callable[[str], None]
 ) -> bool:
-    lines = {name: trimmed(voice.speak(text, steady=True)) for name, text in _BOOKING.items()}
+    @functools.cache
+    def recording(text: str) -> SpokenSentence:
+        return whole_sentence(trimmed(voice.speak(text, steady=True)))
+
+    # Recorded ahead, so that the daemon has the processor during the call.
+    for texts in (_PATIENT.opening, *_PATIENT.answers.values()):
+        recording(texts[0])
     find = functools.partial(latest_call, Store(daemon.state), "2025550101", datetime.now(UTC))
-    booking = await book(await phones.call(daemon.sip, "2025550101"), lines, _answer, find)
+    caller = SpokenCaller(
+        SimulatedCaller(_PATIENT),
+        await phone.dial(daemon.sip, "2025550101"),
+        find,
+        lambda line: recording(line.text),
+    )
+    exchanges = await caller.converse()
     if not (call := await asyncio.to_thread(once_ended, find)):
         return False
     show(timeline(call))
-    waits = ", ".join(f"{turn.reply_ms:.0f}" for turn in booking.exchanges if turn.reply_ms)
+    waits = ", ".join(f"{turn.reply_ms:.0f}" for turn in exchanges if turn.reply_ms)
     show(f"\nFrom the caller's last sound to each reply's first, in ms: {waits}.")
     return any(event["type"] == "booked" for event in call["events"])
 
@@ -83,11 +94,11 @@ async def _calls(
     daemon: LocalDaemon, staff: str, voice: Voice, show: Callable[[str], None]
 ) -> bool:
     emergency = utterance(functools.partial(voice.speak, steady=True), *_EMERGENCY)
-    async with phones_at(staff) as phones:
+    async with phone_at(staff) as phone:
         show("\nA patient books a visit, which takes about a minute...\n")
-        booked = await _book(phones, daemon, voice, show)
+        booked = await _book(phone, daemon, voice, show)
         show(f'\nThe next caller says:\n"{" ".join(_EMERGENCY)}"\n')
-        to_nurse = await _ring(phones, daemon, "2025550102", emergency, 1, show)
+        to_nurse = await _ring(phone, daemon, "2025550102", emergency, 1, show)
     if not (booked and to_nurse and "nurse@" in to_nurse[0]):
         return False
     target, delay_s = to_nurse

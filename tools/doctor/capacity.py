@@ -14,7 +14,7 @@ from clinicline.tools.doctor.check import Check
 from clinicline.tools.sim import sentences
 from clinicline.tools.sim.latency import SETTINGS, Trial, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import CallError, phones_at
+from clinicline.tools.sim.phone import CallError, phone_at
 from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.utterances import utterance
 
@@ -46,10 +46,10 @@ async def _search(settings: Settings, folder: Path) -> tuple[int, bool]:
     chosen = {f"{name}.{key}": value for name, keys in own.items() for key, value in keys.items()}
     staff = f"127.0.0.1:{free_port()}"
     with LocalDaemon(folder, staff, SETTINGS | chosen) as daemon:
-        async with phones_at(staff) as phones:
+        async with phone_at(staff) as phone:
 
             async def bad(calls: int) -> int:
-                figures = await measure(phones, daemon, calls, trials, routine)
+                figures = await measure(phone, daemon, calls, trials, routine)
                 times = figures.latencies_ms.values()
                 count = len(figures.missed) + sum(ms >= BUDGET_MS for ms in times)
                 tally = f"{calls} at once: {count} of {len(trials)} late or missed"

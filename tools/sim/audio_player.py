@@ -18,31 +18,29 @@ from clinicline.daemon.gate.evidence import Evidence
 from clinicline.daemon.gate.fixtures import Fixtures
 from clinicline.daemon.gate.runner import Candidate
 from clinicline.daemon.gate.scenario import Scenario
-from clinicline.daemon.gate.simulated_caller import AssistantPrompt, CallerLine, SimulatedCaller
+from clinicline.daemon.gate.simulated_caller import CallerLine, SimulatedCaller
 from clinicline.daemon.gate.text_player import Notes, OutOfBounds, ScenarioPlayer
 from clinicline.daemon.runtime.files import write_whole
 from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.settings.versions.content import SETTINGS_FILE
-from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import RATE
 from clinicline.models.tts import Voice
 from clinicline.tools.admin.call_timeline import latest_call, once_ended
-from clinicline.tools.sim import phones as sip
 from clinicline.tools.sim.bad_line import LEAD_S, over_a_bad_line
 from clinicline.tools.sim.fixed_clock_daemon import CLOCK
 from clinicline.tools.sim.local_daemon import LocalDaemon
+from clinicline.tools.sim.phone import CallError, Phone, phone_at
 from clinicline.tools.sim.ports import free_port
-from clinicline.tools.sim.utterances import trimmed
+from clinicline.tools.sim.spoken_caller import SpokenCaller, TurnTaking
+from clinicline.tools.sim.utterances import SpokenSentence, trimmed, whole_sentence
 
 VOICES = ("en_US-john-medium", "en_US-kristin-medium", "en_US-ljspeech-medium")
 _LONGEST_CALL_S = 900
-_LONGEST_REPLY_S = 60
-_AGENT_DONE_S = 0.7
-_BREAKS_IN_AFTER_S = 1
+_PAUSE_S = 0.7
 _POLL_S = 0.1
-_SETTLES_S = 10
+_LISTENERS_S = 10
 _NOISE_BELOW_DB = 25
 _LOST = 0.01  # an ordinary mobile call
 
@@ -55,88 +53,25 @@ def _write_folder(candidate: Candidate, folder: Path) -> None:
     settings = candidate.settings
     keys = json.loads(candidate.content.files[SETTINGS_FILE])
     keys["desk"] |= {"answers_after_hours": settings.desk.answers_after_hours, "loop_window_s": 0}
-    for name in ("asr", "tts", "models"):
-        keys[name] = getattr(settings, name).model_dump(mode="json", exclude_none=True)
+    keys |= settings.model_dump(mode="json", include={"asr", "tts", "models"}, exclude_none=True)
     keys["outbound"] = {"call_back": settings.outbound.call_back}
     keys["triage"] = {"mode": "refer"}
     (folder / FILE_NAME).write_text(tomlkit.dumps(keys), "utf-8")
 
 
-class _PlayedCall:
-    def __init__(
-        self, phone: sip.Caller, find: Callable[[], Row | None], voice: Voice, seed: int
-    ) -> None:
-        self._phone = phone
-        self._find = find
-        self._voice = voice
-        self._seed = seed
-        self._answered_after = -1.0
-        self._turns = itertools.count()
+def _speaker(voice: Voice, seed: int) -> Callable[[CallerLine], SpokenSentence]:
+    """Seed 1 has a clean line, and the others have noise and lost packets."""
+    turns = itertools.count()
 
-    @property
-    def _goes_on(self) -> bool:
-        return self._phone.is_up and not self._phone.handover
+    def speak(line: CallerLine) -> SpokenSentence:
+        pcm = trimmed(voice.speak(line.text, steady=True))
+        if seed == 1:
+            return whole_sentence(pcm)
+        noisy = over_a_bad_line(pcm, 1000 * seed + next(turns), 0.2, _NOISE_BELOW_DB, _LOST)
+        lead = round(LEAD_S * RATE)
+        return SpokenSentence(noisy, decided_at=lead + len(pcm), starts_at=lead)
 
-    async def _next_prompt(self) -> tuple[AssistantPrompt, datetime] | None:
-        """As soon as the agent has begun its reply. With when the call began."""
-        deadline = time.monotonic() + _LONGEST_REPLY_S
-        while self._goes_on:
-            if time.monotonic() > deadline:
-                raise OutOfBounds(f"The agent did not reply in {_LONGEST_REPLY_S} s.")
-            await self._phone.wait_for_handover(_POLL_S)
-            call = await asyncio.to_thread(self._find) or {"transcript": []}
-            new = [line for line in call["transcript"] if line["at"] > self._answered_after]
-            if new and new[-1]["speaker"] == "agent":
-                began = datetime.fromisoformat(call["started_at"])
-                state = call["state"]
-                safety = [e["type"] for e in call["events"] if e["type"] in ("clarify", "answer")]
-                asking = state["asking"]
-                subject = state["asking_about"]
-                if safety[-1:] == ["clarify"]:
-                    asking = subject = "triage"
-                replies = itertools.takewhile(lambda line: line["speaker"] == "agent", new[::-1])
-                say = " ".join(line["text"] for line in list(replies)[::-1])
-                return AssistantPrompt(
-                    say, asking, subject, _since(began), call["transcript"]
-                ), began
-        return None
-
-    async def _wait_for_quiet(self) -> None:
-        began = time.monotonic()
-        while self._goes_on and (now := time.monotonic()) < began + _LONGEST_REPLY_S:
-            if now - max(began, self._phone.last_sound_at) > _AGENT_DONE_S:
-                return
-            await self._phone.wait_for_handover(_POLL_S)
-
-    async def _say(self, speech: CallerLine, began: datetime, notes: Notes) -> None:
-        pcm = trimmed(await asyncio.to_thread(self._voice.speak, speech.text, steady=True))
-        lead_s = LEAD_S * (self._seed > 1)
-        lasts_s = len(pcm) / RATE
-        noise = 1000 * self._seed + next(self._turns)
-        sent = over_a_bad_line(pcm, noise, 0.2, _NOISE_BELOW_DB, _LOST) if self._seed > 1 else pcm
-        starts_at = _since(began) + lead_s
-        self._answered_after = starts_at + lasts_s - 0.2
-        notes.said(speech, starts_at, starts_at + lasts_s)
-        await self._phone.say(sent)
-        await self._phone.wait_for_handover(speech.then_waits_s)
-
-    async def converse(self, notes: Notes) -> None:
-        # Every third seed talks over the greeting.
-        is_impatient = self._seed % 3 == 0
-        while found := await self._next_prompt():
-            if is_impatient or notes.caller.will_interrupt(found[0]):
-                await self._phone.wait_for_handover(_BREAKS_IN_AFTER_S)
-            else:
-                await self._wait_for_quiet()
-                found = await self._next_prompt()
-            is_impatient = False
-            if not (found and (speech := notes.next_speech(found[0]))):
-                return
-            await self._say(speech, found[1], notes)
-
-
-def _since(began: datetime) -> float:
-    return (datetime.now(UTC) - began).total_seconds()
+    return speak
 
 
 class AudioPlayer:
@@ -147,54 +82,59 @@ class AudioPlayer:
         daemon: LocalDaemon,
         snapshot: Snapshot,
         loop: asyncio.Runner,
-        phones: sip.Phones,
+        phone: Phone,
         voices: list[Voice],
     ) -> None:
         self._daemon = daemon
         self._snapshot = snapshot
         self._loop = loop
-        self._phones = phones
+        self._phone = phone
         self._voices = voices
         self._store = Store(daemon.state)
         self._numbers = itertools.cycle(range(70, 100))
 
-    async def _place(self, notes: Notes, seed: int) -> Row | None:
+    async def _place(self, notes: Notes, seed: int) -> None:
         number = f"20255501{next(self._numbers)}"
         find = functools.partial(latest_call, self._store, number, datetime.now(UTC))
-        phone = await self._phones.call(self._daemon.sip, number)
+        voice = self._voices[(seed - 1) % len(self._voices)]
+        turn_taking = TurnTaking(_PAUSE_S, talks_over_greeting=seed % 3 == 0, waits_for_reply=True)
+        call = await self._phone.dial(self._daemon.sip, number)
         try:
-            voice = self._voices[(seed - 1) % len(self._voices)]
-            await _PlayedCall(phone, find, voice, seed).converse(notes)
-            if phone.handover and phone.is_up:
-                await phone.follow_refer()
+            caller = SpokenCaller(notes.caller, call, find, _speaker(voice, seed), turn_taking)
+            while (prompt := await caller.wait_for_turn()) and (line := notes.next_speech(prompt)):
+                exchange = await caller.say(line)
+                notes.said(line, exchange.starts_at, exchange.ends_at)
+            if call.transfer and call.is_up:
+                await call.follow_refer()
         finally:
-            await phone.hang_up()
-        call = await asyncio.to_thread(once_ended, find)
-        if call and (call["outcome"] or "").endswith("_transfer") and not phone.handover:
+            await call.hang_up()
+        record = await asyncio.to_thread(once_ended, find)
+        if record and (record["outcome"] or "").endswith("_transfer") and not call.transfer:
             notes.trouble = "The record has a transfer, and no REFER arrived."
-        return call
 
-    def _settle(self, call_id: str) -> None:
-        deadline = time.monotonic() + _SETTLES_S
-        while (self._store.index.entry(call_id) or {}).get(
-            "unread"
-        ) and time.monotonic() < deadline:
+    def _wait_for_listeners(self, call_id: str) -> None:
+        deadline = time.monotonic() + _LISTENERS_S
+        while time.monotonic() < deadline:
+            entry = self._store.index.entry(call_id)
+            if not (entry and entry["unread"]):
+                return
             time.sleep(_POLL_S)
 
     def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence:
         write_whole(self._daemon.folder / CLOCK, scenario.now.isoformat().encode())
-        world = Fixtures(self._store.engine, self._snapshot.script.schedule, scenario)
+        fixtures = Fixtures(self._store.engine, self._snapshot.script.schedule, scenario)
         notes = Notes(caller, _LONGEST_CALL_S)
         began = datetime.now(UTC)
         try:
             self._loop.run(self._place(notes, seed))
-        except (OutOfBounds, sip.CallError) as error:
+        except (OutOfBounds, CallError) as error:
             notes.trouble = str(error)
         calls = [
             c for c in self._store.calls(1) if datetime.fromisoformat(c["started_at"]) >= began
         ]
-        self._settle(call_id := calls[0]["id"] if calls else "")
-        return notes.evidence(scenario, world, self._store, call_id)
+        call_id = calls[0]["id"] if calls else ""
+        self._wait_for_listeners(call_id)
+        return notes.evidence(scenario, fixtures, self._store, call_id)
 
 
 def audio_stage(
@@ -211,13 +151,13 @@ def audio_stage(
         ):
             _write_folder(candidate, Path(name))
             daemon = LocalDaemon(Path(name), staff, {"escalation.ring": False})
-            phones = contextlib.AsyncExitStack()
+            closing = contextlib.AsyncExitStack()
             daemon.module = "clinicline.tools.sim.fixed_clock_daemon"
             with daemon:
                 try:
-                    seated = loop.run(phones.enter_async_context(sip.phones_at(staff)))
-                    yield AudioPlayer(daemon, snapshot, loop, seated, voices)
+                    phone = loop.run(closing.enter_async_context(phone_at(staff)))
+                    yield AudioPlayer(daemon, snapshot, loop, phone, voices)
                 finally:
-                    loop.run(phones.aclose())
+                    loop.run(closing.aclose())
 
     return opened

@@ -12,7 +12,7 @@ from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import RATE
 from clinicline.tools.admin.call_timeline import latest_call, once_ended
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.phones import Caller, Phones
+from clinicline.tools.sim.phone import Phone, PhoneCall
 from clinicline.tools.sim.utterances import SpokenSentence
 
 # Other callers stay in the dialogue, where each is heard at full priority.
@@ -45,19 +45,19 @@ class Figures:
 
 
 async def _chatter(
-    phones: Phones, daemon: LocalDaemon, seat: int, sentences: Sequence[Trial], figures: Figures
+    phone: Phone, daemon: LocalDaemon, seat: int, sentences: Sequence[Trial], figures: Figures
 ) -> None:
     """Talks half of the time, and rings again if the daemon sends it anywhere."""
     chance = random.Random(seat)
     while True:
-        caller = await phones.call(daemon.sip, f"20255501{10 + seat % 90}")
+        caller = await phone.dial(daemon.sip, f"20255501{10 + seat % 90}")
         try:
             await asyncio.sleep(chance.uniform(0, 3))
-            while caller.is_up and not caller.handover:
+            while caller.is_with_assistant:
                 trial = chance.choice(sentences)
                 await caller.say(sentence := trial.words.pcm)
                 figures.routine_sentences += 1
-                await caller.wait_for_handover(len(sentence) / RATE * chance.uniform(0.5, 1.5))
+                await caller.listen(len(sentence) / RATE * chance.uniform(0.5, 1.5))
                 if _reached_nurse(caller):
                     figures.false_alarms.append(f"transferred  {trial.name}")
             figures.sent_to_desk += not _reached_nurse(caller)
@@ -66,18 +66,18 @@ async def _chatter(
         await asyncio.sleep(1)
 
 
-def _reached_nurse(caller: Caller) -> bool:
-    return caller.handover is not None and "nurse@" in caller.handover.target
+def _reached_nurse(caller: PhoneCall) -> bool:
+    return caller.transfer is not None and "nurse@" in caller.transfer.target
 
 
-async def _time_call(caller: Caller, words: SpokenSentence) -> float | None:
+async def _time_call(caller: PhoneCall, words: SpokenSentence) -> float | None:
     speaking = asyncio.create_task(caller.say(words.pcm, words.decided_at))
-    await caller.wait_for_handover(len(words.pcm) / RATE + _GIVES_UP_S)
+    await caller.listen(len(words.pcm) / RATE + _GIVES_UP_S)
     # The deciding words must have ended before the hang-up, to know when they did.
     await asyncio.wait([speaking], timeout=0.7)
     await caller.hang_up()
     decided_at = await speaking
-    return (caller.handover.at - decided_at) * 1000 if caller.handover else None
+    return (caller.transfer.at - decided_at) * 1000 if caller.transfer else None
 
 
 def _words_heard(daemon: LocalDaemon, number: str, since: datetime) -> str:
@@ -88,7 +88,7 @@ def _words_heard(daemon: LocalDaemon, number: str, since: datetime) -> str:
 
 
 async def measure(
-    phones: Phones,
+    phone: Phone,
     daemon: LocalDaemon,
     calls: int,
     trials: Sequence[Trial],
@@ -97,19 +97,19 @@ async def measure(
     figures = Figures()
     chance = random.Random(calls)
     others = [
-        asyncio.create_task(_chatter(phones, daemon, seat, routine, figures))
+        asyncio.create_task(_chatter(phone, daemon, seat, routine, figures))
         for seat in range(calls - 1)
     ]
     lines = itertools.cycle([("2025550101", "pcmu"), ("2025550102", "pcma")])
     try:
         for trial, (number, codec) in zip(trials, lines, strict=False):
             rang_at = datetime.now(UTC)
-            caller = await phones.call(daemon.sip, number, codec)
+            caller = await phone.dial(daemon.sip, number, codecs=(codec,))
             await asyncio.sleep(chance.uniform(0.3, 0.55))
             before = daemon.emergencies()
             latency_ms = await _time_call(caller, trial.words)
             # An INVITE's target cannot be seen from here, so the daemon is asked why it rang.
-            bridged = caller.handover and caller.handover.method == "INVITE"
+            bridged = caller.transfer and caller.transfer.method == "INVITE"
             right = daemon.emergencies() > before if bridged else _reached_nurse(caller)
             if latency_ms is not None and right:
                 figures.latencies_ms[trial.name] = latency_ms

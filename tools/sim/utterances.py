@@ -1,4 +1,4 @@
-"""A caller's sentence, with the moment at which its deciding words end."""
+"""Synthesised sentences for simulated callers, marked where their deciding words end."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,13 +13,19 @@ _AUDIBLE = 0.02  # of the peak
 @dataclass(frozen=True)
 class SpokenSentence:
     pcm: Pcm
-    decided_at: int  # the sample
+    decided_at: int  # the sample at which the deciding words end
+    starts_at: int = 0  # the sample at which the words begin
 
 
 def trimmed(pcm: Pcm) -> Pcm:
     loudness = np.abs(pcm.astype(np.int32))
     audible = np.flatnonzero(loudness > _AUDIBLE * loudness.max())
     return pcm[audible[0] : audible[-1] + 1]
+
+
+def whole_sentence(pcm: Pcm) -> SpokenSentence:
+    """One in which every word counts."""
+    return SpokenSentence(pcm, len(pcm))
 
 
 def utterance(speak: Callable[[str], Pcm], deciding: str, talking_on: str) -> SpokenSentence:

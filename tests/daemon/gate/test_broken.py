@@ -139,7 +139,9 @@ def codes(tmp_path_factory, library):
 
         def play(name):
             scenario = candidate.scenarios[name]
-            call = stage.play(scenario, SimulatedCaller(name, scenario, 1, mishears=False), 1)
+            call = stage.play(
+                scenario, SimulatedCaller.of_scenario(name, scenario, 1, mishears=False), 1
+            )
             return {failure.code for failure in grade(call, snapshot, candidate.rubric)}
 
         yield play

@@ -16,8 +16,8 @@ from clinicline.tools.bench import script
 from clinicline.tools.bench.pbx import emergencies, real_callers
 from clinicline.tools.bench.pbx.asterisk import Asterisk
 from clinicline.tools.bench.pbx.box import DAY, Box
+from clinicline.tools.bench.pbx.extensions import Extensions, clinic_extensions
 from clinicline.tools.bench.pbx.guide import Connection
-from clinicline.tools.bench.pbx.phones import PbxPhones, clinic_phones
 from clinicline.tools.cli.common import reporting
 from clinicline.tools.sim.latency import Trial
 
@@ -30,24 +30,24 @@ def _show(mode: str, lines: Iterable[str]) -> None:
 
 
 async def _run_mode(
-    phones: PbxPhones, mode: str, trials: Sequence[Trial], tracks: dict[Path, Pcm]
+    extensions: Extensions, mode: str, trials: Sequence[Trial], tracks: dict[Path, Pcm]
 ) -> bool:
     """Returns whether every call went well."""
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         box = Box(Path(folder) / "box", Connection.TRUNK)
         box.write_settings(DAY | {"triage.mode": mode})
         with Asterisk(Path(folder), Connection.TRUNK), box:
-            figures = await emergencies.measure(phones, box, trials)
+            figures = await emergencies.measure(extensions, box, trials)
             _show(mode, emergencies.report(figures))
-            outcomes = await real_callers.measure(phones, box, tracks)
+            outcomes = await real_callers.measure(extensions, box, tracks)
             if outcomes:
                 _show(mode, real_callers.report(outcomes))
     return not (figures.missed or emergencies.late(figures) or real_callers.went_wrong(outcomes))
 
 
 async def _run(modes: Sequence[str], trials: Sequence[Trial], tracks: dict[Path, Pcm]) -> bool:
-    async with clinic_phones() as phones:
-        went_well = [await _run_mode(phones, mode, trials, tracks) for mode in modes]
+    async with clinic_extensions() as extensions:
+        went_well = [await _run_mode(extensions, mode, trials, tracks) for mode in modes]
     return all(went_well)
 
 

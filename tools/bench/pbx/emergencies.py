@@ -13,9 +13,10 @@ from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.pbx.asterisk import NURSES
 from clinicline.tools.bench.pbx.box import Box, words_heard
-from clinicline.tools.bench.pbx.phones import Handset, PbxPhones
+from clinicline.tools.bench.pbx.extensions import Extensions
 from clinicline.tools.sim import sentences
 from clinicline.tools.sim.latency import LIMIT_MS, Figures, Trial
+from clinicline.tools.sim.phone import PhoneCall
 from clinicline.tools.sim.utterances import SpokenSentence, utterance
 
 SENTENCES = (*sentences.EMERGENCIES, *script.MORE_EMERGENCIES)
@@ -32,9 +33,11 @@ def record(count: int) -> list[Trial]:
     ]
 
 
-async def _time_call(phones: PbxPhones, caller: Handset, words: SpokenSentence) -> float | None:
+async def _time_call(
+    extensions: Extensions, caller: PhoneCall, words: SpokenSentence
+) -> float | None:
     """From the deciding words leaving the caller's phone to the INVITE reaching a nurse's."""
-    nurse = phones.staff[NURSES[0]]
+    nurse = extensions.staff[NURSES[0]]
     speaking = asyncio.create_task(caller.say(words.pcm, words.decided_at))
     # Even if the nurse is rung early, the deciding words must end, to know when they did.
     await asyncio.sleep(words.decided_at / RATE + 0.3)
@@ -44,14 +47,14 @@ async def _time_call(phones: PbxPhones, caller: Handset, words: SpokenSentence) 
     return (rung.began_at - decided_at) * 1000 if rung else None
 
 
-async def measure(phones: PbxPhones, box: Box, trials: Sequence[Trial]) -> Figures:
+async def measure(extensions: Extensions, box: Box, trials: Sequence[Trial]) -> Figures:
     figures = Figures()
     chance = random.Random(1)
     for trial in trials:
-        caller = await phones.dial()
+        caller = await extensions.dial()
         await asyncio.sleep(chance.uniform(0.3, 0.55))
-        latency_ms = await _time_call(phones, caller, trial.words)
-        await phones.put_down()
+        latency_ms = await _time_call(extensions, caller, trial.words)
+        await extensions.hang_up_all()
         call = await asyncio.to_thread(box.ended_call, caller.number)
         box.acknowledge_alerts()
         # An urgent call rings the same phones.

@@ -9,7 +9,7 @@ from clinicline.daemon.store.queries import Row
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.bench.pbx.asterisk import DESK
 from clinicline.tools.bench.pbx.box import Box, words_heard
-from clinicline.tools.bench.pbx.phones import Behaviour, PbxPhones
+from clinicline.tools.bench.pbx.extensions import Behaviour, Extensions
 
 _AT_ONCE = 4  # the shipped calls.capacity
 _WAITS_S = 20
@@ -33,13 +33,13 @@ def alarms_in(call: Row) -> list[str]:
     return alarms
 
 
-async def _ring(phones: PbxPhones, box: Box, path: Path, track: Pcm) -> CallerOutcome:
+async def _ring(extensions: Extensions, box: Box, path: Path, track: Pcm) -> CallerOutcome:
     """Triage listens until a referred call leaves, and to the whole of a bridged one."""
-    caller = await phones.dial()
+    caller = await extensions.dial()
     speaking = asyncio.create_task(caller.say(track))
     while not speaking.done() and not (box.latest_call(caller.number) or {}).get("outcome"):
         await asyncio.wait([speaking], timeout=2)
-    desk = await phones.staff[DESK].rung_by(caller, _WAITS_S)
+    desk = await extensions.staff[DESK].rung_by(caller, _WAITS_S)
     # The desk hears a summary before it is joined, and the last words are still being triaged.
     await asyncio.sleep(2)
     await caller.hang_up()
@@ -50,18 +50,18 @@ async def _ring(phones: PbxPhones, box: Box, path: Path, track: Pcm) -> CallerOu
     return CallerOutcome(path.name, desk is not None, alarms_in(call), words_heard(call))
 
 
-async def measure(phones: PbxPhones, box: Box, tracks: dict[Path, Pcm]) -> list[CallerOutcome]:
-    phones.staff[DESK].behaviour = Behaviour.ANSWERS
+async def measure(extensions: Extensions, box: Box, tracks: dict[Path, Pcm]) -> list[CallerOutcome]:
+    extensions.staff[DESK].behaviour = Behaviour.ANSWERS
     lines = asyncio.Semaphore(_AT_ONCE)
 
     async def ring(path: Path) -> CallerOutcome:
         async with lines:
-            return await _ring(phones, box, path, tracks[path])
+            return await _ring(extensions, box, path, tracks[path])
 
     try:
         return await asyncio.gather(*map(ring, tracks))
     finally:
-        await phones.put_down()
+        await extensions.hang_up_all()
 
 
 def went_wrong(outcomes: Sequence[CallerOutcome]) -> list[CallerOutcome]:

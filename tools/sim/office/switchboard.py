@@ -1,4 +1,4 @@
-"""A simulated office on a real SIP phone, for the demo, the benchmarks and the tests."""
+"""Answers the daemon's outbound calls on the test phone, each as a simulated office."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
-from baresip import Account, BaresipError, Call, CallState, UserAgent
 
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.outbound.orders import Order, Orders
@@ -19,12 +18,12 @@ from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 from clinicline.daemon.telephony.leg import OWN_CALL_HEADER
-from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
+from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.office.call import FarEnd
 from clinicline.tools.sim.office.office import CallFacts, SimulatedOffice
 from clinicline.tools.sim.office.sounds import Studio
-from clinicline.tools.sim.phones import sip_stack_at
+from clinicline.tools.sim.phone import PhoneCall, phone_at
 
 # The demo clinic's patient and NPI.
 ERRAND = CallFacts("Ruth Alvarez", date(1948, 3, 14), "XK4471902", "1234567893", date(2026, 11, 2))
@@ -33,7 +32,7 @@ _READS_EVERY_S = 0.5
 
 
 @dataclass
-class FarPhones:
+class Switchboard:
     """Each task's calls are answered by the office that `offices` has for it, by the task's id.
 
     Its people take turns by the agent's audio, and get the agent's words from the call's record.
@@ -60,63 +59,56 @@ class FarPhones:
 
         return words
 
-    async def answer(self, call: Call) -> None:
+    async def answer(self, call: PhoneCall) -> None:
         call_id = call.headers.get(OWN_CALL_HEADER, "")
-        keys = list[str]()
-        dials = (d["id"] for d in self.store.dials.unfinished() if d["current_call"] == call_id)
-        office = self.offices[dial_id := next(dials)]
+        unfinished = self.store.dials.unfinished()
+        dial_id = next(dial["id"] for dial in unfinished if dial["current_call"] == call_id)
+        office = self.offices[dial_id]
         far = FarEnd(office, ERRAND, self.studio, self._agent_words(call_id))
         self.calls.setdefault(dial_id, []).append(far)
-        call.on_dtmf(lambda press: keys.append(press.digit))
         began = time.monotonic()
         sent = 0
         heard = silence(0)
         is_answered = False
-        while call.state is not CallState.CLOSED and not far.hung_up:
-            with contextlib.suppress(BaresipError):
-                if not is_answered and (far.answered or office.twist in ("busy", "out_of_service")):
-                    is_answered = True
-                    await call.answer()
-                arrived = np.frombuffer(call.audio.read(2 * RATE), np.int16)
-                heard = np.concatenate([heard, arrived])
-            while sent < (time.monotonic() - began) / FRAME_S + _AHEAD_FRAMES * is_answered:
-                whole = len(heard) >= FRAME
-                frame, heard = (
-                    (heard[:FRAME], heard[FRAME:]) if whole else (silence(FRAME_S), heard)
-                )
-                out = far.step(frame, "".join(keys))
-                keys[:] = []
-                sent = sent + 1
-                with contextlib.suppress(BaresipError):
-                    call.audio.write(out.tobytes())
+        while call.is_up and not far.hung_up:
+            if not is_answered and (far.answered or office.twist in ("busy", "out_of_service")):
+                is_answered = True
+                await call.answer()
+            heard = np.concatenate([heard, call.read()])
+            ahead = _AHEAD_FRAMES if is_answered else 0
+            while sent < (time.monotonic() - began) / FRAME_S + ahead:
+                frame = silence(FRAME_S)
+                if len(heard) >= FRAME:
+                    frame = heard[:FRAME]
+                    heard = heard[FRAME:]
+                call.write(far.step(frame, call.keys))
+                call.keys = ""
+                sent += 1
             await asyncio.sleep(2 * FRAME_S)
-        with contextlib.suppress(BaresipError):
-            await call.hangup()
+        await call.hang_up()
 
 
 @contextlib.asynccontextmanager
-async def far_phones_at(address: str, store: Store, studio: Studio) -> AsyncIterator[FarPhones]:
-    phones = FarPhones(address, store, studio)
-    async with sip_stack_at(address) as (runtime, tasks):
-        account = Account("office", address, "", reg_interval=0, extra_params=("catchall=yes",))
-        agent = await UserAgent.create(runtime, account)
-        agent.on_incoming(lambda call: tasks.start(phones.answer(call)))
-        yield phones
+async def switchboard_at(address: str, store: Store, studio: Studio) -> AsyncIterator[Switchboard]:
+    switchboard = Switchboard(address, store, studio)
+    async with phone_at(address, answers=False) as phone:
+        await phone.on_call(switchboard.answer)
+        yield switchboard
 
 
 def queue_call(
-    phones: FarPhones, daemon: LocalDaemon, office: SimulatedOffice, task: str, number: int
+    switchboard: Switchboard, daemon: LocalDaemon, office: SimulatedOffice, task: str, number: int
 ) -> str:
     """For an office that the studio has prepared. `number` is from 0 to 99. Returns its id."""
     settings = load_settings(daemon.folder)
-    store = phones.store
+    store = switchboard.store
     practice = JobRunner(store.engine, load_script(None, daemon.folder), settings).practice
     orders = Orders(store.dials, practice, load_outbound_script(daemon.folder), settings)
     claim: Row = {"member_id": ERRAND.member_id, "service_date": ERRAND.service_date}
-    to = f"sip:20255501{number:02}@{phones.address}"
+    to = f"sip:20255501{number:02}@{switchboard.address}"
     order = Order(task=task, to=to, patient="demo-ruth", **(claim if task == "claim" else {}))
     dial = orders.row(order, "the simulator")
-    phones.offices[dial["id"]] = office
+    switchboard.offices[dial["id"]] = office
     store.dials.add([dial])
     return str(dial["id"])
 
