@@ -38,7 +38,6 @@ from clinicline.daemon.gate.release_monitor import grade_calls
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.listeners.registry import listener_factories
 from clinicline.daemon.metrics import office_metrics
-from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.records.types import ALERT_KINDS
 from clinicline.daemon.runtime.child import StartError, parent
 from clinicline.daemon.runtime.rpc import RpcCancel, RpcRequest
@@ -142,8 +141,8 @@ class OfficeProcess:
         if now - self._counted_at >= _COUNT_EVERY_S:
             self._counted_at = now
             escalate_overdue(store.queue, snapshot, datetime.now(UTC))
-            Dispatcher(back.orders).settle(datetime.now(UTC))
-            back.care_results.settle(datetime.now(UTC))
+            back.outbound_scheduler.settle(datetime.now(UTC))
+            back.care_scheduler.settle(datetime.now(UTC))
             _update_gauges(store, back.listener_pool)
             office_metrics.NODES.set(cluster.alive)
         back.follow_up.round()

@@ -11,18 +11,18 @@ from sqlalchemy.exc import SQLAlchemyError
 from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX, ActionExecutor
 from clinicline.daemon.back_office.follow_up import FollowUp
 from clinicline.daemon.back_office.job_runner import JobRunner
+from clinicline.daemon.care.campaign import CareCampaign
 from clinicline.daemon.care.enrolment import Enroller
 from clinicline.daemon.care.jobs import NextCareCall
-from clinicline.daemon.care.results import CareResults
-from clinicline.daemon.care.scheduler import CareScheduler
 from clinicline.daemon.dialogue.care_order import PatientHistory
 from clinicline.daemon.dialogue.jobs import Job, JobFailed, RecallHistory, WriteJob
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.memory.memory import Memory
-from clinicline.daemon.outbound.dispatcher import Dispatcher
+from clinicline.daemon.outbound.campaign import OutboundCampaign
 from clinicline.daemon.outbound.jobs import NextDial
 from clinicline.daemon.outbound.orders import Orders
+from clinicline.daemon.outbound.scheduler import CallScheduler
 from clinicline.daemon.practice.interface import Patient, Write
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.outbox import PENDING, OutboxAction
@@ -59,8 +59,9 @@ class BackOffice:
         )
         parts = store.care, store.consents, job_runner.practice, snapshot.script, snapshot.settings
         self.enroller = Enroller(*parts)
-        self.scheduler = CareScheduler(store, self.enroller)
-        self.care_results = CareResults(store, job_runner.practice, snapshot)
+        self.care_campaign = CareCampaign(store, job_runner.practice, snapshot)
+        self.care_scheduler = CallScheduler(self.care_campaign)
+        self.outbound_scheduler = CallScheduler(OutboundCampaign(self.orders))
         # Makes an action's first attempt. The daemon has DBOS do it.
         self.run: Callable[[str], object] = self.executor.attempt
 
@@ -86,9 +87,9 @@ class BackOffice:
     ) -> object:
         match job:
             case NextDial():
-                return job.result(_poll(Dispatcher(self.orders).next_dial))
+                return job.result(_poll(self.outbound_scheduler.claim_next))
             case NextCareCall():
-                return job.result(_poll(self.scheduler.next_call))
+                return job.result(_poll(self.care_scheduler.claim_next))
             case RecallHistory(patient, now):
                 return job.result(self._recollect(patient, now))
             case WriteJob():

@@ -1,4 +1,4 @@
-"""Enrolling a patient, and recording their consent, checked the same way from wherever."""
+"""Enrols patients in care calls and records their consent, for the console, the CLI and sheets."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from clinicline.daemon.settings.outbound import DialError, number_of
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.store import audit, care_calls
-from clinicline.daemon.store.care_calls import ACTIVE, CHECK_IN, ENDED, PAUSED, CareCalls
+from clinicline.daemon.store.care_calls import CHECK_IN, CareCalls, EnrolmentStatus
 from clinicline.daemon.store.consents import (
     Consents,
     consents_of,
@@ -27,16 +27,21 @@ from clinicline.daemon.store.consents import (
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ENROLMENTS
 
-_ADULT = 18
-_NAMED = {"daily": 1, "weekly": 7, "fortnightly": 14, "monthly": 30, "quarterly": 91}
-_UNITS = {"d": 1, "w": 7, "m": 30}
+_ADULT_AGE = 18
+_CADENCE_DAYS = {"daily": 1, "weekly": 7, "fortnightly": 14, "monthly": 30, "quarterly": 91}
+_DAYS_PER_UNIT = {"d": 1, "w": 7, "m": 30}
+_STATUS_AFTER = {
+    "pause": EnrolmentStatus.PAUSED,
+    "resume": EnrolmentStatus.ACTIVE,
+    "end": EnrolmentStatus.ENDED,
+}
 
 
 class CareError(Exception):
     """The message says what is wrong, and the fix."""
 
 
-def _days(cadence: object) -> object:
+def _cadence_days(cadence: object) -> object:
     text = re.sub(r"^(?:once|every) (?:an? )?", "", str(cadence).lower().strip())
     if text.startswith("bi"):
         raise ValueError(f'{cadence!r} can mean two things. Write "every 2 weeks", or "3 days"')
@@ -44,16 +49,16 @@ def _days(cadence: object) -> object:
         r"(\d{1,3}|other)?(?:\.0)? ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?)?", text
     ):
         count = 2 if found[1] == "other" else int(found[1] or 1)
-        return count * _UNITS[(found[2] or "d")[0]] if text else None
-    if text not in _NAMED:
+        return count * _DAYS_PER_UNIT[(found[2] or "d")[0]] if text else None
+    if text not in _CADENCE_DAYS:
         raise ValueError(f'{cadence!r} is not a cadence. Write "weekly", or "every 10 days"')
-    return _NAMED[text]
+    return _CADENCE_DAYS[text]
 
 
 def _conditions(value: object) -> object:
     if not isinstance(value, str):
         return value
-    # "Diabetes, type 2" is one.
+    # A comma does not separate conditions: "Diabetes, type 2" is one.
     parts = filter(None, map(str.strip, re.split(r"[;\n|]", value)))
     return list({part.lower(): part for part in parts}.values())
 
@@ -63,7 +68,7 @@ _Day = Annotated[date | None, BeforeValidator(lambda day: day or None)]
 
 
 class Form(Section):
-    """What it leaves out stays as it is."""
+    """Changes to one patient's consent or enrolment. An empty field changes nothing."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -73,7 +78,9 @@ class Form(Section):
     voice_consent: _Day = None
     care_consent: _Day = None
     care_plan: _Day = None
-    cadence: Annotated[Annotated[int, Field(ge=1, le=366)] | None, BeforeValidator(_days)] = None
+    cadence: Annotated[
+        Annotated[int, Field(ge=1, le=366)] | None, BeforeValidator(_cadence_days)
+    ] = None
     template: _Words = ""
     practitioner: _Words = ""
     conditions: Annotated[
@@ -89,26 +96,36 @@ def read_form(values: Row) -> Form:
         raise CareError(" ".join(f"{key}: {why}." for key, why in problems)) from None
 
 
-def not_to_be_rung(patient: Patient, today: date) -> str:
-    """Why not, or empty."""
+def why_not_callable(patient: Patient, today: date) -> str:
+    """Why the patient must get no automated calls, or an empty string if they may."""
     if patient.confidential:
         return "their record is marked confidential or inactive"
-    return "they are under 18" if patient.age(today) < _ADULT else ""
+    return "they are under 18" if patient.age(today) < _ADULT_AGE else ""
 
 
-def _first_days(terms: Row, held: Row, *, corrects: bool) -> list[str]:
-    """Earlier months were billed by these days, so a sheet with a renewal's does not move them."""
+def _keep_first_dates(terms: Row, stored: Row, *, corrects: bool) -> list[str]:
+    """Drop a later consent or care plan date from `terms`, unless a nurse is correcting it.
+
+    Earlier months were billed by the first dates, so a sheet of renewals must not move them.
+    """
     notes = []
     for key, what in (("consent_on", "consent"), ("care_plan_on", "care plan")):
-        if held[key] and terms.get(key, held[key]) > held[key]:
+        if stored[key] and terms.get(key, stored[key]) > stored[key]:
             if corrects:
                 notes.append(
-                    f"The first {what} was of {held[key]}. "
+                    f"The first {what} was of {stored[key]}. "
                     f"No month before {terms[key]:%Y-%m} is now eligible."
                 )
             else:
                 del terms[key]
     return notes
+
+
+def _default_number(connection: Connection, patient: Patient) -> str:
+    """The number that they last consented to, or else the one in their record."""
+    consents = consents_of(connection, [patient.id], "")
+    numbers: list[str] = [consent["to"] for consent in consents if not consent["withdrawn_on"]]
+    return numbers[-1] if numbers else patient.phone
 
 
 @dataclass(frozen=True)
@@ -129,7 +146,7 @@ class Enroller:
         return found
 
     def _number(self, to: str) -> str:
-        """Whether it may be dialled is asked before each call."""
+        """The number as it is stored. Whether it may be dialled is checked before each call."""
         key = number_of(to)
         is_uri = to.lower().startswith(("sip:", "sips:"))
         if is_public_emergency_number(to if is_uri else f"sip:{key}@"):
@@ -161,31 +178,30 @@ class Enroller:
             "every_days": form.cadence,
             "template": template,
             "conditions": form.conditions,
+            "consent_on": form.care_consent,
+            "care_plan_on": form.care_plan,
+            "practitioner": self._practitioner(form.practitioner),
         }
-        terms |= {"consent_on": form.care_consent, "care_plan_on": form.care_plan}
-        terms |= {"practitioner": self._practitioner(form.practitioner)}
         return {name: value for name, value in terms.items() if value}
 
     def save(
         self, connection: Connection, patient: Patient, form: Form, by: str, *, in_person: bool
     ) -> list[str]:
-        """With what they should know. A form with only a number and its consent enrols nobody."""
+        """Returns notes for the user. A form with only a number and its consent enrols nobody."""
         notes = []
         terms = self._terms(form)
-        if why := not_to_be_rung(patient, self.today):
+        if why := why_not_callable(patient, self.today):
             raise CareError(f"{patient.id} cannot have automated calls: {why}.")
         for day in filter(None, (form.voice_consent, form.care_consent, form.care_plan)):
             if not date(1990, 1, 1) < day <= self.today:
                 raise CareError(f"{day} is not a day on which that can have been recorded.")
         this = select(ENROLMENTS).where(ENROLMENTS.c.patient_id == patient.id)
-        held = connection.execute(this).first()
+        stored = connection.execute(this).first()
         if form.voice_consent and not form.number:
             raise CareError("Consent to automated calls is for one number. Give that number.")
-        # Unless a number is given, it is the one that they last consented to, or their record's.
-        known = [
-            c["to"] for c in consents_of(connection, [patient.id], "") if not c["withdrawn_on"]
-        ]
-        to = form.number or ("" if held else [patient.phone, *known][-1])
+        to = form.number
+        if not (to or stored):
+            to = _default_number(connection, patient)
         number = self._number(to) if to else ""
         if not (form.voice_consent or form.timezone or terms):
             raise CareError("Give a consent to record, or the terms of an enrolment.")
@@ -206,36 +222,42 @@ class Enroller:
             notes.append(f"{patient.id} has one condition. Put ; between two.")
         if not terms:
             return notes
-        terms |= {"changed_by": by} | ({"number": number} if number else {})
-        if held:
-            notes += _first_days(terms, held._asdict(), corrects=in_person)
+        terms["changed_by"] = by
+        if number:
+            terms["number"] = number
+        if stored:
+            notes += _keep_first_dates(terms, stored._asdict(), corrects=in_person)
             care_calls.change_enrolment(connection, patient.id, **terms)
-            notes += [f"{patient.id} stays {held.status}."] * (held.status != ACTIVE)
+            if stored.status != EnrolmentStatus.ACTIVE:
+                notes.append(f"{patient.id} stays {stored.status}.")
         elif not form.practitioner:
             raise CareError("Name the supervising practitioner.")
         else:
-            usual = {"every_days": 7, "template": next(iter(self.script.care.source.template))}
-            new = {
+            defaults = {
+                "every_days": 7,
+                "template": next(iter(self.script.care.source.template)),
                 "patient_id": patient.id,
-                "status": ACTIVE,
+                "status": EnrolmentStatus.ACTIVE,
                 "enrolled_on": self.today,
                 "conditions": [],
             }
-            connection.execute(insert(ENROLMENTS).values(usual | new | terms))
-        audit.record(connection, by, "changed the enrolment of" if held else "enrolled", patient.id)
+            connection.execute(insert(ENROLMENTS).values(defaults | terms))
+        audit.record(
+            connection, by, "changed the enrolment of" if stored else "enrolled", patient.id
+        )
         return notes
 
     def set_status(self, patient_id: str, verb: Literal["pause", "resume", "end"], by: str) -> None:
-        status = {"pause": PAUSED, "resume": ACTIVE, "end": ENDED}[verb]
+        status = _STATUS_AFTER[verb]
         values = {"status": status, "why": "", "changed_by": by}
         with self.calls.engine.begin() as connection:
-            ended_on = self.today if status == ENDED else None
+            ended_on = self.today if status == EnrolmentStatus.ENDED else None
             if not care_calls.change_enrolment(connection, patient_id, ended_on=ended_on, **values):
                 raise CareError(f"{patient_id} is not enrolled.")
             audit.record(connection, by, "changed the enrolment of", patient_id, status)
 
     def withdraw(self, patient_id: str, number: str, by: str) -> int:
-        """At that number, or with none at every one. How many there were."""
+        """Withdraw consent at that number, or at all if it is empty. Returns how many ended."""
         with self.calls.engine.begin() as connection:
             theirs = consents_of(connection, [patient_id], "")
             standing = [c for c in theirs if not c["withdrawn_on"]]
@@ -250,9 +272,11 @@ class Enroller:
         """Why no check-in will be placed, or empty."""
         enrolment = self.calls.enrolment(patient_id)
         settings = self.settings
-        if not enrolment or enrolment["status"] != ACTIVE:
-            why = enrolment and enrolment["why"]
-            return f"{enrolment['status']}{f': {why}' * bool(why)}" if enrolment else "not enrolled"
+        if not enrolment:
+            return "not enrolled"
+        status: str = enrolment["status"]
+        if status != EnrolmentStatus.ACTIVE:
+            return f"{status}: {enrolment['why']}" if enrolment["why"] else status
         if not enrolment["consent_on"]:
             return "no consent to care management"
         if not (consent := self.consents.standing(patient_id, enrolment["number"])):
@@ -266,7 +290,7 @@ class Enroller:
         return ""
 
     def call_soon(self, patient_id: str, by: str) -> None:
-        """The hours and the caps still hold."""
+        """Make the next check-in due now. The calling hours and the caps still apply."""
         if why := self.obstacle(patient_id):
             raise CareError(f"{patient_id} cannot be called: {why}.")
         number = (self.calls.enrolment(patient_id) or {})["number"]
@@ -278,7 +302,7 @@ class Enroller:
 
 
 def target_of(consent: Row, settings: Settings) -> str:
-    """Raises DialError."""
+    """The SIP address to dial for that consent. Raises DialError if it may not be dialled."""
     if not settings.outbound.call_back:
         raise DialError("Set outbound.call_back, which every call must give.")
     target = settings.outbound.target_for(consent["to"])

@@ -22,27 +22,38 @@ _NOT_FOUND = "No consent is on file for this number. Find out which number we ha
 def honour_a_stop(
     store: Store, call: Row, parts: Sequence[Episode], stops: Callable[[str], bool], today: date
 ) -> None:
-    """From their words too, because triage may have taken the turn, or there may be no desk."""
+    """Withdraw consent if the caller opted out.
+
+    The transcript is read too, because triage may have taken that turn, or the assistant may not
+    have been on the call.
+    """
     lines = [
         line for part in parts for said in part.said if stops(said.text) for line in said.lines
     ]
     if not (lines or any(event["type"] == OPTED_OUT for event in call["events"])):
         return
     verified = [part.patient for part in parts if part.patient]
-    rung = store.care.planned(call["id"])
-    patients = {patient.id for patient in verified} | ({rung["patient_id"]} if rung else set())
-    number = rung["number"] if rung else number_of(call["caller"]) if call["caller"] else ""
-    item = {"id": item_id(call["id"], OPTED_OUT), "call_id": call["id"], "caller": call["caller"]}
-    item |= {
+    patient_ids = {patient.id for patient in verified}
+    if care_call := store.care.get(call["id"]):
+        patient_ids.add(care_call["patient_id"])
+        number = care_call["number"]
+    else:
+        number = number_of(call["caller"]) if call["caller"] else ""
+    item = {
+        "id": item_id(call["id"], OPTED_OUT),
+        "call_id": call["id"],
+        "caller": call["caller"],
         "kind": "task",
         "reason": OPTED_OUT,
         "title": "Asked not to be called",
         "evidence": lines,
+        "urgency": Urgency.routine,
+        "for_nurse": True,
     }
-    item |= {"urgency": Urgency.routine, "for_nurse": True}
-    item |= {"patient_id": verified[-1].id, "patient": verified[-1].name} if verified else {}
+    if verified:
+        item |= {"patient_id": verified[-1].id, "patient": verified[-1].name}
     with store.engine.begin() as connection:
-        consents = consents_of(connection, patients, number)
+        consents = consents_of(connection, patient_ids, number)
         withdraw(connection, consents, "their own request", today, call["id"])
         whose = ", ".join(sorted({consent["patient_id"] for consent in consents}))
         fields = {"next_step": _STOPPED if consents else _NOT_FOUND, "patients": whose}
@@ -52,25 +63,35 @@ def honour_a_stop(
 def caregiver_notices(
     store: Store, call: Row, parts: Sequence[Episode], caution: str | None, snapshot: Snapshot
 ) -> Iterator[OutboxAction]:
-    """One that cannot be sent, or may be unsafe, is left to the nurse."""
+    """The notices that the patient asked for. One that cannot safely be sent becomes a task."""
     for part in parts:
-        asks = [(said, e) for said in part.said for e in said.events if e["type"] == TELL_CAREGIVER]
-        if not (asks and (patient := part.patient)):
+        requests = [
+            (said, event)
+            for said in part.said
+            for event in said.events
+            if event["type"] == TELL_CAREGIVER
+        ]
+        if not (requests and (patient := part.patient)):
             continue
         text = planner.notice_text(snapshot, "asked", patient)
-        allowed = {c.name: c for c in notify.caregivers(patient, caution, snapshot.settings)}
-        for said, event in asks:
-            for name in allowed.keys() & event["names"]:
+        caregivers = notify.caregivers(patient, caution, snapshot.settings)
+        allowed = {caregiver.name: caregiver for caregiver in caregivers}
+        for said, event in requests:
+            named = set(event["names"])
+            for name in allowed.keys() & named:
                 yield planner.asked_notice(call["id"], patient, allowed[name], text)
-            if call["outcome"] and not (event["names"] and allowed.keys() >= {*event["names"]}):
-                task: Row = {
+            all_were_told = bool(named) and named <= allowed.keys()
+            if call["outcome"] and not all_were_told:
+                task = {
                     "id": item_id(call["id"], TELL_CAREGIVER),
                     "call_id": call["id"],
                     "kind": "task",
-                }
-                task |= {
                     "reason": TELL_CAREGIVER,
                     "title": "Asked for a caregiver to be told, and no notice went",
+                    "urgency": Urgency.today,
+                    "for_nurse": True,
+                    "evidence": list(said.lines),
+                    "patient_id": patient.id,
+                    "patient": patient.name,
                 }
-                task |= {"urgency": Urgency.today, "for_nurse": True, "evidence": list(said.lines)}
-                store.queue.add(task | {"patient_id": patient.id, "patient": patient.name})
+                store.queue.add(task)

@@ -11,7 +11,6 @@ from clinicline.daemon.console.rendering import render
 from clinicline.daemon.outbound import results
 from clinicline.daemon.outbound.orders import Order
 from clinicline.daemon.settings.outbound import DialError
-from clinicline.daemon.store.dials import CANCELLED, WAITING
 from clinicline.daemon.store.queries import Row
 
 router = APIRouter()
@@ -63,7 +62,7 @@ def queue(visitor: LoggedIn, order: Order) -> Any:
 
 @router.post("/api/outbound/{dial_id}/cancel")
 def cancel(visitor: LoggedIn, dial_id: str) -> Any:
-    if not visitor.store.dials.change(dial_id, WAITING, state=CANCELLED):
+    if not visitor.store.dials.cancel(dial_id):
         state = one(visitor, dial_id)["state"]
         raise HTTPException(409, f"It is {state}. Only a task that is waiting can be cancelled.")
     visitor.site.audit.add(visitor.user.name, "cancelled a call", dial_id)

@@ -6,7 +6,7 @@ from datetime import date
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from clinicline.daemon.store import audit
-from clinicline.daemon.store.care_calls import WAITING
+from clinicline.daemon.store.call_queue import QueueState
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import CARE_CALLS, ENROLMENTS, VOICE_CONSENTS
 
@@ -60,7 +60,9 @@ def withdraw(
         values = {"withdrawn_on": on, "withdrawn_by": by, "withdrawn_in": calls}
         connection.execute(update(VOICE_CONSENTS).where(this).values(values))
         theirs = (CARE_CALLS.c.patient_id == patient) & (CARE_CALLS.c.number == number)
-        connection.execute(delete(CARE_CALLS).where(theirs, CARE_CALLS.c.state == WAITING))
+        connection.execute(
+            delete(CARE_CALLS).where(theirs, CARE_CALLS.c.state == QueueState.WAITING)
+        )
         audit.record(connection, by, "withdrew consent to calls for", patient, call_id)
 
 

@@ -1,4 +1,4 @@
-"""The queue of calls to place, and what is known of each number."""
+"""The queue of outbound tasks (a row is a "dial"), and what is known of each number they call."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -7,23 +7,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from clinicline.daemon.records.types import new_id
-from clinicline.daemon.store.queries import Queries, Row
-from clinicline.daemon.store.tables import CALLS, DIALS, NUMBERS
+from clinicline.daemon.store.call_queue import UNFINISHED, CallQueue, QueueState
+from clinicline.daemon.store.queries import Row
+from clinicline.daemon.store.tables import DIALS, NUMBERS
 
-WAITING = "waiting"
-CALLING = "calling"
-DONE = "done"
-CANCELLED = "cancelled"
-_LOOKED_AT = 50
-
-
-def change_dial(
-    connection: Connection, dial_id: str, was: str, on_call: str | None = None, **values: Any
-) -> bool:
-    """False if it is no longer in the state that it was, or on that call."""
-    this = update(DIALS).where(DIALS.c.id == dial_id, DIALS.c.state == was)
-    this = this.where(DIALS.c.current_call.is_not_distinct_from(on_call))
-    return bool(connection.execute(this.values(changed_at=datetime.now(UTC), **values)).rowcount)
+_NEWEST_FIRST = select(DIALS).order_by(DIALS.c.created_at.desc(), DIALS.c.id)
 
 
 def change_number(connection: Connection, number: str, **values: Any) -> None:
@@ -32,69 +20,73 @@ def change_number(connection: Connection, number: str, **values: Any) -> None:
         connection.execute(insert(NUMBERS).values({"number": number, "memory": {}} | values))
 
 
-class Dials(Queries):
-    def add(self, dials: Sequence[Row]) -> None:
-        """All or none. One whose id is taken is left as it is.
+class Dials(CallQueue):
+    """One row holds all the attempts at a task, and each attempt has a new call id."""
 
-        A sheet's length is limited so that this is brief. If part of one were queued, and done,
-        running it again would ring those offices twice.
+    _table = DIALS
+    _call_id = DIALS.c.current_call
+    # A task that a patient on the line may be waiting for comes first.
+    _priority = (DIALS.c.for_call.is_(None), DIALS.c.due_at, DIALS.c.id)
+    _batch_size = 50
+
+    def _update(self, connection: Connection, condition: ColumnElement[bool], values: Row) -> bool:
+        return super()._update(connection, condition, values | {"changed_at": datetime.now(UTC)})
+
+    def _claim_values(self, now: datetime) -> Row:
+        return {"current_call": new_id()}
+
+    def finish(self, connection: Connection, row: Row, changes: Row) -> bool:
+        return super().finish(connection, row, changes | {"current_call": None})
+
+    def requeue(self, connection: Connection, row: Row, due_at: datetime) -> None:
+        waiting = {"state": QueueState.WAITING, "due_at": due_at}
+        self._update(connection, self._is(row["id"], QueueState.DONE), waiting)
+
+    def add(self, dials: Sequence[Row]) -> None:
+        """Add all of them or none. A task whose id is already taken is left as it is.
+
+        If only part of a sheet were queued, importing it again would ring those offices twice.
+        A sheet's length is limited, so the transaction is short.
         """
         now = datetime.now(UTC)
-        fresh = {"state": WAITING, "created_at": now, "changed_at": now, "due_at": now, "calls": []}
+        defaults = {
+            "state": QueueState.WAITING,
+            "created_at": now,
+            "changed_at": now,
+            "due_at": now,
+            "calls": [],
+        }
         known = select(DIALS.c.id).where(DIALS.c.id.in_([dial["id"] for dial in dials]))
         with self.engine.begin() as connection:
             taken = set(connection.scalars(known))
-            if new := [fresh | dial for dial in dials if dial["id"] not in taken]:
+            if new := [defaults | dial for dial in dials if dial["id"] not in taken]:
                 connection.execute(insert(DIALS), new)
 
-    def _where(
-        self, *conditions: ColumnElement[bool], limit: int | None, skip: int = 0
-    ) -> list[Row]:
-        newest = select(DIALS).order_by(DIALS.c.created_at.desc(), DIALS.c.id)
-        return self._rows(newest.where(*conditions).limit(limit).offset(skip))
-
-    def get(self, dial_id: str) -> Row | None:
-        return self._row(select(DIALS).where(DIALS.c.id == dial_id))
+    def cancel(self, dial_id: str) -> bool:
+        """False if the task is not waiting."""
+        with self.engine.begin() as connection:
+            return self.change_waiting(connection, dial_id, {"state": QueueState.CANCELLED})
 
     def latest(self, limit: int | None, skip: int = 0, since: datetime | None = None) -> list[Row]:
-        return self._where(*[DIALS.c.created_at >= since] if since else [], limit=limit, skip=skip)
+        latest = _NEWEST_FIRST
+        if since:
+            latest = latest.where(DIALS.c.created_at >= since)
+        return self._rows(latest.limit(limit).offset(skip))
 
     def unfinished(self) -> list[Row]:
-        return self._where(DIALS.c.state.in_((WAITING, CALLING)), limit=None)
+        return self._rows(_NEWEST_FIRST.where(DIALS.c.state.in_(UNFINISHED)))
 
     def for_call(self, call_id: str) -> list[Row]:
-        return self._where(DIALS.c.for_call == call_id, limit=None)
+        """The tasks that a patient's call gave rise to."""
+        return self._rows(_NEWEST_FIRST.where(DIALS.c.for_call == call_id))
 
     def waiting(self) -> int:
-        count = select(func.count().label("all")).where(DIALS.c.state == WAITING)
+        count = select(func.count().label("all")).where(DIALS.c.state == QueueState.WAITING)
         return int(self._rows(count)[0]["all"])
 
     def version(self) -> object:
+        """A value that changes whenever a task does."""
         return self._rows(select(func.max(DIALS.c.changed_at).label("at")))[0]["at"]
-
-    def due(self, now: datetime) -> list[Row]:
-        """One that a patient on the line may be waiting for comes first."""
-        due = select(DIALS).where(DIALS.c.state == WAITING, DIALS.c.due_at <= now)
-        order = DIALS.c.for_call.is_(None), DIALS.c.due_at, DIALS.c.id
-        return self._rows(due.order_by(*order).limit(_LOOKED_AT))
-
-    def change(self, dial_id: str, was: str, **values: Any) -> bool:
-        with self.engine.begin() as connection:
-            return change_dial(connection, dial_id, was, **values)
-
-    def claim(self, dial_id: str, now: datetime) -> str | None:
-        """The id for its call. None if another node has it."""
-        call_id = new_id()
-        taken = self.change(dial_id, WAITING, state=CALLING, current_call=call_id, due_at=now)
-        return call_id if taken else None
-
-    def ended(self, claimed_before: datetime) -> list[tuple[Row, Row | None]]:
-        """Each task whose call has ended, with that call, or whose call never began."""
-        both = DIALS.outerjoin(CALLS, CALLS.c.id == DIALS.c.current_call)
-        lapsed = CALLS.c.id.is_(None) & (DIALS.c.due_at < claimed_before)
-        over = select(DIALS).select_from(both).where(DIALS.c.state == CALLING)
-        dials = self._rows(over.where(CALLS.c.ended_at.is_not(None) | lapsed).limit(_LOOKED_AT))
-        return [(d, self._row(select(CALLS).where(CALLS.c.id == d["current_call"]))) for d in dials]
 
     def number(self, number: str) -> Row:
         unknown: Row = {"number": number, "memory": {}, "blocked_by": None}

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import CompoundSelect, Connection, Select, delete, insert, select, union
 
 from clinicline.daemon.store import audit, bulk, tables
-from clinicline.daemon.store.dials import CANCELLED, DONE
+from clinicline.daemon.store.call_queue import QueueState
 from clinicline.daemon.store.engines import is_shared, reading
 from clinicline.daemon.store.outbox import PENDING
 from clinicline.daemon.store.queries import Queries
@@ -72,7 +72,7 @@ class Erasure(Queries):
                 connection.execute(delete(APPOINTMENTS).where(APPOINTMENTS.c.id.in_(ids), past))
             yield 0
         over = select(DIALS.c.id).where(
-            DIALS.c.state.in_((DONE, CANCELLED)), DIALS.c.changed_at < before
+            DIALS.c.state.in_((QueueState.DONE, QueueState.CANCELLED)), DIALS.c.changed_at < before
         )
         for ids in self._batches(over, ROWS_A_TURN):
             with self.engine.begin() as connection:

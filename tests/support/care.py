@@ -74,14 +74,14 @@ def calls_over(practice, days, answers=lambda now: None, start=NINE):
     placed = []
     now = start
     while now < start + timedelta(days):
-        if errand := practice.back.scheduler.next_call(now):
+        if errand := practice.back.care_scheduler.claim_next(now):
             placed.append((now, errand))
             if talk := answers(now):
                 talk(chat := rung(practice, now=now.replace(tzinfo=None), errand=errand))
                 chat.call.hang_up()
             else:
                 rings_out(practice, errand, now)
-            practice.back.care_results.settle(now)
+            practice.back.care_scheduler.settle(now)
         now += timedelta(hours=1)
     return placed
 

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 
 from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.dialogue.jobs import JobFailed
-from clinicline.daemon.outbound.dispatcher import Dispatcher
 from clinicline.daemon.outbound.orders import Order
 from clinicline.daemon.outbound.results import shown
 from clinicline.daemon.outbound.session import OutboundCall
@@ -45,7 +44,7 @@ class Outbound:
     def __init__(self, practice):
         self.practice = practice
         self.store = practice.store
-        self.dispatcher = Dispatcher(practice.back.orders)
+        self.scheduler = practice.back.outbound_scheduler
         self.now = 0.0
         self.later = timedelta()
         self.passes = 0
@@ -90,7 +89,7 @@ class Outbound:
         return self
 
     def next_call(self, *, answers=True):
-        job = self.dispatcher.next_dial(self.clock)
+        job = self.scheduler.claim_next(self.clock)
         self.id = job.dial_id
         self.legs = []
         self.call = OutboundCall(job, self.context, self.now)
@@ -159,7 +158,7 @@ class Outbound:
         self.wait(2)
         assert self.call.outcome, self.record.transcript
         self.store.save(self.record)
-        self.dispatcher.settle(self.clock)
+        self.scheduler.settle(self.clock)
         return shown(self.store.dials.get(self.id))
 
     def ending(self):

@@ -220,10 +220,10 @@ class Simulation:
     def run(self, weeks: int) -> None:
         now = MONDAY
         while now < MONDAY + timedelta(weeks=weeks):
-            errand = self.office.scheduler.next_call(now)
+            errand = self.office.care_scheduler.claim_next(now)
             if errand:
                 self._ring(errand, now)
-                self.office.care_results.settle(now)
+                self.office.care_scheduler.settle(now)
             is_busy = errand or self.office.store.care.due(now)
             now += timedelta(minutes=4 if is_busy else 30)
 

@@ -278,7 +278,7 @@ def call(patient_id: str) -> None:
     with _office() as office:
         key = office.enroller.patient(patient_id).id
         office.enroller.call_soon(key, operator())
-        soonest = office.scheduler.soonest(key, datetime.now(UTC))
+        soonest = office.care_campaign.soonest(key, datetime.now(UTC))
     click.echo(
         f"The daemon will call from {_day(office, soonest.isoformat())}."
         if soonest

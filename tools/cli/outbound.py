@@ -153,11 +153,11 @@ def dial(
 
 def _delays(orders: "Orders") -> Iterator[str]:
     from clinicline.daemon.outbound.assignment import NumberHistory
-    from clinicline.daemon.outbound.dispatcher import Dispatcher
+    from clinicline.daemon.outbound.campaign import OutboundCampaign
 
     now = datetime.now(UTC)
     settings = orders.settings
-    if (opens := Dispatcher(orders).may_call_from(now, NumberHistory())) > now:
+    if (opens := OutboundCampaign(orders).may_call_from(now, NumberHistory())) > now:
         yield f"Calling hours begin on {settings.clinic.local_time(opens):%A at %H:%M}."
     if not (status := control_socket.ask(settings.state.dir, "status")):
         yield "No daemon is running. The call waits for: clinicline run"
@@ -250,11 +250,9 @@ def cancel(dial_id: str) -> None:
 
     ID is a task's id, from `clinicline outbound list`.
     """
-    from clinicline.daemon.store.dials import CANCELLED, WAITING
-
     with opened_store() as store:
         found = _found(store, dial_id)
-        if not store.dials.change(found["id"], WAITING, state=CANCELLED):
+        if not store.dials.cancel(found["id"]):
             raise click.ClickException(f"It is {found['state']}, and not waiting.")
         _audit(store, "cancelled a call", found["id"])
     click.echo("Cancelled.")

@@ -1,10 +1,12 @@
+"""Which patients are rung, when, and what each result leads to."""
+
 from datetime import date, timedelta
 
 import pytest
 
 from clinicline.daemon.care import overview
 from clinicline.daemon.care.enrolment import CareError, read_form
-from clinicline.daemon.care.scheduler import CareScheduler
+from clinicline.daemon.outbound.scheduler import CallScheduler
 from tests.support.care import NINE, SETTINGS, calls_over, enrol, finishes, rings_out, times
 from tests.support.chat import JAMES, Chat
 
@@ -109,7 +111,7 @@ def test_a_reminder_needs_only_consent_to_calls_and_comes_once(practice):
 def test_a_mondays_visit_is_told_of_before_the_weekend_and_a_cancelled_one_never(practice):
     practice.booked("March 8th at 9 am", JAMES)
     enrol(practice, care_consent=None, practitioner="")
-    practice.back.scheduler.plan(friday := NINE + timedelta(4))
+    practice.back.care_campaign.plan(friday := NINE + timedelta(4))
     assert len(practice.store.care.due(friday)) == 1
     practice.call("Cancel my visit", *JAMES, "Yes")
     assert calls_over(practice, 4, start=friday) == []
@@ -126,13 +128,13 @@ def test_two_nodes_place_one_call_and_a_claim_that_lapses_is_tried_again(
 ):
     practice = practice_with(tmp_path, **SETTINGS, store={"url": database_url})
     enrol(practice)
-    other = CareScheduler(practice.store, practice.back.enroller)
-    assert practice.back.scheduler.next_call(NINE)
-    assert not other.next_call(NINE)
-    practice.back.care_results.settle(NINE + timedelta(minutes=3))
-    errand = other.next_call(tomorrow := NINE + timedelta(1))
+    other = CallScheduler(practice.back.care_campaign)
+    assert practice.back.care_scheduler.claim_next(NINE)
+    assert not other.claim_next(NINE)
+    practice.back.care_scheduler.settle(NINE + timedelta(minutes=3))
+    errand = other.claim_next(tomorrow := NINE + timedelta(1))
     rings_out(practice, errand, tomorrow)
-    practice.back.care_results.settle(tomorrow)
+    practice.back.care_scheduler.settle(tomorrow)
     results = [call["result"] for call in practice.store.care.of("demo-james")]
     assert results == ["", "no_answer", "interrupted"]
     practice.store.close()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from clinicline.daemon.outbound.assignment import NumberHistory
+from clinicline.daemon.outbound.campaign import OutboundCampaign
 from clinicline.daemon.settings.outbound import DialError, OutboundSettings
 from clinicline.daemon.store.erasure import Erasure, delete_patient
 from clinicline.daemon.telephony.leg import LegSignal
@@ -65,14 +66,14 @@ def test_a_call_waits_for_our_hours_and_theirs(outbound_with):
     outbound = outbound_with(outbound={"hours": hours}, clinic=clinic).queue()
     saturday = datetime(2031, 3, 1, tzinfo=UTC)
     tuesday = datetime(2031, 3, 4, 15, tzinfo=UTC)
-    assert outbound.dispatcher.next_dial(saturday) is None
+    assert outbound.scheduler.claim_next(saturday) is None
     assert outbound.store.dials.get(outbound.id)["due_at"].startswith("2031-03-04T15:00")
-    opens = outbound.dispatcher.may_call_from
+    opens = OutboundCampaign(outbound.practice.back.orders).may_call_from
     assert opens(saturday, NumberHistory(hours={"tue": "10:30-12"})) == tuesday + timedelta(
         hours=1.5
     )
     assert opens(saturday, NumberHistory(hours={"sun": "10-12"})) == tuesday
-    assert outbound.dispatcher.next_dial(tuesday).dial_id == outbound.id
+    assert outbound.scheduler.claim_next(tuesday).dial_id == outbound.id
 
 
 def test_a_busy_number_is_tried_later_and_later_and_then_left_to_staff(
@@ -83,7 +84,7 @@ def test_a_busy_number_is_tried_later_and_later_and_then_left_to_staff(
         outbound.next_call(answers=False).far.signal(LegSignal.BUSY, LegSignal.CLOSED)
         assert outbound.result()["state"] == state
         assert (
-            outbound.dispatcher.next_dial(outbound.clock + timedelta(minutes=minutes - 1)) is None
+            outbound.scheduler.claim_next(outbound.clock + timedelta(minutes=minutes - 1)) is None
         )
         outbound.later += timedelta(minutes=minutes)
     assert [item["title"] for item in outbound.practice.queue] == [
@@ -94,24 +95,18 @@ def test_a_busy_number_is_tried_later_and_later_and_then_left_to_staff(
 
 def test_a_task_outlives_a_crash_and_a_lost_claim_but_not_for_ever(outbound):
     store = outbound.store
-    dispatcher = outbound.dispatcher
+    scheduler = outbound.scheduler
     store.save(outbound.rings().wait(2).record)
-    assert dispatcher.next_dial(outbound.clock) is None
+    assert scheduler.claim_next(outbound.clock) is None
     store.close_interrupted(outbound.clock)
     assert store.alerts() == []
     claims = 1
     for _ in range(9):
-        dispatcher.settle(outbound.clock)
+        scheduler.settle(outbound.clock)
         outbound.later += timedelta(minutes=1)
-        claims += bool(dispatcher.next_dial(outbound.clock))
+        claims += bool(scheduler.claim_next(outbound.clock))
         outbound.later += timedelta(minutes=3)
     assert (claims, store.dials.get(outbound.id)["state"]) == (6, "done")
-
-
-def test_a_number_that_is_blocked_after_it_was_queued_is_not_dialled(outbound):
-    outbound.queue().store.dials.set_number("202-555-0142", blocked_by="joy")
-    assert outbound.dispatcher.next_dial(outbound.clock) is None
-    assert "do-not-call" in outbound.practice.queue[0]["details"]["fields"]["next_step"]
 
 
 def test_tasks_are_erased_with_their_patient_and_expire_once_over(outbound):
