@@ -8,7 +8,7 @@ from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.queries import Row
 
 # The hour at which each part of the day starts, by the patient's clock.
-_PARTS_OF_DAY = {"morning": 0, "late morning": 11, "early afternoon": 13, "late afternoon": 15}
+PARTS_OF_DAY = {"morning": 0, "late morning": 11, "early afternoon": 13, "late afternoon": 15}
 # The rest are groups of results.
 FINISHED = ("finished", "confirmed", "moved", "cancelled", "asked_staff")
 REACHED = (*FINISHED, "unfinished", "transferred", "opted_out")
@@ -30,7 +30,7 @@ class Tally:
 
 
 def part_of_day(local: datetime) -> str:
-    return [name for name, hour in _PARTS_OF_DAY.items() if hour <= local.hour][-1]
+    return [name for name, hour in PARTS_OF_DAY.items() if hour <= local.hour][-1]
 
 
 def _tallies(
@@ -49,7 +49,7 @@ def best_times(calls: Sequence[Row], theirs: ClinicSettings) -> list[Tally]:
         return part_of_day(theirs.local_time(datetime.fromisoformat(call["placed_at"])))
 
     placed = [call for call in calls if call["result"] not in _UNINFORMATIVE]
-    return _tallies(_PARTS_OF_DAY, placed, part, _PICKED_UP)
+    return _tallies(PARTS_OF_DAY, placed, part, _PICKED_UP)
 
 
 def best_openings(calls: Sequence[Row], openings: Iterable[str]) -> list[Tally]:

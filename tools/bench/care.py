@@ -151,7 +151,7 @@ class Simulation:
             traits = (
                 chance.randint(2, 5),
                 chance.choice([*_COMPLAINTS]),
-                chance.choice([*pickup_stats.PARTS]),
+                chance.choice([*pickup_stats.PARTS_OF_DAY]),
             )
             self.people[key := f"p{number}"] = SimulatedPatient(
                 Random(chance.random()), wordings, decline, *traits
