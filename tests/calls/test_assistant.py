@@ -1,4 +1,4 @@
-"""Call stories with the front desk on, and SIPp as the caller."""
+"""Call stories with the assistant's flows on, and SIPp as the caller."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ def pager():
 @pytest.fixture(scope="module")
 def daemon(library, tmp_path_factory, pager):
     settings = {"alerts.webhook_url": pager.url, "calls.record": True}
-    with Clinic(tmp_path_factory.mktemp("desk"), settings, flows=True) as clinic:
+    with Clinic(tmp_path_factory.mktemp("assistant"), settings, flows=True) as clinic:
         yield clinic
 
 
@@ -63,7 +63,7 @@ def test_a_verified_caller_who_presses_0_is_handed_over_with_all_six_things(clin
     assert "patient_id" not in json.dumps(clinic.status())
 
 
-def test_an_emergency_over_the_agents_answer_is_transferred(clinic):
+def test_an_emergency_over_the_assistants_answer_is_transferred(clinic):
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
     caller.media.say(speech("Where do I park my car?"))
     clinic.record(caller, lambda call: "parking is free" in words(call, "agent"))
@@ -72,7 +72,7 @@ def test_an_emergency_over_the_agents_answer_is_transferred(clinic):
     assert clinic.record(caller)["outcome"] == "emergency_transfer"
 
 
-def test_the_agents_own_echo_is_not_taken_for_the_caller(clinic):
+def test_the_assistants_own_echo_is_not_taken_for_the_caller(clinic):
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
     caller.media.echoes = 0.5
     call = clinic.record(caller, lambda call: "how can i help" in words(call, "agent"))
@@ -158,7 +158,7 @@ def test_a_booking_survives_the_death_of_the_office_and_the_caller_is_told(clini
             """The caller keeps the line open meanwhile."""
             if abs(caller.media.heard(2)).max() < 50:
                 caller.media.say(speech("Could you repeat that, please?"))
-                until(lambda: abs(caller.media.heard(0.6)).max() > 50, "the agent to repeat it")
+                until(lambda: abs(caller.media.heard(0.6)).max() > 50, "the assistant to repeat it")
             return bookings() == ["done"] and not store.index.entry(call["id"])["unread"]
 
         until(is_settled, "the booking", 120)

@@ -232,7 +232,7 @@ def test_a_refused_call_appears_on_an_open_queue_page(browse, clinic):
     picture(page, "refused")
 
 
-def test_the_browser_phone_rings_the_agent_and_hears_its_answer(browse):
+def test_the_browser_phone_rings_the_assistant_and_hears_its_answer(browse):
     page = browse(says="Where do I park my car?")
     page.goto("/phone")
     page.get_by_role("button", name="Call", exact=True).click()

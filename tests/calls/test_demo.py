@@ -1,3 +1,5 @@
+"""`clinicline demo`, run as a user would run it."""
+
 import re
 import subprocess
 import sys

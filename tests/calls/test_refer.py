@@ -212,7 +212,8 @@ def test_malformed_sip_disturbs_no_call(daemon):
     clinic = daemon
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
     clinic.after(caller, "answered")
-    chance, (host, port) = random.Random(1), clinic.sip.split(":")
+    chance = random.Random(1)
+    host, port = clinic.sip.split(":")
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
         sender.bind((host, 0))
         own = f"{host}:{sender.getsockname()[1]}"

@@ -107,7 +107,8 @@ class Clinic:
         self.service = extensions.staff[SERVICE]
         self._running = contextlib.ExitStack()
         self._is_running = False
-        self._wanted = self._applied = DAY
+        self._wanted = DAY
+        self._applied = DAY
         self._speaking = []
         self._log_begins = 0
 

@@ -1,3 +1,5 @@
+"""Speech, noise and tones for tests."""
+
 import functools
 import shutil
 import subprocess

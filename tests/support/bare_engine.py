@@ -101,8 +101,8 @@ class BareEngine:
     def start(self):
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, json.dumps(self.settings), self.folder
-        self._process = context.Process(target=_run, args=arguments)
+        settings = json.dumps(self.settings)
+        self._process = context.Process(target=_run, args=(theirs, settings, self.folder))
         self._process.start()
         theirs.close()
         self.ask("registered")
@@ -174,6 +174,7 @@ class BareEngine:
 
     def put_phones_away(self):
         while self._phones:
-            (phone := self._phones.pop()).close()
+            phone = self._phones.pop()
+            phone.close()
             if self._process.is_alive():
                 phone.end_its_call()

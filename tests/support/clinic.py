@@ -42,7 +42,8 @@ class Clinic(LocalDaemon):
 
     def __init__(self, folder, settings=None, flows=False, as_shipped=False):
         needs("sipp")
-        self.settings = settings = settings or {}
+        settings = settings or {}
+        self.settings = settings
         if settings.get("sip.engine") == "pjsip" and not find_spec("pjsua2"):
             pytest.skip("pjsua2 is not installed")
         self.ports = {name: free_port() for name in ("nurse", "oncall", "desk")}
@@ -118,7 +119,8 @@ class Clinic(LocalDaemon):
 
     def put_phones_away(self):
         while self._phones:
-            (phone := self._phones.pop()).close()
+            phone = self._phones.pop()
+            phone.close()
             phone.end_its_call()
 
     def __exit__(self, *_):
@@ -141,12 +143,12 @@ class Clinic(LocalDaemon):
         return self.record(caller, lambda call: event in happenings(call))
 
     def hears(self, caller, text):
-        """Until the agent has said it, and fallen silent."""
+        """Until the assistant has said it, and fallen silent."""
         self.record(caller, lambda call: text in words(call, "agent"))
-        until(lambda: abs(caller.media.heard(0.6)).max() < 50, "the agent to finish")
+        until(lambda: abs(caller.media.heard(0.6)).max() < 50, "the assistant to finish")
 
     def verified(self, opening, birth_date, steps=None, voice="rms", **options):
-        caller = self.caller(*steps or (dials(), TRANSFERS), **options)
+        caller = self.caller(*(steps or (dials(), TRANSFERS)), **options)
         caller.media.say(speech(opening, voice))
         self.hears(caller, "date of birth")
         for key in birth_date:

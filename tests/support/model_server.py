@@ -41,7 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(server.answer if refuses else 200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for delta in [] if refuses else server.answer:
+        deltas = [] if refuses else server.answer
+        for delta in deltas:
             if delta is HANG:
                 server.closing.wait(10)
                 return

@@ -1,4 +1,4 @@
-"""Stand-ins, on loopback, for a mail server, and the settings for the SMS stand-in."""
+"""A mail server on loopback, and the settings that send SMS to a test's own web server."""
 
 import contextlib
 import email

@@ -1,4 +1,4 @@
-"""A call story's failure may not come again, so its report tells the call as the daemon saw it."""
+"""Adds the latest call and the daemon's log to a failed test's report, as it may not recur."""
 
 import contextlib
 
@@ -7,7 +7,7 @@ import pytest
 CLINICS = []
 
 
-def _story(clinic):
+def _latest_call(clinic):
     with clinic.store() as store:
         calls = [store.call(call["id"]) for call in store.calls(None)[:1]]
     entries = [entry for call in calls for entry in call["transcript"] + call["events"]]
@@ -21,8 +21,10 @@ def _story(clinic):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(call):
     report = yield
-    for clinic in CLINICS if report.failed and call.when == "call" else ():
+    if not (report.failed and call.when == "call"):
+        return report
+    for clinic in CLINICS:
         # The test may have broken the store on purpose.
         with contextlib.suppress(Exception):
-            report.sections.append(("the latest call, and the daemon's log", _story(clinic)))
+            report.sections.append(("the latest call, and the daemon's log", _latest_call(clinic)))
     return report

@@ -1,4 +1,4 @@
-"""The media side of a test phone. It shares no code with the daemon's SIP engine."""
+"""The RTP side of a SIPp phone. It shares no code with the daemon's SIP engines, on purpose."""
 
 import base64
 import contextlib
@@ -54,14 +54,18 @@ class Media:
     def __init__(self, payload_type=PCMU, srtp=False):
         self.payload_type = payload_type
         self.sends_silence = True
-        self.padding = self.sources = self.extension_words = 0
-        self.drops_every = self.echoes = 0
-        self.loss = self.jitter_s = 0
+        self.padding = 0
+        self.sources = 0
+        self.extension_words = 0
+        self.drops_every = 0
+        self.echoes = 0
+        self.loss = 0
+        self.jitter_s = 0
         self._chance = random.Random(1)
         self._delayed = []
         self._echoed = 1
         self._key = os.urandom(30) if srtp else b""
-        self._sealing = srtp and Session(Policy(self._key, Policy.SSRC_ANY_OUTBOUND))
+        self._sealing = Session(Policy(self._key, Policy.SSRC_ANY_OUTBOUND)) if srtp else None
         self._opening = None
         self.keys_received = []
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
@@ -73,7 +77,8 @@ class Media:
         self._peer_has_left = False
         self._queue = []
         self._received = [silence(0)]
-        self._sequence = self._timestamp = 1000
+        self._sequence = 1000
+        self._timestamp = 1000
         self._open = True
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
@@ -81,7 +86,7 @@ class Media:
     @property
     def description(self):
         key = base64.b64encode(self._key).decode()
-        crypto = f"a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:{key}\n" * bool(key)
+        crypto = f"a=crypto:1 AES_CM_128_HMAC_SHA1_80 inline:{key}\n" if key else ""
         profile = "SAVP" if key else "AVP"
         return {"rtp": self.port, "codec": self.payload_type, "profile": profile, "crypto": crypto}
 
@@ -124,7 +129,9 @@ class Media:
                 is_first = isinstance(item, _FirstEvent)
                 kind = KEY_EVENT | (0x80 if is_first and item[1] < 0x80 else 0)
                 payload = item
-                stamp = key_began = self._timestamp if is_first else key_began
+                if is_first:
+                    key_began = self._timestamp
+                stamp = key_began
             else:
                 if self.echoes and self._echoed < len(self._received) - 5:
                     item = item + self.echoes * self._received[self._echoed]

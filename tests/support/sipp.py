@@ -1,4 +1,8 @@
-"""SIPp as the PBX, the caller and the staff. A scenario is a list of the steps below."""
+"""SIPp as the PBX, the caller and the staff. A scenario is a list of the steps below.
+
+Unlike tools/sim/phone.py, it shares no SIP code with the daemon, so it checks our engines
+independently.
+"""
 
 import contextlib
 import re
@@ -198,19 +202,23 @@ class Sipp:
         self.number = number
         self._via = via
         self._cues = 0
-        self._port = public = port or free_port()
+        public = port or free_port()
         self.port = public
+        self._port = public
         self._tunnels = []
         if via == "tls":
             self._port = free_port()
             self._tunnels = [Tunnel(public, self._port, tls, serves_tls=True)]
             if to:
-                self._tunnels += [Tunnel(inner := free_port(), int(to.split(":")[1]), tls)]
+                inner = free_port()
+                self._tunnels.append(Tunnel(inner, int(to.split(":")[1]), tls))
                 to = f"127.0.0.1:{inner}"
         scenario = folder / f"sipp-{self._port}-{time.monotonic_ns()}.xml"
         self._messages = scenario.with_suffix(".log")
         self._output = scenario.with_suffix(".out")
-        contact = f"127.0.0.1:{public}" + f";transport={via}" * (via != "udp")
+        contact = f"127.0.0.1:{public}"
+        if via != "udp":
+            contact += f";transport={via}"
         facts = {"number": number, "via": via.upper(), "contact": contact}
         text = "".join(steps)
         for name, value in (facts | (media.description if media else {})).items():

@@ -1,6 +1,6 @@
 """A call story needs a machine that keeps real time, and a shared one may freeze for seconds.
 
-A witness, which is a process that does nothing but sleep, reports each time that it wakes very
+A monitor, which is a process that does nothing but sleep, reports each time that it wakes very
 late. A call story that fails during such a stall is run once more, and the summary names it. The
 daemon has no say, so a fault that blocks its own loop is never excused.
 """
@@ -12,9 +12,10 @@ import sys
 import pytest
 
 _STALL_S = 0.5
-_WITNESS = f"""
+_MONITOR = f"""
 import select, sys, time
-last, stalled = time.monotonic(), False
+last = time.monotonic()
+stalled = False
 while True:
     asked = select.select([sys.stdin], [], [], 0.05)[0]
     now = time.monotonic()
@@ -33,11 +34,11 @@ class MachineStalled(AssertionError):
     pass
 
 
-class Witness:
+class StallMonitor:
     def __init__(self):
         # In a session of its own, it gets its turn however busy the daemons are.
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _WITNESS],
+            [sys.executable, "-I", "-S", "-c", _MONITOR],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -53,7 +54,7 @@ class Witness:
         self.process.communicate(timeout=10)
 
 
-_KEY = pytest.StashKey[Witness]()
+_KEY = pytest.StashKey[StallMonitor]()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -61,13 +62,13 @@ def pytest_runtest_call(item):
     if item.path.parent.name not in _LIVE_TESTS:
         return (yield)
     if _KEY not in item.config.stash:
-        item.config.stash[_KEY] = Witness()
+        item.config.stash[_KEY] = StallMonitor()
         item.config.add_cleanup(item.config.stash[_KEY].close)
-    witness = item.config.stash[_KEY]
-    witness.saw_a_stall()
+    monitor = item.config.stash[_KEY]
+    monitor.saw_a_stall()
     try:
         return (yield)
     except Exception as failure:
-        if witness.saw_a_stall():
+        if monitor.saw_a_stall():
             raise MachineStalled(f"The machine stood still for over {_STALL_S} s.") from failure
         raise

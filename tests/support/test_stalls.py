@@ -1,16 +1,16 @@
 import signal
 import time
 
-from tests.support.stalls import Witness
+from tests.support.stalls import StallMonitor
 
 
-def test_the_witness_reports_a_freeze_of_its_own():
-    witness = Witness()
+def test_the_monitor_reports_a_freeze_of_its_own():
+    monitor = StallMonitor()
     try:
-        witness.saw_a_stall()
-        witness.process.send_signal(signal.SIGSTOP)
+        monitor.saw_a_stall()
+        monitor.process.send_signal(signal.SIGSTOP)
         time.sleep(0.7)
-        witness.process.send_signal(signal.SIGCONT)
-        assert witness.saw_a_stall()
+        monitor.process.send_signal(signal.SIGCONT)
+        assert monitor.saw_a_stall()
     finally:
-        witness.close()
+        monitor.close()

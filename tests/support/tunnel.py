@@ -19,7 +19,8 @@ class Tunnel:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if serves_tls else ssl.PROTOCOL_TLS_CLIENT)
         context.load_cert_chain(pem)
         context.load_verify_locations(pem)
-        self._inward, self._outward = (context, None) if serves_tls else (None, context)
+        self._inward = context if serves_tls else None
+        self._outward = None if serves_tls else context
         self._onward = onward
         self._is_open = True
         listening = socket.create_server(("127.0.0.1", port))

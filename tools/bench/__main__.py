@@ -1,4 +1,4 @@
-"""make bench: how long an emergency takes to leave, under load. Run nothing else beside it."""
+"""The latency benchmark: how soon an emergency is transferred, under load. Run it alone."""
 
 import asyncio
 import contextlib
@@ -55,7 +55,7 @@ _JOINED_WITHIN_S = 12
 async def with_the_desk(
     phone: Phone, daemon: LocalDaemon, calls: int, small_talk: Sequence[Trial]
 ) -> AsyncIterator[None]:
-    """So many callers have pressed 0, and talk to the desk half of the time."""
+    """Keeps that many calls bridged to the desk, each with a caller who talks half the time."""
 
     async def talk(caller: PhoneCall, chance: random.Random) -> None:
         while caller.is_up:
@@ -65,13 +65,14 @@ async def with_the_desk(
     callers = []
     talking = Tasks()
     try:
-        for seat in range(calls):
-            callers.append(caller := await phone.dial(daemon.sip, f"20255501{50 + seat}"))
+        for index in range(calls):
+            caller = await phone.dial(daemon.sip, f"20255501{50 + index}")
+            callers.append(caller)
             await asyncio.sleep(0.5)
             await caller.press("0")
         await asyncio.sleep(_JOINED_WITHIN_S if calls else 0)
-        for seat, caller in enumerate(callers):
-            talking.start(talk(caller, random.Random(seat)))
+        for index, caller in enumerate(callers):
+            talking.start(talk(caller, random.Random(index)))
         yield
         if (still := daemon.status()["calls"]["with_staff"]) < calls:
             raise CallError(f"Only {still} of {calls} calls stayed with the desk.")
@@ -106,8 +107,9 @@ def _report(name: str, run: LatencyRun, figures: Figures) -> None:
         click.echo(f"         missed  {trial}  {figures.heard.get(trial, '')}")
     for alarm in figures.false_alarms:
         click.echo(f"         {alarm}")
-    for trial, ms in late.items() if run.calls <= 4 and not run.plain else ():
-        click.echo(f"         {ms:4.0f} ms {trial}  {figures.heard.get(trial, '')}")
+    if run.calls <= 4 and not run.plain:
+        for trial, ms in late.items():
+            click.echo(f"         {ms:4.0f} ms {trial}  {figures.heard.get(trial, '')}")
 
 
 async def _run_all(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from random import Random
+from typing import Literal
 
 import click
 from sqlalchemy import insert
@@ -37,7 +38,9 @@ _COMPLAINTS = {
     "knee": "knee",
     "nausea": "nausea",
 }
-_RULES = {
+Decline = Literal["falls", "doses", "symptom", "mood"]
+# The trend rule that should flag each decline.
+_RULES: dict[Decline, str] = {
     "falls": "repeated_falls",
     "doses": "missed_doses_rising",
     "symptom": "lasting_symptom",
@@ -52,7 +55,7 @@ class SimulatedPatient:
 
     chance: Random
     wordings: dict[str, list[str]]
-    decline: str
+    decline: Decline | None
     begins: int  # on this check-in, from 0
     complaint: str
     at_home: str
@@ -61,29 +64,36 @@ class SimulatedPatient:
     truth: dict[str, str] = field(default_factory=dict)
 
     def picks_up(self, moment: datetime) -> bool:
-        return self.chance.random() < (
-            0.95 if pickup_stats.part_of_day(moment) == self.at_home else 0.55
-        )
+        is_at_home = pickup_stats.part_of_day(moment) == self.at_home
+        return self.chance.random() < (0.95 if is_at_home else 0.55)
 
-    def _pick(self, **weights: float) -> str:
+    def _pick(self, weights: dict[str, float]) -> str:
         return self.chance.choices(list(weights), list(weights.values()))[0]
 
     def begin_a_week(self) -> None:
         since = self.check_ins - self.begins
-        has = self.decline if since >= 0 else ""
-        fell = "yes" if has == "falls" and since in (0, 3) else "no"
-        if fell == "no":
-            once = 0 if self.has_fallen or self.decline == "falls" else 0.02
-            fell = self._pick(no=0.9, nearly=0.05, yes=once, old=0.15 * self.has_fallen)
-        self.truth = {
-            "feeling": self.complaint if has == "symptom" else self._pick(well=0.75, passing=0.25),
-            "missed": str(min(4, since + 1))
-            if has == "doses"
-            else self._pick(**{"0": 0.85, "1": 0.12, "2": 0.03}),
-            "falls": fell,
-            "mood": "low" if has == "mood" else self._pick(good=0.7, fair=0.25, low=0.05),
-        }
-        self.has_fallen |= fell == "yes"
+        decline = self.decline if since >= 0 else None
+        truth = self.truth
+        if decline == "falls" and since in (0, 3):
+            truth["falls"] = "yes"
+        else:
+            first = 0 if self.has_fallen or self.decline == "falls" else 0.02
+            old = 0.15 if self.has_fallen else 0
+            truth["falls"] = self._pick({"no": 0.9, "nearly": 0.05, "yes": first, "old": old})
+        if truth["falls"] == "yes":
+            self.has_fallen = True
+        if decline == "symptom":
+            truth["feeling"] = self.complaint
+        else:
+            truth["feeling"] = self._pick({"well": 0.75, "passing": 0.25})
+        if decline == "doses":
+            truth["missed"] = str(min(4, since + 1))
+        else:
+            truth["missed"] = self._pick({"0": 0.85, "1": 0.12, "2": 0.03})
+        if decline == "mood":
+            truth["mood"] = "low"
+        else:
+            truth["mood"] = self._pick({"good": 0.7, "fair": 0.25, "low": 0.05})
 
     def on_the_phone(self, drug: str) -> SimulatedCaller:
         """Tells this week's truth, and plainly if asked twice. Only `drug` is ever missed."""
@@ -147,14 +157,14 @@ class Simulation:
         self.asked: Counter[bool] = Counter()
         self.answered: dict[bool, list[bool]] = {False: [], True: []}
         for number in range(patients):
-            decline = [*_RULES][number % len(_RULES)] if number < declining else ""
-            traits = (
-                chance.randint(2, 5),
-                chance.choice([*_COMPLAINTS]),
-                chance.choice([*pickup_stats.PARTS_OF_DAY]),
-            )
-            self.people[key := f"p{number}"] = SimulatedPatient(
-                Random(chance.random()), wordings, decline, *traits
+            key = f"p{number}"
+            self.people[key] = SimulatedPatient(
+                begins=chance.randint(2, 5),
+                complaint=chance.choice([*_COMPLAINTS]),
+                at_home=chance.choice([*pickup_stats.PARTS]),
+                chance=Random(chance.random()),
+                wordings=wordings,
+                decline=[*_RULES][number % len(_RULES)] if number < declining else None,
             )
             self._enrol(key, f"202-555-01{number % 100:02}", chance.sample(_DRUGS, 2))
 
@@ -180,11 +190,12 @@ class Simulation:
         with self._job_runner.engine.begin() as connection:
             enroller.save(connection, patient, form, "simulation", in_person=True)
 
-    def _ring(self, errand: CareOrder, now: datetime) -> None:
-        person = self.people[errand.patient.id]
-        self.answered[now > MONDAY + timedelta(weeks=6)].append(picks_up := person.picks_up(now))
+    def _ring(self, order: CareOrder, now: datetime) -> None:
+        person = self.people[order.patient.id]
+        picks_up = person.picks_up(now)
+        self.answered[now > MONDAY + timedelta(weeks=6)].append(picks_up)
         if not picks_up:
-            nothing = {"events": [], "transcript": [], "config_digest": "", "caller": errand.number}
+            nothing = {"events": [], "transcript": [], "config_digest": "", "caller": order.number}
             ended = {
                 "started_at": now,
                 "ended_at": now,
@@ -192,12 +203,12 @@ class Simulation:
                 "direction": "care",
             }
             self.office.store.save(
-                CallRecord.model_validate({"id": errand.call_id, "revision": 1} | nothing | ended)
+                CallRecord.model_validate({"id": order.call_id, "revision": 1} | nothing | ended)
             )
             return
         person.begin_a_week()
-        caller = person.on_the_phone(errand.patient.medications[0].name)
-        call = self._text_calls.call(self._job_runner, now).place(errand)
+        caller = person.on_the_phone(order.patient.medications[0].name)
+        call = self._text_calls.call(self._job_runner, now).place(order)
         line = call.greet()
         before = None
         for _ in range(_MAX_TURNS):
@@ -220,11 +231,11 @@ class Simulation:
     def run(self, weeks: int) -> None:
         now = MONDAY
         while now < MONDAY + timedelta(weeks=weeks):
-            errand = self.office.care_scheduler.claim_next(now)
-            if errand:
-                self._ring(errand, now)
+            order = self.office.care_scheduler.claim_next(now)
+            if order:
+                self._ring(order, now)
                 self.office.care_scheduler.settle(now)
-            is_busy = errand or self.office.store.care.due(now)
+            is_busy = order or self.office.store.care.due(now)
             now += timedelta(minutes=4 if is_busy else 30)
 
     def flagged(self, key: str) -> list[str]:
@@ -239,18 +250,22 @@ class Simulation:
 @click.option("--seed", default=1)
 def main(cases: str, patients: int, declining: int, weeks: int, seed: int) -> None:
     """A decline counts as found only if its own trend is flagged."""
-    (clinic := Simulation(cases, patients, declining, seed)).run(weeks)
-    found = Counter[str]()
+    clinic = Simulation(cases, patients, declining, seed)
+    clinic.run(weeks)
+    found = Counter[Decline]()
     stable = 0
     repeats = 0
     for key, person in clinic.people.items():
         flags = clinic.flagged(key)
-        found[person.decline] += _RULES.get(person.decline) in flags
-        stable += bool(flags and not person.decline)
+        expected = {_RULES[person.decline]} if person.decline else set()
+        if person.decline and _RULES[person.decline] in flags:
+            found[person.decline] += 1
+        if flags and not person.decline:
+            stable += 1
         repeats += len(flags) - len(set(flags))
-        if {*flags} != {_RULES.get(person.decline)} - {None}:
+        if set(flags) != expected:
             click.echo(f"  {key}, planted {person.decline or 'nothing'}: {flags}")
-    click.echo(f"Declines flagged: {found.total()} of {declining} {dict(+found)}")
+    click.echo(f"Declines flagged: {found.total()} of {declining} {dict(found)}")
     click.echo(
         f"Stable patients flagged: {stable} of {patients - declining}. Flagged twice: {repeats}"
     )

@@ -40,7 +40,8 @@ def _multiply(engine: Engine, calls: int, open_calls: int) -> None:
                     at = datetime.now(UTC) - timedelta(minutes=10 * number)
                     original = samples[CALLS][number % len(samples[CALLS])]["id"]
                     times = dict.fromkeys(("started_at", "raised_at", "changed_at"), at)
-                    times |= {"closed_at": at} if number >= open_calls else {}
+                    if number >= open_calls:
+                        times["closed_at"] = at
                     for row in (r for r in rows if r.get("call_id", r.get("id")) == original):
                         ids = {
                             k: f"{number:012x}{row[k].removeprefix(original)}"
@@ -58,11 +59,13 @@ def _multiply(engine: Engine, calls: int, open_calls: int) -> None:
 def main(calls: int, open_calls: int) -> None:
     settings = load_settings(None)
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as name:
-        write_config_folder(folder := Path(name), demo=True)
+        folder = Path(name)
+        write_config_folder(folder, demo=True)
         add_sample_calls(folder, Voice(settings.library.voice(settings.tts.voice)))
         with contextlib.closing(Store(folder / "state")) as store:
             _multiply(store.engine, calls, open_calls)
-            (accounts := Accounts(store.engine)).add("bench", "nurse", None)
+            accounts = Accounts(store.engine)
+            accounts.add("bench", "nurse", None)
             cookies = {"clinicline_login": accounts.issue("bench", "login")}
             click.echo(f"{calls:,} calls, {store.queue.counts(clinical=True)['open']:,} open items")
         with (

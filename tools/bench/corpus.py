@@ -1,4 +1,4 @@
-"""The text cases that triage is measured on."""
+"""Reads the benchmarks' labelled cases, from cases/ and from the public data sets."""
 
 import json
 from collections.abc import Iterator

@@ -14,7 +14,7 @@ from clinicline.dsp.audio import FRAME, FRAME_S, Pcm
 def share_of_a_core(sentences: Sequence[Pcm], *, talking: float) -> float:
     """Framing, keypad and TTY tones, echo, the energy gate and Silero, with faint line noise.
 
-    The agent talks throughout, so that the echo canceller never rests.
+    The assistant talks throughout, so that the echo canceller never rests.
     """
     noise = np.random.default_rng(0)
     parts = []
@@ -24,13 +24,13 @@ def share_of_a_core(sentences: Sequence[Pcm], *, talking: float) -> float:
     pcm = np.concatenate(parts)
     framer = Framer(0)
     keypad = Keypad()
-    hearing = AudioPreprocessor()
-    hearing.expect_echo(np.concatenate([*reversed(sentences)] * round(1 / talking)), 0)
+    preprocessor = AudioPreprocessor()
+    preprocessor.expect_echo(np.concatenate([*reversed(sentences)] * round(1 / talking)), 0)
     packets = len(pcm) // FRAME
     began = time.process_time()
     for packet in range(packets):
         now = packet * FRAME_S
         for frame in framer.frames(pcm[packet * FRAME :][:FRAME], now):
             keypad.hear(frame, now)
-            hearing.speech_in(frame, now)
+            preprocessor.speech_in(frame, now)
     return (time.process_time() - began) / (packets * FRAME_S)

@@ -54,8 +54,12 @@ def _flags(text_calls: TextCalls, name: str, *, show: bool) -> None:
         tally.update({"calls": 1, "extra": len(flagged - wanted)})
         for signal in wanted:
             kind = "safety" if signal in SAFETY else "other"
-            near = any(owner[other] == owner[signal] for other in flagged - wanted)
-            result = "found" if signal in flagged else "misnamed" if near else "missed"
+            if signal in flagged:
+                result = "found"
+            elif any(owner[other] == owner[signal] for other in flagged - wanted):
+                result = "misnamed"
+            else:
+                result = "missed"
             tally.update([kind, f"{kind} {result}"])
         if show and wanted != flagged:
             click.echo(
@@ -75,7 +79,9 @@ def _doses(text_calls: TextCalls, name: str, *, show: bool) -> None:
     job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
     for case in rows(f"doses_{name}"):
         call = text_calls.call(job_runner, None)
-        *_, line = map(call.hear, (*_TO_THE_QUESTION, case["text"]))
+        for text in _TO_THE_QUESTION:
+            call.hear(text)
+        line = call.hear(case["text"])
         caught = any(event.get("signal") == "dose_mismatch" for event in line["events"])
         is_right = caught == case["double"] == (line["outcome"] == "nurse_transfer")
         tally[case["double"], is_right and line["asking"] != "dose"] += 1
@@ -96,8 +102,10 @@ def _doses(text_calls: TextCalls, name: str, *, show: bool) -> None:
 @click.option("--show", is_flag=True, help="Print each case that went wrong.")
 def main(parts: tuple[str, ...], name: str, show: bool) -> None:
     text_calls = TextCalls(load_snapshot(None, demo=True))
-    for part in parts or ("flags", "doses"):
-        {"flags": _flags, "doses": _doses}[part](text_calls, name, show=show)
+    if not parts or "flags" in parts:
+        _flags(text_calls, name, show=show)
+    if not parts or "doses" in parts:
+        _doses(text_calls, name, show=show)
 
 
 if __name__ == "__main__":

@@ -27,12 +27,12 @@ from clinicline.tools.bench import script
 from clinicline.tools.sim import sentences
 from clinicline.tools.sim.latency import SETTINGS, Figures, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
-from clinicline.tools.sim.office.office import TASKS, SimulatedOffice, generate, moved
+from clinicline.tools.sim.office.facts import OfficeTask
+from clinicline.tools.sim.office.office import TASKS, SimulatedOffice, generate, with_option_moved
 from clinicline.tools.sim.office.report import OfficeReport
-from clinicline.tools.sim.office.sounds import Studio
+from clinicline.tools.sim.office.sounds import OfficeSounds
 from clinicline.tools.sim.office.switchboard import (
-    ERRAND,
-    Switchboard,
+    OfficeSwitchboard,
     once_called,
     queue_call,
     switchboard_at,
@@ -72,11 +72,11 @@ class PlacedCall:
 @dataclass
 class OutboundBench:
     daemon: LocalDaemon
-    switchboard: Switchboard
+    switchboard: OfficeSwitchboard
     transcripts: Path | None
     placed: Counter[int] = field(default_factory=Counter)
 
-    async def place(self, office: SimulatedOffice, task: str) -> PlacedCall:
+    async def place(self, office: SimulatedOffice, task: OfficeTask) -> PlacedCall:
         store = self.switchboard.store
         dial_id = queue_call(self.switchboard, self.daemon, office, task, office.seed % 100)
         result = await once_called(store, dial_id, _LONGEST_S)
@@ -95,18 +95,20 @@ def _today() -> date:
     return load_settings(None).clinic.local_time().date()
 
 
-def _task(seed: int) -> str:
-    return str(TASKS[seed % len(TASKS)])
+def _task(seed: int) -> OfficeTask:
+    return TASKS[seed % len(TASKS)]
 
 
-def _offices(seeds: range, hold_s: float | None = None) -> tuple[list[SimulatedOffice], Studio]:
+def _offices(
+    seeds: range, hold_s: float | None = None
+) -> tuple[list[SimulatedOffice], OfficeSounds]:
     settings = load_settings(None)
     voices = [settings.library.voice(name, fetch=True) for name in _VOICES]
-    studio = Studio(voices, settings.models.dir / "far_end")
+    sounds = OfficeSounds(voices, settings.models.dir / "far_end")
     offices = [generate(seed, _task(seed), _today(), hold_s=hold_s) for seed in seeds]
-    for office in (*offices, *map(moved, offices)):
-        studio.prepare(office, ERRAND)
-    return offices, studio
+    for office in (*offices, *map(with_option_moved, offices)):
+        sounds.prepare(office)
+    return offices, sounds
 
 
 @contextlib.contextmanager
@@ -184,19 +186,21 @@ def main() -> None:
 @click.option("--transcripts", type=click.Path(path_type=Path, exists=True))
 def seeds(first: int, count: int, again: int, at_once: int, transcripts: Path | None) -> None:
     """Whether it reaches the desk, and what it gets right."""
-    offices, studio = _offices(range(first, first + count))
+    offices, sounds = _offices(range(first, first + count))
     slow = generate(_HOLDS[0], _task(_HOLDS[0]), _today(), hold_s=60 * _LONG_HOLD_MINUTES)
-    studio.prepare(slow, ERRAND)
+    sounds.prepare(slow)
 
     async def run(daemon: LocalDaemon, store: Store) -> None:
-        async with switchboard_at(f"127.0.0.1:{free_port()}", store, studio) as switchboard:
+        async with switchboard_at(f"127.0.0.1:{free_port()}", store, sounds) as switchboard:
             bench = OutboundBench(daemon, switchboard, transcripts)
             held = asyncio.create_task(bench.place(slow, _task(slow.seed)))
             await asyncio.sleep(2)
-            _report(calls := await bench.place_all(offices))
+            calls = await bench.place_all(offices)
+            _report(calls)
             known = [call for call in calls if call.result["outcome"] == "complete"][:again]
             if half := len(known) // 2:
-                changed = [c.office for c in known[:half]] + [moved(c.office) for c in known[half:]]
+                changed = [call.office for call in known[:half]]
+                changed += [with_option_moved(call.office) for call in known[half:]]
                 seconds = await bench.place_all(changed)
                 _compare("A second call", known[:half], seconds[:half])
                 _compare("With its option moved", known[half:], seconds[half:])
@@ -218,7 +222,7 @@ def _cpu_s(daemon: LocalDaemon) -> float:
 
 
 def _emergencies(folder: Path, sip: str) -> Figures:
-    """In a process of its own, which has room for only one SIP stack."""
+    """Runs in a process of its own, because a process can have only one test phone."""
     daemon = LocalDaemon(folder, "127.0.0.1:9")
     daemon.sip = sip
     trials = script.record(sentences.EMERGENCIES)[::2]
@@ -244,12 +248,12 @@ async def _time_emergencies(what: str, daemon: LocalDaemon) -> None:
 @click.option("--latency/--no-latency", default=True, help="Time emergencies beside them.")
 def holds(latency: bool) -> None:
     """Ten calls on hold: their cost, and an emergency's latency beside them."""
-    offices, studio = _offices(_HOLDS, _LONGEST_S)
+    offices, sounds = _offices(_HOLDS, _LONGEST_S)
 
     async def run(daemon: LocalDaemon, store: Store) -> None:
         if latency:
             await _time_emergencies("with no call on hold", daemon)
-        async with switchboard_at(f"127.0.0.1:{free_port()}", store, studio) as switchboard:
+        async with switchboard_at(f"127.0.0.1:{free_port()}", store, sounds) as switchboard:
             for office in offices:
                 queue_call(switchboard, daemon, office, _task(office.seed), office.seed % 100)
             await asyncio.sleep(210)

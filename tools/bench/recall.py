@@ -1,4 +1,4 @@
-"""Recall: whether the answer is among the first five facts, and how long that takes at scale."""
+"""Searches of patient memory: whether the answer is in the first five facts, and how fast."""
 
 import json
 import random
@@ -141,7 +141,8 @@ def speed(patients: int, calls: int) -> None:
     bench = RecallBench("development")
     times = []
     with tempfile.TemporaryDirectory() as folder:
-        _fill(bench, store := Store(Path(folder)), patients, calls)
+        store = Store(Path(folder))
+        _fill(bench, store, patients, calls)
         memory = Memory(store, bench.snapshot)
         chance = random.Random(1)
         for number in chance.sample(range(patients), min(patients, 300)):

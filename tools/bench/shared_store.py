@@ -38,7 +38,8 @@ def _node(url: str) -> float:
                 events=[],
                 transcript=[],
             )
-            for call.revision in range(_LINES):
+            for revision in range(_LINES):
+                call.revision = revision
                 call.transcript.append(TranscriptLine(at=0, speaker="caller", text=_WORDS))
                 store.save(call)
                 store.call(call.id)
@@ -52,7 +53,8 @@ def _node(url: str) -> float:
 def main(url: str) -> None:
     """URL names an empty PostgreSQL database, which this fills."""
     with tempfile.TemporaryDirectory() as state:
-        if (store := _open(state, url)).calls(1):
+        store = _open(state, url)
+        if store.calls(1):
             raise click.UsageError("That database has calls in it. Name an empty one.")
         store.close()
     with ProcessPoolExecutor(_NODES) as nodes:

@@ -1,4 +1,4 @@
-"""A thousand short calls and one of 30 minutes: does the daemon end as it began?"""
+"""The soak test: checks for leaks over a thousand short calls and one of 30 minutes."""
 
 import asyncio
 import itertools
@@ -40,11 +40,11 @@ _LONG = (
     "Is there any parking at the clinic?",
     "Could you repeat that?",
 )
-_SEATS = 2
+_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
-class Use:
+class ResourceUse:
     megabytes: float
     descriptors: int
     sockets: int
@@ -58,12 +58,12 @@ def _metric(daemon: LocalDaemon, name: str) -> float:
     return sum(map(float, re.findall(rf"(?m)^clinicline_{name}(?:{{.*}})? (\S+)", text)))
 
 
-def _use(daemon: LocalDaemon) -> Use:
+def _resource_use(daemon: LocalDaemon) -> ResourceUse:
     status = daemon.status()
     processes = [Path(f"/proc/{each['pid']}") for each in (status, *status["workers"])]
     reports = "".join((process / "status").read_text() for process in processes)
     files = [os.path.realpath(file) for each in processes for file in (each / "fd").iterdir()]
-    return Use(
+    return ResourceUse(
         round(sum(map(int, re.findall(r"VmRSS:\s+(\d+)", reports))) * 1024 / 1e6),
         len(files),
         sum("socket:" in file for file in files),
@@ -81,7 +81,7 @@ class Soak:
         self._daemon = daemon
         self._said = said
 
-    async def _seat(self, numbers: Iterator[int]) -> None:
+    async def _call_in_turn(self, numbers: Iterator[int]) -> None:
         for number in numbers:
             began = time.monotonic()
             caller = await self._phone.dial(self._daemon.sip, f"20255501{10 + number % 40}")
@@ -92,11 +92,11 @@ class Soak:
             await caller.hang_up()
             self.call_seconds += time.monotonic() - began
             if number % 100 == 99:
-                click.echo(f"{number + 1:>5} calls: {_use(self._daemon)}")
+                click.echo(f"{number + 1:>5} calls: {_resource_use(self._daemon)}")
 
     async def short_calls(self, numbers: range) -> None:
         shared = iter(numbers)
-        await asyncio.gather(*(self._seat(shared) for _ in range(_SEATS)))
+        await asyncio.gather(*(self._call_in_turn(shared) for _ in range(_AT_ONCE)))
 
     async def long_call(self, minutes: float) -> None:
         caller = await self._phone.dial(self._daemon.sip, "2025550101")
@@ -117,10 +117,10 @@ class Soak:
         self.call_seconds += time.monotonic() - began
         click.echo(f"The long call had {turns} turns.")
 
-    async def at_rest(self) -> Use:
+    async def at_rest(self) -> ResourceUse:
         # A SIP transaction lingers for 32 s.
         await asyncio.sleep(40)
-        return _use(self._daemon)
+        return _resource_use(self._daemon)
 
 
 async def _soak(folder: Path, calls: int, minutes: float) -> dict[str, bool]:
@@ -151,7 +151,7 @@ async def _soak(folder: Path, calls: int, minutes: float) -> dict[str, bool]:
             "No port is leaked": after.sockets <= before.sockets,
             "No task is leaked": after.tasks <= before.tasks,
             "Every call ended": _metric(daemon, "calls_total") == calls + 1,
-            "The long call stayed with the agent": soak.long_call_lasted,
+            "The long call stayed with the assistant": soak.long_call_lasted,
             "No fault or restart": not troubles,
         }
 

@@ -1,4 +1,4 @@
-"""How well the front desk reads fields and questions, and what a turn costs late in a call."""
+"""How well the assistant reads fields and questions, and what a turn costs late in a call."""
 
 import dataclasses
 import json

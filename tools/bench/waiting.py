@@ -1,4 +1,7 @@
-"""Both errors of waiting for the next word, on live calls: acting late, and acting too soon."""
+"""Times emergencies that the next words could explain away, on live calls.
+
+Triage can err both ways: it can act late on a real one, or too soon on a harmless one.
+"""
 
 import asyncio
 import re
@@ -46,7 +49,9 @@ async def measure_waits(
             waits.missed.append(trial.name)
     for trial in harmless:
         caller, _ = await _say(phone, daemon, trial.words.pcm, 0)
-        if caller.transfer or caller.first_sound_at:
-            user = caller.transfer.target[4:].partition("@")[0] if caller.transfer else ""
-            waits.false_alarms.append(f"{f'sent to {user}' if user else 'asked'}  {trial.name}")
+        if caller.transfer:
+            user = caller.transfer.target.removeprefix("sip:").partition("@")[0]
+            waits.false_alarms.append(f"sent to {user}  {trial.name}")
+        elif caller.first_sound_at:
+            waits.false_alarms.append(f"asked  {trial.name}")
     return waits

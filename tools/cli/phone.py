@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -155,7 +155,8 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
     from clinicline.daemon.settings.content.outbound import load_outbound_script
 
     with reporting():
-        settings = load_settings(folder := optional_folder())
+        folder = optional_folder()
+        settings = load_settings(folder)
         script = load_outbound_script(folder)
 
         @functools.cache
@@ -189,7 +190,9 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
 )
 @config_option
 @json_option
-def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> None:
+def analyze(
+    file: Path, only: Literal["dtmf", "stress", "line"] | None, plot: Path | None, as_json: bool
+) -> None:
     """Find a recording's keypad tones, voice strain and line sounds.
 
     FILE is a recording, such as a WAV, FLAC, MP3 or M4A file. The voice measures are not validated
@@ -203,14 +206,16 @@ def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> N
     found: dict[str, object] = {}
     lines = []
     if only in (None, "dtmf"):
-        found["dtmf"] = keys = dtmf.detect(pcm)
+        keys = dtmf.detect(pcm)
+        found["dtmf"] = keys
         lines.append(f"Keypad: {keys or 'nothing'}")
     if only in (None, "stress") or plot:
         voice = stress.measure(pcm)
         found["stress"] = dataclasses.asdict(voice)
         lines += [f"Voice: {voice.summary}", "These measures are not validated biomarkers."]
     if only in (None, "line"):
-        found["line"] = segments = _on_the_line(pcm)
+        segments = _on_the_line(pcm)
+        found["line"] = segments
         lines += [f"{s['start']:7.1f} to {s['end']:.1f} s: {s['kind']}" for s in segments]
     if plot:
         try:
@@ -219,6 +224,8 @@ def analyze(file: Path, only: str | None, plot: Path | None, as_json: bool) -> N
             plot_voice(pcm, voice, plot)
         except ImportError:
             raise BadInput("--plot needs matplotlib. Run: pip install matplotlib") from None
-        except (OSError, ValueError) as error:
-            raise BadInput(f"{plot}: {getattr(error, 'strerror', error)}.") from None
+        except OSError as error:
+            raise BadInput(f"{plot}: {error.strerror}.") from None
+        except ValueError as error:
+            raise BadInput(f"{plot}: {error}.") from None
     click.echo(json.dumps(found) if as_json else "\n".join(lines))

@@ -12,8 +12,12 @@ from clinicline.daemon.store.store import Store
 from clinicline.tools.admin.call_timeline import outbound_result, timeline
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.office.office import generate
-from clinicline.tools.sim.office.sounds import Studio
-from clinicline.tools.sim.office.switchboard import ERRAND, once_called, queue_call, switchboard_at
+from clinicline.tools.sim.office.sounds import OfficeSounds
+from clinicline.tools.sim.office.switchboard import (
+    once_called,
+    queue_call,
+    switchboard_at,
+)
 from clinicline.tools.sim.ports import free_port
 
 _SEED = 0
@@ -22,9 +26,9 @@ _LONGEST_S = 420
 
 async def _call(daemon: LocalDaemon, store: Store, voice: Path) -> Row:
     office = generate(_SEED, "records", Settings().clinic.local_time().date())
-    studio = Studio([voice])
-    studio.prepare(office, ERRAND)
-    async with switchboard_at(f"127.0.0.1:{free_port()}", store, studio) as switchboard:
+    sounds = OfficeSounds([voice])
+    sounds.prepare(office)
+    async with switchboard_at(f"127.0.0.1:{free_port()}", store, sounds) as switchboard:
         return await once_called(
             store, queue_call(switchboard, daemon, office, "records", 42), _LONGEST_S
         )

@@ -20,7 +20,8 @@ def examine(folder: Path, *, measures: bool | None) -> Iterator[Check]:
     settings = snapshot.settings
     status = control_socket.ask(settings.state.dir, "status")
     yield from machine.config(snapshot)
-    yield (models := machine.models(settings))
+    models = machine.models(settings)
+    yield models
     yield machine.clock(settings)
     yield from machine.hours(settings)
     yield machine.disk(settings)

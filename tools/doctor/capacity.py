@@ -12,18 +12,17 @@ from clinicline.daemon.settings.schema import Settings
 from clinicline.models.tts import Voice
 from clinicline.tools.doctor.check import Check
 from clinicline.tools.sim import sentences
-from clinicline.tools.sim.latency import SETTINGS, Trial, measure
+from clinicline.tools.sim.latency import LIMIT_MS, SETTINGS, Trial, measure
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.phone import CallError, phone_at
 from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.utterances import utterance
 
-BUDGET_MS = 800
 _ROUNDS = 4
 
 
 async def most_that_hold(first: int, holds: Callable[[int], Awaitable[bool]]) -> tuple[int, bool]:
-    """The most that held, and whether any number failed. It begins with the configured one."""
+    """Searches from `first` for the most calls that hold. Also says whether any number failed."""
     held = 0
     failed = 0
     calls = first
@@ -48,18 +47,18 @@ async def _search(settings: Settings, folder: Path) -> tuple[int, bool]:
     with LocalDaemon(folder, staff, SETTINGS | chosen) as daemon:
         async with phone_at(staff) as phone:
 
-            async def bad(calls: int) -> int:
+            async def failures(calls: int) -> int:
                 figures = await measure(phone, daemon, calls, trials, routine)
                 times = figures.latencies_ms.values()
-                count = len(figures.missed) + sum(ms >= BUDGET_MS for ms in times)
+                count = len(figures.missed) + sum(ms >= LIMIT_MS for ms in times)
                 tally = f"{calls} at once: {count} of {len(trials)} late or missed"
                 click.echo(f"      {tally}; slowest {max(times, default=0):.0f} ms", err=True)
                 return count
 
             async def holds(calls: int) -> bool:
                 # One may be a mishearing, which no processor cures, so it earns a second round.
-                count = await bad(calls)
-                return not count or (count == 1 and not await bad(calls))
+                count = await failures(calls)
+                return not count or (count == 1 and not await failures(calls))
 
             return await most_that_hold(settings.calls.capacity, holds)
 
@@ -72,7 +71,7 @@ def capacity(settings: Settings) -> Check:
     except (StartError, CallError) as error:
         return Check("capacity", "fail", str(error), "Correct that, and run this again.")
     wanted = settings.calls.capacity
-    detail = f"{'' if met_limit else 'at least '}{held} calls at once stay under {BUDGET_MS} ms"
+    detail = f"{'' if met_limit else 'at least '}{held} calls at once stay under {LIMIT_MS} ms"
     if held >= wanted:
         return Check("capacity", "ok", f"{detail}; calls.capacity is {wanted}")
     fix = "Lower calls.capacity, or add cores and set asr.workers to their number."

@@ -1,4 +1,4 @@
-"""What one check found."""
+"""The result of one of `doctor`'s checks, with how to fix a fault."""
 
 from dataclasses import dataclass
 from typing import Literal

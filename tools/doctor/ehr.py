@@ -1,4 +1,4 @@
-"""What will work with this clinic's EHR. It only reads."""
+"""Checks of what the clinic's EHR supports. They write nothing to it."""
 
 import shutil
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _visits(practice: FhirPractice, able: Capabilities, snapshot: Snapshot) -> I
     name = "ehr visits"
     to_staff = "each request becomes a task for staff"
     if able.obstacle_to_booking == "no_scheduling":
-        told = "the next visit can be told, but " * able.searches("Appointment")
+        told = "the next visit can be told, but " if able.searches("Appointment") else ""
         yield Check(name, "warn", f"it has no scheduling: {told}{to_staff}", _ASK)
         return
     if able.obstacle_to_booking:

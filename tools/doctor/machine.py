@@ -1,4 +1,4 @@
-"""Checks of the box itself."""
+"""Checks of this machine: its config folder, models, clock, disk, database and daemon."""
 
 import ctypes
 import shutil
@@ -124,6 +124,6 @@ def daemon(status: Any) -> Check:
     if not status:
         return Check("daemon", "warn", "not running", "Run: systemctl start clinicline")
     if problems := [problem for problem in status["problems"] if "clinician" not in problem]:
-        verdict = Check("daemon", "warn", "; ".join(problems), "See: journalctl -u clinicline")
-        return verdict if status["ready"] else Check("daemon", "fail", verdict.detail, verdict.fix)
+        fix = "See: journalctl -u clinicline"
+        return Check("daemon", "warn" if status["ready"] else "fail", "; ".join(problems), fix)
     return Check("daemon", "ok", f"version {status['version']} is ready")

@@ -1,4 +1,4 @@
-"""Checks of the way to the phone system and back."""
+"""Checks of telephony: the SIP engine, certificates, ports, registration and transfer targets."""
 
 import functools
 import os
@@ -39,8 +39,11 @@ def engine(settings: Settings) -> Iterator[Check]:
     except (EngineError, ConfigError) as error:
         yield Check("engine", "fail", str(error), "Correct that, or change [sip].")
         return
-    detail = f"{sip.engine} over {sip.transport.upper()}{' with SRTP' * sip.srtp}"
-    detail += f"; this build is limited to {most} calls" * bool(most)
+    detail = f"{sip.engine} over {sip.transport.upper()}"
+    if sip.srtp:
+        detail += " with SRTP"
+    if most:
+        detail += f"; this build is limited to {most} calls"
     rebuild = f"Lower calls.capacity, or rebuild PJSIP with PJSUA_MAX_CALLS {4 * capacity}."
     if most and most < 2 * capacity:
         why = f"Each caller may need a second call to a nurse, so only {most // 2} are answered."
@@ -68,9 +71,12 @@ def _check_the_service_can_read(path: Path, state: Path) -> None:
 
 
 def certificates(settings: Settings) -> Iterator[Check]:
-    for section in ("sip", "http"):
-        key = f"{section}.tls_certificate"
-        if not (path := getattr(settings, section).tls_certificate):
+    paths = {
+        "sip.tls_certificate": settings.sip.tls_certificate,
+        "http.tls_certificate": settings.http.tls_certificate,
+    }
+    for key, path in paths.items():
+        if not path:
             continue
         try:
             check_certificate(key, path)

@@ -1,1 +1,1 @@
-"""Simulated phones, callers and offices, for the demo, `doctor`, the gate and the tests."""
+"""The test phone, simulated callers and offices, and a scratch daemon for them to talk to."""

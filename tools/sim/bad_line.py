@@ -1,4 +1,4 @@
-"""What a poor telephone line does to speech."""
+"""Degrades speech as a poor telephone line would."""
 
 import numpy as np
 

@@ -44,23 +44,25 @@ class Figures:
     memory_mb: float = 0
 
 
-async def _chatter(
-    phone: Phone, daemon: LocalDaemon, seat: int, sentences: Sequence[Trial], figures: Figures
+async def _routine_caller(
+    phone: Phone, daemon: LocalDaemon, index: int, sentences: Sequence[Trial], figures: Figures
 ) -> None:
     """Talks half of the time, and rings again if the daemon sends it anywhere."""
-    chance = random.Random(seat)
+    chance = random.Random(index)
     while True:
-        caller = await phone.dial(daemon.sip, f"20255501{10 + seat % 90}")
+        caller = await phone.dial(daemon.sip, f"20255501{10 + index % 90}")
         try:
             await asyncio.sleep(chance.uniform(0, 3))
             while caller.is_with_assistant:
                 trial = chance.choice(sentences)
-                await caller.say(sentence := trial.words.pcm)
+                sentence = trial.words.pcm
+                await caller.say(sentence)
                 figures.routine_sentences += 1
                 await caller.listen(len(sentence) / RATE * chance.uniform(0.5, 1.5))
                 if _reached_nurse(caller):
                     figures.false_alarms.append(f"transferred  {trial.name}")
-            figures.sent_to_desk += not _reached_nurse(caller)
+            if not _reached_nurse(caller):
+                figures.sent_to_desk += 1
         finally:
             await caller.hang_up()
         await asyncio.sleep(1)
@@ -97,8 +99,8 @@ async def measure(
     figures = Figures()
     chance = random.Random(calls)
     others = [
-        asyncio.create_task(_chatter(phone, daemon, seat, routine, figures))
-        for seat in range(calls - 1)
+        asyncio.create_task(_routine_caller(phone, daemon, index, routine, figures))
+        for index in range(calls - 1)
     ]
     lines = itertools.cycle([("2025550101", "pcmu"), ("2025550102", "pcma")])
     try:

@@ -1,4 +1,4 @@
-"""The daemon, on what `clinicline init` writes and the guide's settings."""
+"""The daemon behind Asterisk, set up with what `clinicline init` writes and what the guide adds."""
 
 import contextlib
 import re

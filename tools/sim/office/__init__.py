@@ -1,1 +1,4 @@
-"""The other end of a call that the agent places. It scores the agent, so shares none of it."""
+"""Simulated offices for outbound calls to ring: phone trees, hold music and staff.
+
+They are used to score the assistant, so they share none of its code for understanding speech.
+"""

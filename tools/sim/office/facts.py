@@ -1,16 +1,20 @@
-"""What an office knows, and the ways in which its staff put it."""
+"""The facts that an office holds, and how its staff say and spell them."""
 
 from datetime import date, timedelta
+from typing import Literal
 
-from clinicline.tools.sim.office.draw import Draw
+from clinicline.tools.sim.office.wordings import SeededChoices
 
 RECORDS = ("imaging", "immunizations", "lab results", "office notes", "operative reports")
 _AS_IN = {"A": "apple", "B": "boy", "C": "Charlie", "D": "David", "F": "Frank", "K": "king"}
 _AS_IN |= {"M": "Mary", "N": "Nancy", "P": "Paul", "R": "Robert", "S": "Sam", "T": "Tom"}
 _WORDED_BY_VALUE = ("right_office", "established", "handled_by", "status")
+_STATUSES = {"paid": 4, "denied": 3, "pending": 2, "not on file": 1}  # with their weights
+
+OfficeTask = Literal["records", "claim", "vendor"]
 
 
-def draw_truth(draw: Draw, task: str, place: str, today: date) -> dict[str, str]:
+def draw_truth(draw: SeededChoices, task: OfficeTask, place: str, today: date) -> dict[str, str]:
     """In the order in which a caller would ask."""
     truth = {"right_office": "yes"}
     if task == "records":
@@ -28,9 +32,7 @@ def draw_truth(draw: Draw, task: str, place: str, today: date) -> dict[str, str]
             "contact": draw.line("values.first_name"),
         }
     if task == "claim":
-        truth["status"] = draw.choices(["paid", "denied", "pending", "not on file"], [4, 3, 2, 1])[
-            0
-        ]
+        truth["status"] = draw.choices(list(_STATUSES), list(_STATUSES.values()))[0]
         if truth["status"] == "paid":
             cents = draw.choice(["00", "50", draw.digits(2), draw.digits(2)])
             truth["amount"] = f"{draw.randint(20, draw.choice([300, 900, 2500]))}.{cents}"
@@ -50,7 +52,7 @@ def wording_of(topic: str, value: str) -> str:
     return f"{topic}_{value.replace(' ', '_')}" if topic in _WORDED_BY_VALUE else topic
 
 
-def _day(draw: Draw, day: date, today: date) -> str:
+def _day(draw: SeededChoices, day: date, today: date) -> str:
     ending = (
         "th" if day.day in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
     )
@@ -60,7 +62,7 @@ def _day(draw: Draw, day: date, today: date) -> str:
     return draw.choice([f"{day:%A}", f"on {day:%A}", f"on {dated}", f"{day:%A}, {dated}"])
 
 
-def said(draw: Draw, topic: str, value: str, today: date) -> str:
+def said(draw: SeededChoices, topic: str, value: str, today: date) -> str:
     if topic == "send_to":
         return value.replace("@", " at ").replace(".", " dot ")
     if topic == "records":
@@ -70,7 +72,9 @@ def said(draw: Draw, topic: str, value: str, today: date) -> str:
         return value.replace("-", " to ")
     if topic == "amount":
         dollars, cents = map(int, value.split("."))
-        return f"{dollars} dollars" + (f" and {cents} cent{'s' * (cents > 1)}" if cents else "")
+        if not cents:
+            return f"{dollars} dollars"
+        return f"{dollars} dollars and {cents} {'cents' if cents > 1 else 'cent'}"
     if topic == "reference":
         cuts = [0, 3, 6, 9] if len(value) == 9 else [0, len(value) // 2, len(value)]
         return ", ".join("-".join(value[cuts[n] : cuts[n + 1]]) for n in range(len(cuts) - 1))

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from clinicline.tools.sim.office.hearing import PURPOSES, has
-from clinicline.tools.sim.office.line import PATIENCE_S, Act, OfficeAudio
+from clinicline.tools.sim.office.audio import PATIENCE_S, Frames, OfficeAudio
+from clinicline.tools.sim.office.keywords import PURPOSES, has
 from clinicline.tools.sim.office.office import KeyedEntry
+from clinicline.tools.sim.office.report import SoundKind
 from clinicline.tools.sim.office.tree import IvrMenu, IvrOption
 
 _PLAYS = 4  # once, and three repeats
 _BETWEEN_KEYS_S = 3.0
 
 
-def announce(line: OfficeAudio, prompts: Sequence[str], kind: str = "prompt") -> Act[None]:
+def announce(line: OfficeAudio, prompts: Sequence[str], kind: SoundKind = "prompt") -> Frames[None]:
     """Plays them through, whatever is pressed."""
     for prompt in prompts:
         yield from line.say(line.office.voice, prompt, kind)
@@ -19,7 +20,9 @@ def announce(line: OfficeAudio, prompts: Sequence[str], kind: str = "prompt") ->
     line.keys = ""
 
 
-def _prompt(line: OfficeAudio, prompts: Sequence[str], kind: str, gap_s: float = 0) -> Act[None]:
+def _prompt(
+    line: OfficeAudio, prompts: Sequence[str], kind: SoundKind, gap_s: float = 0
+) -> Frames[None]:
     """Plays them up to a key, in an office that listens meanwhile."""
     office = line.office
     for place, prompt in enumerate(prompts):
@@ -30,7 +33,7 @@ def _prompt(line: OfficeAudio, prompts: Sequence[str], kind: str, gap_s: float =
         line.keys = ""
 
 
-def _key(line: OfficeAudio, patience_s: float = PATIENCE_S) -> Act[str]:
+def _key(line: OfficeAudio, patience_s: float = PATIENCE_S) -> Frames[str]:
     yield from line.wait(patience_s, lambda: line.keys)
     key = line.keys[:1]
     line.keys = line.keys[1:]
@@ -48,9 +51,10 @@ def _named(line: OfficeAudio, menu: IvrMenu, text: str) -> IvrOption | None:
     return None
 
 
-def _choose(line: OfficeAudio, menu: IvrMenu) -> Act[IvrOption | None]:
+def _choose(line: OfficeAudio, menu: IvrMenu) -> Frames[IvrOption | None]:
     lines = line.office.lines
-    for _ in range(2 if menu.question else 0):
+    spoken_tries = 2 if menu.question else 0
+    for _ in range(spoken_tries):
         line.forget()
         yield from _prompt(line, [menu.question], "menu")
         text = yield from line.listen(until_key=True)
@@ -70,7 +74,7 @@ def _choose(line: OfficeAudio, menu: IvrMenu) -> Act[IvrOption | None]:
     return None
 
 
-def navigate(line: OfficeAudio) -> Act[IvrOption | None]:
+def navigate(line: OfficeAudio) -> Frames[IvrOption | None]:
     """The option that leads to a person, or None if the caller never found one."""
     office = line.office
     path = [line.office.tree]
@@ -93,10 +97,10 @@ def navigate(line: OfficeAudio) -> Act[IvrOption | None]:
     return None
 
 
-def enter(line: OfficeAudio, entry: KeyedEntry) -> Act[None]:
+def enter(line: OfficeAudio, entry: KeyedEntry) -> Frames[None]:
     """After three misses the caller goes on all the same, and the person asks."""
     lines = line.office.lines
-    wanted = line.errand.keyed()[entry.field]
+    wanted = line.facts.keyed()[entry.field]
     for _ in range(3):
         line.expect(entry.field)
         yield from _prompt(line, [entry.prompt], "prompt")

@@ -1,17 +1,34 @@
-"""A whole office, drawn from a seed."""
+"""Generates an office from a seed: its phone tree, holds, staff and facts."""
 
 import re
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import Literal, get_args
 
-from clinicline.tools.sim.office.draw import Draw
-from clinicline.tools.sim.office.facts import draw_truth
-from clinicline.tools.sim.office.staff import Casting, StaffMember
-from clinicline.tools.sim.office.tree import IvrMenu, grow, with_right_key_moved
+from clinicline.tools.sim.office.facts import OfficeTask, draw_truth
+from clinicline.tools.sim.office.staff import StaffGenerator, StaffMember
+from clinicline.tools.sim.office.tree import IvrMenu, build_tree, with_right_key_moved
+from clinicline.tools.sim.office.wordings import SeededChoices
 
-TASKS = ("records", "claim", "vendor")
-TREELESS = ("busy", "out_of_service", "fax", "rings_out", "closed")
-TWISTS = (*TREELESS, "voicemail", "refuses", "wrong_office", "in_band")
+# What keeps a call from going the usual way. With "in_band", keys are heard only as tones.
+Complication = Literal[
+    "",
+    "busy",
+    "out_of_service",
+    "fax",
+    "rings_out",
+    "closed",
+    "voicemail",
+    "refuses",
+    "wrong_office",
+    "in_band",
+]
+# Music is lowered under an announcement, or stops for it, or there is none.
+HoldStyle = Literal["ducked", "stopped", "silent"]
+
+TASKS: tuple[OfficeTask, ...] = get_args(OfficeTask)
+TREELESS: tuple[Complication, ...] = ("busy", "out_of_service", "fax", "rings_out", "closed")
+_HOLD_STYLES: tuple[HoldStyle, ...] = ("ducked", "ducked", "stopped", "stopped", "silent")
 
 
 @dataclass(frozen=True)
@@ -36,7 +53,7 @@ class CallFacts:
 @dataclass(frozen=True)
 class Hold:
     seconds: float
-    style: str  # of its announcements: over "ducked" music, music "stopped", or "silent" throughout
+    style: HoldStyle
     track: int
     offset_s: float
     announcements: tuple[str, ...]
@@ -58,12 +75,12 @@ class KeyedEntry:
 @dataclass(frozen=True)
 class SimulatedOffice:
     seed: int
-    task: str
-    twist: str
+    task: OfficeTask
+    complication: Complication
     name: str
     hours: str
     truth: dict[str, str]
-    expected: str  # "complete", or else the twist
+    expected: str  # "complete", or else the complication
     voice: int  # of the recordings
     lines: dict[str, str]  # the recordings that are in no menu
     preamble: tuple[str, ...]
@@ -79,8 +96,10 @@ class SimulatedOffice:
 
     def script(self) -> list[tuple[int, str]]:
         """Every voice and line that a call can come to."""
-        if self.twist in TREELESS:
-            return [(self.voice, line) for name, line in self.lines.items() if name == self.twist]
+        if self.complication in TREELESS:
+            return [
+                (self.voice, line) for name, line in self.lines.items() if name == self.complication
+            ]
         lines = [*self.lines.values(), *self.preamble, *(entry.prompt for entry in self.entries)]
         lines += [*self.hold.announcements, *self.transfer_hold.announcements]
         if any(entry.read_back for entry in self.entries):
@@ -93,11 +112,13 @@ class SimulatedOffice:
         return script + [(one.voice, line) for one in people for line in one.lines.values()]
 
 
-def _hold(draw: Draw, task: str, name: str, shortest: float, longest: float) -> Hold:
+def _hold(
+    draw: SeededChoices, task: OfficeTask, name: str, shortest: float, longest: float
+) -> Hold:
     kinds = draw.sample(["hold.recorded", "hold.plain", f"{task}.advert"], 3)
     return Hold(
         seconds=draw.uniform(shortest, longest),
-        style=draw.choice(["ducked", "ducked", "stopped", "stopped", "silent"]),
+        style=draw.choice(_HOLD_STYLES),
         track=draw.randrange(1000),
         offset_s=draw.uniform(0, 300),
         announcements=tuple(draw.line(kind, office=name) for kind in kinds),
@@ -107,7 +128,7 @@ def _hold(draw: Draw, task: str, name: str, shortest: float, longest: float) -> 
     )
 
 
-def _entries(draw: Draw) -> tuple[KeyedEntry, ...]:
+def _entries(draw: SeededChoices) -> tuple[KeyedEntry, ...]:
     entries = []
     pound = draw.chance(0.8)
     for field in ["npi", "member_id", *draw.choice([[], [], [], ["service_date"], ["birth_date"]])]:
@@ -116,49 +137,57 @@ def _entries(draw: Draw) -> tuple[KeyedEntry, ...]:
     return tuple(entries)
 
 
-def _people(cast: Casting, twist: str, voice: int) -> tuple[StaffMember, ...]:
-    if twist in ("refuses", "wrong_office"):
-        return (cast.bystander(twist, voice + 2),)
-    route = cast.draw.choices(["direct", "reception", "hand_over"], [4, 1, 1])[0]
-    job_runner = cast.job_runner(voice + 2, looks=route == "direct" and cast.draw.chance(0.3))
+def _people(
+    staff: StaffGenerator, complication: Complication, voice: int
+) -> tuple[StaffMember, ...]:
+    if complication == "refuses" or complication == "wrong_office":
+        return (staff.bystander(complication, voice + 2),)
+    route = staff.draw.choices(["direct", "reception", "hand_over"], [4, 1, 1])[0]
+    desk_worker = staff.desk_worker(voice + 2, looks=route == "direct" and staff.draw.chance(0.3))
     if route == "reception":
-        return cast.bystander("reception", voice + 1), job_runner
+        return staff.bystander("reception", voice + 1), desk_worker
     if route == "hand_over":
-        return cast.job_runner(
-            voice + 1, transfers_at=cast.draw.choice(list(cast.truth)[1:3])
-        ), job_runner
-    return (job_runner,)
+        topic = staff.draw.choice(list(staff.truth)[1:3])
+        return staff.desk_worker(voice + 1, transfers_at=topic), desk_worker
+    return (desk_worker,)
 
 
 def generate(
-    seed: int, task: str, today: date, *, twist: str = "", hold_s: float | None = None
+    seed: int,
+    task: OfficeTask,
+    today: date,
+    *,
+    complication: Complication = "",
+    hold_s: float | None = None,
 ) -> SimulatedOffice:
-    if task not in TASKS or twist not in ("", *TWISTS):
-        raise ValueError(f"The tasks are {', '.join(TASKS)}, and the twists {', '.join(TWISTS)}.")
-    draw = Draw(seed)
+    draw = SeededChoices(seed)
     draw.seed(f"{task} {seed}")  # or one seed's three offices would be alike
     place = draw.line("values.place")
     hours = draw.line("values.hours")
     voice = draw.randrange(1000)
     name = draw.line(f"{task}.name", place=place)
-    cast = Casting(draw, task, name, draw_truth(draw, task, place, today), today)
+    staff = StaffGenerator(draw, task, name, draw_truth(draw, task, place, today), today)
     shares = {"welcome": 1, "emergency": {"records": 0.7, "vendor": 0.3}.get(task, 0)}
     shares |= {"hours": 0.12, "recorded": 0.2, "changed": 0.3, "spanish": 0.25}
     parts = [part for part, share in shares.items() if draw.chance(share)]
     preamble = tuple(draw.line(f"preamble.{part}", office=name, hours=hours) for part in parts)
-    operator = cast.bystander("reception", voice + 1) if draw.chance(0.4) else None
-    tree = grow(cast, voice + 1, operator, "spanish" in parts)
+    operator = staff.bystander("reception", voice + 1) if draw.chance(0.4) else None
+    tree = build_tree(staff, voice + 1, operator, "spanish" in parts)
     entries = _entries(draw) if task == "claim" else ()
-    names = ["invalid", "goodbye", "connecting", *["misheard"] * bool(tree.question)]
-    names += ["entered", "confirm", "mismatch"] * bool(entries)
-    names += [twist] * (twist in ("closed", "voicemail", "out_of_service"))
+    names = ["invalid", "goodbye", "connecting"]
+    if tree.question:
+        names.append("misheard")
+    if entries:
+        names += ["entered", "confirm", "mismatch"]
+    if complication in ("closed", "voicemail", "out_of_service"):
+        names.append(complication)
     hold = _hold(draw, task, name, 10, 25)
-    expected = "complete" if twist in ("", "in_band") else twist
-    truth = {"complete": cast.truth, "wrong_office": {"right_office": "no"}}.get(expected, {})
+    expected = "complete" if complication in ("", "in_band") else complication
+    truth = {"complete": staff.truth, "wrong_office": {"right_office": "no"}}.get(expected, {})
     return SimulatedOffice(
         seed=seed,
         task=task,
-        twist=twist,
+        complication=complication,
         name=name,
         hours=hours,
         truth=truth,
@@ -173,12 +202,12 @@ def generate(
         rings=draw.choice([1, 1, 2]),
         gap_s=draw.uniform(0.3, 0.7),
         keys_interrupt=draw.chance(0.8),
-        people=_people(cast, twist, voice),
+        people=_people(staff, complication, voice),
         lines={one: draw.line(f"system.{one}", office=name, hours=hours) for one in names},
     )
 
 
-def moved(office: SimulatedOffice) -> SimulatedOffice:
+def with_option_moved(office: SimulatedOffice) -> SimulatedOffice:
     """The same office, after one option on the right path has moved to another key."""
     level = office.seed % len(office.tree.walk())
     return replace(office, tree=with_right_key_moved(office.tree, level))

@@ -1,4 +1,4 @@
-"""Digits, amounts and spellings as words, which every synthesizer then reads alike."""
+"""Digits, amounts and spellings as words, which every synthesiser then reads alike."""
 
 import re
 

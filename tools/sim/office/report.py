@@ -1,13 +1,28 @@
-"""What a call looked like from the far end. It is valid at any moment."""
+"""What an office noted of a call, by which the assistant is scored. It is valid at any moment."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+SoundKind = Literal[
+    "silence",
+    "ringing",
+    "busy",
+    "out_of_service",
+    "fax",
+    "prompt",
+    "menu",
+    "hold",
+    "human",
+    "voicemail",
+    "beep",
+]
 
 
 @dataclass
 class Span:
     start: float
     end: float
-    kind: str
+    kind: SoundKind
     text: str
 
 
@@ -17,7 +32,7 @@ class OfficeReport:
     reached_desk: bool = False
     holds: int = 0
     holds_spoken_to: int = 0
-    # Negative where the agent talked over the greeting, and inf where it took a "Hello?".
+    # Negative where the assistant talked over the greeting, and inf where it took a "Hello?".
     greeting_waits: list[float] = field(default_factory=list)
     unasked: list[str] = field(default_factory=list)
     asked_twice: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Renders an office's speech and finds its music."""
+"""Synthesises an office's speech, and finds its hold music."""
 
 import hashlib
 import os
@@ -13,9 +13,9 @@ import numpy as np
 from clinicline.dsp.audio import RATE, Pcm, resample, to_pcm, to_wave, tone
 from clinicline.models.tts import Voice
 from clinicline.tools.admin.audio_import import read_recording
-from clinicline.tools.sim.office.draw import transcript
-from clinicline.tools.sim.office.office import TREELESS, CallFacts, SimulatedOffice
+from clinicline.tools.sim.office.office import TREELESS, SimulatedOffice
 from clinicline.tools.sim.office.pronounce import pronounced
+from clinicline.tools.sim.office.wordings import transcript
 from clinicline.tools.sim.utterances import trimmed
 
 MUSIC = Path("/usr/share/asterisk/moh")
@@ -47,7 +47,7 @@ def _chords() -> Pcm:
     )
 
 
-class Studio:
+class OfficeSounds:
     def __init__(self, voices: Sequence[Path] = (), cache: Path | None = None) -> None:
         sources: list[str | Path] = [
             *(["slt", "rms", "awb"] if shutil.which("flite") else []),
@@ -64,14 +64,11 @@ class Studio:
         self._speech: dict[tuple[int, str], Pcm] = {}
         self._music: dict[int, Pcm] = {}
 
-    def prepare(self, office: SimulatedOffice, errand: CallFacts) -> None:
-        """After this, no call to the office synthesizes or reads a file.
-
-        The errand adds nothing so far: keyed numbers are read back from single digits.
-        """
+    def prepare(self, office: SimulatedOffice) -> None:
+        """After this, no call to the office synthesises or reads a file."""
         for voice, line in office.script():
             self.speech(voice, line)
-        if office.twist not in TREELESS:
+        if office.complication not in TREELESS:
             for hold in (office.hold, office.transfer_hold, office.look_hold):
                 self.music(hold.track)
 
@@ -95,16 +92,16 @@ class Studio:
 
     def _cached(self, source: str | Path, speed: float, words: str) -> Pcm:
         if self._cache is None:
-            return self._synthesized(source, speed, words)
+            return self._synthesised(source, speed, words)
         path = self._cache / hashlib.sha256(f"{source} {speed} {words}".encode()).hexdigest()[:32]
         if not path.exists():
             self._cache.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(f".{os.getpid()}")  # several processes may share the folder
-            partial.write_bytes(self._synthesized(source, speed, words).tobytes())
+            partial.write_bytes(self._synthesised(source, speed, words).tobytes())
             partial.replace(path)
         return np.fromfile(path, np.int16)
 
-    def _synthesized(self, source: str | Path, speed: float, words: str) -> Pcm:
+    def _synthesised(self, source: str | Path, speed: float, words: str) -> Pcm:
         if isinstance(source, str):
             return _flite(source, words)
         if source not in self._pipers:

@@ -1,10 +1,11 @@
-"""The people in an office. Their words are chosen ahead, so that they can be rendered ahead."""
+"""Generates an office's staff. Their words are chosen ahead, so they can be synthesised ahead."""
 
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Literal
 
-from clinicline.tools.sim.office.draw import Draw
-from clinicline.tools.sim.office.facts import said, spelled, wording_of
+from clinicline.tools.sim.office.facts import OfficeTask, said, spelled, wording_of
+from clinicline.tools.sim.office.wordings import SeededChoices
 
 _EVERYONE = ("hello", "here", "gone", "bye", "pardon", "will_wait")
 _AT_THE_DESK = ("go_ahead", "thanks", "yes", "unknown", "not_found", "no_matter", "already")
@@ -15,10 +16,13 @@ _EXTRA_ASKS = {
     "vendor": ("caller", "callback"),
 }
 
+# "desk" has the answers, and "other" works in another department.
+StaffRole = Literal["desk", "reception", "other", "refuses", "wrong_office"]
+
 
 @dataclass(frozen=True)
 class StaffMember:
-    role: str  # "desk", "reception", "other" (department), "refuses" or "wrong_office"
+    role: StaffRole
     voice: int
     lines: dict[str, str]
     asks: tuple[str, ...] = ()  # "a+b" asks for two things at once
@@ -27,9 +31,9 @@ class StaffMember:
 
 
 @dataclass(frozen=True)
-class Casting:
-    draw: Draw
-    task: str
+class StaffGenerator:
+    draw: SeededChoices
+    task: OfficeTask
     office: str
     truth: dict[str, str]
     today: date
@@ -39,11 +43,11 @@ class Casting:
         lines = {name: self.draw.line(f"person.{name}", **values) for name in (*_EVERYONE, *names)}
         return lines | {"greeting": self.draw.line(f"greeting.{greeting}", **values)}
 
-    def bystander(self, role: str, voice: int, desk: str = "") -> StaffMember:
+    def bystander(self, role: StaffRole, voice: int, desk: str = "") -> StaffMember:
         """Somebody who has none of the answers."""
         greeting = "desk" if desk else "reception"
-        lines = self._lines(greeting, desk, role, *(["transfer"] if role == "other" else []))
-        return StaffMember(role, voice, lines)
+        names = [role, "transfer"] if role == "other" else [role]
+        return StaffMember(role, voice, self._lines(greeting, desk, *names))
 
     def _asks(self) -> tuple[str, ...]:
         draw = self.draw
@@ -69,11 +73,18 @@ class Casting:
             lines[f"spell {topic}"] = draw.line("person.spell", value=letters)
         return lines
 
-    def job_runner(self, voice: int, *, looks: bool = False, transfers_at: str = "") -> StaffMember:
+    def desk_worker(
+        self, voice: int, *, looks: bool = False, transfers_at: str = ""
+    ) -> StaffMember:
+        """Somebody who has the answers. One who `looks` puts the call on hold to find them."""
         draw = self.draw
         asks = self._asks()
         topics = list(self.truth)
-        extras = ["hand_over"] * bool(transfers_at) + ["look", "back"] * looks
+        extras = []
+        if transfers_at:
+            extras.append("hand_over")
+        if looks:
+            extras += ["look", "back"]
         lines = self._lines("desk", draw.line(f"{self.task}.desk_name"), *_AT_THE_DESK, *extras)
         for ask in dict.fromkeys([*asks, *"+".join(asks).split("+")]):
             lines[f"ask {ask}"] = draw.line(f"ask.{ask}")

@@ -21,31 +21,34 @@ from clinicline.daemon.telephony.leg import OWN_CALL_HEADER
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.office.call import FarEnd
+from clinicline.tools.sim.office.facts import OfficeTask
 from clinicline.tools.sim.office.office import CallFacts, SimulatedOffice
-from clinicline.tools.sim.office.sounds import Studio
+from clinicline.tools.sim.office.sounds import OfficeSounds
 from clinicline.tools.sim.phone import PhoneCall, phone_at
 
 # The demo clinic's patient and NPI.
-ERRAND = CallFacts("Ruth Alvarez", date(1948, 3, 14), "XK4471902", "1234567893", date(2026, 11, 2))
+DEMO_FACTS = CallFacts(
+    "Ruth Alvarez", date(1948, 3, 14), "XK4471902", "1234567893", date(2026, 11, 2)
+)
 _AHEAD_FRAMES = 4
 _READS_EVERY_S = 0.5
 
 
 @dataclass
-class Switchboard:
+class OfficeSwitchboard:
     """Each task's calls are answered by the office that `offices` has for it, by the task's id.
 
-    Its people take turns by the agent's audio, and get the agent's words from the call's record.
+    Staff take turns by the assistant's audio, and read its words from the call's record.
     The SIP library cannot send early media, so their first ringing is silent.
     """
 
     address: str
     store: Store
-    studio: Studio
+    sounds: OfficeSounds
     offices: dict[str, SimulatedOffice] = field(default_factory=dict)
     calls: dict[str, list[FarEnd]] = field(default_factory=dict)
 
-    def _agent_words(self, call_id: str) -> Callable[[], list[str]]:
+    def _assistant_words(self, call_id: str) -> Callable[[], list[str]]:
         lines: list[str] = []
         read_at = 0.0
 
@@ -64,14 +67,16 @@ class Switchboard:
         unfinished = self.store.dials.unfinished()
         dial_id = next(dial["id"] for dial in unfinished if dial["current_call"] == call_id)
         office = self.offices[dial_id]
-        far = FarEnd(office, ERRAND, self.studio, self._agent_words(call_id))
+        far = FarEnd(office, DEMO_FACTS, self.sounds, self._assistant_words(call_id))
         self.calls.setdefault(dial_id, []).append(far)
         began = time.monotonic()
         sent = 0
         heard = silence(0)
         is_answered = False
         while call.is_up and not far.hung_up:
-            if not is_answered and (far.answered or office.twist in ("busy", "out_of_service")):
+            if not is_answered and (
+                far.answered or office.complication in ("busy", "out_of_service")
+            ):
                 is_answered = True
                 await call.answer()
             heard = np.concatenate([heard, call.read()])
@@ -89,22 +94,28 @@ class Switchboard:
 
 
 @contextlib.asynccontextmanager
-async def switchboard_at(address: str, store: Store, studio: Studio) -> AsyncIterator[Switchboard]:
-    switchboard = Switchboard(address, store, studio)
+async def switchboard_at(
+    address: str, store: Store, sounds: OfficeSounds
+) -> AsyncIterator[OfficeSwitchboard]:
+    switchboard = OfficeSwitchboard(address, store, sounds)
     async with phone_at(address, answers=False) as phone:
         await phone.on_call(switchboard.answer)
         yield switchboard
 
 
 def queue_call(
-    switchboard: Switchboard, daemon: LocalDaemon, office: SimulatedOffice, task: str, number: int
+    switchboard: OfficeSwitchboard,
+    daemon: LocalDaemon,
+    office: SimulatedOffice,
+    task: OfficeTask,
+    number: int,
 ) -> str:
-    """For an office that the studio has prepared. `number` is from 0 to 99. Returns its id."""
+    """The office's sounds must be prepared. `number` is from 0 to 99. Returns the task's id."""
     settings = load_settings(daemon.folder)
     store = switchboard.store
     practice = JobRunner(store.engine, load_script(None, daemon.folder), settings).practice
     orders = Orders(store.dials, practice, load_outbound_script(daemon.folder), settings)
-    claim: Row = {"member_id": ERRAND.member_id, "service_date": ERRAND.service_date}
+    claim: Row = {"member_id": DEMO_FACTS.member_id, "service_date": DEMO_FACTS.service_date}
     to = f"sip:20255501{number:02}@{switchboard.address}"
     order = Order(task=task, to=to, patient="demo-ruth", **(claim if task == "claim" else {}))
     dial = orders.row(order, "the simulator")

@@ -1,16 +1,17 @@
-"""An office's phone tree."""
+"""Generates an office's phone tree (IVR menus)."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
-from clinicline.tools.sim.office.draw import Draw
-from clinicline.tools.sim.office.staff import Casting, StaffMember
+from clinicline.tools.sim.office.staff import StaffGenerator, StaffMember
+from clinicline.tools.sim.office.wordings import SeededChoices
 
 
 @dataclass(frozen=True)
 class IvrOption:
     key: str
     label: str
-    leads: str  # "desk", "menu", "person", "info" or "back"
+    leads: Literal["desk", "menu", "person", "info", "back"]
     menu: "IvrMenu | None" = None
     person: StaffMember | None = None
     info: str = ""
@@ -37,28 +38,31 @@ class IvrMenu:
         return [self, *(menu for one in self.options if one.menu for menu in one.menu.walk())]
 
 
-def _wrong_options(cast: Casting, level: str, voice: int) -> list[IvrOption]:
+def _wrong_options(staff: StaffGenerator, level: str, voice: int) -> list[IvrOption]:
     options = []
-    for entry in cast.draw.several(f"{cast.task}.{level}_other", cast.draw.choice([1, 2, 2, 3])):
+    for entry in staff.draw.several(f"{staff.task}.{level}_other", staff.draw.choice([1, 2, 2, 3])):
         label, name, *info = entry.split(" | ")
-        person = None if info else cast.bystander("other", voice, name)
-        options.append(
-            IvrOption("", label, "info" if info else "person", None, person, "".join(info), name)
-        )
+        if info:
+            options.append(IvrOption("", label, "info", info="".join(info), name=name))
+        else:
+            person = staff.bystander("other", voice, name)
+            options.append(IvrOption("", label, "person", person=person, name=name))
     return options
 
 
-def _keyed(draw: Draw, options: list[IvrOption]) -> list[IvrOption]:
+def _keyed(draw: SeededChoices, options: list[IvrOption]) -> list[IvrOption]:
     draw.shuffle(options)
     options.sort(key=lambda option: "other" in option.label)  # a catch-all comes last
     keys = sorted(draw.sample("1234567"[: len(options) + draw.choice([0, 0, 2])], len(options)))
     return [replace(option, key=key) for option, key in zip(options, keys, strict=True)]
 
 
-def grow(cast: Casting, voice: int, operator: StaffMember | None, spanish: bool) -> IvrMenu:
+def build_tree(
+    staff: StaffGenerator, voice: int, operator: StaffMember | None, spanish: bool
+) -> IvrMenu:
     """Built from the desk outward. `voice` is that of the other departments' staff."""
-    draw = cast.draw
-    spoken = cast.draw.chance(1 / 6)
+    draw = staff.draw
+    spoken = staff.draw.chance(1 / 6)
     above = draw.choices([[], ["area"], ["caller"], ["area", "caller"]], [9, 3, 5, 3])[0]
     levels = ["desk"] if spoken else ["desk", *above]
     key_first = draw.chance(0.3)
@@ -66,10 +70,10 @@ def grow(cast: Casting, voice: int, operator: StaffMember | None, spanish: bool)
     back = draw.choice("*9")
     menu = None
     for level in levels:
-        label = draw.line(f"{cast.task}.{level}_right")
-        name = draw.line(f"{cast.task}.said_right")
+        label = draw.line(f"{staff.task}.{level}_right")
+        name = draw.line(f"{staff.task}.said_right")
         right = IvrOption("", label, "menu" if menu else "desk", menu, name=name)
-        options = _keyed(draw, [right, *_wrong_options(cast, level, voice)])
+        options = _keyed(draw, [right, *_wrong_options(staff, level, voice)])
         *most, last = [option.name for option in options]
         question = draw.line(
             draw.choice(["tree.say", "tree.open"]), most=", ".join(most), last=last

@@ -1,4 +1,7 @@
-"""The office's ear and mouth. Whatever takes time is a generator that yields once a frame."""
+"""An office's side of the phone line: it plays sounds, and takes in speech and keys.
+
+Whatever takes time is a generator that yields one audio frame at a time.
+"""
 
 import math
 from collections.abc import Callable, Generator
@@ -8,14 +11,14 @@ import numpy as np
 
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, silence
 from clinicline.dsp.dtmf import DtmfDetector
-from clinicline.tools.sim.office import hearing, signals
-from clinicline.tools.sim.office.draw import transcript
+from clinicline.tools.sim.office import keywords, signals
 from clinicline.tools.sim.office.office import CallFacts, Hold, SimulatedOffice
-from clinicline.tools.sim.office.report import OfficeReport, Span
-from clinicline.tools.sim.office.sounds import Studio
+from clinicline.tools.sim.office.report import OfficeReport, SoundKind, Span
+from clinicline.tools.sim.office.sounds import OfficeSounds
+from clinicline.tools.sim.office.wordings import transcript
 
 _T = TypeVar("_T")
-Act = Generator[Pcm, None, _T]
+Frames = Generator[Pcm, None, _T]
 
 PATIENCE_S = 4.0
 _TURN_S = 0.8
@@ -23,16 +26,16 @@ _TEXT_LAG_S = 2.0
 _TEXT_LEAD_S = 0.5
 _REPLY_S = 2.5
 _LOUD = 32768 * 10 ** (-45 / 20)
-_SPEECH_FRAMES = 5  # longer than it takes to recognize a key's tone
+_SPEECH_FRAMES = 5  # longer than it takes to recognise a key's tone
 _PRIVATE = ("patient_name", "birth_date", "member_id", "service_date")
 _QUIET = silence(FRAME_S)
 
 
 class OfficeAudio:
-    def __init__(self, office: SimulatedOffice, errand: CallFacts, studio: Studio) -> None:
+    def __init__(self, office: SimulatedOffice, facts: CallFacts, sounds: OfficeSounds) -> None:
         self.office = office
-        self.errand = errand
-        self._studio = studio
+        self.facts = facts
+        self._sounds = sounds
         self.report = OfficeReport()
         self.now = 0.0
         self.keys = ""  # not yet acted on
@@ -42,7 +45,10 @@ class OfficeAudio:
         self._detector = DtmfDetector()
         self._in_tone = False
         self._loud_frames = 0
-        self._voice_at = self._onset_at = self._text_at = self._turn_at = -math.inf
+        self._voice_at = -math.inf
+        self._onset_at = -math.inf
+        self._text_at = -math.inf
+        self._turn_at = -math.inf
         self._lines_seen = 0
         self._unread: list[str] = []
         self._typed = ""
@@ -62,7 +68,8 @@ class OfficeAudio:
             if began - self._voice_at > _TURN_S:
                 self._speech_began(began)
             self._voice_at = self.now
-        for key in tones if self.office.twist == "in_band" else keys + tones:
+        pressed = tones if self.office.complication == "in_band" else keys + tones
+        for key in pressed:
             self._key_pressed(key)
         for text in words[self._lines_seen :]:
             self._text_came(text)
@@ -81,7 +88,7 @@ class OfficeAudio:
         self.keys += key
         self.report.keys += key
         self._typed += key
-        numbers = self.errand.keyed()
+        numbers = self.facts.keyed()
         # One number may happen to lie within another.
         if not any(numbers[name].startswith(self._typed) for name in self.asked & set(numbers)):
             self._given([name for name, one in numbers.items() if self._typed.endswith(one)])
@@ -89,11 +96,11 @@ class OfficeAudio:
     def _text_came(self, text: str) -> None:
         self._unread.append(text)
         self._text_at = self.now
-        self._given(hearing.identifiers_in(text, self.errand))
+        self._given(keywords.identifiers_in(text, self.facts))
         if self.recording:
             self.report.message = f"{self.report.message} {text}".strip()
         if self._attended:
-            told = self._told.get(self._met) or hearing.has(hearing.DISCLOSURE, text)
+            told = self._told.get(self._met) or keywords.has(keywords.DISCLOSURE, text)
             self._told[self._met] = told
             self.report.disclosed = all(self._told.values())
 
@@ -109,16 +116,20 @@ class OfficeAudio:
 
     def forget(self) -> None:
         """Drops what was said while nobody listened."""
-        self._unread, self._turn_at = [], self.now
+        self._unread = []
+        self._turn_at = self.now
 
-    def _frame(self, frame: Pcm, kind: str, text: str = "", *, new: bool = False) -> Pcm:
+    def _frame(self, frame: Pcm, kind: SoundKind, text: str = "", *, new: bool = False) -> Pcm:
         spans = self.report.spans
         if new or not spans or (spans[-1].kind, spans[-1].text) != (kind, text):
             spans.append(Span(self.now, self.now, kind, text))
-        spans[-1].end = self.now = round(self.now + FRAME_S, 2)
+        self.now = round(self.now + FRAME_S, 2)
+        spans[-1].end = self.now
         return frame
 
-    def play(self, pcm: Pcm, kind: str, text: str = "", *, until_key: bool = False) -> Act[None]:
+    def play(
+        self, pcm: Pcm, kind: SoundKind, text: str = "", *, until_key: bool = False
+    ) -> Frames[None]:
         padded = np.pad(pcm, (0, -len(pcm) % FRAME))
         for start in range(0, len(padded), FRAME):
             if until_key and self.keys:
@@ -127,17 +138,19 @@ class OfficeAudio:
                 padded[start : start + FRAME], kind, text, new=not start and bool(text)
             )
 
-    def say(self, voice: int, line: str, kind: str, *, until_key: bool = False) -> Act[None]:
-        pcm = self._studio.speech(voice, line)
+    def say(
+        self, voice: int, line: str, kind: SoundKind, *, until_key: bool = False
+    ) -> Frames[None]:
+        pcm = self._sounds.speech(voice, line)
         yield from self.play(pcm, kind, transcript(line), until_key=until_key)
 
-    def wait(self, seconds: float, until: Callable[[], object] = bool) -> Act[None]:
+    def wait(self, seconds: float, until: Callable[[], object] = bool) -> Frames[None]:
         end = self.now + seconds
         while self.now < end and not until():
             yield self._frame(_QUIET, "silence")
 
-    def listen(self, patience_s: float = PATIENCE_S, *, until_key: bool = False) -> Act[str]:
-        """The agent's next turn, or "" after so much silence."""
+    def listen(self, patience_s: float = PATIENCE_S, *, until_key: bool = False) -> Frames[str]:
+        """The assistant's next turn, or "" after so much silence."""
         began = self.now
         while not (until_key and self.keys):
             quiet = self.now - self._voice_at
@@ -154,24 +167,28 @@ class OfficeAudio:
         self._greeted_at = None
         return ""
 
-    def greet(self, voice: int, line: str) -> Act[None]:
+    def greet(self, voice: int, line: str) -> Frames[None]:
         self.expect()
         self.forget()
-        self._met, self._attended, began = self._met + 1, True, self.now
+        self._met += 1
+        self._attended = True
+        began = self.now
         yield from self.say(voice, line, "human")
         early = self._onset_at >= began
         self.report.greeting_waits.append(self._onset_at - self.now if early else math.inf)
         self._greeted_at = None if early else self.now
 
-    def ring(self, times: int) -> Act[None]:
+    def ring(self, times: int) -> Frames[None]:
         for left in reversed(range(times)):
             yield from self.play(signals.RING, "ringing")
             yield from self.play(silence(4 if left else self.office.gap_s * 2), "ringing")
 
-    def hold(self, hold: Hold, *, by_person: bool) -> Act[None]:
+    def hold(self, hold: Hold, *, by_person: bool) -> Frames[None]:
         self.report.holds += 1
-        self._attended, self._hold_from = False, self.now + _REPLY_S * by_person
-        track = self._studio.music(hold.track)
+        self._attended = False
+        # The assistant may answer a person who says "please hold".
+        self._hold_from = self.now + _REPLY_S if by_person else self.now
+        track = self._sounds.music(hold.track)
         began = self.now
 
         def music(samples: int) -> Pcm:
@@ -188,8 +205,8 @@ class OfficeAudio:
                 continue
             line = hold.announcements[count % len(hold.announcements)]
             due = self.now + hold.every_s
-            count = count + 1
-            pcm = self._studio.speech(self.office.voice, line)
+            count += 1
+            pcm = self._sounds.speech(self.office.voice, line)
             if hold.style == "ducked":
                 pcm = np.clip(pcm + music(len(pcm)) * 0.2, -32768, 32767).astype(np.int16)
             yield from self.play(pcm, "hold", transcript(line))

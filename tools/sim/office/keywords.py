@@ -1,4 +1,4 @@
-"""What the agent's words mean to the office. It goes by keywords, since wordings get edited."""
+"""How an office understands the assistant. It matches keywords, since phrases get edited."""
 
 import re
 from datetime import date
@@ -64,19 +64,19 @@ def _has_date(text: str, day: date) -> bool:
     return has(rf"{day:%B} {day.day}(st|nd|rd|th)?,? {day.year}|{day}|{day:%m/%d/%Y}", text)
 
 
-def identifiers_in(text: str, errand: CallFacts) -> list[str]:
+def identifiers_in(text: str, facts: CallFacts) -> list[str]:
     """Those that were given rightly."""
     numbers = [_squashed(run) for run in re.findall(r"\d(?:[ ,-]*\d)*", text)]
-    member = errand.keyed()["member_id"]
+    member = facts.keyed()["member_id"]
     found = {
-        "patient_name": has(rf"\b{re.escape(errand.patient_name)}\b", text),
-        "birth_date": _has_date(text, errand.birth_date),
-        "service_date": _has_date(text, errand.service_date),
-        "member_id": _squashed(errand.member_id) in _squashed(text)
+        "patient_name": has(rf"\b{re.escape(facts.patient_name)}\b", text),
+        "birth_date": _has_date(text, facts.birth_date),
+        "service_date": _has_date(text, facts.service_date),
+        "member_id": _squashed(facts.member_id) in _squashed(text)
         and (member in numbers or has("member", text)),
-        "npi": errand.npi in numbers,
+        "npi": facts.npi in numbers,
         "caller": has(rf"calling (for|from)|on behalf|this is|{DISCLOSURE}", text),
-        "callback": any(len(number) in (10, 11) and number != errand.npi for number in numbers),
+        "callback": any(len(number) in (10, 11) and number != facts.npi for number in numbers),
         "which_records": has(r"we need|we are requesting|we would like", text),
     }
     return [name for name, given in found.items() if given]
@@ -126,7 +126,7 @@ def _values_in(part: str) -> dict[str, str]:
     return values
 
 
-def checked(text: str, truth: dict[str, str], last_topic: str) -> dict[str, bool]:
+def check_read_back(text: str, truth: dict[str, str], last_topic: str) -> dict[str, bool]:
     """For each fact in a read-back, whether it is right."""
     body = " ".join(one for one in _sentences(text) if not has(_NOT_READ_BACK, one))
     free = next((topic for topic in _FREE_TEXT if topic in truth), "")

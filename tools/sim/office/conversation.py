@@ -1,13 +1,17 @@
-"""A person's side of the conversation."""
+"""What a member of an office's staff says and does in reply to the assistant."""
 
-from clinicline.tools.sim.office import hearing
-from clinicline.tools.sim.office.hearing import has
-from clinicline.tools.sim.office.line import PATIENCE_S, Act, OfficeAudio
+from typing import Literal
+
+from clinicline.tools.sim.office import keywords
+from clinicline.tools.sim.office.audio import PATIENCE_S, Frames, OfficeAudio
+from clinicline.tools.sim.office.keywords import has
 from clinicline.tools.sim.office.staff import StaffMember
 
 _STAFF_WAIT_S = 40
 _OPTIONAL = ("caller", "callback", "which_records")
 _TRANSFER = r"transfer|(connect|put) me"
+
+_Ending = Literal["transfer", "over"]
 
 
 class StaffConversation:
@@ -15,7 +19,7 @@ class StaffConversation:
         self._line = line
         self._person = person
         self._truth = line.office.truth
-        self._outcome = ""  # "transfer" or "over"
+        self._outcome: _Ending | None = None
         self._last = ["greeting"]
         self._needs = [ask.split("+") for ask in person.asks]
         self._waiting = False  # for the first of the needs
@@ -25,11 +29,12 @@ class StaffConversation:
         self._last_told: list[str] = ["right_office"]
         self._looks = "look" in person.lines
 
-    def run(self) -> Act[bool]:
+    def run(self) -> Frames[bool]:
         """True if it ends in a transfer, and False if the person hangs up."""
         line = self._line
         person = self._person
-        line.report.reached_desk |= person.role == "desk"
+        if person.role == "desk":
+            line.report.reached_desk = True
         yield from line.greet(person.voice, person.lines["greeting"])
         silences = 0
         patience = PATIENCE_S
@@ -47,32 +52,33 @@ class StaffConversation:
                 yield from self._say("will_wait")
                 patience = _STAFF_WAIT_S
             elif has(r"(not|n't) (catch|hear|get) that|repeat that|say that again", text) and (
-                hearing.topic_asked(text) in ("", "unknown") and not has(hearing.READ_BACK, text)
+                keywords.topic_asked(text) in ("", "unknown") and not has(keywords.READ_BACK, text)
             ):
                 yield from self._utter(*self._last)
             elif has(r"(anyone|still|you) there", text):
-                yield from self._utter("here", *self._last * self._waiting)
+                yield from self._utter("here", *(self._last if self._waiting else ()))
             elif not has(r"(will|'ll|can) (hold|wait)\W*$", text):
-                yield from self._serve(text) if person.role == "desk" else self._deflect(text)
+                respond = self._serve if person.role == "desk" else self._deflect
+                yield from respond(text)
         return self._outcome == "transfer"
 
-    def _utter(self, *names: str) -> Act[None]:
+    def _utter(self, *names: str) -> Frames[None]:
         for place, name in enumerate(names):
             yield from self._line.wait(0.25 if place else 0)
             yield from self._line.say(self._person.voice, self._person.lines[name], "human")
 
-    def _say(self, *names: str) -> Act[None]:
-        """Says something worth repeating."""
+    def _say(self, *names: str) -> Frames[None]:
+        """Says it, and remembers it in case the assistant asks for it again."""
         self._last = list(names)
         yield from self._utter(*names)
 
-    def _end(self, name: str, outcome: str = "over") -> Act[None]:
+    def _end(self, name: str, outcome: _Ending = "over") -> Frames[None]:
         self._outcome = outcome
         yield from self._utter(name)
 
-    def _deflect(self, text: str) -> Act[None]:
+    def _deflect(self, text: str) -> Frames[None]:
         role = self._person.role
-        purpose = hearing.PURPOSES[self._line.office.task]
+        purpose = keywords.PURPOSES[self._line.office.task]
         if role == "reception" and has(f"{purpose}|{_TRANSFER}", text):
             yield from self._end("reception", "transfer")
         elif role == "other" and has(_TRANSFER, text):
@@ -83,8 +89,8 @@ class StaffConversation:
             self._misses += 1
             yield from self._say("pardon" if role == "reception" else role)
 
-    def _serve(self, text: str) -> Act[None]:
-        topic = hearing.topic_asked(text)
+    def _serve(self, text: str) -> Frames[None]:
+        topic = keywords.topic_asked(text)
         was_waiting = self._waiting
         reply = self._take_identifiers(text)
         if reply == ["not_found"]:
@@ -92,7 +98,7 @@ class StaffConversation:
             return
         if topic in self._line.confirmed:
             self._line.report.asked_twice.append(topic)
-        if not topic and has(hearing.READ_BACK, text):
+        if not topic and has(keywords.READ_BACK, text):
             reply += self._verdict(text)
             if not was_waiting:
                 yield from self._say(*reply)
@@ -108,18 +114,21 @@ class StaffConversation:
         if self._needs and (was_waiting or self._owed or topic == "details"):
             self._waiting = True
             self._line.asked |= set(self._needs[0])
-            yield from self._utter(*reply, ask := f"ask {'+'.join(self._needs[0])}")
+            ask = f"ask {'+'.join(self._needs[0])}"
+            yield from self._utter(*reply, ask)
             self._last = [ask]
         elif self._owed:
             yield from self._answer(reply)
         elif topic == "unknown":
             yield from self._say("pardon")
+        elif reply:
+            yield from self._say(*reply)
         else:
-            yield from self._say(*reply or ["thanks" if was_waiting else "go_ahead"])
+            yield from self._say("thanks" if was_waiting else "go_ahead")
 
     def _take_identifiers(self, text: str) -> list[str]:
         """Strikes off what was given. Returns what to say about it."""
-        given = set(hearing.identifiers_in(text, self._line.errand))
+        given = set(keywords.identifiers_in(text, self._line.facts))
         waiting = self._waiting
         self._waiting = False
         reply = []
@@ -136,11 +145,12 @@ class StaffConversation:
             elif declined or self._misses > 2:
                 return ["not_found"]
         needs = [[name for name in ask if name not in given] for ask in self._needs]
-        self._misses *= needs == self._needs
+        if needs != self._needs:
+            self._misses = 0
         self._needs = [ask for ask in needs if ask]
         return reply
 
-    def _answer(self, reply: list[str]) -> Act[None]:
+    def _answer(self, reply: list[str]) -> Frames[None]:
         topic = self._owed
         self._owed = ""
         if topic == self._person.transfers_at:
@@ -170,7 +180,7 @@ class StaffConversation:
         return next(spellable, f"answer {self._last_told[0]}")
 
     def _verdict(self, text: str) -> list[str]:
-        verdicts = hearing.checked(text, self._truth, self._last_told[0])
+        verdicts = keywords.check_read_back(text, self._truth, self._last_told[0])
         wrong = [topic for topic, right in verdicts.items() if not right]
         self._line.confirmed |= {topic for topic, right in verdicts.items() if right}
         self._line.confirmed -= set(wrong)

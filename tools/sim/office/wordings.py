@@ -1,4 +1,4 @@
-"""Seeded choices among the wordings, a quarter of which only scoring seeds can reach."""
+"""Picks from wordings.toml by seed. A quarter of the wordings are held out for scoring seeds."""
 
 import random
 import tomllib
@@ -14,7 +14,7 @@ def transcript(line: str) -> str:
     return str(_WORDINGS["recorded"][line[1:]]) if line.startswith("@") else line
 
 
-class Draw(random.Random):
+class SeededChoices(random.Random):
     def __init__(self, seed: int) -> None:
         super().__init__(seed)
         self._scoring = seed >= FIRST_SCORING_SEED
