@@ -161,7 +161,7 @@ class Simulation:
             self.people[key] = SimulatedPatient(
                 begins=chance.randint(2, 5),
                 complaint=chance.choice([*_COMPLAINTS]),
-                at_home=chance.choice([*pickup_stats.PARTS]),
+                at_home=chance.choice([*pickup_stats.PARTS_OF_DAY]),
                 chance=Random(chance.random()),
                 wordings=wordings,
                 decline=[*_RULES][number % len(_RULES)] if number < declining else None,
