@@ -1,4 +1,8 @@
-"""The alerts and hand-offs that the line must still post or ring about. No I/O."""
+"""The ledger: the alerts and hand-offs that still need a webhook post or a call to staff.
+
+The line process holds it in memory, so that alerts go out even while the database is down.
+This module does no I/O.
+"""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
@@ -65,7 +69,9 @@ class LedgerEntry:
 
     @property
     def to_post(self) -> Posted | None:
-        return None if self.delivered_at or self.taken else self.first or self.record
+        if self.delivered_at or self.taken:
+            return None
+        return self.first or self.record
 
     @cached_property
     def line(self) -> bytes:
@@ -77,7 +83,7 @@ _ENTRY = TypeAdapter(LedgerEntry)
 
 @dataclass(frozen=True)
 class LedgerReport:
-    """From the line to the store."""
+    """What the line process tells the office process about its ledger."""
 
     changed: list[LedgerEntry]
     held: dict[str, int]  # each entry's revision, by its id
@@ -89,13 +95,12 @@ class LedgerReport:
 class LedgerReply:
     stored: set[str] = field(default_factory=set)  # of the report's changed entries
     finished: set[str] = field(default_factory=set)  # of those held: such as the acknowledged
-    offered: list[LedgerEntry] = field(
-        default_factory=list
-    )  # what the line should hold, and does not
+    # Entries that the line should hold, and does not.
+    offered: list[LedgerEntry] = field(default_factory=list)
 
 
 class Ledger:
-    """An entry stays until the store knows all that it says, and wants no more done about it."""
+    """An entry stays until the database has all of it, and says that it needs nothing more."""
 
     def __init__(self, lines: Iterable[bytes], *, posts: bool) -> None:
         self.version = 0  # rises with each change

@@ -1,4 +1,4 @@
-"""Keeps the ledger: has it posted, writes it to its reserve, and reconciles it with the store."""
+"""Runs the ledger: posts its entries, saves it to disk, and reconciles it with the database."""
 
 import asyncio
 import contextlib
@@ -45,12 +45,13 @@ class LedgerManager:
         self._reserve = Reserve(settings().state.dir / RESERVE)
         self.ledger = Ledger(self._reserve.take(), posts=bool(settings().alerts.webhook_url))
         self._wake = asyncio.Event()
-        self._courier = WebhookSender(self.ledger, settings(), tasks, self._wake.set)
+        self._webhook = WebhookSender(self.ledger, settings(), tasks, self._wake.set)
         self._disk = ThreadPoolExecutor(1, "reserve")
         self._writing: asyncio.Task[None] | None = None
         self._written_version = -1
         self._asked: tuple[LedgerReport, Future[LedgerReply]] | None = None
-        self._asks_at = self._writes_at = -math.inf
+        self._asks_at = -math.inf
+        self._writes_at = -math.inf
 
     def put(self, record: Record) -> None:
         self.ledger.put(record)
@@ -66,7 +67,7 @@ class LedgerManager:
     async def run(self) -> None:
         while True:
             self._wake.clear()
-            for step in (self._courier.post_due, self._write_if_changed, self._reconcile):
+            for step in (self._webhook.post_due, self._write_if_changed, self._reconcile):
                 try:
                     step()
                 except Exception as error:  # noqa: BLE001 - the other steps go on
@@ -116,8 +117,8 @@ class LedgerManager:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_LAST_POSTS_S):
                 while True:
-                    self._courier.post_due()
-                    if not self._courier.is_posting_news:
+                    self._webhook.post_due()
+                    if not self._webhook.is_posting_new_entries:
                         break
                     await asyncio.sleep(_LEAST_REST_S)
         self._writes_at = math.inf

@@ -1,4 +1,4 @@
-"""One round of calls to staff about emergencies that nobody has acknowledged."""
+"""A page: one round of calls to staff about emergencies that nobody has acknowledged."""
 
 import math
 import re

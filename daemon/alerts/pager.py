@@ -25,20 +25,21 @@ _AFTER_A_REFER_S = 60
 
 
 class Pager:
-    def __init__(self, ledger: Ledger, board: Switchboard, engine: Dialler) -> None:
+    def __init__(self, ledger: Ledger, switchboard: Switchboard, engine: Dialler) -> None:
         self._ledger = ledger
-        self._board = board
+        self._switchboard = switchboard
         self._engine = engine
         self._page: Page | None = None
         self._now = 0.0
-        self._looks_at = self._rests_until = -math.inf
+        self._looks_at = -math.inf
+        self._rests_until = -math.inf
         self._raised_at: dict[str, float] = {}  # by a clock that cannot be set back
         self._untold: list[AlertRecord] = []  # taken by someone who was then cut off
         self._has_warned = False
 
     @property
     def _settings(self) -> Settings:
-        return self._board.context.snapshot.settings
+        return self._switchboard.context.snapshot.settings
 
     @property
     def _delay_s(self) -> float:
@@ -86,7 +87,7 @@ class Pager:
         """To callers who need a nurse now. Returns the targets that are talking to a caller."""
         in_use = set()
         quiet_s = 0.0
-        for session in self._board.sessions:
+        for session in self._switchboard.sessions:
             if session.is_drill or not (handoff := session.transfers.handoff):
                 continue
             transfer = handoff.transfer
@@ -101,7 +102,7 @@ class Pager:
                     quiet_s = max(quiet_s, min(_AFTER_A_REFER_S, self._delay_s))
         if quiet_s:
             self._rests_until = max(self._rests_until, now + quiet_s)
-        if quiet_s or self._board.draining:
+        if quiet_s or self._switchboard.draining:
             self.hang_up(now)
         return in_use
 
@@ -133,13 +134,13 @@ class Pager:
         line_metrics.OVERDUE.set(len(overdue))
         if self._page and not (overdue or self._page.alerts):
             self.hang_up(now)
-        if self._page or not overdue or now < self._rests_until or self._board.draining:
+        if self._page or not overdue or now < self._rests_until or self._switchboard.draining:
             return
         of_each_rule = {alert.rule: alert for alert in overdue}.values()
         targets = dict.fromkeys(target for alert in of_each_rule for target in self._targets(alert))
         if free := [target for target in targets if target not in in_use]:
             log.warning("Nobody has acknowledged alert %s. Ringing staff.", overdue[0].id)
-            self._page = Page(free, self._engine, self._board.context, now)
+            self._page = Page(free, self._engine, self._switchboard.context, now)
         elif not targets and not self._has_warned:
             self._has_warned = True
             log.error("Nobody can be rung about an emergency: every target is a public number.")
@@ -160,7 +161,7 @@ class Pager:
 
     def _targets(self, alert: AlertRecord) -> list[str]:
         """By the present hour, since the day's staff may have left."""
-        rules = self._board.context.snapshot.rulebook.rules
+        rules = self._switchboard.context.snapshot.rulebook.rules
         route = next((rule.route for rule in rules if rule.id == alert.rule), "")
         is_open = self._settings.clinic.is_open(datetime.now(UTC))
         targets = self._settings.triage.targets(route, is_open=is_open)

@@ -1,4 +1,4 @@
-"""Brings the store and a line's ledger of alerts into agreement."""
+"""Brings the database and a line process's ledger of alerts into agreement."""
 
 import contextlib
 from collections.abc import Collection
@@ -32,7 +32,7 @@ _EMERGENCIES_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
-class _Duty:
+class _OpenRow:
     """A row that some line must post or ring about."""
 
     table: Table
@@ -62,19 +62,21 @@ class Reconciler(Queries):
                 except DataError:
                     continue
                 stored.add(entry.record.id)
-        duties = self._duties()
-        self.unposted_alerts = {d.id for d in duties if d.table is ALERTS and d.is_unposted}
+        open_rows = self._open_rows()
+        self.unposted_alerts = {
+            row.id for row in open_rows if row.table is ALERTS and row.is_unposted
+        }
         own = self._store.node
         alive = set(Nodes(self.engine).alive()) if own else set()
-        ours = [duty for duty in duties if duty.node not in alive - {own}]
-        finished = report.held.keys() - {duty.id for duty in ours}
+        ours = [open_row for open_row in open_rows if open_row.node not in alive - {own}]
+        finished = report.held.keys() - {open_row.id for open_row in ours}
         if own:
             # One node takes over from a dead one. A new alert may be stored before its call.
-            is_heir = trusts_silence and own == min(alive, default=None)
+            takes_over = trusts_silence and own == min(alive, default=None)
             ours = [
-                duty
-                for duty in ours
-                if duty.node == own or (is_heir and duty.age.total_seconds() > SILENT_S)
+                open_row
+                for open_row in ours
+                if open_row.node == own or (takes_over and open_row.age.total_seconds() > SILENT_S)
             ]
         return LedgerReply(stored, finished, self._offers(ours, report))
 
@@ -106,21 +108,21 @@ class Reconciler(Queries):
                 held.change(claimed_by=taken.by, details=details)
                 audit.record(held.connection, taken.by, "acknowledged by phone", alert_id)
 
-    def _duties(self) -> list[_Duty]:
+    def _open_rows(self) -> list[_OpenRow]:
         """Alerts first."""
         now = datetime.now(UTC)
         wanted: dict[Table, ColumnElement[bool]] = {
             ALERTS: (ALERTS.c.kind == "emergency") | self._is_unposted(ALERTS),
             HANDOFFS: (HANDOFFS.c.raised_at > now - STALE_AFTER) & self._is_unposted(HANDOFFS),
         }
-        duties = []
+        open_rows = []
         for table, condition in wanted.items():
             columns = table.c["id", "revision", "kind", "raised_at", "delivered_at"]
             joined = table.outerjoin(CALL_INDEX, CALL_INDEX.c.call_id == table.c.call_id)
             found = select(*columns, CALL_INDEX.c.node).select_from(joined)
             found = found.where(condition, table.c.acknowledged_at.is_(None))
-            duties += [
-                _Duty(
+            open_rows += [
+                _OpenRow(
                     table,
                     row["id"],
                     row["revision"],
@@ -131,33 +133,36 @@ class Reconciler(Queries):
                 )
                 for row in self._rows(found.order_by(table.c.raised_at.desc()))
             ]
-        return duties
+        return open_rows
 
     def _is_unposted(self, table: Table) -> ColumnElement[bool]:
         return table.c.delivered_at.is_(None) if self._posts else false()
 
-    def _offers(self, duties: Collection[_Duty], report: LedgerReport) -> list[LedgerEntry]:
-        """Such as a typed call's, an interrupted call's, a dead node's, or an older release's."""
+    def _offers(self, open_rows: Collection[_OpenRow], report: LedgerReport) -> list[LedgerEntry]:
+        """The entries that the line lacks, such as those of a typed call, an interrupted call,
+        a dead node or an older release."""
         lacking = [
-            duty
-            for duty in duties
-            if report.held.get(duty.id, -1) < duty.revision
-            and (duty.is_unposted or duty.age < STALE_AFTER)
+            open_row
+            for open_row in open_rows
+            if report.held.get(open_row.id, -1) < open_row.revision
+            and (open_row.is_unposted or open_row.age < STALE_AFTER)
         ]
-        emergencies = [duty for duty in lacking if duty.is_emergency][:_EMERGENCIES_AT_ONCE]
-        others = [duty for duty in lacking if not duty.is_emergency][: report.room]
+        emergencies = [open_row for open_row in lacking if open_row.is_emergency][
+            :_EMERGENCIES_AT_ONCE
+        ]
+        others = [open_row for open_row in lacking if not open_row.is_emergency][: report.room]
         return [
-            self._entry(duty, row)
-            for duty in (*emergencies, *others)
-            if (row := self._row(select(duty.table).where(duty.table.c.id == duty.id)))
+            self._entry(open_row, row)
+            for open_row in (*emergencies, *others)
+            if (row := self._row(select(open_row.table).where(open_row.table.c.id == open_row.id)))
         ]
 
-    def _entry(self, duty: _Duty, row: Row) -> LedgerEntry:
-        if duty.table is HANDOFFS:
+    def _entry(self, open_row: _OpenRow, row: Row) -> LedgerEntry:
+        if open_row.table is HANDOFFS:
             return LedgerEntry(HandoffRecord.model_validate(row))
         delivered_at = datetime.fromisoformat(row["delivered_at"]) if row["delivered_at"] else None
         # Nobody is rung about what was left open long before this line knew of it.
-        rings = duty.is_emergency and duty.age < STALE_AFTER
+        rings = open_row.is_emergency and open_row.age < STALE_AFTER
         if rings and (
             call := self._row(select(CALLS.c.events).where(CALLS.c.id == row["call_id"]))
         ):
@@ -166,7 +171,7 @@ class Reconciler(Queries):
 
 
 def reconcile_reserve(store: Store, state: Path, *, posts: bool) -> None:
-    """For a command, while no daemon runs: the ledger that the last one left."""
+    """Stores the ledger that the last daemon left on disk. For commands, while none runs."""
     with contextlib.closing(Reserve(state / RESERVE)) as reserve:
         if not (lines := reserve.borrow()):
             return

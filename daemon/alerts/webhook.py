@@ -22,9 +22,10 @@ log = logging.getLogger(__name__)
 _LONGEST_WAIT_S = {"alert": 30, "handoff": 300}
 _NEW_FOR = timedelta(minutes=1)
 # Each rank has threads of its own for new posts, and others for its backlog.
-_THREADS = {True: 8, False: 2}
+_THREADS_FOR_NEW = 8
+_THREADS_FOR_BACKLOG = 2
 
-_Lane = tuple[Rank, bool]
+_Lane = tuple[Rank, bool]  # and whether the post is new
 
 
 @dataclass
@@ -33,7 +34,7 @@ class _Tries:
     next_at: float = -math.inf
 
 
-def key_of(record: Posted) -> str:
+def idempotency_key(record: Posted) -> str:
     return f"{record.id}-{record.revision}" if record.revision else record.id
 
 
@@ -55,12 +56,14 @@ class WebhookSender:
         self._settings = settings
         self._tasks = tasks
         self._on_done = on_done
-        self._threads = ThreadPoolExecutor(len(Rank) * sum(_THREADS.values()), "webhook")
+        self._threads = ThreadPoolExecutor(
+            len(Rank) * (_THREADS_FOR_NEW + _THREADS_FOR_BACKLOG), "webhook"
+        )
         self._tries: dict[str, _Tries] = {}
         self._posting: dict[str, _Lane] = {}
 
     @property
-    def is_posting_news(self) -> bool:
+    def is_posting_new_entries(self) -> bool:
         return any(is_new for _, is_new in self._posting.values())
 
     def post_due(self) -> None:
@@ -74,8 +77,9 @@ class WebhookSender:
         for entry in self._ledger.entries:
             if not (record := entry.to_post):
                 continue
-            key = key_of(record)
-            tries = self._tries[key] = earlier.get(key) or _Tries()
+            key = idempotency_key(record)
+            tries = earlier.get(key) or _Tries()
+            self._tries[key] = tries
             if now < tries.next_at or record.id in self._posting:
                 continue
             age = moment - record.raised_at
@@ -83,7 +87,8 @@ class WebhookSender:
                 continue
             is_new = not tries.count and age < _NEW_FOR
             lane = entry.rank, is_new
-            if busy[lane] < _THREADS[is_new]:
+            threads = _THREADS_FOR_NEW if is_new else _THREADS_FOR_BACKLOG
+            if busy[lane] < threads:
                 busy[lane] += 1
                 self._posting[record.id] = lane
                 self._tasks.start(self._post(record, tries))
@@ -103,7 +108,7 @@ class WebhookSender:
         try:
             to = self._settings.alerts
             body = body_of(record, self._settings)
-            return post_json(str(to.webhook_url), to.webhook_secret, key_of(record), body)
+            return post_json(str(to.webhook_url), to.webhook_secret, idempotency_key(record), body)
         except Exception as error:  # noqa: BLE001 - it is tried again, like any failed post
             log_fault(f"posting {record.id}", error)
             return Sent.UNKNOWN

@@ -1,4 +1,4 @@
-"""Calls from the console: to try the agent, or to take over a live call."""
+"""WebRTC calls from the console: to try the assistant, or to take over a live call."""
 
 import asyncio
 import importlib
@@ -30,13 +30,13 @@ class BrowserPhones:
         return session.cannot_be_taken_over if session else "That call is not on the line."
 
     async def offer(self, sdp: str, user: str, call_id: str) -> dict[str, str]:
-        """The answer, or the reason that there is none."""
+        """Returns the SDP answer to a browser's offer, or the reason that there is none."""
         # Each call may have a nurse on it, and one who is still connecting.
         if len(self._legs) >= 3 * self._settings.calls.capacity:
             return {"error": "Too many browsers are connected."}
         if obstacle := self._obstacle(call_id):
             return {"error": obstacle}
-        # Its memory is spent only once it is used, and its import must not stall the calls.
+        # WebRTC is imported on first use to save memory, and on a thread so that no call stalls.
         name = "clinicline.daemon.telephony.webrtc.leg"
         webrtc = await asyncio.to_thread(importlib.import_module, name)
         webrtc.bind_only_to(split_address(self._settings.sip.listen)[0])

@@ -1,4 +1,4 @@
-"""The process that reads the config folder again, so that the line need not stall to do it."""
+"""A short-lived process that reads the config folder for a reload, so that no call stalls."""
 
 import contextlib
 

@@ -1,4 +1,4 @@
-"""Runs one drill at a time, and remembers how each route's latest one ended."""
+"""Runs drills (test emergency transfers) one at a time, and keeps each route's latest result."""
 
 import asyncio
 import contextlib
@@ -50,8 +50,10 @@ class Drills:
         return "a patient needs the nurse" if needs_a_nurse else ""
 
     def start(self, route: str, now: float) -> str:
-        """Why it cannot, or empty."""
-        if obstacle := "another drill is running" if self._drill else self._obstacle():
+        """Returns why it cannot start, or an empty string."""
+        if self._drill:
+            return "another drill is running"
+        if obstacle := self._obstacle():
             return obstacle
         self._drill = Drill(route, self._switchboard.context, now)
         self._switchboard.sessions.append(self._drill.session)

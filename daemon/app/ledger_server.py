@@ -1,4 +1,4 @@
-"""The office's end of the line's ledger of alerts."""
+"""In the office process, reconciles the line process's ledger of alerts with the database."""
 
 import contextlib
 from collections.abc import Callable

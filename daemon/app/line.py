@@ -1,4 +1,8 @@
-"""The line process: owns the calls, and supervises the speech workers and the office."""
+"""The line process: holds the calls, and supervises the speech workers and the office process.
+
+Everything runs on one asyncio loop. `_tick_until_drained` moves every call on once for each frame
+of audio, so nothing that it calls may block.
+"""
 
 import asyncio
 import gc
@@ -8,7 +12,7 @@ import signal
 import socket
 import time
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -53,45 +57,57 @@ from clinicline.models.library import ModelError
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Reloads:
+    """Its fields are the `reload` object of the status."""
+
+    asked: int = 0
+    done: int = 0
+    error: str = ""  # of the latest one
+    needs_restart: list[str] = field(default_factory=list)
+
+
 class LineProcess:
     def __init__(self, folder: Path, snapshot: Snapshot) -> None:
         start_series()
         self._folder = folder
-        self._settings = settings = snapshot.settings
+        settings = snapshot.settings
+        self._settings = settings
         self._started_at = datetime.now(UTC)
         self._version = version("clinicline")
-        self._manager = SystemdNotifier()
+        self._systemd = SystemdNotifier()
         self._tasks = Tasks()
         self._engine = load_engine(settings.sip, settings.state.dir)
         self._embedder = Embedder(settings.library.embedder())
         vocabulary = snapshot.rulebook.source.hearing.vocabulary
-        self._pool = AsrPool(settings, vocabulary, lambda: self._switchboard.sessions)
+        self._asr_pool = AsrPool(settings, vocabulary, lambda: self._switchboard.sessions)
         self._spool = SpoolWriter(settings.state.dir)
         self._switchboard: Switchboard = Switchboard(
             CallContext(
-                snapshot, {}, None, self._engine, self._record, lambda: self._pool.can_hear
+                snapshot, {}, None, self._engine, self._record, lambda: self._asr_pool.can_hear
             ),
             self._engine.most_legs,
         )
         self._drills = Drills(self._switchboard, settings.state.dir, self._tasks)
         self._reloading = asyncio.Lock()
-        self._reloads: dict[str, Any] = {"asked": 0, "done": 0, "error": "", "needs_restart": []}
-        self._link = OfficeClient(snapshot, self._started_at, self._switchboard.on_news)
+        self._reloads = _Reloads()
+        self._office = OfficeClient(snapshot, self._started_at, self._switchboard.on_news)
         self._alerts = LedgerManager(
-            lambda: self._snapshot.settings, self._link.reconcile, self._tasks
+            lambda: self._snapshot.settings, self._office.reconcile, self._tasks
         )
         self._pager = Pager(self._alerts.ledger, self._switchboard, self._engine)
         self._outbound = OutboundDialler(
-            self._switchboard, self._engine.most_legs, self._link.ask, self._tasks
+            self._switchboard, self._engine.most_legs, self._office.ask, self._tasks
         )
-        self._care_dialler = CareDialler(self._switchboard, self._link.ask)
+        self._care_dialler = CareDialler(self._switchboard, self._office.ask)
         self._browsers = BrowserPhones(self._switchboard, settings)
-        self._office = self._link.supervisor
         self._tts_pool = TtsPool(settings)
-        records = settings.calls.record
-        key = settings.calls.recording_key
-        self._audio_writer = AudioWriter(settings.state.dir, key) if records else None
-        self._listening = self._stop_now = self._engine_died = False
+        self._audio_writer: AudioWriter | None = None
+        if settings.calls.record:
+            self._audio_writer = AudioWriter(settings.state.dir, settings.calls.recording_key)
+        self._listening = False
+        self._stop_now = False
+        self._engine_died = False
 
     @property
     def _snapshot(self) -> Snapshot:
@@ -112,7 +128,7 @@ class LineProcess:
             self._switchboard.on_call(leg, time.monotonic())
 
     async def _adopt(self, snapshot: Snapshot) -> None:
-        """For new calls. Those in progress keep what they began with."""
+        """Uses the snapshot for new calls. Those in progress keep the one they began with."""
         recognizer_setup(snapshot.settings)  # raises if outbound.model has not been fetched
         audio = await render_phrases(self._settings, snapshot.spoken_texts)
         classifier = Classifier(snapshot.weights, self._embedder)
@@ -123,14 +139,14 @@ class LineProcess:
         if snapshot.settings.outbound.prefixes:
             await asyncio.to_thread(embed_script, snapshot.outbound, self._embedder)
         if snapshot is not self._snapshot:
-            self._link.use(snapshot)
+            self._office.use(snapshot)
         self._switchboard.context = replace(
             self._switchboard.context,
             snapshot=snapshot,
             audio=audio,
             engine=self._pager,
             classifier=classifier,
-            services=AssistantServices(language, self._link.ask, self._tts_pool.speak),
+            services=AssistantServices(language, self._office.ask, self._tts_pool.speak),
             audio_writer=self._audio_writer,
         )
         if snapshot.edits_wait:
@@ -139,28 +155,30 @@ class LineProcess:
             log.warning("%s. See: clinicline triage review --help", warning.capitalize())
 
     def _ask_for_reload(self) -> int:
-        """Its number. At most one waits behind the one that is running."""
+        """Returns the reload's number. At most one waits behind the one that is running."""
         reloads = self._reloads
-        if reloads["asked"] - reloads["done"] < 2:
-            reloads["asked"] += 1
+        if reloads.asked - reloads.done < 2:
+            reloads.asked += 1
             self._tasks.start(self._reload())
-        return int(reloads["asked"])
+        return reloads.asked
 
     async def _reload(self) -> None:
         async with self._reloading:
-            outcome: dict[str, Any] = {"error": "it could not be applied"}
+            problem = "it could not be applied"
             try:
                 request = self._folder, self._settings
                 fresh, waiting = await ask_once("clinicline.daemon.app.config_loader", request)
                 await self._adopt(fresh)
             except (StartError, ModelError) as error:
-                outcome = {"error": str(error)}
+                problem = str(error)
                 log.error("The running rules stay, because the new files were refused:\n%s", error)
             else:
-                outcome = {"error": "", "needs_restart": waiting}
+                problem = ""
+                self._reloads.needs_restart = waiting
                 log.info("New calls use the new routes, and the rules and phrases %s", fresh.digest)
             finally:
-                self._reloads |= outcome | {"done": self._reloads["done"] + 1}
+                self._reloads.error = problem
+                self._reloads.done += 1
 
     def _start_drill(self, route: str) -> str:
         if not self._listening:
@@ -174,11 +192,16 @@ class LineProcess:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number, starting)
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._ask_for_reload)
-        answers: control_socket.Answers = {"status": self._status, "metrics": self._metrics}
-        answers |= {"browser": self._browsers.offer, "drill": self._start_drill}
-        answers |= {"reload": self._ask_for_reload, "forget": self._forget}
+        handlers: control_socket.Handlers = {
+            "status": self._status,
+            "metrics": self._metrics,
+            "browser": self._browsers.offer,
+            "drill": self._start_drill,
+            "reload": self._ask_for_reload,
+            "forget": self._forget,
+        }
         try:
-            async with control_socket.serving(self._settings.state.dir, answers):
+            async with control_socket.serving(self._settings.state.dir, handlers):
                 await asyncio.wait([starting])
                 if not starting.cancelled():
                     starting.result()
@@ -200,10 +223,10 @@ class LineProcess:
     async def _start(self, tasks: Tasks) -> None:
         tasks.start(self._alerts.run())
         supervisors = [
-            *(worker.supervisor for worker in self._pool.workers),
+            *(worker.supervisor for worker in self._asr_pool.workers),
             self._tts_pool.supervisor,
         ]
-        for supervisor in (*supervisors, self._office):
+        for supervisor in (*supervisors, self._office.supervisor):
             tasks.start(supervisor.run())
         async with self._reloading:
             await self._adopt(self._snapshot)
@@ -211,7 +234,7 @@ class LineProcess:
         for supervisor in supervisors:
             await supervisor.started()
         try:
-            await self._office.started()
+            await self._office.supervisor.started()
         except StartError as error:
             log.error("%s Calls are answered without it, and records wait in the spool.", error)
         # A full collection over everything imported would stall every call's audio.
@@ -222,7 +245,7 @@ class LineProcess:
             log.warning("%s may be shown the clinic's address, not the caller's.", target)
         if (capacity := self._switchboard.capacity) < self._settings.calls.capacity:
             log.warning("This PJSIP build has room for only %d callers and their nurses.", capacity)
-        self._manager.tell("READY=1")
+        self._systemd.tell("READY=1")
         log.info("Answering SIP on %s", self._settings.sip.listen)
 
     async def _tick_until_drained(self) -> None:
@@ -233,50 +256,54 @@ class LineProcess:
             now = time.monotonic()
             self._drills.tick(now)
             switchboard.tick(now)
-            self._pool.dispatch(now)
+            self._asr_pool.dispatch(now)
             self._pager.tick(now)
             self._outbound.tick(now)
             self._care_dialler.tick(now)
-            self._link.tick(now)
+            self._office.tick(now)
             self._tts_pool.tick(now)
             calls = switchboard.active
             draining = switchboard.draining
-            self._manager.tick(now, can_hear=self._pool.can_hear, calls=calls, draining=draining)
+            self._systemd.tick(
+                now, can_hear=self._asr_pool.can_hear, calls=calls, draining=draining
+            )
             await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
 
     def _on_signal(self, number: int, starting: asyncio.Task[None]) -> None:
         starting.cancel()
         if self._switchboard.draining:
-            self._stop_now = self._stop_now or number == signal.SIGINT
+            if number == signal.SIGINT:
+                self._stop_now = True
             return
         log.info("Draining %d calls. Ctrl-C now cuts them off.", self._switchboard.active)
         self._switchboard.drain(time.monotonic())
         self._engine.withdraw()
-        self._manager.tell("STOPPING=1")
+        self._systemd.tell("STOPPING=1")
 
     def _on_engine_death(self) -> None:
         log.critical("The SIP engine has died.")
-        self._stop_now = self._engine_died = True
+        self._stop_now = True
+        self._engine_died = True
 
     def _status(self) -> dict[str, Any]:
         obstacles = {
             "starting": not self._listening,
             "draining": self._switchboard.draining,
-            "no speech worker is ready": not self._pool.can_hear,
+            "no speech worker is ready": not self._asr_pool.can_hear,
             "not registered": self._engine.registered is False,
         }
         troubles = {
-            "the office is down": not self._office.ready,
+            "the office is down": not self._office.supervisor.ready,
             "the spool cannot be written": self._spool.failing,
             "the reserve for alerts cannot be written": self._alerts.cannot_reserve,
-            "the last reload was refused": bool(self._reloads["error"]),
-            "some settings wait for a restart": bool(self._reloads["needs_restart"]),
+            "the last reload was refused": bool(self._reloads.error),
+            "some settings wait for a restart": bool(self._reloads.needs_restart),
             f"the {' and '.join(self._drills.failed)} drill failed": bool(self._drills.failed),
             self._snapshot.review_warning: bool(self._snapshot.review_warning),
-            self._link.problem: bool(self._link.problem),
+            self._office.problem: bool(self._office.problem),
             "the live voice is down": not self._tts_pool.supervisor.ready,
         }
-        workers = [w.supervisor.status() | {"lane": w.lane.value} for w in self._pool.workers]
+        workers = [w.supervisor.status() | {"lane": w.lane.value} for w in self._asr_pool.workers]
         workers += self._outbound.workers
         return {
             "ready": not any(obstacles.values()),
@@ -295,9 +322,13 @@ class LineProcess:
                 "refused": list(self._switchboard.refusals),
             },
             "outbound": {"active": len(self._outbound.calls), "capacity": self._outbound.capacity},
-            "reload": self._reloads,
+            "reload": asdict(self._reloads),
             "drills": self._drills.status(),
-            "workers": [*workers, self._tts_pool.supervisor.status(), self._office.status()],
+            "workers": [
+                *workers,
+                self._tts_pool.supervisor.status(),
+                self._office.supervisor.status(),
+            ],
         }
 
     def _metrics(self) -> str:
@@ -306,7 +337,7 @@ class LineProcess:
         line_metrics.REVIEWED.set(not self._snapshot.review_warning)
         line_metrics.REGISTERED.set(self._engine.registered is not False)
         line_metrics.VERSION.set(self._snapshot.version or 0)
-        line_metrics.RELOAD_OK.set(not self._reloads["error"])
+        line_metrics.RELOAD_OK.set(not self._reloads.error)
         line_metrics.TASKS.set(len(asyncio.all_tasks()))
         line_metrics.READY.set(status["ready"])
         line_metrics.ACTIVE.set(status["calls"]["active"])

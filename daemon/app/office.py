@@ -1,4 +1,8 @@
-"""The office process: the store, listeners, actions and HTTP. Calls go on without it."""
+"""The office process: the database, listeners, actions and console.
+
+The line process starts it, and calls go on without it if it dies. The main thread does rounds of
+`OfficeProcess.work`. Other threads serve HTTP and the line's requests.
+"""
 
 import contextlib
 import logging
@@ -55,7 +59,8 @@ _RETRY_S = 2
 _WRITE_S = 2.5
 _COUNT_EVERY_S = 0.5
 _SWEEP_EVERY_S = 3600
-_WORKFLOWS_AT_ONCE = _RECORDS_AT_ONCE = 200
+_WORKFLOWS_AT_ONCE = 200
+_RECORDS_AT_ONCE = 200
 
 
 def _update_gauges(store: Store, listener_pool: ListenerPool) -> None:
@@ -76,17 +81,18 @@ class OfficeProcess:
         self,
         snapshot: Snapshot,
         line_started_at: datetime,
-        tell: Callable[[str, list[ListenerEvent]], None],
+        tell_call: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
         self.problem = ""
         self.snapshot = snapshot
-        self.back: BackOffice | None = None
+        self.back_office: BackOffice | None = None
         self._line_started_at = line_started_at
-        self._tell = tell
+        self._tell_call = tell_call
         self.store: Store | None = None
         self._workflows: Workflows | None = None
         self._cluster: Cluster | None = None
-        self._counted_at = self._swept_at = -math.inf
+        self._counted_at = -math.inf
+        self._swept_at = -math.inf
         self._sweep: Iterator[None] = iter(())
 
     @property
@@ -117,38 +123,45 @@ class OfficeProcess:
     def _adopt(self, store: Store, snapshot: Snapshot) -> BackOffice:
         job_runner = JobRunner(store.engine, snapshot.script, self._settings)
         job_runner.warm_up()
-        back = BackOffice(
-            store, job_runner, snapshot, ListenerPool(listener_factories(snapshot)), self._tell
+        back_office = BackOffice(
+            store, job_runner, snapshot, ListenerPool(listener_factories(snapshot)), self._tell_call
         )
         write_s = _WRITE_S + self._settings.ehr.longest_wait_s
-        back.run = lambda key: self._workflows.run(key, write_s) if self._workflows else None
-        if self.back:
-            self.back.listener_pool.close()
-        self.back = back
-        return back
+        back_office.start_action = lambda key: (
+            self._workflows.run(key, write_s) if self._workflows else None
+        )
+        if self.back_office:
+            self.back_office.listener_pool.close()
+        self.back_office = back_office
+        return back_office
 
     def _work(self, store: Store) -> None:
-        # A backlog must not silence it for so long that it is taken for dead.
+        # A backlog must not delay the heartbeat for so long that the office is taken for dead.
         store.take_in_spool(_RECORDS_AT_ONCE)
-        back = self.back
+        back_office = self.back_office
         snapshot = self.snapshot
-        if not back or back.snapshot is not snapshot:
-            back = self._adopt(store, snapshot)
+        if not back_office or back_office.snapshot is not snapshot:
+            back_office = self._adopt(store, snapshot)
         if not self._workflows:
-            self._workflows = Workflows(self._settings, store, lambda: (self.back or back).executor)
-        self._cluster = cluster = self._cluster or Cluster(store, self._workflows.take_over)
-        cluster.tend(now := time.monotonic())
+            self._workflows = Workflows(
+                self._settings, store, lambda: (self.back_office or back_office).executor
+            )
+        if not self._cluster:
+            self._cluster = Cluster(store, self._workflows.take_over)
+        now = time.monotonic()
+        self._cluster.tick(now)
         if now - self._counted_at >= _COUNT_EVERY_S:
             self._counted_at = now
             escalate_overdue(store.queue, snapshot, datetime.now(UTC))
-            back.outbound_scheduler.settle(datetime.now(UTC))
-            back.care_scheduler.settle(datetime.now(UTC))
-            _update_gauges(store, back.listener_pool)
-            office_metrics.NODES.set(cluster.alive)
-        back.follow_up.round()
+            back_office.outbound_scheduler.settle(datetime.now(UTC))
+            back_office.care_scheduler.settle(datetime.now(UTC))
+            _update_gauges(store, back_office.listener_pool)
+            office_metrics.NODES.set(self._cluster.alive)
+        back_office.follow_up.round()
         self._workflows.start_new()
         if now - self._swept_at >= _SWEEP_EVERY_S:
-            self._swept_at, self._sweep = now, self._housekeeping(store, self._workflows)
+            self._swept_at = now
+            self._sweep = self._housekeeping(store, self._workflows)
         next(self._sweep, None)
 
     def _housekeeping(self, store: Store, workflows: Workflows) -> Iterator[None]:
@@ -161,7 +174,7 @@ def _serve_http(office: OfficeProcess) -> bool:
     settings = office.snapshot.settings
     host, port = split_address(settings.http.listen)
     app = create_app(
-        settings, lambda: office_metrics.scraped(settings.state.dir), lambda: office.back
+        settings, lambda: office_metrics.scrape(settings.state.dir), lambda: office.back_office
     )
     config = uvicorn.Config(
         app,
@@ -180,12 +193,15 @@ def _serve_http(office: OfficeProcess) -> bool:
     return server.started
 
 
-def _take_jobs(
-    line: Connection, office: OfficeProcess, send: Callable[[ToLine], None], gone: threading.Event
+def _serve_line(
+    line: Connection,
+    office: OfficeProcess,
+    send: Callable[[ToLine], None],
+    line_gone: threading.Event,
 ) -> None:
     posts = bool(office.snapshot.settings.alerts.webhook_url)
     reports = LedgerServer(lambda: office.store, office.trusts_silence, send, posts=posts)
-    jobs = JobServer(lambda: office.back, send)
+    jobs = JobServer(lambda: office.back_office, send)
     with contextlib.suppress(EOFError, OSError):
         while True:
             message: ToOffice = line.recv()
@@ -198,13 +214,13 @@ def _take_jobs(
                     jobs.start(number, job)
                 case RpcCancel(number):
                     jobs.cancel(number)
-    gone.set()
+    line_gone.set()
 
 
 def main() -> None:
     line = parent()
     sending = threading.Lock()
-    gone = threading.Event()
+    line_gone = threading.Event()
     ready = threading.Event()
 
     def send(message: ToLine) -> None:
@@ -214,12 +230,12 @@ def main() -> None:
     setup: OfficeSetup = line.recv()
     os.nice(12)
 
-    def tell(call_id: str, news: list[ListenerEvent]) -> None:
+    def tell_call(call_id: str, events: list[ListenerEvent]) -> None:
         # The line takes the first message to mean ready.
         if ready.is_set():
-            send(EventsForCall(call_id, news))
+            send(EventsForCall(call_id, events))
 
-    office = OfficeProcess(setup.snapshot, setup.line_started_at, tell)
+    office = OfficeProcess(setup.snapshot, setup.line_started_at, tell_call)
     office.work()
     if not _serve_http(office):
         address = setup.snapshot.settings.http.listen
@@ -227,9 +243,11 @@ def main() -> None:
         return
     send(Heartbeat(office.problem))
     ready.set()
-    threading.Thread(target=_take_jobs, args=(line, office, send, gone), daemon=True).start()
-    threading.Thread(target=grade_calls, args=(lambda: office.back, gone), daemon=True).start()
-    while not gone.wait(_RETRY_S if office.problem else _POLL_S):
+    threading.Thread(target=_serve_line, args=(line, office, send, line_gone), daemon=True).start()
+    threading.Thread(
+        target=grade_calls, args=(lambda: office.back_office, line_gone), daemon=True
+    ).start()
+    while not line_gone.wait(_RETRY_S if office.problem else _POLL_S):
         office.work()
         send(Heartbeat(office.problem))
     office.work()

@@ -1,4 +1,4 @@
-"""Tells systemd that the line is ready, healthy or stopping."""
+"""Tells systemd, by its notify protocol, that the daemon is ready, healthy or stopping."""
 
 import contextlib
 import math
@@ -21,18 +21,26 @@ class SystemdNotifier:
     def tell(self, *facts: str) -> None:
         if not self._address:
             return
-        address = self._address.replace("@", "\0", self._address.startswith("@"))
+        address = self._address
+        if address.startswith("@"):  # an abstract socket
+            address = "\0" + address[1:]
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out, contextlib.suppress(OSError):
             out.sendto("\n".join(facts).encode(), socket.MSG_DONTWAIT, address)
 
     def tick(self, now: float, *, can_hear: bool, calls: int, draining: bool) -> None:
-        """From the calls' own tick, so that a frozen line is restarted. So is one that stays deaf,
-        but never under a caller, who may be speaking to a nurse through it."""
+        """Feeds the watchdog from the calls' own tick, so that systemd restarts a frozen line.
+
+        It also restarts one with no speech recognition, but not while a call is up, because the
+        caller may be speaking to a nurse through it.
+        """
         if can_hear or self._well_at is None:
             self._well_at = now
         if now - self._told_at < _EVERY_S:
             return
         self._told_at = now
         facts = [f"STATUS={'Draining' if draining else 'Answering'}. Calls: {calls}."]
-        facts += ["WATCHDOG=1"] * bool(calls or now - self._well_at < _DEAF_S)
-        self.tell(*facts, *[f"EXTEND_TIMEOUT_USEC={_MORE_TIME_US}"] * draining)
+        if calls or now - self._well_at < _DEAF_S:
+            facts.append("WATCHDOG=1")
+        if draining:
+            facts.append(f"EXTEND_TIMEOUT_USEC={_MORE_TIME_US}")
+        self.tell(*facts)

@@ -1,6 +1,7 @@
 """Follows each stored call as it changes: the listeners read it, and its actions are planned.
 
-It works from the store alone, so whatever a crash cuts short is done again, to the same keys.
+It works from the database alone. After a crash, unfinished work is done again with the same
+idempotency keys, so nothing happens twice.
 """
 
 import contextlib
@@ -55,14 +56,14 @@ class FollowUp:
         snapshot: Snapshot,
         listener_pool: ListenerPool,
         memory: Memory,
-        tell: Callable[[str, list[ListenerEvent]], None],
+        tell_call: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
         self._store = store
         self._orders = orders
         self._snapshot = snapshot
         self._listener_pool = listener_pool
         self._memory = memory
-        self._tell = tell
+        self._tell_call = tell_call
         self._readings: dict[str, _PendingRead] = {}
         self._filed: dict[str, dict[str, Row]] = {}
         # A call is read afresh after each of its turns.
@@ -86,11 +87,11 @@ class FollowUp:
         except Exception as error:  # noqa: BLE001
             log_fault(f"following up call {call_id}", error)
             self._readings.pop(call_id, None)
-            self._ask_for_a_reader(call_id)
+            self._ask_a_nurse_to_read(call_id)
             self._store.index.note_caution(call_id, None)
             self._store.index.mark_read(call_id, (self._store.index.entry(call_id) or {})["unread"])
 
-    def _ask_for_a_reader(self, call_id: str) -> None:
+    def _ask_a_nurse_to_read(self, call_id: str) -> None:
         task: Row = {"id": item_id(call_id, "unread"), "call_id": call_id, "kind": "task"}
         task |= {"reason": "listener_failed", "title": "Read this call: a listener could not"}
         self._store.queue.add(task | {"urgency": Urgency.today, "for_nurse": True})
@@ -142,7 +143,7 @@ class FollowUp:
         if reading.failures[name] + 1 < _TRIES:
             reading.waiting[name] = self._listener_pool.read(name, reading.episodes)
         else:
-            self._ask_for_a_reader(reading.call["id"])
+            self._ask_a_nurse_to_read(reading.call["id"])
             del reading.waiting[name]
         reading.failures[name] += 1
 
@@ -153,7 +154,7 @@ class FollowUp:
             "call_id": call["id"],
             "caller": call["caller"],
             "for_nurse": True,
-            "patient_id": patient and patient.id,
+            "patient_id": patient.id if patient else None,
             "patient": patient.name if patient else claimed_name(call["state"]),
         }
 
@@ -163,7 +164,7 @@ class FollowUp:
         observation = {
             "id": key,
             "call_id": call["id"],
-            "patient_id": episode.patient and episode.patient.id,
+            "patient_id": episode.patient.id if episode.patient else None,
             "listener": listener,
             "signal": heard.signal,
             "value": heard.value,
@@ -183,7 +184,7 @@ class FollowUp:
             plan = {"fields": {"plan": heard.spec.plan} if heard.spec.plan else {}}
             self._store.queue.add(self._item(call, episode) | flag | {"details": plan})
         filed[key] = observation
-        news = ListenerEvent(
+        event = ListenerEvent(
             f"{key}-{heard.priority}",
             heard.priority,
             heard.signal,
@@ -193,7 +194,7 @@ class FollowUp:
             is_flag=bool(heard.flag),
             is_urgent=heard.flag == "urgent" and heard.priority == "critical",
         )
-        self._tell(call["id"], [news])
+        self._tell_call(call["id"], [event])
 
     def _ring_vendors(self, reading: _PendingRead) -> None:
         call = reading.call
@@ -207,7 +208,10 @@ class FollowUp:
                 self._store.queue.add(self._item(call, episode) | task | {"details": details})
 
     def _caution(self, reading: _PendingRead) -> str | None:
-        """None if a listener failed, because it might have heard a reason."""
+        """Why caregivers must not be told of this call, or an empty string if they may be.
+
+        None if that is not yet known, as when a listener failed that might have found a reason.
+        """
         today = self._snapshot.settings.clinic.local_time().date()
         reasons = [heard.signal for _, heard in reading.found if heard.spec.unsafe]
         reasons += [notify.caution_for(episode.patient, today) for episode in reading.episodes]
@@ -224,7 +228,9 @@ class FollowUp:
         is_behind = (
             not reading.call["outcome"] and {a["id"] for a in reading.call["alerts"]} - noted
         )
-        return caution or (None if is_behind or _TRIES in reading.failures.values() else "")
+        if not caution and (is_behind or _TRIES in reading.failures.values()):
+            return None
+        return caution
 
     def _conclude(self, reading: _PendingRead) -> None:
         store = self._store
@@ -243,10 +249,11 @@ class FollowUp:
             (part, [o for each, o in reading.found if each is part]) for part in reading.episodes
         ]
         is_over = call["outcome"] or any(event["type"] == "goodbye" for event in call["events"])
-        for episode, heard in found if is_over else ():
-            if note := notes.draft(call, episode, heard):
-                key = action_key(call["id"], "note", str(episode.number))
-                planned.append(OutboxAction(key, call["id"], "note", note))
+        if is_over:
+            for episode, heard in found:
+                if note := notes.draft(call, episode, heard):
+                    key = action_key(call["id"], "note", str(episode.number))
+                    planned.append(OutboxAction(key, call["id"], "note", note))
         for action in planned:
             if action.key not in (known["key"] for known in actions):
                 store.outbox.add(action)
@@ -260,5 +267,5 @@ class FollowUp:
             *planner.results(call, actions, snapshot),
             *vendor_news(store.dials, call["id"], snapshot),
         ]:
-            self._tell(call["id"], results)
+            self._tell_call(call["id"], results)
         store.index.mark_read(call["id"], reading.changes)

@@ -1,4 +1,4 @@
-"""Does the front desk's jobs. In the daemon it runs in the office; in `chat`, beside the desk."""
+"""Does the jobs that only read: look-ups in the practice, passage search and LLM requests."""
 
 import copy
 import threading
@@ -64,15 +64,15 @@ class JobRunner:
     @cached_property
     def knowledge(self) -> PassageSearch:
         library = self._settings.library
-        models = shared_embedder(library.embedder()), Reranker(library.reranker())
-        return PassageSearch(self._script.pages, *models)
+        embedder = shared_embedder(library.embedder())
+        return PassageSearch(self._script.pages, embedder, Reranker(library.reranker()))
 
     @cached_property
     def llm_client(self) -> LlmClient:
         return LlmClient(self._settings.cloud)
 
     def on(self, engine: Engine) -> "JobRunner":
-        """For another database and no EHR, with the models that this one has loaded."""
+        """A copy for another database and no EHR. It shares the models that are loaded."""
         other = copy.copy(self)
         other.engine = engine
         other.practice = BuiltinPractice(engine, self._script.schedule, self._settings.clinic)
@@ -103,10 +103,11 @@ class JobRunner:
                 case AskLlm():
                     return job.result(self.llm_client.advise(job.request, on_sentence, cancelled))
                 case AskOutboundLlm():
-                    return job.result(self.llm_client.solve(job.request, cancelled))
+                    return job.result(self.llm_client.advise_outbound(job.request, cancelled))
             raise TypeError(f"Nothing does the job {job.name}.")
         except PracticeError as error:
             raise JobFailed(str(error), error.reason) from None
-        except (SQLAlchemyError, CloudError) as error:
-            cause = str(error) if isinstance(error, CloudError) else type(error).__name__
-            raise JobFailed(cause) from None
+        except CloudError as error:
+            raise JobFailed(str(error)) from None
+        except SQLAlchemyError as error:
+            raise JobFailed(type(error).__name__) from None

@@ -1,4 +1,4 @@
-"""Puts the front desk's question to the configured model, and lets through only what is safe."""
+"""Sends a call's request to the configured language model, and passes on only safe text."""
 
 import hashlib
 import json
@@ -31,9 +31,9 @@ def _tool(name: str, description: str, **parameters: dict[str, object]) -> dict[
     return {"type": "function", "function": function}
 
 
-def _tools(question: LlmRequest) -> list[dict[str, Any]]:
-    intent: dict[str, object] = {"type": "string", "enum": list(question.intents)}
-    answer = f"The caller's answer for {question.asking}, in plain words."
+def _tools(request: LlmRequest) -> list[dict[str, Any]]:
+    intent: dict[str, object] = {"type": "string", "enum": list(request.intents)}
+    answer = f"The caller's answer for {request.asking}, in plain words."
     return [
         _tool("start_request", "What the caller wants.", intent=intent),
         _tool("fill_field", answer, value={"type": "string"}),
@@ -49,34 +49,34 @@ class LlmClient:
         self._cache: OrderedDict[bytes, LlmAnswer] = OrderedDict()
 
     def _usage(self, completion: Completion) -> Usage:
-        tokens = (completion.input_tokens, completion.output_tokens)
-        prices = self._settings
-        cost = (tokens[0] * prices.input_price + tokens[1] * prices.output_price) / 1e6
-        return Usage(1, *tokens, cost)
+        input_cost = completion.input_tokens * self._settings.input_price
+        output_cost = completion.output_tokens * self._settings.output_price
+        cost = (input_cost + output_cost) / 1e6
+        return Usage(1, completion.input_tokens, completion.output_tokens, cost)
 
-    def solve(self, puzzle: OutboundLlmRequest, cancelled: threading.Event) -> LlmAnswer:
+    def advise_outbound(self, request: OutboundLlmRequest, cancelled: threading.Event) -> LlmAnswer:
         """Only its tool call is kept. Nothing that it writes is spoken."""
-        tools = [_tool(name, meaning, **shape) for name, meaning, shape in puzzle.tools]
-        done = self._model.complete(puzzle.messages, tools, lambda _: not cancelled.is_set())
+        tools = [_tool(name, meaning, **shape) for name, meaning, shape in request.tools]
+        done = self._model.complete(request.messages, tools, lambda _: not cancelled.is_set())
         return LlmAnswer(done.tool, done.arguments, usage=self._usage(done))
 
     def advise(
-        self, question: LlmRequest, on_sentence: Callable[[str], None], cancelled: threading.Event
+        self, request: LlmRequest, on_sentence: Callable[[str], None], cancelled: threading.Event
     ) -> LlmAnswer:
         """Each sentence is passed on as soon as it is whole. One that is refused ends the text."""
         body = json.dumps(
-            {"state": question.state, "asking": question.asking, "recent": question.recent}
+            {"state": request.state, "asking": request.asking, "recent": request.recent}
         )
         key = hashlib.sha256(body.encode()).digest()
         if cached := self._cache.get(key):
             return replace(cached, usage=Usage())
-        advice = LlmAnswer()
+        llm_answer = LlmAnswer()
         pending = ""
 
         def passes(sentence: str) -> bool:
-            if len(advice.sentences) >= MAX_SENTENCES or not question.allows(sentence):
+            if len(llm_answer.sentences) >= MAX_SENTENCES or not request.allows(sentence):
                 return False
-            advice.sentences.append(sentence)
+            llm_answer.sentences.append(sentence)
             on_sentence(sentence)
             return True
 
@@ -89,14 +89,14 @@ class LlmClient:
             return goes_on
 
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": body}]
-        completion = self._model.complete(messages, _tools(question), on_text)
+        completion = self._model.complete(messages, _tools(request), on_text)
         if pending.strip().endswith((".", "?", "!")):
             passes(pending.strip())
-        advice.tool = completion.tool
-        advice.arguments = completion.arguments
-        advice.usage = self._usage(completion)
-        if question.impersonal and advice.tool != "fill_field" and not cancelled.is_set():
-            self._cache[key] = advice
+        llm_answer.tool = completion.tool
+        llm_answer.arguments = completion.arguments
+        llm_answer.usage = self._usage(completion)
+        if request.impersonal and llm_answer.tool != "fill_field" and not cancelled.is_set():
+            self._cache[key] = llm_answer
             if len(self._cache) > _CACHED:
                 self._cache.popitem(last=False)
-        return advice
+        return llm_answer

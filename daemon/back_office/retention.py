@@ -25,8 +25,8 @@ def _is_older(path: Path, days: int, now: datetime) -> bool:
     return bool(days) and path.stat().st_mtime < (now - timedelta(days)).timestamp()
 
 
-def _remove_leavings(state: Path, now: datetime) -> None:
-    """Of a write or a restore that was cut off."""
+def _remove_leftovers(state: Path, now: datetime) -> None:
+    """The temporary files of a write or a restore that was cut off."""
     for path in (state / spool.FOLDER).glob("*.partial"):
         with contextlib.suppress(FileNotFoundError):
             if _is_older(path, 1, now):
@@ -40,10 +40,12 @@ def sweep(store: Store, settings: Settings, now: datetime) -> Iterator[None]:
     keep = settings.retention
     state = settings.state.dir
     erasure = Erasure(store.engine)
-    calls = files = 0
-    for gone in erasure.expire(now - timedelta(keep.call_days)) if keep.call_days else ():
-        calls += gone
-        yield
+    calls = 0
+    files = 0
+    if keep.call_days:
+        for gone in erasure.expire(now - timedelta(keep.call_days)):
+            calls += gone
+            yield
     recordings = list((state / recording_files.FOLDER).glob("*"))
     awaited = erasure.awaited()
     for start in range(0, len(recordings), _AT_ONCE):
@@ -57,9 +59,12 @@ def sweep(store: Store, settings: Settings, now: datetime) -> Iterator[None]:
         yield
     for path in (*(state / SAFETY_COPIES).glob("*"), *(state / spool.FOLDER).glob("*.damaged")):
         if _is_older(path, keep.safety_copy_days, now):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
             files += 1
-    _remove_leavings(state, now)
+    _remove_leftovers(state, now)
     yield from erasure.erase_again()
     if calls or files:
         Audit(store.engine).add("clinicline", "expired", detail=f"{calls} calls, {files} files")

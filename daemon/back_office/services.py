@@ -1,4 +1,7 @@
-"""All that stands behind a call: its jobs, listeners and actions. A typed call has one too."""
+"""The office's services for calls: it does their jobs, and owns the listeners and actions.
+
+The office process has one `BackOffice`, and so does each typed call.
+"""
 
 import contextlib
 import threading
@@ -46,24 +49,27 @@ class BackOffice:
         job_runner: JobRunner,
         snapshot: Snapshot,
         listener_pool: ListenerPool,
-        tell: Callable[[str, list[ListenerEvent]], None],
+        tell_call: Callable[[str, list[ListenerEvent]], None],
     ) -> None:
         self.store = store
         self.job_runner = job_runner
         self.snapshot = snapshot
         self.listener_pool = listener_pool
         self.executor = ActionExecutor(store, lambda: job_runner.practice, snapshot)
-        self.memory = self.past = Memory(store, snapshot)
+        self.memory = Memory(store, snapshot)
+        # What earlier calls are recalled from. A typed call may point it at another database.
+        self.past = self.memory
         self.follow_up = FollowUp(
-            store, lambda: self.orders, snapshot, listener_pool, self.memory, tell
+            store, lambda: self.orders, snapshot, listener_pool, self.memory, tell_call
         )
-        parts = store.care, store.consents, job_runner.practice, snapshot.script, snapshot.settings
-        self.enroller = Enroller(*parts)
+        self.enroller = Enroller(
+            store.care, store.consents, job_runner.practice, snapshot.script, snapshot.settings
+        )
         self.care_campaign = CareCampaign(store, job_runner.practice, snapshot)
         self.care_scheduler = CallScheduler(self.care_campaign)
         self.outbound_scheduler = CallScheduler(OutboundCampaign(self.orders))
         # Makes an action's first attempt. The daemon has DBOS do it.
-        self.run: Callable[[str], object] = self.executor.attempt
+        self.start_action: Callable[[str], object] = self.executor.attempt
 
     @property
     def orders(self) -> Orders:
@@ -103,7 +109,7 @@ class BackOffice:
         try:
             outbox.add(OutboxAction(job.key, call_id, job.name, job.stored_arguments()))
             if (action := outbox.action(job.key)) and action["state"] == PENDING:
-                self.run(job.key)
+                self.start_action(job.key)
                 action = outbox.action(job.key)
         except SQLAlchemyError as error:
             raise JobFailed(type(error).__name__) from None

@@ -1,4 +1,4 @@
-"""Sets up typed calls."""
+"""Sets up typed calls, as in `clinicline chat` and the gate, with an office in this process."""
 
 from datetime import datetime
 from typing import Any, TypeVar
@@ -30,13 +30,16 @@ class InProcessOffice:
     def __init__(
         self, job_runner: JobRunner, snapshot: Snapshot, listener_pool: ListenerPool, *, sends: bool
     ) -> None:
-        self._news: list[ListenerEvent] = []
+        self._listener_events: list[ListenerEvent] = []
         self._shown: set[str] = set()
         self._sends = sends
         self.store = Store(snapshot.settings.state.dir, snapshot.settings, job_runner.engine)
         self.back = BackOffice(
-            self.store, job_runner, snapshot, listener_pool, lambda _, n: self._news.extend(n)
+            self.store, job_runner, snapshot, listener_pool, self._on_listener_events
         )
+
+    def _on_listener_events(self, _call_id: str, events: list[ListenerEvent]) -> None:
+        self._listener_events += events
 
     def do(self, job: Job[T]) -> T:
         return self.back.do(job)
@@ -57,14 +60,15 @@ class InProcessOffice:
     def settle(self, records: list[Record]) -> tuple[list[ListenerEvent], list[dict[str, Any]]]:
         for record in records:
             self.store.save(record)
-        self.back.settle(call_id := records[-1].id, sends=self._sends)
-        news = self._news
-        self._news = []
+        call_id = records[-1].id
+        self.back.settle(call_id, sends=self._sends)
+        listener_events = self._listener_events
+        self._listener_events = []
         fresh = {
             key: event for key, event in self._events(call_id).items() if key not in self._shown
         }
         self._shown |= fresh.keys()
-        return news, list(fresh.values())
+        return listener_events, list(fresh.values())
 
 
 class TextCalls:

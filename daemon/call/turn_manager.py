@@ -347,7 +347,7 @@ class TurnManager:
         for event in (event for event in reply.events if event not in repeated):
             details = dict(event)
             self._journal.note(str(details.pop("type")), now, **details)
-            line_metrics.count_desk_event(event)
+            line_metrics.count_assistant_event(event)
         for number, note in reply.requests.items():
             self._journal.hand_off(note, number)
         if draft.had_effects or reply.requests or state.outcome or not self._undo:

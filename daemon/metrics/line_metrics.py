@@ -1,4 +1,4 @@
-"""The line's Prometheus metrics. No label holds anything that a caller sent."""
+"""The line process's Prometheus metrics. No label holds anything that a caller sent."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ REFUSED = _counter("calls_refused_total", "Calls that were refused", "reason")
 EMERGENCIES = _counter("emergencies_total", "Emergencies heard", "rule")
 TRANSFERS = _counter("transfers_total", "Transfers that have ended", "purpose", "outcome")
 QUESTIONS = _counter("questions_total", "Safety questions that were asked", "answer")
-DESK_EVENTS = _counter("desk_events_total", "What the front desk has done", "event")
+ASSISTANT_EVENTS = _counter("desk_events_total", "What the assistant has done", "event")
 CUT_OFF = _counter("turns_cut_off_total", "Replies withdrawn because the caller had only paused")
 CLOUD_TOKENS = _counter("cloud_tokens_total", "Tokens used by the cloud model", "direction")
 CLOUD_COST = _counter("cloud_cost_total", "Their cost, at the configured prices")
@@ -61,8 +61,8 @@ JOB_SECONDS = Histogram(
 )
 
 
-def count_desk_event(event: dict[str, Any]) -> None:
-    DESK_EVENTS.labels(event["type"]).inc()
+def count_assistant_event(event: dict[str, Any]) -> None:
+    ASSISTANT_EVENTS.labels(event["type"]).inc()
     if event["type"] == "cloud":
         CLOUD_TOKENS.labels("input").inc(max(0, event["input_tokens"]))
         CLOUD_TOKENS.labels("output").inc(max(0, event["output_tokens"]))

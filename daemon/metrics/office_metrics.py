@@ -1,4 +1,4 @@
-"""The office's Prometheus metrics."""
+"""The office process's Prometheus metrics."""
 
 import shutil
 from pathlib import Path
@@ -32,7 +32,7 @@ LISTENER_RESTARTS = Counter(
 )
 
 
-def scraped(state: Path) -> bytes:
+def scrape(state: Path) -> bytes:
     disk = shutil.disk_usage(state)
     _DISK_FREE.set(disk.free)
     _DISK_SIZE.set(disk.total)

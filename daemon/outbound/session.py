@@ -113,7 +113,7 @@ class OutboundCall:
     def _note(self, what: str, **details: Any) -> None:
         self._journal.note(what, self._now, **details)
         if what == "cloud":
-            line_metrics.count_desk_event({"type": what, **details})
+            line_metrics.count_assistant_event({"type": what, **details})
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -1,4 +1,7 @@
-"""Records on disk between the line and the office, so that neither needs the other alive."""
+"""The spool: a folder of records that the line process writes and the office process stores.
+
+Because the records pass through the disk, neither process needs the other to be running.
+"""
 
 import contextlib
 import logging
@@ -128,7 +131,7 @@ class SpoolWriter:
             self._offered = rest
 
     def close(self) -> int:
-        """How many records are lost."""
+        """Returns how many records could not be written, and are lost."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -142,7 +145,7 @@ class SpoolWriter:
 
 
 def take_reserved(state: Path, store: Callable[[Record], None]) -> None:
-    """What a daemon left there when it stopped with the disk full."""
+    """Stores the records that a daemon left in the reserve when it stopped on a full disk."""
     with contextlib.closing(Reserve(state / RESERVE)) as reserve:
         if lines := reserve.borrow():
             for record in _parsed(lines):

@@ -1,4 +1,7 @@
-"""What the line hands to the office. These shapes are on disk in the spool: only add to them."""
+"""The records that the line process writes about a call.
+
+An upgrade may find them in the spool, so fields may be added but never renamed or removed.
+"""
 
 import secrets
 from collections.abc import Iterable

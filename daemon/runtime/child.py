@@ -1,4 +1,4 @@
-"""A child process, and the socket that joins it to the line."""
+"""Spawns a child process, and exchanges pickled messages with it over a socket pair."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,7 @@ from typing import Any, Self
 # The framing of multiprocessing's Connection, which the child uses.
 _LENGTH = struct.Struct("!i")
 _ONE_ANSWER_S = 300
-_YIELDS = 10
+_NICENESS = 10
 _PRIORITIES = {"CRITICAL": 2, "ERROR": 3, "WARNING": 4}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 # Left to adapt, glibc keeps large buffers in a heap that only grows. This costs a little speed,
@@ -43,7 +43,7 @@ def configure_logging() -> None:
 
 
 def parent() -> Connection:
-    """The child's end. It raises EOFError once the line has gone."""
+    """The child's connection to the line process. It raises EOFError once the line has gone."""
     configure_logging()
     return Connection(int(sys.argv[1]))
 
@@ -65,7 +65,11 @@ class Child:
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", module, str(theirs.fileno())),
+                sys.executable,
+                "-P",
+                "-m",
+                module,
+                str(theirs.fileno()),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 pass_fds=[theirs.fileno()],
@@ -73,7 +77,8 @@ class Child:
                 # Ctrl-C must reach the line alone, which needs its children while it drains.
                 process_group=0,
             )
-        return cls(process, *await asyncio.open_connection(sock=ours))
+        reader, writer = await asyncio.open_connection(sock=ours)
+        return cls(process, reader, writer)
 
     def send(self, message: object) -> None:
         data = pickle.dumps(message)
@@ -111,7 +116,7 @@ async def ask_once(module: str, request: object) -> Any:
     try:
         # A reload runs beside calls, and must not take the recognisers' cores.
         with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, child.pid, _YIELDS)
+            os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
         child.send(request)
         return await asyncio.wait_for(child.receive(), _ONE_ANSWER_S)
     except (EOFError, TimeoutError):

@@ -1,4 +1,4 @@
-"""A socket in the state folder, through which the CLI and the office reach the line."""
+"""A Unix socket in the state folder, by which commands and the console reach the line process."""
 
 import asyncio
 import contextlib
@@ -11,13 +11,14 @@ import os
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from clinicline.daemon.runtime.child import StartError
 
 log = logging.getLogger(__name__)
 
-Answers = dict[str, Callable[..., object]]
+ControlCommand = Literal["status", "metrics", "browser", "drill", "reload", "forget"]
+Handlers = dict[ControlCommand, Callable[..., object]]
 _TIMEOUT_S = 3
 _SLOW_ANSWER_S = 15
 
@@ -50,7 +51,7 @@ def sole_use_of(state: Path) -> Iterator[None]:
 
 
 def is_in_use(state: Path) -> bool:
-    """By a daemon, whether or not it answers."""
+    """True if a daemon holds the state folder, whether or not it answers."""
     try:
         with sole_use_of(state):
             return False
@@ -59,15 +60,15 @@ def is_in_use(state: Path) -> bool:
 
 
 @contextlib.asynccontextmanager
-async def serving(state: Path, answers: Answers) -> AsyncIterator[None]:
+async def serving(state: Path, handlers: Handlers) -> AsyncIterator[None]:
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, KeyError, ValueError):
             async with asyncio.timeout(_SLOW_ANSWER_S):
-                question, *arguments = json.loads(await reader.readline())
-                given = answers[question](*arguments)
-                writer.write(
-                    json.dumps(await given if inspect.isawaitable(given) else given).encode()
-                )
+                command, *arguments = json.loads(await reader.readline())
+                result = handlers[command](*arguments)
+                if inspect.isawaitable(result):
+                    result = await result
+                writer.write(json.dumps(result).encode())
                 await writer.drain()
 
     async def listen() -> bool:
@@ -94,13 +95,13 @@ async def serving(state: Path, answers: Answers) -> AsyncIterator[None]:
             Path(path).unlink(missing_ok=True)  # noqa: ASYNC240 - no call is left to stall
 
 
-def ask(state: Path, question: str, *arguments: object) -> Any:
+def ask(state: Path, command: ControlCommand, *arguments: object) -> Any:
     """None if no daemon answers."""
     try:
         with _socket_path(state) as path, socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_SLOW_ANSWER_S if arguments else _TIMEOUT_S)
             connection.connect(path)
-            connection.sendall(f"{json.dumps([question, *arguments])}\n".encode())
+            connection.sendall(f"{json.dumps([command, *arguments])}\n".encode())
             with connection.makefile("rb") as reply:
                 return json.load(reply)
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves all or nothing, and their owner can still use them."""
+"""Atomic file writes, file ownership, and temporary space on a full disk."""
 
 import os
 import tempfile
@@ -40,4 +40,5 @@ def ensure_temporary_room() -> None:
         with tempfile.TemporaryFile() as probe:
             probe.write(bytes(_TEMPORARY_BYTES))
     except OSError:
-        tempfile.tempdir = os.environ["TMPDIR"] = _IN_MEMORY
+        tempfile.tempdir = _IN_MEMORY
+        os.environ["TMPDIR"] = _IN_MEMORY

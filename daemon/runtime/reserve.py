@@ -1,4 +1,4 @@
-"""Disk space that is taken beforehand, so that it can still be written when the disk is full."""
+"""A preallocated file, which can still be written when the disk is full."""
 
 import fcntl
 import logging

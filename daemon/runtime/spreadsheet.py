@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows as text."""
+"""Writes CSV in which no cell can run as a spreadsheet formula."""
 
 import csv
 import io
@@ -13,5 +13,6 @@ def _cell(value: object) -> str:
 
 
 def as_csv(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(map(_cell, row) for row in (headings, *rows))
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in (headings, *rows))
     return text.getvalue()

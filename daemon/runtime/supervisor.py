@@ -1,4 +1,4 @@
-"""Keeps one child process alive."""
+"""Starts one child process, and restarts it whenever it dies."""
 
 import asyncio
 import logging
@@ -65,9 +65,8 @@ class Supervisor:
             await asyncio.sleep(min(failures, _LONGEST_WAIT_S))
 
     async def _serve(self) -> None:
-        self.child = child = await Child.spawn(
-            self._module, favours_speed=self.kind.endswith("asr")
-        )
+        child = await Child.spawn(self._module, favours_speed=self.kind.endswith("asr"))
+        self.child = child
         child.send(self.setup)
         await asyncio.wait_for(child.receive(), _START_S)
         self.ready = True
@@ -77,7 +76,7 @@ class Supervisor:
             self._on_message(await child.receive())
 
     def replace(self) -> None:
-        """For a child that is alive and no longer answers."""
+        """Kills a child that is alive and no longer answers, so that it is restarted."""
         if self.child:
             self.child.kill()
 

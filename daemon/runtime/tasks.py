@@ -1,4 +1,4 @@
-"""Background tasks with an owner."""
+"""Background asyncio tasks that have an owner, and logging of faults without patient data."""
 
 import asyncio
 import logging

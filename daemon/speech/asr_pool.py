@@ -55,13 +55,13 @@ class AsrClient(Protocol):
     def on_words(self, request: Request, transcript: Transcript, now: float) -> None: ...
 
 
-def next_listener(listeners: Iterable[AsrClient], lane: Lane, now: float) -> AsrClient | None:
+def next_client(clients: Iterable[AsrClient], lane: Lane, now: float) -> AsrClient | None:
     """By priority, and then whoever has waited longest, so that no talker starves another."""
     waiting = []
-    for listener in listeners:
-        with listener.guarded(now):
-            if (since := listener.stream.waiting_since(lane, now)) is not None:
-                waiting.append((listener.priority, since, listener))
+    for client in clients:
+        with client.guarded(now):
+            if (since := client.stream.waiting_since(lane, now)) is not None:
+                waiting.append((client.priority, since, client))
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
@@ -104,8 +104,8 @@ class AsrWorker:
         """To the dialogue, or to a call that is with staff."""
         if not self._job:
             return False
-        listener, request, _ = self._job
-        return request.lane is not self.lane or listener.priority is AsrPriority.WITH_STAFF
+        client, request, _ = self._job
+        return request.lane is not self.lane or client.priority is AsrPriority.WITH_STAFF
 
     def is_free(self, now: float) -> bool:
         if self._job and self._job[2] is not self.supervisor.child:
@@ -114,19 +114,20 @@ class AsrWorker:
             self.supervisor.replace()
         return self.supervisor.ready and not self._job
 
-    def start(self, listener: AsrClient, lane: Lane, now: float) -> None:
+    def start(self, client: AsrClient, lane: Lane, now: float) -> None:
         child = self.supervisor.child
-        if child and (request := listener.stream.request(lane, now)):
-            self._job = listener, request, child
+        if child and (request := client.stream.request(lane, now)):
+            self._job = client, request, child
             child.send((request.pcm, request.steer))
 
     def _on_text(self, transcript: Transcript) -> None:
         if self._job:
-            (listener, request, _), self._job = self._job, None
+            client, request, _ = self._job
+            self._job = None
             now = time.monotonic()
             stage = "asr" if request.lane is Lane.FAST else f"{request.lane.value}_asr"
             line_metrics.STAGE_SECONDS.labels(stage).observe(now - request.asked_at)
-            listener.on_words(request, transcript, now)
+            client.on_words(request, transcript, now)
             is_slow = request.lane is Lane.FAST and now - request.asked_at > _SLOW_S
             if is_slow and now - self._warned_at > _WARNS_EVERY_S:
                 self._warned_at = now
@@ -139,7 +140,7 @@ class AsrPool:
         self,
         settings: Settings,
         vocabulary: Iterable[str],
-        listeners: Callable[[], Iterable[AsrClient]],
+        clients: Callable[[], Iterable[AsrClient]],
     ) -> None:
         self.workers = [
             AsrWorker(lane, setup, lambda: self.dispatch(time.monotonic()))
@@ -147,7 +148,7 @@ class AsrPool:
             for _ in range(settings.asr.workers if lane is Lane.FAST else 1)
         ]
         self._fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
-        self._listeners = listeners
+        self._clients = clients
         self._listened_in_at = -math.inf
 
     @property
@@ -156,9 +157,9 @@ class AsrPool:
 
     def dispatch(self, now: float) -> None:
         """Nothing is queued: a free worker takes the neediest call's newest audio."""
-        listeners = list(self._listeners())
-        served = [each for each in listeners if each.priority is not AsrPriority.WITH_STAFF]
-        with_staff = [each for each in listeners if each.priority is AsrPriority.WITH_STAFF]
+        clients = list(self._clients())
+        served = [each for each in clients if each.priority is not AsrPriority.WITH_STAFF]
+        with_staff = [each for each in clients if each.priority is AsrPriority.WITH_STAFF]
         for worker in self.workers:
             self._offer(worker, served, worker.lane, now)
             if worker.lane is Lane.FAST and self._has_one_to_spare(served, now):
@@ -171,10 +172,10 @@ class AsrPool:
                 self._listened_in_at = now
 
     @staticmethod
-    def _offer(worker: AsrWorker, listeners: list[AsrClient], lane: Lane, now: float) -> bool:
-        if worker.is_free(now) and (listener := next_listener(listeners, lane, now)):
-            with listener.guarded(now):
-                worker.start(listener, lane, now)
+    def _offer(worker: AsrWorker, clients: list[AsrClient], lane: Lane, now: float) -> bool:
+        if worker.is_free(now) and (client := next_client(clients, lane, now)):
+            with client.guarded(now):
+                worker.start(client, lane, now)
             return True
         return False
 

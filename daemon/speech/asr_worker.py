@@ -19,7 +19,8 @@ def main() -> None:
         return
     line.send("ready")
     while True:
-        line.send(recognizer.transcribe(*line.recv()))
+        pcm, steer = line.recv()
+        line.send(recognizer.transcribe(pcm, steer))
 
 
 if __name__ == "__main__":

@@ -187,7 +187,8 @@ class SpeechStream:
         # Only what was said to the assistant, so that nothing else can be kept by mistake.
         self.turns: list[SpeechTurn] = []
         self.recent: deque[SpeechTurn] = deque(maxlen=_RECENT_TURNS)  # to any audience
-        self.last_words = self.last_voice = -math.inf
+        self.last_words = -math.inf
+        self.last_voice = -math.inf
         # Set while a dialogue listens. Each pause then gets a pass at once, and a steered one.
         self.steer: Steer | None = None
         self._turn_is_over = False
@@ -196,7 +197,8 @@ class SpeechStream:
         self._foreign_passes = 0
         self._step = int(partial_every_s / FRAME_S)
         self._held: deque[_Piece] = deque()
-        self._last_speech = self._last_voiced = -math.inf
+        self._last_speech = -math.inf
+        self._last_voiced = -math.inf
 
     def add(self, frames: list[Pcm], now: float, *, voiced: bool = True) -> None:
         if not frames:
@@ -222,7 +224,8 @@ class SpeechStream:
         turn = self.recent[-1]
         piece.frames += frames
         piece.arrived += [now] * len(frames)
-        self._last_speech = turn.ended = now
+        self._last_speech = now
+        turn.ended = now
         if voiced:
             piece.spoken = len(piece.frames) + _TAIL_FRAMES
             self._last_voiced = now

@@ -7,8 +7,8 @@ import pickle
 import signal
 import sqlite3
 import sys
-import threading
 import time
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 
@@ -29,21 +29,21 @@ store = Store(state)
 commits = itertools.count(1)
 practice = BuiltinPractice(store.engine, snapshot.script.schedule, snapshot.settings.clinic)
 # Actions run side by side, so a count of all their writes would not name the same step twice.
-doing = threading.local()
+current_action = ContextVar("current_action", default=None)
 
 
-class Watched(ActionExecutor):
+class KeyNotingExecutor(ActionExecutor):
     def attempt(self, key, number=1):
-        doing.key = key
+        current_action.set(key)
         return super().attempt(key, number)
 
 
-executor = Watched(store, lambda: practice, snapshot)
+executor = KeyNotingExecutor(store, lambda: practice, snapshot)
 
 
 @event.listens_for(Engine, "commit")
 def die(connection):
-    is_doomed = connection.engine is store.engine and getattr(doing, "key", None) == doomed
+    is_doomed = connection.engine is store.engine and current_action.get() == doomed
     if is_doomed and next(commits) == fatal:
         os.kill(os.getpid(), signal.SIGKILL)
 

@@ -84,8 +84,8 @@ def install(
     click.echo("Next: clinicline doctor && clinicline drill")
 
 
-def _ask(state: Path, *question: str) -> Any:
-    if (answer := control_socket.ask(state, *question)) is None:
+def _ask(state: Path, command: control_socket.ControlCommand, *arguments: str) -> Any:
+    if (answer := control_socket.ask(state, command, *arguments)) is None:
         raise click.ClickException(f"No daemon answers in {state}.")
     return answer
 

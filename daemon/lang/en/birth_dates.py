@@ -33,18 +33,21 @@ def _from_digits(groups: list[str], today: date) -> set[date]:
         return set(_born(groups[0], int(groups[1][:3]), int(groups[2][:3]), today))
     if len(groups) == 1 and re.fullmatch(r"(?:19|20)\d\d", digits):
         return set()
+    if not 4 <= len(digits) <= 8:
+        return set()
     edges = set(itertools.accumulate(map(len, groups)))
     # Best: split where the speaker did. Then anywhere. Day first only if nothing else fits.
     ranked: dict[tuple[bool, int], set[date]] = {}
-    for first, second in ((1, 2), (1, 3), (2, 3), (2, 4)) if 4 <= len(digits) <= 8 else ():
+    for first, second in ((1, 2), (1, 3), (2, 3), (2, 4)):
         a = int(digits[:first])
         b = int(digits[first:second])
         year = digits[second:]
         inside = (first not in edges) + (second not in edges)
         for found in _born(year, a, b, today):
             ranked.setdefault((inside > 0, inside), set()).add(found)
-        for found in _born(year, b, a, today) if a > 12 and not inside else ():
-            ranked.setdefault((False, 1), set()).add(found)
+        if a > 12 and not inside:
+            for found in _born(year, b, a, today):
+                ranked.setdefault((False, 1), set()).add(found)
     return ranked[min(ranked)] if ranked else set()
 
 

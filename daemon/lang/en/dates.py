@@ -86,8 +86,10 @@ def _calendar_day(parts: Parts, today: date, _: date) -> Days:
     day = int(parts["day"])
     number = MONTHS.get(month) or int(month or 0)
     if year := parts.get("year", "").replace(" ", ""):
-        return _one(date(int(year) + 2000 * (len(year) == 2), number, day))
-    for ahead in range(parts.get("which") == "next", 13):
+        century = 2000 if len(year) == 2 else 0
+        return _one(date(century + int(year), number, day))
+    soonest = 1 if parts.get("which") == "next" else 0
+    for ahead in range(soonest, 13):
         first = _month_after(today, ahead)
         with contextlib.suppress(ValueError):
             if number in (0, first.month) and first.replace(day=day) >= today:
@@ -100,16 +102,25 @@ def _in_week(parts: Parts, today: date, near: date) -> Days:
     weekday = _weekday(parts)
     if "next" in which or "following" in which:
         start = near if "following" in which else today
-        return _one(_monday(start, 1 + ("after" in which)) + timedelta(weekday))
+        weeks = 2 if "after" in which else 1
+        return _one(_monday(start, weeks) + timedelta(weekday))
     if not which and near != today and (day := _monday(near) + timedelta(weekday)) > today:
         return _one(day)
-    return _one(today + timedelta((weekday - today.weekday()) % 7 or 7 * (which != "this")))
+    days_ahead = (weekday - today.weekday()) % 7
+    if days_ahead == 0 and which != "this":
+        days_ahead = 7
+    return _one(today + timedelta(days_ahead))
 
 
 def _ahead(parts: Parts, today: date, _: date) -> Days:
     words = parts.get("count", "a")
-    count = int(words) if words.isdigit() else 3 if "few" in words else 1 + ("couple" in words)
-    start = today + timedelta(parts.get("start") == "tomorrow")
+    if words.isdigit():
+        count = int(words)
+    elif "few" in words:
+        count = 3
+    else:
+        count = 2 if "couple" in words else 1
+    start = today + timedelta(1) if parts.get("start") == "tomorrow" else today
     if parts.get("weekday"):
         start += timedelta((_weekday(parts) - today.weekday()) % 7)
     day = start + timedelta(count * _UNIT_DAYS[parts["unit"]])

@@ -174,10 +174,13 @@ def compare(taken: Dose, strength: str, directions: str) -> Verdict:
     # With no word of how often, it may be each time or in all.
     readings = [theirs * times for times in ([taken.times] if taken.times else [1, listed.times])]
     optional = re.search(r"(?i)needed|\bprn\b|up to|\d ?(?:-|to|or) ?\d| or two", directions)
-    verdicts = {
-        Verdict.MORE if daily > 1.05 * usual else Verdict.LESS if low else Verdict.SAME
-        for daily in readings
-        for low in [daily < 0.95 * usual and not optional]
-    }
+    verdicts = set()
+    for daily in readings:
+        if daily > 1.05 * usual:
+            verdicts.add(Verdict.MORE)
+        elif daily < 0.95 * usual and not optional:
+            verdicts.add(Verdict.LESS)
+        else:
+            verdicts.add(Verdict.SAME)
     is_doubtful = verdicts == {Verdict.SAME} and taken.hints_at_more and usual <= 1
     return verdicts.pop() if len(verdicts) == 1 and not is_doubtful else Verdict.UNSURE

@@ -37,7 +37,8 @@ def _name_words(text: str, not_names: Collection[str]) -> list[str]:
     for word in text.split():
         if word in not_names or (word in ",." and len(words) > 1):
             break
-        words += [word] * (word not in ",.")
+        if word not in ",.":
+            words.append(word)
     return words if len(words) <= _MAX_WORDS else []
 
 

@@ -24,7 +24,7 @@ class Terms:
             sound = fuzz.ratio(metaphone(heard), metaphone(term))
             score = max(spelt, (spelt + 2 * sound) / 3)
             # A short word has too many neighbours.
-            needed = at_least + 8 * (len(term) < _SHORT)
+            needed = at_least + 8 if len(term) < _SHORT else at_least
             scores.append((score, self._meanings[term]) if score >= needed else (0, ""))
         return max(scores, default=(0, ""))
 
@@ -37,7 +37,8 @@ class Terms:
                 if words[end - 1] in ",.":
                     break
                 score, meant = self._score("".join(words[start:end]), at_least)
-                found += [(score, start, end, meant)] * bool(meant)
+                if meant:
+                    found.append((score, start, end, meant))
         taken: set[int] = set()
         chosen = []
         for score, start, end, meant in sorted(found, reverse=True):
@@ -47,5 +48,6 @@ class Terms:
                     "not" in words[max(0, start - 2) : start]
                     or "instead" in words[max(0, start - 3) : start]
                 )
-                chosen += [(start, meant, round(score / 100, 2))] * (not is_refused)
+                if not is_refused:
+                    chosen.append((start, meant, round(score / 100, 2)))
         return list({meant: score for _, meant, score in sorted(chosen)}.items())

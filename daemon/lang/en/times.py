@@ -64,7 +64,8 @@ def _clock_time(found: re.Match[str], text: str) -> time:
         hour += 12
     elif hour == 12 and half == "am" and not offset:
         hour = 0
-    return time(*divmod((60 * hour + minutes) % 1440, 60))
+    hour, minutes = divmod((60 * hour + minutes) % 1440, 60)
+    return time(hour, minutes)
 
 
 def wanted_hours(text: str, *, expected: bool) -> Hours | None:
@@ -83,7 +84,11 @@ def wanted_hours(text: str, *, expected: bool) -> Hours | None:
         marks = ("offset", "british", "oclock", "half", "tail", "lead")
         sure = any(map(found.group, marks)) or found["joint"] in (":", ".")
         cued = found["cue"] not in (None, "for", "do", "from") or found["joint"] == " "
-        rank = 2 if sure else 1 if cued else 0
+        rank = 0
+        if sure:
+            rank = 2
+        elif cued:
+            rank = 1
         pronoun = found[0].endswith("1") and not rank and len(text.split()) > 2
         if (
             pronoun

@@ -98,7 +98,8 @@ def test_both_revisions_are_posted_after_a_restart_with_no_database(line):
     assert line.accepted == ["b", "b-1"]
     bodies = line.webhook.bodies[-2:]
     assert [(body["revision"], body["words"]) for body in bodies] == [(0, "pills"), (1, "more")]
-    line.store = store = Store(line.state)
+    store = Store(line.state)
+    line.store = store
     line.run(until=lambda: (store.alert("b") or {}).get("delivered_at"))
     assert len(line.accepted) == 2
     unposted = ("delivered_at", "acknowledged_at", "acknowledged_by")
@@ -115,7 +116,8 @@ def test_a_hand_off_is_posted_as_it_is_stored(line):
 
 
 def test_an_alert_that_only_the_store_has_is_posted_unless_it_is_acknowledged(line):
-    line.store = store = Store(line.state)
+    store = Store(line.state)
+    line.store = store
     for name in "bc":
         store.save(alert(name, timedelta(9), kind="call_back"))
     store.acknowledge("c", "Lee")
@@ -151,7 +153,8 @@ def test_a_new_emergency_waits_behind_no_backlog_of_posts_that_hang(line, monkey
 def test_a_command_clears_a_stopped_daemons_reserve_of_what_it_closed_or_erased(line, is_erased):
     line.webhook.status = 503
     line.run(alert(words="bunion"), until=lambda: line.webhook.posts)
-    reconcile_reserve(store := Store(line.state), line.state, posts=True)
+    store = Store(line.state)
+    reconcile_reserve(store, line.state, posts=True)
     assert b"bunion" in (line.state / RESERVE).read_bytes()
     if is_erased:
         with store.engine.begin() as connection:

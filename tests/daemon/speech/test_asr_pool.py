@@ -62,5 +62,5 @@ def test_they_get_none_while_the_others_need_them_all(served_first):
 def test_while_a_caller_is_talking_they_get_only_a_pass_now_and_then(
     served_first, last_listened_in, served
 ):
-    talkers = with_staff(), Talker(AsrPriority.ALONE, 10)
-    assert served_first(*talkers, last_listened_in=last_listened_in) == served
+    talking = Talker(AsrPriority.ALONE, 10)
+    assert served_first(with_staff(), talking, last_listened_in=last_listened_in) == served

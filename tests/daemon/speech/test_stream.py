@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from clinicline.daemon.speech.asr_pool import next_listener
+from clinicline.daemon.speech.asr_pool import next_client
 from clinicline.daemon.speech.stitch import stitch
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
@@ -92,7 +92,7 @@ def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
         for start, priority in ((2, 0), (1, 0), (0, 1))
     )
     for expected in (early, late, yielding):
-        assert next_listener([late, early, yielding], FAST, 4) is expected
+        assert next_client([late, early, yielding], FAST, 4) is expected
         expected.stream.request(FAST, 4)
 
 
