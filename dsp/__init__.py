@@ -1,1 +1,1 @@
-"""Kernels over arrays of telephone audio: no I/O, and no knowledge of calls."""
+"""Signal processing on arrays of telephone audio, with no I/O and no knowledge of calls."""

@@ -1,4 +1,4 @@
-"""Keypad tones: a detector to the limits of ITU-T Q.24, and a generator."""
+"""DTMF keypad tones: a detector to the limits of ITU-T Q.24, and a generator."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""Subtracts from a line's audio whatever it sends back of what was played into it."""
+"""Acoustic echo cancellation: subtracts our own playout from the audio that a line sends back."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ AHEAD_S = 0.08
 SPAN = _WINDOW + round((LONGEST_DELAY_S + AHEAD_S) * RATE)
 _FFT = 10240
 _SEARCH_EVERY_FRAMES = 4
-_LIKENESS = 0.3
+_MIN_CORRELATION = 0.3
 _ONLY_ECHO_BELOW = 0.15  # of the frame's power, left after subtraction
 _SURELY_ECHO_BELOW = 0.05
 _FRAMES_TO_TRUST = 10
@@ -30,20 +30,24 @@ def _echo_path(played: Wave, heard: Wave) -> Wave:
         for n in range(_WINDOW):
             own += played[n] * shifted[n]
             shared += heard[n] * shifted[n]
-        gram[0, tap] = gram[tap, 0] = own
+        gram[0, tap] = own
+        gram[tap, 0] = own
         gram[tap, _TAPS] = shared
     for row in range(1, _TAPS):
         for column in range(row, _TAPS):
             entering = played[_WINDOW + row - 1] * played[_WINDOW + column - 1]
             value = gram[row - 1, column - 1] + entering - played[row - 1] * played[column - 1]
-            gram[row, column] = gram[column, row] = value
+            gram[row, column] = value
+            gram[column, row] = value
     ridge = 1e-3 * gram[0, 0] + 1e-9
     for tap in range(_TAPS):
         gram[tap, tap] += ridge
     # numba's own solver needs SciPy.
     for pivot in range(_TAPS):
         for row in range(_TAPS):
-            factor = gram[row, pivot] / gram[pivot, pivot] * (row != pivot)
+            if row == pivot:
+                continue
+            factor = gram[row, pivot] / gram[pivot, pivot]
             for column in range(_TAPS + 1):
                 gram[row, column] -= factor * gram[pivot, column]
     return (gram[:, _TAPS] / np.diag(gram[:, :_TAPS])).astype(np.float32)
@@ -55,8 +59,8 @@ def _best_place(played: Wave, heard: Wave) -> int | None:
     products = np.fft.irfft(spectrum, _FFT)[: SPAN - _WINDOW]
     total = np.cumsum(played**2, dtype=np.float64)
     power = (total[_WINDOW:] - total[:-_WINDOW] + 1e-4) * (float(heard @ heard) + 1e-9)
-    likeness = np.abs(products) / np.sqrt(power)
-    return int(likeness.argmax()) if likeness.max() > _LIKENESS else None
+    correlation = np.abs(products) / np.sqrt(power)
+    return int(correlation.argmax()) if correlation.max() > _MIN_CORRELATION else None
 
 
 def _moved_to(echo: Wave, frame: Wave) -> int | None:
@@ -80,7 +84,8 @@ class EchoCanceller:
     def __init__(self) -> None:
         self._heard = np.zeros(_WINDOW, np.float32)
         self._place: int | None = None
-        self._frames_to_search = self._frames_of_echo = 0
+        self._frames_to_search = 0
+        self._frames_of_echo = 0
         self._known_path = np.zeros(_TAPS, np.float32)
 
     def cancel(self, frame: Pcm, played: Wave | None) -> Pcm:

@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled."""
+"""The decorator that compiles a function with numba."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast

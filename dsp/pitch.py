@@ -1,4 +1,4 @@
-"""The voice's pitch, and its single cycles."""
+"""Pitch tracking by autocorrelation, and the cycle measures behind jitter, shimmer and tremor."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,12 @@ Floats = NDArray[np.float64]
 
 
 @kernel("f8(f4[::1], i8, i8, i8)")
-def _likeness(wave: Wave, start: int, lag: int, length: int) -> float:
+def _correlation(wave: Wave, start: int, lag: int, length: int) -> float:
     first = wave[start : start + length]
     second = wave[start + lag : start + lag + length]
-    product = power = later_power = np.float32(0)
+    product = np.float32(0)
+    power = np.float32(0)
+    later_power = np.float32(0)
     for n in range(length):
         product += first[n] * second[n]
         power += first[n] * first[n]
@@ -32,7 +34,7 @@ def _likeness(wave: Wave, start: int, lag: int, length: int) -> float:
 
 
 @kernel("UniTuple(f8, 2)(f8, f8, f8)")
-def _summit(before: float, at: float, after: float) -> tuple[float, float]:
+def _parabolic_peak(before: float, at: float, after: float) -> tuple[float, float]:
     """The offset and height of the parabola through three points."""
     bend = before - 2 * at + after
     offset = min(max(0.5 * (before - after) / bend, -1), 1) if bend < 0 else 0.0
@@ -46,17 +48,19 @@ def track(wave: Wave) -> Floats:
     levels = np.zeros(len(hertz))
     for hop in range(len(hertz)):
         levels[hop] = wave[hop * HOP : hop * HOP + _WINDOW].std()
-    likeness = np.zeros(_LONGEST_LAG + 2)
+    correlation = np.zeros(_LONGEST_LAG + 2)
     quiet = _SILENT_BELOW * levels.max() if len(levels) else 0
     for hop in range(len(hertz)):
         if levels[hop] <= quiet:
             continue
         for lag in range(_SHORTEST_LAG - 1, _LONGEST_LAG + 2):
-            likeness[lag] = _likeness(wave, hop * HOP, lag, _WINDOW)
-        needed = max(_VOICED_ABOVE, _OCTAVE_MARGIN * likeness.max())
+            correlation[lag] = _correlation(wave, hop * HOP, lag, _WINDOW)
+        needed = max(_VOICED_ABOVE, _OCTAVE_MARGIN * correlation.max())
         for lag in range(_SHORTEST_LAG, _LONGEST_LAG + 1):
-            if likeness[lag - 1] < likeness[lag] >= likeness[lag + 1]:
-                offset, height = _summit(likeness[lag - 1], likeness[lag], likeness[lag + 1])
+            if correlation[lag - 1] < correlation[lag] >= correlation[lag + 1]:
+                offset, height = _parabolic_peak(
+                    correlation[lag - 1], correlation[lag], correlation[lag + 1]
+                )
                 if height >= needed:
                     hertz[hop] = RATE / (lag + offset)
                     break
@@ -82,9 +86,14 @@ def cycles(wave: Wave, hertz: Floats, rate: int) -> Floats:
             break
         scores = np.zeros(longest - shortest + 3)
         for index in range(len(scores)):
-            scores[index] = _likeness(wave, start, shortest - 1 + index, period)
+            scores[index] = _correlation(wave, start, shortest - 1 + index, period)
         best = 1 + np.argmax(scores[1:-1])
-        lag = shortest - 1 + best + _summit(scores[best - 1], scores[best], scores[best + 1])[0]
+        lag = (
+            shortest
+            - 1
+            + best
+            + _parabolic_peak(scores[best - 1], scores[best], scores[best + 1])[0]
+        )
         power = 0.0
         for n in range(period):
             taper = 0.5 + 0.5 * np.cos(2 * np.pi * (start + n - pulse) / period)
@@ -99,7 +108,8 @@ def cycles(wave: Wave, hertz: Floats, rate: int) -> Floats:
 @kernel("UniTuple(f8, 2)(f8[:], f8)")
 def unsteadiness(values: Floats, largest_step: float) -> tuple[float, float]:
     """The summed change between neighbours, and their summed size. A leap is a tracking error."""
-    change = size = 0.0
+    change = 0.0
+    size = 0.0
     for n in range(1, len(values)):
         low = min(values[n - 1], values[n])
         high = max(values[n - 1], values[n])

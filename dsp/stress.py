@@ -118,7 +118,8 @@ def _breaths(wave: Wave, voiced: NDArray[np.bool_]) -> int:
 
 def measure(pcm: Pcm) -> Stress:
     wave = to_wave(pcm)
-    wave -= wave.mean() if len(wave) else 0
+    if len(wave):
+        wave -= wave.mean()
     hertz = pitch.track(wave)
     voiced = hertz > 0
     voiced_s = round(float(voiced.sum() * HOP_S), 2)

@@ -1,4 +1,4 @@
-"""A telephone line's own sounds: North American call-progress tones, a beep, and music."""
+"""Detects North American call-progress tones, fax tones, a voicemail beep and hold music."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -63,9 +63,8 @@ def read_block(pcm: Pcm) -> Block:
     flatness = np.exp(np.log(band).mean()) / band.mean()
     # Mains hum is steady and tonal too, and lies below the band.
     is_musical = bool(flatness < _FLATTEST_MUSIC and band.sum() > 0.05 * total)
-    return Block(
-        True, is_musical, None, peak if 300 <= peak <= 2600 and share(peak, 3) > _PURE else 0
-    )
+    is_pure = 300 <= peak <= 2600 and share(peak, 3) > _PURE
+    return Block(is_audible=True, is_musical=is_musical, hertz=peak if is_pure else 0)
 
 
 class ToneDetector:
@@ -79,7 +78,8 @@ class ToneDetector:
         self._unread = np.concatenate([self._unread, pcm])
         found = []
         while len(self._unread) >= BLOCK:
-            self.blocks.append(block := read_block(self._unread[:BLOCK]))
+            block = read_block(self._unread[:BLOCK])
+            self.blocks.append(block)
             self._unread = self._unread[BLOCK:]
             tone, blocks = self._tone(list(self.blocks)[::-1]) or (None, 0)
             found.append((block, tone, blocks * BLOCK_S))

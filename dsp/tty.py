@@ -1,4 +1,4 @@
-"""The Baudot tones of a text telephone: 1400 Hz and 1800 Hz in turn, 22 ms for each bit."""
+"""Detects a TTY (text telephone) by its Baudot tones: 1400 Hz and 1800 Hz, 22 ms for each bit."""
 
 from collections import deque
 

@@ -1,1 +1,1 @@
-"""Speech recognition, synthesis and voice detection, and the fetching of their weights."""
+"""Fetches, loads and runs each model: speech recognition and synthesis, VAD, text and LLM."""

@@ -1,4 +1,4 @@
-"""One quick Whisper pass over a few seconds of telephone audio."""
+"""Speech recognition: one quick Whisper pass over a few seconds of telephone audio."""
 
 import re
 from collections.abc import Sequence
@@ -108,8 +108,8 @@ class Recognizer:
     ) -> Transcript:
         prompt = self._tokenizer.encode(" " + steer.prompt)[-_PROMPT_TOKENS:]
         start = [self._tokenizer.sot_prev, *prompt, *self._plain_start]
-        # Spelling takes two tokens a letter.
-        suppressed = self._numerals * steer.numbers_as_words
+        suppressed = self._numerals if steer.numbers_as_words else []
+        # Spelling takes two tokens a letter, so more are allowed.
         decoding = self._decode(encoded, start, 1.5 * seconds, suppressed, steer.beams)
         text = without_restart(without_repeats(self._tokenizer.decode(decoding.tokens).strip()))
         recited = len(text.split()) > 2 and text.rstrip(".") in steer.prompt
@@ -134,9 +134,8 @@ class Recognizer:
         decoding = self._decode(encoded, start, 1.5 * seconds)
         if not decoding.is_speech:
             return Transcript("")
-        return Transcript(
-            without_repeats(tokenizer.decode(decoding.tokens).strip()), False, language
-        )
+        text = without_repeats(tokenizer.decode(decoding.tokens).strip())
+        return Transcript(text, language=language)
 
     def _features(self, wave: np.ndarray, window: int) -> np.ndarray:
         # The padding's spectrum is a constant, so only a little of it is computed.

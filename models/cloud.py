@@ -1,4 +1,8 @@
-"""A language model behind any OpenAI-compatible endpoint, streamed."""
+"""A language model behind any OpenAI-compatible endpoint, streamed.
+
+The OpenAI SDK brings its own HTTP client, so the guards of `daemon/runtime/http.py` against
+proxies and redirects are set again here.
+"""
 
 import json
 import time
@@ -11,7 +15,7 @@ _MAX_CHARACTERS = 4000
 
 
 class CloudError(Exception):
-    """A time-out, a refusal such as 429, or an answer that makes no sense."""
+    """A timeout, a refusal such as 429, or an answer that makes no sense."""
 
 
 @dataclass
@@ -68,13 +72,15 @@ class CloudModel:
                         result.input_tokens = int(chunk.usage.prompt_tokens)
                         result.output_tokens = int(chunk.usage.completion_tokens)
                     delta = chunk.choices[0].delta if chunk.choices else None
-                    for call in (delta and delta.tool_calls) or ():
+                    text = delta.content if delta else None
+                    calls = delta.tool_calls if delta else None
+                    for call in calls or ():
                         if call.function and not call.index:
                             result.tool += call.function.name or ""
                             arguments += call.function.arguments or ""
                     if time.monotonic() > deadline or len(arguments) > _MAX_CHARACTERS:
                         raise TimeoutError
-                    if not on_text((delta and delta.content) or ""):
+                    if not on_text(text or ""):
                         return Completion("", {}, result.input_tokens, result.output_tokens)
             result.arguments = dict(json.loads(arguments or "{}"))
         # The SDK passes its transport's errors through, and does not validate a stream's chunks.

@@ -1,4 +1,4 @@
-"""MiniLM: a vector for each token of a sentence, in its context."""
+"""Text embeddings from MiniLM: a vector for a sentence, or for each of its tokens."""
 
 import contextlib
 import functools
@@ -36,13 +36,13 @@ class Embedder:
         return vectors
 
     def sentence(self, text: str) -> NDArray[np.float32]:
-        """Of length 1."""
+        """A unit vector."""
         mean = self.tokens(text).mean(axis=0)
         unit: NDArray[np.float32] = mean / np.linalg.norm(mean)
         return unit
 
     def examples(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """A row for each. They are kept beside the model, so never pass a caller's words."""
+        """A row for each text. They are cached on disk, so never pass a caller's words."""
         path = self._folder / f"{hashlib.sha256(repr(list(texts)).encode()).hexdigest()[:24]}.npy"
         try:
             vectors: NDArray[np.float32] = np.load(path)

@@ -1,4 +1,4 @@
-"""E5: a sentence's meaning as a vector. It is finer than MiniLM, and too slow for a call's path."""
+"""Sentence embeddings from E5, which is finer than MiniLM but too slow for a live call."""
 
 import functools
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ class Encoder:
     def vectors(
         self, texts: Sequence[str], kind: Literal["query", "passage"] = "query"
     ) -> NDArray[np.float32]:
-        """Of length 1. Texts of one length go together, so that nothing is padded."""
+        """Unit vectors. Texts of one length are batched together, so that nothing is padded."""
         # E5 was trained with one of those words before every text.
         ids = [self._tokenizer.encode(f"{kind}: {text}").ids for text in texts]
         lengths = np.array(list(map(len, ids)))
-        found = dict[int, NDArray[np.float32]]()
+        found: dict[int, NDArray[np.float32]] = {}
         for length in set(lengths.tolist()):
             rows = np.flatnonzero(lengths == length)
             size = _TOKENS_AT_ONCE // length

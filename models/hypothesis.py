@@ -32,12 +32,12 @@ class Transcript:
 
 @dataclass(frozen=True)
 class Steer:
-    """What an extra pass is to expect."""
+    """The prompt and options of an extra recognition pass that expects a kind of answer."""
 
     prompt: str
     numbers_as_words: bool = False
     beams: int = 1
-    fits_window: bool = False  # short audio gets a shorter one
+    fits_window: bool = False  # short audio is encoded in a shorter window
 
 
 def text_of(words: Sequence[RecognisedWord]) -> str:

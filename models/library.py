@@ -1,4 +1,4 @@
-"""Where models live on disk, and how they get there."""
+"""The folder of models on disk, and the downloading of those that are missing."""
 
 import os
 import re
@@ -75,7 +75,7 @@ class Library:
 
     @property
     def fits(self) -> Path:
-        """Where what is learnt from example sentences is kept."""
+        """Where classifiers that were fitted to example sentences are cached."""
         return self.folder / "fits"
 
     def reranker(self, *, fetch: bool = False) -> Path:

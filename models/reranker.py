@@ -31,15 +31,15 @@ class Reranker:
     def __init__(self, folder: Path) -> None:
         path = folder / "model.safetensors"
         self._weights: dict[str, NDArray[Any]] = {}
-        self._steps: dict[str, Array] = {}
+        self._scales: dict[str, Array] = {}
         with safe_open(path, "np") as file:
             names = [_WORDS, *sorted(set(file.keys()) - {_WORDS})]
         for name in names:
             tensor = _tensor(path, name)
             if name == _WORDS or (".layer." in name and tensor.ndim == 2):
                 largest = np.maximum(tensor.max(axis=1), -tensor.min(axis=1))
-                self._steps[name] = np.maximum(largest, 1e-9) / 127
-                tensor /= self._steps[name][:, np.newaxis]
+                self._scales[name] = np.maximum(largest, 1e-9) / 127
+                tensor /= self._scales[name][:, np.newaxis]
                 tensor = np.rint(tensor, out=tensor).astype(np.int8)
             self._weights[name] = tensor
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -48,7 +48,7 @@ class Reranker:
 
     def _dense(self, name: str, rows: Array) -> Array:
         matrix = self._weights[f"{name}.weight"].astype(np.float32, copy=False)
-        scaled = rows @ matrix.T * self._steps.get(f"{name}.weight", 1)
+        scaled = rows @ matrix.T * self._scales.get(f"{name}.weight", 1)
         result: Array = scaled + self._weights[f"{name}.bias"]
         return result
 
@@ -81,7 +81,7 @@ class Reranker:
         weights = self._weights
         rows = self._normed(
             "bert.embeddings",
-            weights[_WORDS][pair.ids] * self._steps[_WORDS][pair.ids, np.newaxis]
+            weights[_WORDS][pair.ids] * self._scales[_WORDS][pair.ids, np.newaxis]
             + weights["bert.embeddings.position_embeddings.weight"][: len(pair.ids)]
             + weights["bert.embeddings.token_type_embeddings.weight"][pair.type_ids],
         )

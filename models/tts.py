@@ -1,4 +1,4 @@
-"""Piper speech, at the telephone's rate."""
+"""Speech synthesis with Piper, at the telephone's sample rate."""
 
 import itertools
 import json
@@ -57,7 +57,8 @@ class Voice:
         parts = [silence(0)]
         synthesis = SynthesisConfig(volume=_VOLUME, length_scale=_SLOW if slow else None)
         if steady:
-            synthesis.noise_scale = synthesis.noise_w_scale = 0
+            synthesis.noise_scale = 0
+            synthesis.noise_w_scale = 0
         text = _YEAR.sub(r"\1 \2", text).replace("Dr. ", "Doctor ").replace("Ms. ", "Miz ")
         for piece in filter(str.strip, re.split(r"(¡[^!]*!)", spell_dialled_numbers(text))):
             piper = self._piper

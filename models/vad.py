@@ -1,4 +1,4 @@
-"""Silero VAD, run as a stream."""
+"""Voice activity detection with Silero, run as a stream."""
 
 import functools
 from importlib.metadata import distribution

@@ -1,4 +1,4 @@
-"""Texts and emails: SMTP, and a Twilio-compatible SMS service."""
+"""Sends a text through a Twilio-compatible SMS service, or an email by SMTP."""
 
 import re
 import smtplib
@@ -16,38 +16,40 @@ def _e164(number: str) -> str:
     return f"+1{digits}" if len(digits) == 10 and not number.startswith("+") else f"+{digits}"
 
 
-def send_sms(by: SmsSettings, key: str, number: str, text: str) -> Sent:
+def send_sms(settings: SmsSettings, key: str, number: str, text: str) -> Sent:
     return post(
-        f"{str(by.base_url).rstrip('/')}/2010-04-01/Accounts/{by.account}/Messages.json",
-        data={"To": _e164(number), "From": _e164(by.sender), "Body": text},
-        auth=(by.account, by.token.get_secret_value()),
+        f"{str(settings.base_url).rstrip('/')}/2010-04-01/Accounts/{settings.account}/Messages.json",
+        data={"To": _e164(number), "From": _e164(settings.sender), "Body": text},
+        auth=(settings.account, settings.token.get_secret_value()),
         headers={"Idempotency-Key": key},
     )
 
 
-def _connected(by: EmailSettings) -> smtplib.SMTP:
-    (host, port), context = split_address(by.server), ssl.create_default_context()
-    name = by.sender.partition("@")[2]
-    if by.security == "tls":
-        return smtplib.SMTP_SSL(host, port, name, timeout=TIMEOUT_S, context=context)
+def _connected(settings: EmailSettings) -> smtplib.SMTP:
+    host, port = split_address(settings.server)
+    name = settings.sender.partition("@")[2]
+    if settings.security == "tls":
+        return smtplib.SMTP_SSL(
+            host, port, name, timeout=TIMEOUT_S, context=ssl.create_default_context()
+        )
     return smtplib.SMTP(host, port, name, timeout=TIMEOUT_S)
 
 
-def send_email(by: EmailSettings, key: str, address: str, subject: str, text: str) -> Sent:
+def send_email(settings: EmailSettings, key: str, address: str, subject: str, text: str) -> Sent:
     message = EmailMessage()
-    message["From"] = by.sender
+    message["From"] = settings.sender
     message["To"] = address
     message["Date"] = formatdate()
     message["Subject"] = " ".join(subject.split())
-    message["Message-ID"] = f"<{key}@{by.sender.partition('@')[2]}>"
+    message["Message-ID"] = f"<{key}@{settings.sender.partition('@')[2]}>"
     message.set_content(text)
     sent = Sent.LATER
     try:
-        with _connected(by) as server:
-            if by.security == "starttls":
+        with _connected(settings) as server:
+            if settings.security == "starttls":
                 server.starttls(context=ssl.create_default_context())
-            if by.user:
-                server.login(by.user, by.password.get_secret_value())
+            if settings.user:
+                server.login(settings.user, settings.password.get_secret_value())
             sent = Sent.UNKNOWN
             server.send_message(message)
             sent = Sent.ACCEPTED

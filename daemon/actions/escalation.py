@@ -13,7 +13,7 @@ from clinicline.daemon.store.outbox import OutboxAction, add_action
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.queue import Held, Queue
 
-_MOST_TIMES = 3
+_MAX_ESCALATIONS = 3
 
 
 def due_at(item: Row, settings: EscalationSettings) -> datetime | None:
@@ -28,10 +28,13 @@ def due_at(item: Row, settings: EscalationSettings) -> datetime | None:
 
 
 def recipients_of(settings: Settings) -> list[tuple[str, str]]:
+    """Each recipient as a channel and an address."""
     staff = settings.escalation
     recipients = [("sms", phone) for phone in staff.phones if settings.sms.base_url]
     recipients += [("email", email) for email in staff.emails if settings.email.server]
-    return recipients + [("webhook", "the webhook")] * bool(settings.notices.webhook_url)
+    if settings.notices.webhook_url:
+        recipients.append(("webhook", "the webhook"))
+    return recipients
 
 
 def escalate(held: Held, snapshot: Snapshot, now: datetime) -> None:
@@ -40,8 +43,12 @@ def escalate(held: Held, snapshot: Snapshot, now: datetime) -> None:
     if not (recipients := recipients_of(settings)):
         return
     urgency = Urgency(min(item["urgency"], Urgency.urgent))
-    words = {"clinic": settings.clinic.name, "urgency": urgency.name, "link": settings.http.url}
-    text = fill(snapshot.notices.escalation, **words)
+    text = fill(
+        snapshot.notices.escalation,
+        clinic=settings.clinic.name,
+        urgency=urgency.name,
+        link=settings.http.url,
+    )
     for channel, to in recipients:
         subject = item_id("of", item["id"], now, channel, to)
         key = action_key(item["call_id"], "escalate", subject)
@@ -51,8 +58,10 @@ def escalate(held: Held, snapshot: Snapshot, now: datetime) -> None:
 
 
 def escalate_overdue(queue: Queue, snapshot: Snapshot, now: datetime) -> None:
-    """At its deadline, and again after as long each time."""
-    for item in queue.unacknowledged(_MOST_TIMES) if recipients_of(snapshot.settings) else ():
+    """Escalates an item at its deadline, and again each time that as long has passed."""
+    if not recipients_of(snapshot.settings):
+        return
+    for item in queue.unacknowledged(_MAX_ESCALATIONS):
         since = max(item["waiting_since"], item["escalated_at"] or "")
         due = due_at(item | {"waiting_since": since}, snapshot.settings.escalation)
         if due and now >= due:

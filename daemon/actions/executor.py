@@ -1,7 +1,7 @@
-"""One attempt at one action. Any attempt can be repeated after a crash."""
+"""Makes one attempt at an action in the outbox. Any attempt is safe to repeat after a crash."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import assert_never
 
 from pydantic import TypeAdapter
 
@@ -12,7 +12,14 @@ from clinicline.daemon.practice.interface import Appointment, Practice, Search, 
 from clinicline.daemon.runtime.http import Sent, post_json
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.items import Urgency, item_id
-from clinicline.daemon.store.outbox import DONE, DROPPED, FAILED, PENDING
+from clinicline.daemon.store.outbox import (
+    DONE,
+    DROPPED,
+    FAILED,
+    PENDING,
+    ActionKind,
+    AttemptResult,
+)
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 
@@ -20,16 +27,15 @@ BOOKING = TypeAdapter(tuple[Search, Slot, str])
 CANCELLING = TypeAdapter(tuple[Appointment])
 WRITES = ("book", "cancel")
 STAYS_ON_THE_BOX = (*WRITES, "note")
-_ATTEMPTS = {"notify": 4}
-_MOST_ATTEMPTS = 8
+_MAX_ATTEMPTS_BY_KIND = {"notify": 4}
+_MAX_ATTEMPTS = 8
+# What a task for staff calls each kind of action that has failed.
 _UNSENT = {
     "notify": "A notice to {to}",
     "escalate": "An escalation to {to}",
     "pharmacy": "An approved refill",
     CHART: "{entry}",
 }
-
-Outcome = tuple[str, Row]
 
 
 class ActionExecutor:
@@ -49,25 +55,44 @@ class ActionExecutor:
         if action["after"] and (outbox.action(action["after"]) or {}).get("state") != DONE:
             outbox.finish(action, DROPPED, {"why": "what it waited for did not happen"})
             return True
-        if action["kind"] == "note":
-            outbox.finish(action, DONE, {}, action["arguments"])
-            return True
-        state, result = getattr(self, f"_{action['kind']}")(action, action["arguments"])
-        is_last = number >= _ATTEMPTS.get(action["kind"], _MOST_ATTEMPTS)
+        kind: ActionKind = action["kind"]
+        match kind:
+            case "note":
+                outbox.finish(action, DONE, {}, action["arguments"])
+                return True
+            case "book":
+                state, result = self._book(action)
+            case "cancel":
+                state, result = self._cancel(action)
+            case "chart":
+                state, result = self._chart(action)
+            case "notify":
+                state, result = self._notify(action)
+            case "escalate":
+                state, result = self._escalate(action)
+            case "pharmacy":
+                state, result = self._pharmacy(action)
+            case _:
+                assert_never(kind)
+        is_last = number >= _MAX_ATTEMPTS_BY_KIND.get(kind, _MAX_ATTEMPTS)
         if state == PENDING and not result:
+            # It was too soon to try, so this attempt does not count as the last.
             return False
         if state == PENDING and is_last:
             state = FAILED
         task = self._task(action, result) if state == FAILED else None
         outbox.finish(action, state, result, task)
-        return bool(state != PENDING)
+        return state != PENDING
 
     def give_up(self, key: str) -> None:
         if action := self._store.outbox.action(key):
             self._store.outbox.finish(action, FAILED, {"why": "fault"}, self._task(action, {}))
 
     def _task(self, action: Row, result: Row) -> Row | None:
-        """A write that fails is told to the caller, or is in the queue already."""
+        """The task for staff that a failed action leaves.
+
+        A failed booking leaves none here: the caller is told, or it is in the queue already.
+        """
         if action["kind"] not in _UNSENT:
             return None
         arguments = action["arguments"]
@@ -82,8 +107,12 @@ class ActionExecutor:
         about = {"Medication": arguments.get("medication"), "Notice": arguments.get("text")}
         if kind == CHART:
             step = "Look in the chart, and enter it by hand if it is not there."
-            about = {"next_step": step, "why": result.get("why"), "entry": arguments["text"]}
-            about |= {"reference": result.get("reference")}
+            about = {
+                "next_step": step,
+                "why": result.get("why"),
+                "entry": arguments["text"],
+                "reference": result.get("reference"),
+            }
         return {
             "id": item_id(action["call_id"], action["key"]),
             "call_id": action["call_id"],
@@ -92,40 +121,49 @@ class ActionExecutor:
             "title": f"{what} {doubt} {'put in the chart' if kind == CHART else 'sent'}",
             "urgency": Urgency.today,
             "for_nurse": kind != "notify" or not action["after"],
-            "patient_id": patient and patient.id,
-            "patient": patient and patient.name,
+            "patient_id": patient.id if patient else None,
+            "patient": patient.name if patient else None,
             "details": {"fields": {name: text for name, text in about.items() if text}},
         }
 
     @staticmethod
-    def _written(action: Row, write: Write) -> Outcome:
-        """One that surely did not happen is left to staff, and is never tried behind their back."""
+    def _written(action: Row, write: Write) -> AttemptResult:
+        """A write that surely did not happen is left to staff, and is not retried."""
         if write is Write.UNREACHABLE and action["result"].get("write") == Write.UNKNOWN:
             write = Write.UNKNOWN
-        state = PENDING if write in (Write.PENDING, Write.UNKNOWN) else FAILED
-        return DONE if write in (Write.DONE, Write.BOTH_STAND) else state, {"write": write.value}
+        result = {"write": write.value}
+        if write in (Write.DONE, Write.BOTH_STAND):
+            return DONE, result
+        if write in (Write.PENDING, Write.UNKNOWN):
+            return PENDING, result
+        return FAILED, result
 
-    def _book(self, action: Row, arguments: Any) -> Outcome:
-        booking = BOOKING.validate_python(arguments)
-        return self._written(action, self._practice().book(action["key"], *booking))
+    def _book(self, action: Row) -> AttemptResult:
+        search, slot, reason = BOOKING.validate_python(action["arguments"])
+        return self._written(action, self._practice().book(action["key"], search, slot, reason))
 
-    def _cancel(self, action: Row, arguments: Any) -> Outcome:
-        visit = CANCELLING.validate_python(arguments)
-        return self._written(action, self._practice().cancel(action["key"], *visit))
+    def _cancel(self, action: Row) -> AttemptResult:
+        (visit,) = CANCELLING.validate_python(action["arguments"])
+        return self._written(action, self._practice().cancel(action["key"], visit))
 
-    def _chart(self, action: Row, _: Row) -> Outcome:
-        return ChartWriter(self._store, self._practice(), self._snapshot).file(action)
+    def _chart(self, action: Row) -> AttemptResult:
+        return ChartWriter(self._store, self._practice(), self._snapshot).attempt(action)
 
     @staticmethod
-    def _sent(sent: Sent | None, channel: str) -> Outcome:
+    def _sent(sent: Sent | None, channel: str) -> AttemptResult:
         if sent is None:
             return PENDING, {}
-        state = {Sent.ACCEPTED: DONE, Sent.LATER: PENDING}.get(sent, FAILED)
-        state = PENDING if (sent, channel) == (Sent.UNKNOWN, "webhook") else state
-        return state, {"sent": sent.value, "channel": channel}
+        result = {"sent": sent.value, "channel": channel}
+        if sent is Sent.ACCEPTED:
+            return DONE, result
+        # Only a webhook's receiver can tell a repeat by its key, so only that is retried in doubt.
+        if sent is Sent.LATER or (sent is Sent.UNKNOWN and channel == "webhook"):
+            return PENDING, result
+        return FAILED, result
 
-    def _notify(self, action: Row, arguments: Row) -> Outcome:
+    def _notify(self, action: Row) -> AttemptResult:
         """Consent and safety are checked at the moment of sending."""
+        arguments = action["arguments"]
         patient = self._practice().patient(arguments["patient_id"])
         entry = self._store.index.entry(action["call_id"]) or {}
         if entry.get("unread"):
@@ -134,20 +172,28 @@ class ActionExecutor:
         for contact in notify.caregivers(patient, caution, self._settings):
             if contact.name == arguments["to"]:
                 addresses = notify.usable(self._settings, contact.phone, contact.email)
-                notice = {"kind": "notice", "phone": contact.phone, "email": contact.email}
-                notice |= {"to": contact.name, "text": arguments["text"]}
-                return self._sent(*self._notifier.send(action["key"], addresses, notice))
+                notice = {
+                    "kind": "notice",
+                    "phone": contact.phone,
+                    "email": contact.email,
+                    "to": contact.name,
+                    "text": arguments["text"],
+                }
+                sent, channel = self._notifier.send(action["key"], addresses, notice)
+                return self._sent(sent, channel)
         return DROPPED, {"why": "no consent, or it may be unsafe"}
 
-    def _escalate(self, action: Row, arguments: Row) -> Outcome:
+    def _escalate(self, action: Row) -> AttemptResult:
+        arguments = action["arguments"]
         notice = {"kind": "escalation", "item": arguments["item"], "text": arguments["text"]}
         addresses = {arguments["channel"]: arguments["to"]}
-        return self._sent(*self._notifier.send(action["key"], addresses, notice))
+        sent, channel = self._notifier.send(action["key"], addresses, notice)
+        return self._sent(sent, channel)
 
-    def _pharmacy(self, action: Row, arguments: Row) -> Outcome:
+    def _pharmacy(self, action: Row) -> AttemptResult:
         if not self._settings.pharmacy.webhook_url:
             return FAILED, {"why": "pharmacy.webhook_url is no longer set"}
-        order = {"id": action["key"], "kind": "refill", **arguments}
+        order = {"id": action["key"], "kind": "refill", **action["arguments"]}
         to = self._settings.pharmacy
         sent = post_json(str(to.webhook_url), to.webhook_secret, action["key"], order)
         in_doubt = action["result"].get("sent") == Sent.UNKNOWN and sent is not Sent.ACCEPTED

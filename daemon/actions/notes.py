@@ -19,17 +19,19 @@ _DOSES = {
 _VISITS = {"booked": "Booked", "rescheduled": "Moved to"}
 
 
+def _with_quotation(text: str, words: str) -> str:
+    return f'{text} "{words}"' if words else text
+
+
 def _reported(heard: Sequence[Observation]) -> list[str]:
-    """Each quotation once, after all that it shows."""
+    """One line for each quotation, after the signals that it is evidence of."""
     shown = defaultdict(list)
     for each in heard:
         words = " … ".join(line["text"] for line in each.evidence)
         shown[words].append(
             ": ".join(filter(None, (each.spec.title, each.value.replace("_", " "))))
         )
-    return [
-        f"{'; '.join(titles)}." + f' "{words}"' * bool(words) for words, titles in shown.items()
-    ]
+    return [_with_quotation(f"{'; '.join(titles)}.", words) for words, titles in shown.items()]
 
 
 def _visit(event: Row) -> str:
@@ -42,15 +44,12 @@ def _answer(event: Row, words: Sequence[Said]) -> str:
     days = f", on {event['days']} of 7 days" if event.get("days") else ""
     verdict = "" if event["answer"] == "told" else f" {event['answer']}{days}."
     quoted = " … ".join(said.text for said in words)
-    return (
-        f"{event['about']} {event['subject']}".strip()
-        + f":{verdict}"
-        + f' "{quoted}"' * bool(quoted)
-    )
+    topic = f"{event['about']} {event['subject']}".strip()
+    return _with_quotation(f"{topic}:{verdict}", quoted)
 
 
 def draft(call: Row, episode: Episode, heard: Sequence[Observation]) -> Row | None:
-    """The queue's item for it. None if there is no patient, or no visit, answer or concern."""
+    """The note as a queue item. None if there is no patient, or no visit, answer or concern."""
     events = [(said, event) for said in episode.said for event in said.events]
     visits = [event for _, event in events if event["type"] in _VISITS]
     # A patient may read the chart with the person whom they fear.
@@ -60,7 +59,8 @@ def draft(call: Row, episode: Episode, heard: Sequence[Observation]) -> Row | No
         for each in heard
         if not each.spec.unsafe and not each.interrupts
     ]
-    visits = [visit | {"reason": ""} if private else visit for visit in visits]
+    if private:
+        visits = [visit | {"reason": ""} for visit in visits]
     heard = [each for each in heard if each.signal not in MEASURES]
     answers = [
         _answer(event, [said for said in words if said not in private])

@@ -1,4 +1,4 @@
-"""Sends one notice by the first channel that takes it, and never twice."""
+"""Decides which caregivers may be told, and sends a notice once, by the first working channel."""
 
 from datetime import UTC, date, datetime, timedelta
 
@@ -8,13 +8,14 @@ from clinicline.daemon.runtime.http import TIMEOUT_S, Sent, post_json
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.outbox import SENDING, Outbox
 
-_ADULT = 18
+_ADULT_AGE = 18
 # Another process may still be sending it.
 _MAY_BE_SENDING = timedelta(seconds=2 * TIMEOUT_S)
 
 
 def caution_for(patient: Patient | None, today: date) -> str:
-    if patient and patient.age(today) < _ADULT:
+    """Why no notice may be sent about this patient, or "" if one may."""
+    if patient and patient.age(today) < _ADULT_AGE:
         return "minor"
     return "confidential" if patient and patient.confidential else ""
 
@@ -58,7 +59,8 @@ class Notifier:
         in_doubt = any(row["state"] in (Sent.UNKNOWN, SENDING) for row in tries)
         if not (earlier := self._outbox.begin_sending(key, channel, again)):
             sent = self._send(key, channel, address, notice)
-            sent = Sent.UNKNOWN if in_doubt and sent is not Sent.ACCEPTED else sent
+            if in_doubt and sent is not Sent.ACCEPTED:
+                sent = Sent.UNKNOWN
         elif earlier["state"] != SENDING:
             return Sent(earlier["state"])
         elif datetime.now(UTC) - datetime.fromisoformat(earlier["at"]) < _MAY_BE_SENDING:
@@ -71,15 +73,15 @@ class Notifier:
     def send(
         self, key: str, addresses: dict[str, str], notice: dict[str, str]
     ) -> tuple[Sent | None, str]:
-        """With the channel that settled it."""
+        """Returns what became of the notice, and the channel that settled it."""
         # One that is settled or in doubt comes first, so that no other channel repeats it.
         tried = {row["channel"]: row["state"] for row in self._outbox.deliveries(key)}
         outcome = Sent.REFUSED
-        for channel in sorted(
-            addresses, key=lambda name: tried.get(name, Sent.LATER) == Sent.LATER
-        ):
+        in_order = sorted(addresses, key=lambda name: tried.get(name, Sent.LATER) == Sent.LATER)
+        for channel in in_order:
             sent = self._try(key, channel, addresses[channel], notice)
             if sent not in (Sent.LATER, Sent.REFUSED):
                 return sent, channel
-            outcome = Sent.LATER if sent is Sent.LATER else outcome
+            if sent is Sent.LATER:
+                outcome = Sent.LATER
         return outcome, ""

@@ -1,8 +1,9 @@
-"""The actions that follow from a call so far, and what the caller is told of them."""
+"""Plans the actions that follow from a call, and what the caller is told of their results."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from typing import Literal
 
 from clinicline.daemon.actions import notify
 from clinicline.daemon.actions.executor import BOOKING, CANCELLING, WRITES
@@ -16,11 +17,13 @@ from clinicline.daemon.store.items import item_id
 from clinicline.daemon.store.outbox import DONE, FAILED, PENDING, OutboxAction
 from clinicline.daemon.store.queries import Row
 
+NoticeName = Literal["booked", "cancelled", "emergency", "asked"]
+# Ends the key of a notice that the patient asked for.
 _ASKED = "-asked"
 
 
 def visit_of(write: Row) -> tuple[str, Slot]:
-    """With its patient's id."""
+    """The patient's id and the slot, of a booking or a cancellation."""
     if write["kind"] == "book":
         search, slot, _ = BOOKING.validate_python(write["arguments"])
         return search.patient_id, slot
@@ -29,14 +32,21 @@ def visit_of(write: Row) -> tuple[str, Slot]:
 
 
 def notice_text(
-    snapshot: Snapshot, name: str, patient: Patient, start: datetime | None = None
+    snapshot: Snapshot, name: NoticeName, patient: Patient, start: datetime | None = None
 ) -> str:
-    when = None
+    notices = snapshot.notices
+    templates: dict[NoticeName, str] = {
+        "booked": notices.booked,
+        "cancelled": notices.cancelled,
+        "emergency": notices.emergency,
+        "asked": notices.asked,
+    }
+    when = ""
     if start:
         day = spoken_forms.month_and_day(start)
         when = f"{start:%A}, {day}, at {spoken_forms.clock(start.time())}"
-    words = {"clinic": snapshot.settings.clinic.name, "first_name": patient.given_name}
-    return fill(getattr(snapshot.notices, name), when=when or "", **words)
+    clinic = snapshot.settings.clinic.name
+    return fill(templates[name], clinic=clinic, first_name=patient.given_name, when=when)
 
 
 def notice(
@@ -55,7 +65,7 @@ def asked_notice(call_id: str, patient: Patient, to: Contact, text: str) -> Outb
 def emergency_notice(
     call_id: str, patient: Patient, to: Contact, text: str, actions: list[Row]
 ) -> tuple[OutboxAction, str]:
-    """With its state. One that surely did not go is ready to be sent again, under a new key."""
+    """The notice and its state. One that surely failed is "ready" again, under a new key."""
     action = notice(call_id, patient, to, text, None)
     known = {a["key"]: a for a in actions}
     while earlier := known.get(action.key):
@@ -66,7 +76,7 @@ def emergency_notice(
 
 
 def unsettled_writes(call: Row) -> Iterator[OutboxAction]:
-    """Those that the line asked for while the office was down."""
+    """The bookings and cancellations that were asked for while the office process was down."""
     for key, write in (call["state"] or {}).get("unsettled", {}).items():
         yield OutboxAction(key, call["id"], write["kind"], write["arguments"])
 
@@ -74,17 +84,18 @@ def unsettled_writes(call: Row) -> Iterator[OutboxAction]:
 def visit_notices(
     actions: list[Row], caution: str | None, practice: Practice, snapshot: Snapshot
 ) -> Iterator[OutboxAction]:
-    """Each waits for its write."""
+    """Notices to caregivers. Each is sent only once its booking or cancellation has succeeded."""
     for write in (action for action in actions if action["kind"] in WRITES):
         patient_id, slot = visit_of(write)
         if write["state"] != FAILED and (patient := practice.patient(patient_id)):
-            name = "booked" if write["kind"] == "book" else "cancelled"
+            name: NoticeName = "booked" if write["kind"] == "book" else "cancelled"
             text = notice_text(snapshot, name, patient, slot.start)
             for contact in notify.caregivers(patient, caution, snapshot.settings):
                 yield notice(write["call_id"], patient, contact, text, write["key"])
 
 
 def results(call: Row, actions: list[Row], snapshot: Snapshot) -> Iterator[ListenerEvent]:
+    """What to tell the caller about actions that have finished since they were asked for."""
     say = snapshot.script.flows.say
     unsettled = (call["state"] or {}).get("unsettled", {})
     for action in (action for action in actions if action["state"] in (DONE, FAILED)):

@@ -1,4 +1,4 @@
-"""Runs actions as DBOS workflows, which outlive the process."""
+"""Runs each action as a DBOS workflow, so that its retries carry on after a crash or restart."""
 
 import threading
 import time
@@ -24,18 +24,19 @@ FILE_NAME = "actions.db"
 
 
 class Workflows:
-    """One for each process, because DBOS is. A workflow's id is its action's key."""
+    """One for each process, because DBOS is a singleton. A workflow's id is its action's key."""
 
     def __init__(
         self, settings: Settings, store: Store, executor: Callable[[], ActionExecutor]
     ) -> None:
-        url = store.engine.url.render_as_string(hide_password=False)
+        if store.node:
+            url = store.engine.url.render_as_string(hide_password=False)
+        else:
+            url = f"sqlite:///{settings.state.dir / FILE_NAME}"
         DBOS(
             config={
                 "name": "clinicline",
-                "system_database_url": url
-                if store.node
-                else f"sqlite:///{settings.state.dir / FILE_NAME}",
+                "system_database_url": url,
                 "executor_id": store.node,
                 "sys_db_pool_size": _CONNECTIONS,
                 "application_version": _WORKFLOWS_VERSION,
@@ -60,7 +61,8 @@ class Workflows:
             except SQLAlchemyError:
                 return False
             finally:
-                self._attempted.get(key, threading.Event()).set()
+                if attempted := self._attempted.get(key):
+                    attempted.set()
 
         @DBOS.workflow(name="perform", max_recovery_attempts=None)
         def perform(key: str) -> None:
@@ -69,7 +71,8 @@ class Workflows:
                 DBOS.sleep(min(2 ** (number - 1), _LONGEST_WAIT_S))
                 number += 1
 
-        # An upgrade may find these pending. The line posts whatever they had not delivered.
+        # A database from an earlier release may hold these two as pending, so DBOS must know them.
+        # They do nothing, because the line process posts whatever they had not delivered.
         @DBOS.workflow(name="deliver_alert", max_recovery_attempts=None)
         def deliver_alert(alert_id: str) -> None:
             pass
@@ -93,7 +96,8 @@ class Workflows:
 
     def run(self, key: str, seconds: float) -> None:
         """Waits for the first attempt, but not for DBOS to record it."""
-        attempted = self._attempted[key] = threading.Event()
+        attempted = threading.Event()
+        self._attempted[key] = attempted
         try:
             self._start(key)
             deadline = time.monotonic() + seconds
@@ -119,7 +123,7 @@ class Workflows:
         return len(old) == most
 
     def start_new(self) -> None:
-        """All that waits for nothing runs in parallel."""
+        """Starts, in parallel, every pending action that waits for no other."""
         ready = self._store.outbox.ready()
         self._started &= set(ready)
         for key in ready:

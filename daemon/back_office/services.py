@@ -18,7 +18,7 @@ from clinicline.daemon.care.campaign import CareCampaign
 from clinicline.daemon.care.enrolment import Enroller
 from clinicline.daemon.care.jobs import NextCareCall
 from clinicline.daemon.dialogue.care_order import PatientHistory
-from clinicline.daemon.dialogue.jobs import Job, JobFailed, RecallHistory, WriteJob
+from clinicline.daemon.dialogue.jobs import BookVisit, Job, JobFailed, RecallHistory, WriteJob
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.memory.memory import Memory
@@ -28,7 +28,7 @@ from clinicline.daemon.outbound.orders import Orders
 from clinicline.daemon.outbound.scheduler import CallScheduler
 from clinicline.daemon.practice.interface import Patient, Write
 from clinicline.daemon.settings.snapshot import Snapshot
-from clinicline.daemon.store.outbox import PENDING, OutboxAction
+from clinicline.daemon.store.outbox import PENDING, ActionKind, OutboxAction
 from clinicline.daemon.store.store import Store
 
 T = TypeVar("T")
@@ -106,8 +106,9 @@ class BackOffice:
         """Stores it as an action first, so that a crash cannot lose it or repeat it."""
         outbox = self.store.outbox
         call_id = job.key.partition("-")[0]
+        kind: ActionKind = "book" if isinstance(job, BookVisit) else "cancel"
         try:
-            outbox.add(OutboxAction(job.key, call_id, job.name, job.stored_arguments()))
+            outbox.add(OutboxAction(job.key, call_id, kind, job.stored_arguments()))
             if (action := outbox.action(job.key)) and action["state"] == PENDING:
                 self.start_action(job.key)
                 action = outbox.action(job.key)

@@ -123,7 +123,7 @@ def report(
     end = clinic.instant(datetime.combine(after, time.min))
     entries = store.time.by_patient(month, after)
     complex_marks = store.time.complex(month)
-    assistant_s = store.time.agent_seconds(start, end)
+    assistant_s = store.time.assistant_seconds(start, end)
     enrolments = [store.care.enrolment(only)] if only else store.care.enrolments()
     found = []
     for enrolment in filter(None, enrolments):

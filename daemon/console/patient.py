@@ -128,7 +128,7 @@ def review(
         changes["patient_id"] = owner
     if verb != "retract" and not (entry["patient_id"] or wish.patient):
         raise HTTPException(422, "Its caller was not verified. Name the patient that it is about.")
-    status = timeline.RETRACTED if verb == "retract" else timeline.CONFIRMED
+    status: timeline.ReviewStatus = timeline.RETRACTED if verb == "retract" else timeline.CONFIRMED
     with store.engine.begin() as connection:
         timeline.review(connection, entry_id, visitor.user.name, status, wish.note, **changes)
     for patient_id in filter(None, {entry["patient_id"], changes.get("patient_id")}):

@@ -1,4 +1,4 @@
-"""Loads FHIR bundles and bulk NDJSON files into the database."""
+"""Loads FHIR bundles and bulk NDJSON files into the database, for `clinicline import`."""
 
 import json
 from collections import Counter, defaultdict
@@ -21,7 +21,14 @@ from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
 
 SUFFIXES = (".json", ".ndjson", ".jsonl")
-_READ = ("Patient", "Appointment", "Practitioner", "PractitionerRole", "Medication", *charts.PARTS)
+_IMPORTED_TYPES = (
+    "Patient",
+    "Appointment",
+    "Practitioner",
+    "PractitionerRole",
+    "Medication",
+    *charts.PARTS,
+)
 _COUNTED = {
     "RelatedPerson": "contacts",
     "AllergyIntolerance": "allergies",
@@ -29,19 +36,18 @@ _COUNTED = {
 }
 _MAX_NESTING = 5
 _MAX_NOTES = 50
-_READ_AT_ONCE = 500
+_PATIENTS_PER_READ = 500
 
 
 def _parsed(text: str, path: Path, line: int) -> object:
+    """`line` is 0 if the text is a whole file."""
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        hint = " If it has one resource a line, name it .ndjson." * (
-            "Extra data" in error.msg and not line
-        )
-        raise SheetError(
-            f"{path}, line {line or error.lineno}: not JSON: {error.msg}.{hint}"
-        ) from None
+        message = f"{path}, line {line or error.lineno}: not JSON: {error.msg}."
+        if "Extra data" in error.msg and not line:
+            message += " If it has one resource a line, name it .ndjson."
+        raise SheetError(message) from None
     except (RecursionError, ValueError):
         raise SheetError(
             f"{path}, line {line or 1}: nested too deeply, or a number is too long."
@@ -49,7 +55,7 @@ def _parsed(text: str, path: Path, line: int) -> object:
 
 
 def _within(value: object, place: str, depth: int = 0) -> Iterator[tuple[str, str, Resource]]:
-    """Each resource, with its place and any address that its bundle gives it."""
+    """Yields each resource's place in the file, its fullUrl if it has one, and the resource."""
     if depth > _MAX_NESTING:
         raise SheetError(f"{place}: bundles are nested more than {_MAX_NESTING} deep.")
     if isinstance(value, list):
@@ -77,11 +83,8 @@ def _resources_in(path: Path, encoding: str) -> Iterator[tuple[str, str, Resourc
             return
         with path.open(encoding=encoding) as lines:
             for number, line in enumerate(lines, 1):
-                yield from (
-                    _within(_parsed(line, path, number), f"{path}, line {number}")
-                    if line.strip()
-                    else ()
-                )
+                if line.strip():
+                    yield from _within(_parsed(line, path, number), f"{path}, line {number}")
     except OSError as error:
         raise SheetError(f"{path}: {error.strerror}.") from None
     except (UnicodeError, LookupError):
@@ -90,26 +93,26 @@ def _resources_in(path: Path, encoding: str) -> Iterator[tuple[str, str, Resourc
         ) from None
 
 
-def _on_file(changes: ImportBatch, ids: Iterable[str]) -> dict[str, Patient]:
+def _on_file(batch: ImportBatch, ids: Iterable[str]) -> dict[str, Patient]:
     known: dict[str, Patient] = {}
-    stored = changes.record_numbers().keys() & ids
-    for some in batches(stored, _READ_AT_ONCE):
-        with reading(changes.engine) as connection:
+    stored = batch.record_numbers().keys() & ids
+    for some in batches(stored, _PATIENTS_PER_READ):
+        with reading(batch.engine) as connection:
             known |= patients_in(connection, some)
     return known
 
 
-def _note_differences(changes: ImportBatch, known: Patient | None, patient: Patient) -> None:
-    """Only they are written, so what a call changes in the meantime stands."""
+def _note_differences(batch: ImportBatch, known: Patient | None, patient: Patient) -> None:
+    """Only differences are written, so that what a call changes in the meantime is kept."""
     before = vars(known) if known else {"confidential": False}
     values = {name: value for name, value in vars(patient).items() if before.get(name) != value}
     for table in (CONTACTS, MEDICATIONS):
         if table.name in values:
-            changes.clear_list(patient.id, table)
+            batch.clear_list(patient.id, table)
             for entry in values.pop(table.name):
-                changes.add_to_list(patient.id, table, entry)
+                batch.add_to_list(patient.id, table, entry)
     if values:
-        changes.set_details(patient.id, values)
+        batch.set_details(patient.id, values)
 
 
 class Bundles:
@@ -124,19 +127,18 @@ class Bundles:
         self._by_address: dict[str, Resource] = {}
         self._unread: Counter[str] = Counter()
         self._left_out: list[str] = []
-        for place, address, resource in (
-            each for path in paths for each in _resources_in(path, encoding)
-        ):
-            if (kind := resource["resourceType"]) not in _READ:
+        found = (each for path in paths for each in _resources_in(path, encoding))
+        for place, address, resource in found:
+            if (kind := resource["resourceType"]) not in _IMPORTED_TYPES:
                 self._unread[kind[:40]] += 1
                 continue
             resource.pop("text", None)
             if address.startswith("urn:uuid:"):
                 resource.setdefault("id", address.removeprefix("urn:uuid:"))
             self._by_kind[kind].append((place, resource))
-            self._by_address |= dict.fromkeys(
-                filter(None, (address, f"{kind}/{resource.get('id')}")), resource
-            )
+            self._by_address[f"{kind}/{resource.get('id')}"] = resource
+            if address:
+                self._by_address[address] = resource
 
     def _resolve(self, reference: Resource) -> Resource | None:
         address = str(reference.get("reference"))
@@ -146,11 +148,9 @@ class Bundles:
     def _owner(self, resource: Resource) -> str:
         for reference in resources.patient_of(resource):
             found = self._resolve(reference) or {}
-            if (
-                key := found.get("id")
-                if found.get("resourceType") == "Patient"
-                else id_in(reference, "Patient")
-            ):
+            is_a_patient = found.get("resourceType") == "Patient"
+            key = found.get("id") if is_a_patient else id_in(reference, "Patient")
+            if key:
                 return str(key)
         return ""
 
@@ -158,9 +158,8 @@ class Bundles:
         for reference in references:
             found = self._resolve(reference) or {}
             person = next((self._resolve(r) or {} for r in listed(found, "practitioner")), found)
-            if person.get("resourceType") == "Practitioner" or "Practitioner" in str(
-                reference.get("reference")
-            ):
+            address = str(reference.get("reference"))
+            if person.get("resourceType") == "Practitioner" or "Practitioner" in address:
                 name = resources.practitioner_name(person) or str(reference.get("display", ""))[:60]
                 key = str(person.get("id") or id_in(reference, "Practitioner"))
                 return self._schedule.provider_called(name, key) or name
@@ -182,20 +181,21 @@ class Bundles:
             )
         return found
 
-    def load(self, changes: ImportBatch, report: ImportReport) -> None:
+    def load(self, batch: ImportBatch, report: ImportReport) -> None:
         fresh = self._patients(report)
         today = self._settings.clinic.local_time().date()
         parts: dict[str, dict[str, list[Resource]]] = {key: {} for key in fresh}
         for kind in (*charts.PARTS, "Appointment"):
             for _, resource in self._by_kind[kind]:
                 parts.setdefault(self._owner(resource), {}).setdefault(kind, []).append(resource)
-        on_file = _on_file(changes, parts)
+        on_file = _on_file(batch, parts)
         for key, theirs in parts.items():
             known = on_file.get(key)
             if key in fresh and charts.is_someone_else(known, fresh[key]):
                 report.errors.append(f"The id {key!r} belongs to another patient on file.")
                 continue
-            if not (patient := charts.over(known, fresh[key]) if key in fresh else known):
+            patient = charts.merged(known, fresh[key]) if key in fresh else known
+            if not patient:
                 count = sum(map(len, theirs.values()))
                 self._left_out.append(
                     f"Left out, because no patient has the id {key[:70]!r}: "
@@ -204,8 +204,8 @@ class Bundles:
                 continue
             patient = charts.with_parts(patient, theirs, self._resolve, today)
             try:
-                _note_differences(changes, known, patient)
-                visits = [self._keep_visit(changes, key, v) for v in theirs.get("Appointment", ())]
+                _note_differences(batch, known, patient)
+                visits = [self._add_visit(batch, key, v) for v in theirs.get("Appointment", ())]
             except ValueError as error:
                 report.errors.append(f"The patient with the id {key!r}: {error}.")
                 continue
@@ -213,24 +213,21 @@ class Bundles:
                 {"patients": int(key in fresh)}
                 | {_COUNTED[kind]: len(theirs[kind]) for kind in theirs.keys() & _COUNTED}
             )
-            report.rows["medications"] += len(patient.medications) * any(
-                kind in theirs for kind in charts.PARTS[:2]
-            )
+            has_medications = any(kind in theirs for kind in charts.MEDICATION_PARTS)
+            report.rows["medications"] += len(patient.medications) if has_medications else 0
             report.rows["appointments"] += sum(visits)
-        more = len(self._left_out) - _MAX_NOTES
-        report.notes += self._left_out[:_MAX_NOTES] + [f"And {more:,} more are left out."] * (
-            more > 0
-        )
+        report.notes += self._left_out[:_MAX_NOTES]
+        if (more := len(self._left_out) - _MAX_NOTES) > 0:
+            report.notes.append(f"And {more:,} more are left out.")
         if self._unread:
             report.notes.append(
                 f"Not read: {', '.join(f'{n:,} {kind}' for kind, n in self._unread.items())}."
             )
 
-    def _keep_visit(self, changes: ImportBatch, patient_id: str, resource: Resource) -> bool:
+    def _add_visit(self, batch: ImportBatch, patient_id: str, resource: Resource) -> bool:
         provider = self._provider(resources.patient_of(resource))
-        if not (
-            visit := as_visit(resource, patient_id, provider, self._schedule, self._settings.clinic)
-        ):
+        visit = as_visit(resource, patient_id, provider, self._schedule, self._settings.clinic)
+        if not visit:
             self._left_out.append(
                 f"Left out, because it has no time: "
                 f"the appointment {str(resource.get('id'))[:70]!r}."
@@ -242,8 +239,9 @@ class Bundles:
             "patient_id": patient_id,
             "provider": slot.provider,
             "visit_type": slot.visit_type,
+            "starts_at": slot.start,
+            "ends_at": slot.end,
         }
-        times = {"starts_at": slot.start, "ends_at": slot.end}
-        stands = resource.get("status") in (*resources.STANDS, "fulfilled")
-        changes.put_visit(str(name), {**values, **times}, stands=stands)
+        is_active = resource.get("status") in (*resources.ACTIVE_STATUSES, "fulfilled")
+        batch.put_visit(str(name), values, is_active=is_active)
         return True

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from clinicline.daemon.ehr.resources import Resource, listed
-from clinicline.daemon.practice.interface import PracticeError
+from clinicline.daemon.practice.interface import PracticeError, Trouble
 
 
 @dataclass(frozen=True)
 class Capabilities:
     version: str
-    by_kind: dict[str, set[str]]
+    by_kind: dict[str, set[str]]  # the interactions that each resource type allows
 
     def can(self, kind: str, *interactions: str) -> bool:
         return self.by_kind.get(kind, set()) >= {*interactions}
@@ -26,20 +26,24 @@ class Capabilities:
         return self.can("Appointment", "read", "update", "versioned")
 
     @property
-    def obstacle_to_booking(self) -> str:
+    def obstacle_to_booking(self) -> Trouble | None:
         if not self.searches("Schedule", "Slot", "Appointment"):
             return "no_scheduling"
-        return "" if self.creates_once("Appointment") else "read_only"
+        return None if self.creates_once("Appointment") else "read_only"
 
 
-def abilities_in(statement: Resource) -> Capabilities:
+def capabilities_in(statement: Resource) -> Capabilities:
     if statement.get("resourceType") != "CapabilityStatement":
         raise PracticeError("down", "its metadata is not a CapabilityStatement. Check ehr.base_url")
     by_kind = {}
-    for rest in (rest for rest in listed(statement, "rest") if rest.get("mode") != "client"):
+    for rest in listed(statement, "rest"):
+        if rest.get("mode") == "client":
+            continue
         for kind in listed(rest, "resource"):
-            able = {str(each.get("code")) for each in listed(kind, "interaction")}
-            able |= {"conditional-create"} if kind.get("conditionalCreate") is True else set()
-            able |= set() if kind.get("versioning") == "no-version" else {"versioned"}
-            by_kind[str(kind.get("type"))] = able
+            interactions = {str(each.get("code")) for each in listed(kind, "interaction")}
+            if kind.get("conditionalCreate") is True:
+                interactions.add("conditional-create")
+            if kind.get("versioning") != "no-version":
+                interactions.add("versioned")
+            by_kind[str(kind.get("type"))] = interactions
     return Capabilities(str(statement.get("fhirVersion", "")), by_kind)

@@ -1,33 +1,45 @@
-"""Puts an approved item in the chart: by FHIR if it can, else on the screen, else by hand."""
+"""Writes an approved item to the patient's chart.
+
+It uses FHIR if the server allows that, or else the EHR's screen. If neither works, the action
+fails and becomes a task to enter it by hand.
+"""
 
 import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Final, cast
 
 from clinicline.daemon.ehr import documents
 from clinicline.daemon.ehr.screen import writer
 from clinicline.daemon.practice.interface import Practice, Write
 from clinicline.daemon.records.types import action_key
 from clinicline.daemon.settings.snapshot import Snapshot
-from clinicline.daemon.store.outbox import DONE, FAILED, PENDING, SENDING, OutboxAction
+from clinicline.daemon.store.outbox import (
+    DONE,
+    FAILED,
+    PENDING,
+    SENDING,
+    AttemptResult,
+    OutboxAction,
+)
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 
 if TYPE_CHECKING:
     from clinicline.daemon.ehr.practice import FhirPractice
 
-CHART = "chart"
+CHART: Final = "chart"  # the kind of action
 WHAT = {
     "note": "An approved note",
     "codes": "Approved codes",
     "plan": "An approved care-plan change",
     "refill": "An approved refill request",
 }
-_SCREEN = "screen"
+_SCREEN: Final = "screen"
 
 
 def _texts(item: Row) -> dict[str, str]:
+    """The text of each chart entry that an item gives rise to, by kind of entry."""
     fields = {
         name: str(value).strip()
         for name, value in item["details"].get("fields", {}).items()
@@ -36,7 +48,9 @@ def _texts(item: Row) -> dict[str, str]:
     comment = f"\n\nNurse's comment: {fields['comment']}" if fields.get("comment") else ""
     if item["kind"] == "note":
         texts = {name: fields.get(name, "") for name in ("note", "codes", "plan")}
-        return texts | {"note": texts["note"] and texts["note"] + comment}
+        if texts["note"]:
+            texts["note"] += comment
+        return texts
     if item["reason"] == "refill" and fields.get("medication"):
         more = "".join(
             f" {name.capitalize()}: {fields[name].replace('_', ' ')}."
@@ -56,11 +70,13 @@ def is_filed(item: Row, snapshot: Snapshot) -> bool:
 
 
 def filings(item: Row, by: str, snapshot: Snapshot) -> Iterator[OutboxAction]:
-    """For an item that is being approved. With no EHR set up, there are none."""
+    """The chart writes for an item that is being approved. With no EHR set up, there are none."""
+    if not item["patient_id"]:
+        return
     settings = snapshot.settings
     entries = snapshot.recipe.entry if snapshot.recipe else {}
     by_fhir = settings.ehr.base_url and settings.ehr.files
-    for kind, text in _texts(item).items() if item["patient_id"] else ():
+    for kind, text in _texts(item).items():
         # A pharmacy that has the refill already must not be asked for it again.
         is_sent = kind == "refill" and settings.pharmacy.webhook_url
         if text and (by_fhir or kind in entries) and not is_sent:
@@ -77,7 +93,7 @@ def filings(item: Row, by: str, snapshot: Snapshot) -> Iterator[OutboxAction]:
 
 
 def reference_of(key: str) -> str:
-    """Short enough for a title, and safe to search for."""
+    """A mark for a chart entry that is short enough for a title, and safe to search for."""
     return f"CL{hashlib.sha256(key.encode()).hexdigest()[:10].upper()}"
 
 
@@ -87,8 +103,8 @@ class ChartWriter:
         self._practice = practice
         self._snapshot = snapshot
 
-    def file(self, action: Row) -> tuple[str, Row]:
-        """One attempt. Once one way may have worked, the other is never tried."""
+    def attempt(self, action: Row) -> AttemptResult:
+        """Once one way of writing may have worked, the other is never tried."""
         wanted = action["arguments"]
         ehr = self._snapshot.settings.ehr
         tried = {each["channel"] for each in self._store.outbox.deliveries(action["key"])}
@@ -99,14 +115,14 @@ class ChartWriter:
             return self._on_the_screen(action)
         return FAILED, {"why": "the EHR does not take it over FHIR, and no recipe enters it"}
 
-    def _by_fhir(self, action: Row) -> tuple[str, Row] | None:
+    def _by_fhir(self, action: Row) -> AttemptResult | None:
+        """None if the server does not allow it, so that the screen may be tried."""
         practice = cast("FhirPractice", self._practice)
         wanted = action["arguments"]
         was_in_doubt = action["result"].get("sent") == "unknown"
-        details = wanted["patient_id"], wanted["text"], wanted["approved_by"]
-        result, record_id = practice.file(
-            action["key"], documents.BY_ENTRY[wanted["entry"]](*details)
-        )
+        build = documents.BY_ENTRY[wanted["entry"]]
+        resource = build(wanted["patient_id"], wanted["text"], wanted["approved_by"])
+        result, record_id = practice.add_to_chart(action["key"], resource)
         if result is Write.DONE:
             self._store.chart_writes.add(
                 action, "fhir", "saved", {"text": wanted["text"]}, record_id
@@ -115,38 +131,47 @@ class ChartWriter:
         doubt = {"sent": "unknown"} if was_in_doubt or result is Write.UNKNOWN else {}
         if result in (Write.UNKNOWN, Write.UNREACHABLE):
             return PENDING, {"why": "the EHR did not answer"} | doubt
-        return (
-            None
-            if result is Write.REFUSED and not doubt
-            else (FAILED, {"why": "the EHR refused it"} | doubt)
-        )
+        if result is Write.REFUSED and not doubt:
+            return None
+        return FAILED, {"why": "the EHR refused it"} | doubt
 
-    def writing(self, action: Row) -> writer.Writing | None:
+    def _writing(self, action: Row) -> writer.Writing | None:
         wanted = action["arguments"]
         clinic = self._snapshot.settings.clinic
         if not (patient := self._practice.patient(wanted["patient_id"])):
             return None
         day = clinic.local_time(datetime.fromisoformat(action["created_at"])).date()
-        details = wanted["text"], reference_of(action["key"]), wanted["approved_by"], day
-        return writer.Writing(wanted["entry"], patient, *details)
+        return writer.Writing(
+            kind=wanted["entry"],
+            patient=patient,
+            text=wanted["text"],
+            reference=reference_of(action["key"]),
+            approved_by=wanted["approved_by"],
+            day=day,
+        )
 
-    def _on_the_screen(self, action: Row) -> tuple[str, Row]:
+    def _on_the_screen(self, action: Row) -> AttemptResult:
         outbox = self._store.outbox
         key = action["key"]
-        if not (writing := self.writing(action)):
+        if not (writing := self._writing(action)):
             return FAILED, {"why": "the patient has no record"}
         assert self._snapshot.recipe
 
         def before_saving() -> None:
             outbox.begin_sending(key, _SCREEN, (SENDING,))
 
-        setup = self._snapshot.recipe, self._snapshot.settings.screen
         written = writer.write(
-            writing, *setup, before_saving, was_tried=bool(outbox.deliveries(key))
+            writing,
+            self._snapshot.recipe,
+            self._snapshot.settings.screen,
+            before_saving,
+            was_tried=bool(outbox.deliveries(key)),
         )
         in_doubt = written.may_be_saved or outbox.deliveries(key)
         result = {"by": _SCREEN, "reference": writing.reference}
-        trouble = {"why": written.why} | ({"sent": "unknown"} if in_doubt else {})
+        trouble = {"why": written.why}
+        if in_doubt:
+            trouble["sent"] = "unknown"
         if written.outcome == "unreachable":
             return PENDING, result | trouble
         self._store.chart_writes.add(
@@ -159,8 +184,6 @@ class ChartWriter:
             written.why,
         )
         outbox.note_delivery(key, _SCREEN, state=written.outcome, at=datetime.now(UTC))
-        return (
-            (FAILED, result | trouble)
-            if written.outcome == "stopped"
-            else (DONE, result | {"record_id": written.record_id})
-        )
+        if written.outcome == "stopped":
+            return FAILED, result | trouble
+        return DONE, result | {"record_id": written.record_id}

@@ -1,4 +1,4 @@
-"""A patient's chart from the resources about them, and Clinicline's copy of it."""
+"""Builds a Patient from the FHIR resources about them, and stores our local copy of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -8,47 +8,57 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from clinicline.daemon.ehr import resources
 from clinicline.daemon.ehr.resources import Resolve, Resource
-from clinicline.daemon.practice.interface import Patient
+from clinicline.daemon.practice.interface import Medication, Patient
 from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS, PATIENTS
 
-PARTS = (
-    "MedicationRequest",
-    "MedicationStatement",
-    "AllergyIntolerance",
-    "Condition",
-    "RelatedPerson",
-)
-_LISTS = {"allergies": "AllergyIntolerance", "conditions": "Condition"}
+MEDICATION_PARTS = ("MedicationRequest", "MedicationStatement")
+# The resource types that make up a chart, besides the Patient itself.
+PARTS = (*MEDICATION_PARTS, "AllergyIntolerance", "Condition", "RelatedPerson")
+
+
+def _medications(orders: Sequence[Resource], resolve: Resolve) -> list[Medication]:
+    return [drug for order in orders if (drug := resources.medication(order, resolve))]
+
+
+def _with_medications(
+    patient: Patient, parts: Mapping[str, Sequence[Resource]], resolve: Resolve
+) -> Patient:
+    requests = parts.get("MedicationRequest", ())
+    statements = parts.get("MedicationStatement", ())
+    drugs = _medications(requests, resolve)
+    ordered = {drug.name for drug in drugs}
+    drugs += [drug for drug in _medications(statements, resolve) if drug.name not in ordered]
+    # A restricted drug must not be spoken of, nor be missing from the EMS sheet.
+    is_restricted = any(map(resources.is_restricted, [*requests, *statements]))
+    return replace(
+        patient,
+        medications=tuple(dict.fromkeys(drugs)),
+        confidential=patient.confidential or is_restricted,
+    )
+
+
+def _with_contacts(patient: Patient, related: Sequence[Resource], today: date) -> Patient:
+    # FHIR has no field for the consent to notices, so that comes from an imported sheet.
+    consenting = {contact.name: contact for contact in patient.contacts if contact.may_notify}
+    current = {contact.name: contact for contact in resources.contacts(related, today)}
+    former = {" ".join(resources.name_of(person)[:2]) for person in related} - current.keys()
+    contacts = (contact for name, contact in (current | consenting).items() if name not in former)
+    return replace(patient, contacts=tuple(contacts))
 
 
 def with_parts(
     patient: Patient, parts: Mapping[str, Sequence[Resource]], resolve: Resolve, today: date
 ) -> Patient:
-    """A kind that `parts` lacks leaves that list as it is."""
-    changes: Resource = {
-        name: resources.current_names(parts[kind]) for name, kind in _LISTS.items() if kind in parts
-    }
-    if "MedicationRequest" in parts or "MedicationStatement" in parts:
-        ordered, stated = (
-            [*filter(None, (resources.medication(r, resolve) for r in parts.get(kind, ())))]
-            for kind in PARTS[:2]
-        )
-        # A restricted drug must not be spoken of, nor be missing from the EMS sheet.
-        orders = (order for kind in PARTS[:2] for order in parts.get(kind, ()))
-        changes["confidential"] = patient.confidential or any(map(resources.is_restricted, orders))
-        names = {drug.name for drug in ordered}
-        changes["medications"] = tuple(
-            dict.fromkeys([*ordered, *(d for d in stated if d.name not in names)])
-        )
+    """`parts` holds resources by type. A type that it lacks leaves that list as it is."""
+    if "AllergyIntolerance" in parts:
+        patient = replace(patient, allergies=resources.current_names(parts["AllergyIntolerance"]))
+    if "Condition" in parts:
+        patient = replace(patient, conditions=resources.current_names(parts["Condition"]))
+    if any(kind in parts for kind in MEDICATION_PARTS):
+        patient = _with_medications(patient, parts, resolve)
     if "RelatedPerson" in parts:
-        # FHIR has no field for the consent to notices, so that comes from a sheet.
-        consenting = {contact.name: contact for contact in patient.contacts if contact.may_notify}
-        found = {each.name: each for each in resources.contacts(parts["RelatedPerson"], today)}
-        former = {" ".join(resources.name_of(r)[:2]) for r in parts["RelatedPerson"]} - found.keys()
-        changes["contacts"] = tuple(
-            c for name, c in (found | consenting).items() if name not in former
-        )
-    return replace(patient, **changes)
+        patient = _with_contacts(patient, parts["RelatedPerson"], today)
+    return patient
 
 
 def is_someone_else(known: Patient | None, fresh: Patient) -> bool:
@@ -56,28 +66,30 @@ def is_someone_else(known: Patient | None, fresh: Patient) -> bool:
     return bool(known and known.name != fresh.name and known.birth_date != fresh.birth_date)
 
 
-def over(known: Patient | None, fresh: Patient) -> Patient:
-    """What only our copy has is kept, and a confidential mark is never lifted."""
+def merged(known: Patient | None, fresh: Patient) -> Patient:
+    """The EHR's record, with what only our copy has. A confidential mark is never lifted."""
     if not known:
         return fresh
-    kept = ("contacts", "medications", "allergies", "conditions", "pharmacy", "is_new")
-    marks = {
-        "confidential": known.confidential or fresh.confidential,
-        "provider": fresh.provider or known.provider,
-    }
-    changes: Resource = {name: getattr(known, name) for name in kept} | marks
-    return replace(fresh, **changes)
+    return replace(
+        fresh,
+        contacts=known.contacts,
+        medications=known.medications,
+        allergies=known.allergies,
+        conditions=known.conditions,
+        pharmacy=known.pharmacy,
+        is_new=known.is_new,
+        confidential=known.confidential or fresh.confidential,
+        provider=fresh.provider or known.provider,
+    )
 
 
-def keep(connection: Connection, patient: Patient) -> None:
+def save(connection: Connection, patient: Patient) -> None:
     row = asdict(patient)
     lists = {CONTACTS: row.pop("contacts"), MEDICATIONS: row.pop("medications")}
-    is_known = connection.scalar(select(PATIENTS.c.id).where(PATIENTS.c.id == patient.id))
-    connection.execute(
-        (
-            update(PATIENTS).where(PATIENTS.c.id == patient.id) if is_known else insert(PATIENTS)
-        ).values(row)
-    )
+    if connection.scalar(select(PATIENTS.c.id).where(PATIENTS.c.id == patient.id)):
+        connection.execute(update(PATIENTS).where(PATIENTS.c.id == patient.id).values(row))
+    else:
+        connection.execute(insert(PATIENTS).values(row))
     for table, rows in lists.items():
         connection.execute(delete(table).where(table.c.patient_id == patient.id))
         if rows:

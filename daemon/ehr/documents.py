@@ -1,4 +1,4 @@
-"""What a nurse has approved, as FHIR resources."""
+"""Builds the FHIR resources for what a nurse has approved: a note, or a refill request."""
 
 import base64
 from datetime import UTC, datetime

@@ -84,7 +84,8 @@ class FhirServer:
         self.tokens = Tokens(settings)
         self.paused_until = 0.0
 
-    def exchange(self, within_s: float = math.inf) -> "FhirClient":
+    def client(self, within_s: float = math.inf) -> "FhirClient":
+        """A client whose deadline starts now."""
         return FhirClient(self, min(within_s, self.settings.timeout_s))
 
 

@@ -1,4 +1,4 @@
-"""FHIR R4 resources as Clinicline's own records. Any optional field may be missing."""
+"""Reads FHIR R4 resources into Clinicline's own types. Any optional field may be missing."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,9 +9,10 @@ from clinicline.daemon.practice.interface import Contact, Medication, Patient
 from clinicline.daemon.settings.hours import ClinicSettings
 
 Resource = dict[str, Any]
-Resolve = Callable[[Resource], Resource | None]  # a reference
-STANDS = ("pending", "booked", "arrived", "checked-in")
-_OVER = ("inactive", "resolved", "remission", "refuted", "entered-in-error")
+Resolve = Callable[[Resource], Resource | None]  # finds the resource that a reference points to
+# The statuses of an Appointment that holds its time.
+ACTIVE_STATUSES = ("pending", "booked", "arrived", "checked-in")
+_ENDED_STATUSES = ("inactive", "resolved", "remission", "refuted", "entered-in-error")
 _STRENGTH = re.compile(r"(?i)\b\d[\d.,/]* ?(?:mg|mcg|g|ml|units?|unt|meq|%)(?:/\w+)?(?!\w)")
 _RELATIONS = {
     "MTH": "mother",
@@ -25,7 +26,7 @@ _RELATIONS = {
     "GUARD": "guardian",
 }
 _PER_DAY = {"h": 24, "d": 1}
-_LONGEST = 500
+_MAX_CHARACTERS = 500
 
 
 def listed(resource: Resource, name: str) -> list[Resource]:
@@ -39,8 +40,8 @@ def listed(resource: Resource, name: str) -> list[Resource]:
 def _text(value: object) -> str:
     words = value if isinstance(value, list) else [value]
     text = " ".join(word for word in words if isinstance(word, str)).replace("\0", " ")
-    # JSON can hold half a character, which no database can.
-    return " ".join(text.split())[:_LONGEST].encode(errors="replace").decode()
+    # JSON can hold half a surrogate pair, which no database can.
+    return " ".join(text.split())[:_MAX_CHARACTERS].encode(errors="replace").decode()
 
 
 def _amount(value: object) -> float | None:
@@ -52,6 +53,7 @@ def is_an_id(text: str) -> bool:
 
 
 def id_in(reference: Resource, kind: str) -> str:
+    """The id in a reference to a resource of this type, or "" if it is to another type."""
     found = re.search(
         rf"(?:^|/){kind}/([^/]+)(?:/_history/.*)?$", _text(reference.get("reference"))
     )
@@ -77,6 +79,7 @@ def _codes(resource: Resource, name: str) -> list[str]:
 
 
 def words_of(resource: Resource, name: str) -> str:
+    """A CodeableConcept's text, or else its first display name."""
     concepts = listed(resource, name)
     shown = (coding.get("display") for concept in concepts for coding in listed(concept, "coding"))
     return next(
@@ -105,7 +108,7 @@ def is_restricted(resource: Resource) -> bool:
 
 
 def name_of(person: Resource) -> tuple[str, str, str]:
-    """Given, family and preferred. Any may be empty."""
+    """The given, family and preferred names. Any may be empty."""
     names = [name for name in listed(person, "name") if name.get("use") not in ("old", "maiden")]
     parts = []
     for name in sorted(
@@ -125,7 +128,7 @@ def practitioner_name(practitioner: Resource) -> str:
     return " ".join(filter(None, (title, given, family)))
 
 
-def _reach(person: Resource, system: str) -> str:
+def _contact_point(person: Resource, system: str) -> str:
     points = [
         p for p in listed(person, "telecom") if p.get("system") == system and p.get("use") != "old"
     ]
@@ -144,7 +147,7 @@ def record_number(patient: Resource, system: str) -> str:
 
 
 def as_patient(resource: Resource, number_system: str) -> Patient:
-    """Without their lists. Raises ValueError if a caller could not be matched to them."""
+    """Without contacts or medications. Raises ValueError if no caller could be matched to them."""
     given, family, preferred = name_of(resource)
     if not is_an_id(key := _text(resource.get("id"))):
         raise ValueError("has no id")
@@ -167,7 +170,7 @@ def as_patient(resource: Resource, number_system: str) -> Patient:
         family,
         date.fromisoformat(born),
         preferred,
-        _reach(resource, "phone"),
+        _contact_point(resource, "phone"),
         confidential=bool(has_gone or is_merged or is_restricted(resource)),
         record_number=record_number(resource, number_system),
     )
@@ -183,7 +186,13 @@ def contacts(related: Iterable[Resource], today: date) -> tuple[Contact, ...]:
         if given and family and _is_current(person, today):
             relation = known or words_of(person, "relationship").lower()
             found.append(
-                Contact(given, family, relation, _reach(person, "phone"), _reach(person, "email"))
+                Contact(
+                    given,
+                    family,
+                    relation,
+                    _contact_point(person, "phone"),
+                    _contact_point(person, "email"),
+                )
             )
     return tuple(found)
 
@@ -198,42 +207,48 @@ def _directions(dosage: Resource) -> str:
         (_amount(dose.get("value")), _text(dose.get("unit") or dose.get("code"))) for dose in doses
     )
     parts = [f"{value:g} {unit.strip('{}')}" for value, unit in units if value and unit][:1]
-    for repeat in (
-        each for timing in listed(dosage, "timing") for each in listed(timing, "repeat")
-    ):
+    repeats = [each for timing in listed(dosage, "timing") for each in listed(timing, "repeat")]
+    for repeat in repeats:
         # The most that is allowed, because only more than that is an excess.
         times = _amount(repeat.get("frequencyMax", repeat.get("frequency", 1)))
         period = _amount(repeat.get("period"))
         unit = _PER_DAY.get(_text(repeat.get("periodUnit")))
         daily = float(times * unit / period) if times and unit and period else 0.0
         if parts and daily >= 1 and daily.is_integer():
-            parts.append(f"{'up to ' * ('frequencyMax' in repeat)}{daily:g} times a day")
-    is_as_needed = dosage.get("asNeededBoolean") or dosage.get("asNeededCodeableConcept")
-    return ", ".join(parts + ["as needed"] * bool(is_as_needed))
+            often = f"{daily:g} times a day"
+            parts.append(f"up to {often}" if "frequencyMax" in repeat else often)
+    if dosage.get("asNeededBoolean") or dosage.get("asNeededCodeableConcept"):
+        parts.append("as needed")
+    return ", ".join(parts)
 
 
-def medication(order: Resource, resolve: Resolve) -> Medication | None:
-    """From a MedicationRequest or a MedicationStatement that is current."""
-    if order.get("status", "active") != "active" or order.get("doNotPerform"):
-        return None
-    name = words_of(order, "medicationCodeableConcept")
-    for reference in () if name else listed(order, "medicationReference"):
-        own = (
+def _drug_name(order: Resource, resolve: Resolve) -> str:
+    if name := words_of(order, "medicationCodeableConcept"):
+        return name
+    for reference in listed(order, "medicationReference"):
+        contained = (
             each
             for each in listed(order, "contained")
             if f"#{each.get('id')}" == reference.get("reference")
         )
-        name = _text(reference.get("display")) or words_of(
-            next(own, {}) or resolve(reference) or {}, "code"
-        )
-    name = name or "other medicine"
-    # Several are a taper or a split dose, which no one comparison fits.
+        name = _text(reference.get("display"))
+        if not name:
+            name = words_of(next(contained, {}) or resolve(reference) or {}, "code")
+    return name or "other medicine"
+
+
+def medication(order: Resource, resolve: Resolve) -> Medication | None:
+    """From a MedicationRequest or a MedicationStatement. None if it is not current."""
+    if order.get("status", "active") != "active" or order.get("doNotPerform"):
+        return None
+    # Several dosages are a taper or a split dose, which no one comparison fits.
     dosages = listed(order, "dosageInstruction") or listed(order, "dosage")
     directions = "; then ".join(filter(None, map(_directions, dosages)))
-    name = re.sub(r"(?i)^\d+ hr |^[\d.]+ (?:ml|actuat) ", "", name)
+    name = re.sub(r"(?i)^\d+ hr |^[\d.]+ (?:ml|actuat) ", "", _drug_name(order, resolve))
     strengths = _STRENGTH.findall(name)
-    bare = name[: name.index(strengths[0])].strip(" ,(") if len(strengths) == 1 else ""
-    return Medication((bare or name).lower(), strengths[0].lower() if bare else "", directions)
+    if len(strengths) == 1 and (bare := name[: name.index(strengths[0])].strip(" ,(")):
+        return Medication(bare.lower(), strengths[0].lower(), directions)
+    return Medication(name.lower(), "", directions)
 
 
 def _name_of_a_problem(resource: Resource) -> str:
@@ -248,17 +263,17 @@ def _name_of_a_problem(resource: Resource) -> str:
 
 
 def current_names(resources: Iterable[Resource]) -> str:
-    """Of conditions or allergies."""
+    """The conditions or allergies that have not ended, as one line."""
     current = (
         r
         for r in resources
-        if not {*_codes(r, "clinicalStatus"), *_codes(r, "verificationStatus")} & {*_OVER}
+        if not {*_codes(r, "clinicalStatus"), *_codes(r, "verificationStatus")} & {*_ENDED_STATUSES}
     )
     return "; ".join(dict.fromkeys(map(_name_of_a_problem, current)))
 
 
 def span_of(resource: Resource, clinic: ClinicSettings) -> tuple[datetime, datetime] | None:
-    """A slot's or an appointment's, by the clinic's clock. With no end, it has no length."""
+    """A Slot's or an Appointment's start and end, in local time. A missing end is the start."""
     try:
         start, end = (
             datetime.fromisoformat(_text(resource.get(key) or resource.get("start")))

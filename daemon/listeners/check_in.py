@@ -1,4 +1,4 @@
-"""Puts a check-in's answers on the record, the reassuring ones too."""
+"""The check-in listener, which records a check-in's answers, the reassuring ones too."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -44,7 +44,7 @@ class CheckInListener:
 
     def read(self, episode: Episode) -> Iterator[Observation]:
         answers = answers_in(episode)
-        own = defaultdict[tuple[str, str], list[Said]](list)
+        own: dict[tuple[str, str], list[Said]] = defaultdict(list)
         if answers:
             how_far = "" if episode.has("check_in_finished") else UNFINISHED
             yield Observation(CHECK_IN, MEASURES[CHECK_IN], answers[0][1], how_far)

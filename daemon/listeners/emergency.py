@@ -1,4 +1,4 @@
-"""Triage is the emergency listener, and acts in the line. This only puts it on the record."""
+"""Records each emergency as an observation. Triage has already acted on it in the line process."""
 
 from collections.abc import Iterator
 

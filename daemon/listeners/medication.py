@@ -1,4 +1,4 @@
-"""The medication listener: its phrases, and doses against the patient's list."""
+"""The medication listener: its phrases, and spoken doses checked against the patient's list."""
 
 import functools
 from collections.abc import Iterator
@@ -11,23 +11,24 @@ from clinicline.daemon.listeners.transcript import Episode, Observation, Said
 
 _MISMATCH = "dose_mismatch"
 _CONFUSION = "medication_confusion"
-_REMEMBERED = 1000
+_CACHE_SIZE = 1000
 
 
 class MedicationListener:
     def __init__(self, phrases: PhraseListener, formulary: Formulary) -> None:
         self._phrases = phrases
         self._formulary = formulary
-        self._reported = functools.lru_cache(_REMEMBERED)(formulary.reported)
-        self._named = functools.lru_cache(_REMEMBERED)(formulary.named)
-        self._is_unwell = functools.lru_cache(_REMEMBERED)(formulary.is_unwell)
+        self._reported = functools.lru_cache(_CACHE_SIZE)(formulary.reported)
+        self._named = functools.lru_cache(_CACHE_SIZE)(formulary.named)
+        self._is_unwell = functools.lru_cache(_CACHE_SIZE)(formulary.is_unwell)
 
     def _doses(self, episode: Episode) -> Iterator[tuple[str, Verdict, list[Said]]]:
         drugs = episode.patient.medications if episode.patient else ()
         about = ""
         for at, said in enumerate(episode.said):
-            about = next(iter(self._named(said.asked)), about)
-            # The front desk has judged its own question, from every recogniser's reading.
+            if in_question := self._named(said.asked):
+                about = in_question[0]
+            # The assistant has already judged the answer to its own question, from every reading.
             answers = [event for event in said.events if event["type"] == "dose"]
             for answer in answers:
                 both = episode.said[max(0, at - answer["tries"] + 1) : at + 1]
@@ -36,7 +37,8 @@ class MedicationListener:
                 name, verdict = self._formulary.judged(called, dose, drugs)
                 if verdict and not answers:
                     yield name, verdict, [said]
-            about = next(iter(self._named(said.text)[-1:]), about)
+            if in_answer := self._named(said.text):
+                about = in_answer[-1]
 
     def _described(self, name: str, verdict: Verdict, episode: Episode) -> str:
         drugs = episode.patient.medications if episode.patient else ()
@@ -50,7 +52,7 @@ class MedicationListener:
         signals = self._phrases.signals
         doses = list(self._doses(episode))
         judged = {id(said) for *_, lines in doses for said in lines}
-        # The list knows better than the wording.
+        # Where a dose could be compared with the list, that overrules a matched phrase.
         worded = heard.pop(_MISMATCH, None)
         if worded and (unjudged := [said for said in worded.said if id(said) not in judged]):
             heard[_MISMATCH] = replace(worded, said=unjudged)

@@ -1,4 +1,4 @@
-"""A listener that is all data: patterns, and example sentences."""
+"""A listener that is defined by a config file alone, with patterns and example sentences."""
 
 import functools
 import re
@@ -22,7 +22,7 @@ _ASKED_AND_DENIED = re.compile(
 _FEWEST_WORDS = 4
 _FEWEST_IN_A_PART = 6
 _SHARE_OF_THE_BEST = 0.8
-_REMEMBERED = 1000
+_CACHE_SIZE = 1000
 
 
 def _long_enough(parts: list[str], words: int) -> list[str]:
@@ -30,7 +30,7 @@ def _long_enough(parts: list[str], words: int) -> list[str]:
 
 
 class PhraseListener:
-    """A signal needs a pattern that the examples make likely, or the examples to be sure."""
+    """Raises a signal if a pattern matches and the classifier finds it likely, or if it is sure."""
 
     def __init__(self, spec: ListenerSpec, signs: SignReader, scorer: Scorer | None) -> None:
         self._source = spec.source
@@ -39,7 +39,7 @@ class PhraseListener:
         patterns = {name: Sign(said=s.said, unless=s.unless) for name, s in self.signals.items()}
         self._reader = signs.of(patterns, spec.source.words)
         self._learnt = spec.examples.keys() & self.signals.keys()
-        self._heard = functools.lru_cache(_REMEMBERED)(self._signals_in)
+        self._heard = functools.lru_cache(_CACHE_SIZE)(self._signals_in)
 
     def _score(self, name: str, stretches: list[str], *, rivalled: bool) -> float:
         """If `rivalled`, a stretch that is much more like another signal does not count."""
@@ -77,7 +77,8 @@ class PhraseListener:
             for sentence, status in zip(sentences, statuses, strict=True):
                 # The examples are weak on "no", so a denial keeps them from reading the whole turn.
                 whole = sentence if Status.DENIED in statuses else turn
-                found |= {name} if self._holds(name, status, sentence, whole) else set()
+                if self._holds(name, status, sentence, whole):
+                    found.add(name)
         return frozenset(found)
 
     def _by_words(self, said: Said, episode: Episode) -> set[str]:
@@ -102,6 +103,6 @@ class PhraseListener:
         ]
         for name, signal in self.signals.items():
             if evidence := [said for said, signals in heard if name in signals]:
-                # Asked for what is new, a yes is surely that.
+                # A check-in asks what has happened since the last one, so a yes is a new event.
                 is_new = any(name in self._by_answer(said) for said in evidence)
                 yield Observation(name, signal, evidence, amount=1 if is_new else None)

@@ -16,8 +16,8 @@ from clinicline.daemon.runtime.tasks import log_fault
 log = logging.getLogger(__name__)
 
 Findings = list[tuple[Episode, Observation]]
-_READ_S = 10
-_BUILD_S = 180
+_READ_TIMEOUT_S = 10
+_BUILD_TIMEOUT_S = 180
 _MAX_WAITING = 64
 _MAX_HUNG = 3
 
@@ -40,26 +40,28 @@ class _Runner:
 
     def _run(self) -> None:
         try:
-            self.deadline = self.clock() + _BUILD_S
+            self.deadline = self.clock() + _BUILD_TIMEOUT_S
             listener = self.build()
             self.deadline = float("inf")
             while not self.has_failed and (job := self.work.get()):
                 episodes, self.current = job
-                self.deadline = self.clock() + _READ_S
+                self.deadline = self.clock() + _READ_TIMEOUT_S
                 found = [(each, heard) for each in episodes for heard in listener.read(each)]
                 self.deadline = float("inf")
                 self.current.set_result(found)
-        except Exception as error:  # noqa: BLE001 - the panel replaces it
+        except Exception as error:  # noqa: BLE001 - the pool replaces it
             if not self.has_failed:
                 log_fault(f"running the {self.name} listener", error)
             self.has_failed = True
 
     def stop(self) -> None:
-        """Whatever it had not finished fails."""
-        self.has_failed, unfinished = True, [self.current]
+        """Cancels whatever it had not finished."""
+        self.has_failed = True
+        unfinished = [self.current]
         with contextlib.suppress(queue.Empty):
             while True:
-                unfinished += [job[1] for job in [self.work.get_nowait()] if job]
+                if job := self.work.get_nowait():
+                    unfinished.append(job[1])
         self.work.put(None)
         for future in unfinished:
             if future and not future.done():
@@ -86,7 +88,7 @@ class ListenerPool:
         return list(self._runners)
 
     def read(self, name: str, episodes: Sequence[Episode]) -> Future[Findings]:
-        """It is cancelled if the listener fails."""
+        """The future is cancelled if the listener fails."""
         future: Future[Findings] = Future()
         if self._runners[name].has_failed:
             self._restart(name)
@@ -108,6 +110,7 @@ class ListenerPool:
             self.restarts[name] += 1
 
     def watch(self) -> None:
+        """Stops each listener that has failed or hangs. The next `read` replaces it."""
         for runner in self._runners.values():
             if self._clock() > runner.deadline and not runner.has_failed:
                 log.error("The %s listener hangs. Replacing it.", runner.name)

@@ -1,4 +1,4 @@
-"""The symptom listener, over symptoms.toml, and the parts of the body in memory.toml."""
+"""The symptom listener: symptoms from symptoms.toml, and pain in the body parts of memory.toml."""
 
 import functools
 from collections import defaultdict
@@ -17,7 +17,7 @@ from clinicline.daemon.triage.sign_reader import SignReader
 from clinicline.daemon.triage.words import split_words
 
 PAIN = "pain"
-_REMEMBERED = 1000
+_CACHE_SIZE = 1000
 
 
 class SymptomListener:
@@ -31,7 +31,7 @@ class SymptomListener:
         self._formulary = formulary
         self._parts = memory.matcher
         self._hurts = signs.of({PAIN: Sign(said=memory.source.hurts)})
-        self._heard = functools.lru_cache(_REMEMBERED)(self._complaints)
+        self._heard = functools.lru_cache(_CACHE_SIZE)(self._complaints)
 
     def _complaints(self, text: str) -> set[tuple[str, str]]:
         found = {(SYMPTOM, name) for name in self._formulary.symptoms(text)}
@@ -45,7 +45,7 @@ class SymptomListener:
         return found
 
     def _told_of(self, said: Said, text: str) -> set[tuple[str, ...]]:
-        """Asked whether it goes on, their answer counts for more than their words."""
+        """When the caller is asked whether a complaint goes on, their yes or no overrules."""
         yes, no = (
             {tuple(e["topic"]) for e in said.events if e.get("topic") and e["answer"] == answer}
             for answer in ("yes", "no")

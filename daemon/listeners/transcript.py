@@ -1,4 +1,4 @@
-"""A stored call as the listeners read it, and what they make of it."""
+"""What listeners read and return: a stored call split into episodes, and observations of them."""
 
 import functools
 import itertools
@@ -18,11 +18,11 @@ _MAX_EVIDENCE = 8
 
 @dataclass(frozen=True)
 class Said:
-    """All that a caller said between two of the agent's lines."""
+    """All that a caller said between two of the assistant's lines."""
 
     lines: tuple[Line, ...]
-    asked: str
-    events: list[dict[str, Any]] = field(default_factory=list)  # that it led to
+    asked: str  # the assistant's line before it
+    events: list[dict[str, Any]] = field(default_factory=list)  # the dialogue events that it led to
 
     @property
     def context(self) -> Line:
@@ -57,7 +57,10 @@ class Episode:
 
 @dataclass(frozen=True)
 class Observation:
-    """With its call and episode, `signal` and `subject` make it the same on every reading."""
+    """A signal that a listener found, with its evidence.
+
+    Its call, episode, `signal` and `subject` identify it, so a second reading adds no duplicate.
+    """
 
     signal: str
     spec: Signal
@@ -120,8 +123,8 @@ def _utterances(call: dict[str, Any]) -> list[Said]:
         while events and events[-1]["at"] >= each.lines[0]["at"]:
             each.events.insert(0, events.pop())
     # They may have been verified by keypad, before they spoke.
-    for first in said[:1]:
-        first.events[:0] = events
+    if said:
+        said[0].events[:0] = events
     # The safety question came between a check-in's answer and its being taken.
     for earlier, later in itertools.pairwise(said):
         if any(event["type"] == "answer" for event in later.events):

@@ -1,4 +1,4 @@
-"""A fact's meaning, by two models: MiniLM and E5 miss different things."""
+"""Embeds facts and questions with two models, since MiniLM and E5 miss different things."""
 
 from collections.abc import Sequence
 
@@ -31,13 +31,13 @@ class FactEmbeddings:
         return bytes(np.rint(both * 127 / np.abs(both).max(axis=1, keepdims=True)).astype(np.int8))
 
     def nearness(self, question: str, facts: Matrix) -> Matrix:
-        """Of each to the question. Only the differences mean anything."""
+        """Each fact's similarity to the question. Only the differences mean anything."""
         weighted = self._both(question, is_question=True) * _WEIGHTS
         return facts.reshape(len(facts), -1) @ weighted.ravel()
 
 
 def unpacked(stored: Sequence[bytes]) -> Matrix:
-    """By fact, and then by model. Each is of length 1."""
+    """Stored embeddings as unit vectors, indexed by fact and then by model."""
     whole = (
         np.frombuffer(b"".join(stored), np.int8)
         .reshape(len(stored), _MODELS, -1)

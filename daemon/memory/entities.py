@@ -1,4 +1,4 @@
-"""The nodes that some words speak of, each as "kind:name", and who is said to be who."""
+"""Finds the entities in a sentence, such as drugs, people and body parts, each as "kind:name"."""
 
 import re
 from dataclasses import dataclass, field
@@ -97,7 +97,8 @@ class EntityReader:
             )
             if is_taken or not (word.text in on_file or self._is_a_name(text, words, at)):
                 continue
-            reading.entities.add(name := f"name:{stem(word.text)}")
+            name = f"name:{stem(word.text)}"
+            reading.entities.add(name)
             for role in roles:
                 between = words[role.end : at] if role.end <= at else words[at + 1 : role.start]
                 if len(between) <= 4 and all(each.text in _BETWEEN for each in between):
@@ -105,20 +106,23 @@ class EntityReader:
         return reading
 
     def read_whole(self, text: str, patient: Patient) -> EntityReading:
-        """By clause too, because "Fine, but my knee aches" ends no complaint."""
+        """Also finds ended complaints, by clause, since "Fine, but my knee aches" ends none."""
         reading = self.read(text, patient)
-        goes_on = set[str]()
-        for clause in (
-            re.split(r"[.?!,] | but | except ", text) if "is_over" in reading.cues else ()
-        ):
+        if "is_over" not in reading.cues:
+            return reading
+        goes_on: set[str] = set()
+        for clause in re.split(r"[.?!,] | but | except ", text):
             part = self.read(clause, patient)
             complaints = {each for each in part.entities if kind_of(each) in ("body", "symptom")}
-            (reading.over if "is_over" in part.cues else goes_on).update(complaints)
+            if "is_over" in part.cues:
+                reading.over |= complaints
+            else:
+                goes_on |= complaints
         reading.over -= goes_on
         return reading
 
     def on_file(self, patient: Patient) -> set[tuple[str, str]]:
-        """Who the record says is who."""
+        """Each contact's name with their role, from the patient's record."""
         return {
             (f"name:{stem(contact.given_name.lower())}", match.label)
             for contact in patient.contacts

@@ -1,4 +1,4 @@
-"""A timeline's entries, as programs and people are shown them."""
+"""Formats the entries of a patient's timeline for the console, the API and the command line."""
 
 from clinicline.daemon.listeners.check_in import MEASURES
 from clinicline.daemon.settings.snapshot import Snapshot
@@ -6,7 +6,7 @@ from clinicline.daemon.store.queries import Row
 
 
 def titles(snapshot: Snapshot) -> dict[str, str]:
-    """Of every signal that an entry may have."""
+    """The title of every signal that an entry may have."""
     heard = {
         name: signal.title
         for spec in snapshot.listeners

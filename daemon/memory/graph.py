@@ -1,4 +1,4 @@
-"""One patient's facts and links, read together. It holds nothing of any other patient."""
+"""One patient's facts and links, as a graph in memory. It holds nothing of any other patient."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -69,22 +69,22 @@ class Graph:
         return {name.partition(":")[2] for name in self.names}
 
     @cached_property
-    def _also(self) -> dict[str, set[str]]:
-        """A name brings its role. A role brings a name only if one person has it."""
-        also: dict[str, set[str]] = defaultdict(set)
+    def _aliases(self) -> dict[str, set[str]]:
+        """A name implies its role. A role implies a name only if one person has that role."""
+        aliases: dict[str, set[str]] = defaultdict(set)
         for name, role in self.roles:
-            also[name].add(role)
-            also[role].add(name)
+            aliases[name].add(role)
+            aliases[role].add(name)
         return {
             key: others
-            for key, others in also.items()
+            for key, others in aliases.items()
             if kind_of(key) == "name" or len(others) == 1
         }
 
     def resolved(self, entities: set[str], terms: set[str]) -> set[str]:
-        """With each known name that opens a sentence or has no capital, and who each is."""
+        """Adds known names that had no telling capital, and each name's role or role's name."""
         named = entities | {f"name:{term}" for term in terms & self._stems}
-        return named.union(*(self._also[entity] for entity in named if entity in self._also))
+        return named.union(*(self._aliases[entity] for entity in named if entity in self._aliases))
 
     @cached_property
     def vectors(self) -> Matrix:
@@ -96,15 +96,13 @@ def _overruled(store: Store, patient_id: str) -> dict[str, str]:
     verdicts: dict[tuple[str, float], str] = {}
     for entry in store.timeline.overruled(patient_id):
         words = f"{entry['signal']} {entry['value']}".replace("_", " ").strip()
-        verdict = (
-            RETRACTED
-            if entry["status"] == RETRACTED
-            else f"{words}. {entry['review']['note']}".strip()
-        )
+        verdict: str = RETRACTED
+        if entry["status"] != RETRACTED:
+            verdict = f"{words}. {entry['review']['note']}".strip()
         verdicts |= {(entry["call_id"], line["at"]): verdict for line in entry["evidence"]}
-    found = (
-        store.facts.evidence(patient_id, calls={call for call, _ in verdicts}) if verdicts else {}
-    )
+    if not verdicts:
+        return {}
+    found = store.facts.evidence(patient_id, calls={call for call, _ in verdicts})
     return {
         key: ruling
         for key, lines in found.items()

@@ -1,4 +1,4 @@
-"""Which facts answer a question: by meaning, by words and nodes in common, and along links."""
+"""Ranks a patient's facts for a question: by embedding, shared words and entities, and links."""
 
 import math
 
@@ -69,11 +69,9 @@ def _successor(graph: Graph, old: int) -> int | None:
     for at, fact in enumerate(graph.facts[old + 1 :], old + 1):
         other = pharmacies and {e for e in fact.entities if kind_of(e) == "pharmacy"} - pharmacies
         if fact.call_id != earlier.call_id and (fact.is_a_change or other):
-            shared = {
-                "",
-                *map(kind_of, fact.entities & earlier.entities),
-                *["pharmacy"] * bool(other),
-            }
+            shared = {"", *map(kind_of, fact.entities & earlier.entities)}
+            if other:
+                shared.add("pharmacy")
             margins[at] = likeness[at] - min(_ALIKE[kind] for kind in shared if kind in _ALIKE)
     return max((at for at in margins if margins[at] > 0), key=margins.__getitem__, default=None)
 
@@ -88,9 +86,10 @@ def _newer_first(graph: Graph, best: list[int], asked: EntityReading) -> list[in
         old = graph.facts[lead]
         new = graph.facts[at]
         likeness = graph.vectors[at, 0] @ graph.vectors[lead, 0]
-        is_alike = likeness >= _ALIKE_AS_ANSWERS - _SHARED * bool(
-            old.entities & new.entities & asked.entities
-        )
+        needed = _ALIKE_AS_ANSWERS
+        if old.entities & new.entities & asked.entities:
+            needed -= _SHARED
+        is_alike = likeness >= needed
         if (
             at > lead
             and new.call_id != old.call_id
@@ -104,13 +103,14 @@ def _newer_first(graph: Graph, best: list[int], asked: EntityReading) -> list[in
 def ranked(
     graph: Graph, nearness: Matrix, asked: EntityReading, limit: int
 ) -> list[tuple[int, int | None]]:
-    """The best first, each with the fact that supersedes it. That one comes before it."""
+    """Indexes of the best facts, each with that of any fact that supersedes it and so leads it."""
     scores = _joined(graph, nearness + _in_common(graph, asked))
-    newer = dict[int, int | None]()
+    newer: dict[int, int | None] = {}
     for first in np.argsort(-scores)[: max(limit, _LOOKED_AT)].tolist():
         at = first
         while at not in newer:
-            newer[at] = later = _successor(graph, at)
+            later = _successor(graph, at)
+            newer[at] = later
             if later is None:
                 break
             if "the_past" not in asked.cues:

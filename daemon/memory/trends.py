@@ -56,8 +56,11 @@ def _would_have_told(entries: Sequence[Row], signal: str) -> bool:
 
 
 def _running(rule: Trend, calls: Calls) -> Iterator[TrendMatch]:
-    """Where there are check-ins, a call about something else breaks no run. Nor does
-    a check-in that ended before its question."""
+    """Finds a signal on several calls in a row.
+
+    Where there are check-ins, neither a call about something else nor a check-in that ended before
+    its question breaks the run.
+    """
     check_ins = {
         call for call, entries in calls.items() if any(e["signal"] == CHECK_IN for e in entries)
     }
@@ -105,23 +108,25 @@ def _rising(rule: Trend, calls: Calls) -> Iterator[TrendMatch]:
 def trends_in(
     entries: Sequence[Row], every_call: Sequence[str], script: MemoryScript
 ) -> Iterator[tuple[str, TrendMatch]]:
-    """As of the newest entry."""
-    for name, rule in script.trends.items() if entries else ():
+    """Each trend that holds as of the newest entry, with its name."""
+    if not entries:
+        return
+    for name, rule in script.trends.items():
         since = (datetime.fromisoformat(entries[-1]["time"]) - timedelta(rule.days)).isoformat()
         calls: Calls = defaultdict(list)
         for entry in (entry for entry in entries if entry["time"] >= since):
             calls[entry["call_id"]].append(entry)
         if rule.kind == "running":
-            found = _running(rule, _with_the_quiet(calls, every_call))
+            found = _running(rule, _with_empty_calls(calls, every_call))
+        elif rule.kind == "count":
+            found = _count(name, rule, calls, script)
         else:
-            found = (
-                _count(name, rule, calls, script) if rule.kind == "count" else _rising(rule, calls)
-            )
+            found = _rising(rule, calls)
         yield from ((name, each) for each in found)
 
 
-def _with_the_quiet(calls: Calls, every_call: Sequence[str]) -> Calls:
-    """A call with no entry goes after the one that it followed."""
+def _with_empty_calls(calls: Calls, every_call: Sequence[str]) -> Calls:
+    """Adds the calls that have no entry, each after the call that it followed."""
     quiet: dict[str, list[str]] = defaultdict(list)
     last = ""
     for call in every_call:
@@ -143,7 +148,7 @@ def _evidence(found: TrendMatch) -> list[Row]:
 
 
 def flag_trends(store: Store, patient: Patient, script: MemoryScript) -> None:
-    """An open flag is withdrawn once a nurse's review has left it no trend to show."""
+    """Flags each trend, and withdraws an open flag whose trend a nurse's review has undone."""
     every = store.timeline.of(patient.id, retracted_too=True)
     entries = [entry for entry in every if entry["status"] != RETRACTED]
     flags = store.queue.trends(patient.id)
@@ -164,26 +169,30 @@ def flag_trends(store: Store, patient: Patient, script: MemoryScript) -> None:
             and latest["id"] in (line["entry"] for line in same["evidence"])
         ):
             continue
-        item = {
-            "id": same["id"]
-            if same
-            else item_id(latest["call_id"], name, found.subject, patient.id)
-        }
-        item |= {"call_id": latest["call_id"], "kind": "flag", "reason": name, "for_nurse": True}
-        item |= {"title": fill(rule.title, times=str(found.times), what=found.subject)}
-        item |= {"urgency": Urgency[rule.flag], "patient_id": patient.id, "patient": patient.name}
+        key = same["id"] if same else item_id(latest["call_id"], name, found.subject, patient.id)
         store.queue.add(
-            item
-            | {"evidence": _evidence(found), "details": {"trend": True, "subject": found.subject}}
+            {
+                "id": key,
+                "call_id": latest["call_id"],
+                "kind": "flag",
+                "reason": name,
+                "for_nurse": True,
+                "title": fill(rule.title, times=str(found.times), what=found.subject),
+                "urgency": Urgency[rule.flag],
+                "patient_id": patient.id,
+                "patient": patient.name,
+                "evidence": _evidence(found),
+                "details": {"trend": True, "subject": found.subject},
+            }
         )
-        standing.add(item["id"])
-    sound = {
+        standing.add(key)
+    uncorrected = {
         e["id"]
         for e in entries
         if not (e["review"] and e["review"]["heard"].keys() - {"patient_id"})
     }
     for flag in flags:
-        is_undone = any(line["entry"] not in sound for line in flag["evidence"])
+        is_undone = any(line["entry"] not in uncorrected for line in flag["evidence"])
         if is_undone and flag["id"] not in standing and not flag["closed_at"]:
             with store.engine.begin() as connection:
                 close_item(connection, flag["id"], "clinicline", "withdrawn")

@@ -1,4 +1,4 @@
-"""The practice as kept in Clinicline's own database."""
+"""The Practice protocol, implemented on Clinicline's own database."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -32,9 +32,9 @@ from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.store.engines import reading, writing
 from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
 
-_FEW = 10
-_SCHEDULE = "schedule"
-_STANDS = APPOINTMENTS.c.cancelled_by.is_(None)
+_MAX_MATCHES = 10
+_SCHEDULE_LOCK = "schedule"
+_NOT_CANCELLED = APPOINTMENTS.c.cancelled_by.is_(None)
 
 
 def _slot(row: Row[Any]) -> Slot:
@@ -47,7 +47,11 @@ def _patients(connection: Connection, query: Select[Any]) -> list[Patient]:
     contacts: dict[str, list[Contact]] = defaultdict(list)
     medications: dict[str, list[Medication]] = defaultdict(list)
     for row in connection.execute(select(CONTACTS).where(CONTACTS.c.patient_id.in_(ids))):
-        contacts[row.patient_id].append(Contact(*row[1:]))
+        contacts[row.patient_id].append(
+            Contact(
+                row.given_name, row.family_name, row.relation, row.phone, row.email, row.may_notify
+            )
+        )
     for row in connection.execute(select(MEDICATIONS).where(MEDICATIONS.c.patient_id.in_(ids))):
         medications[row.patient_id].append(Medication(row.name, row.strength, row.directions))
     return [
@@ -84,7 +88,8 @@ class BuiltinPractice:
         with reading(self._engine) as connection:
             return patient_in(connection, patient_id)
 
-    look_up = patient
+    def look_up(self, patient_id: str) -> Patient | None:
+        return self.patient(patient_id)
 
     def patients_like(self, words: str, *, known_here: bool = False) -> list[Patient]:
         columns = PATIENTS.c[
@@ -94,7 +99,7 @@ class BuiltinPractice:
             or_(*(column.icontains(word, autoescape=True) for column in columns))
             for word in words.replace(",", " ").split()[:4]
         ]
-        return self._patients(select(PATIENTS).where(*fits).limit(_FEW)) if fits else []
+        return self._patients(select(PATIENTS).where(*fits).limit(_MAX_MATCHES)) if fits else []
 
     def _patients(self, query: Select[Any]) -> list[Patient]:
         with reading(self._engine) as connection:
@@ -108,14 +113,18 @@ class BuiltinPractice:
         return self._visits(APPOINTMENTS.c.starts_at.between(start, end))
 
     def _visits(self, wanted: ColumnElement[bool]) -> list[Appointment]:
-        query = select(APPOINTMENTS).where(wanted, _STANDS).order_by(APPOINTMENTS.c.starts_at)
+        query = (
+            select(APPOINTMENTS).where(wanted, _NOT_CANCELLED).order_by(APPOINTMENTS.c.starts_at)
+        )
         with reading(self._engine) as connection:
             return [Appointment(r.id, r.patient_id, _slot(r)) for r in connection.execute(query)]
 
     def _free(self, connection: Connection, search: Search, day: date) -> list[Slot]:
         midnight = datetime.combine(day, time.min)
         near = APPOINTMENTS.c.starts_at.between(midnight - timedelta(1), midnight + timedelta(1))
-        others = select(APPOINTMENTS).where(near & _STANDS & (APPOINTMENTS.c.id != search.replaces))
+        others = select(APPOINTMENTS).where(
+            near & _NOT_CANCELLED & (APPOINTMENTS.c.id != search.replaces)
+        )
         busy = [(row.patient_id, _slot(row)) for row in connection.execute(others)]
         return list(free_slots(self._schedule, search, day, busy, self._clinic))
 
@@ -127,7 +136,7 @@ class BuiltinPractice:
         return None
 
     def book(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
-        with writing(self._engine, _SCHEDULE) as connection:
+        with writing(self._engine, _SCHEDULE_LOCK) as connection:
             if connection.scalar(select(APPOINTMENTS.c.id).where(APPOINTMENTS.c.id == key)):
                 return Write.DONE
             if slot not in self._free(connection, search, slot.start.date()):
@@ -148,13 +157,13 @@ class BuiltinPractice:
         return Write.DONE
 
     def cancel(self, key: str, appointment: Appointment) -> Write:
-        with writing(self._engine, _SCHEDULE) as connection:
+        with writing(self._engine, _SCHEDULE_LOCK) as connection:
             return self._cancel(connection, key, appointment.id)
 
     @staticmethod
     def _cancel(connection: Connection, key: str, appointment_id: str) -> Write:
         ours = (APPOINTMENTS.c.id == appointment_id) & (
-            _STANDS | (APPOINTMENTS.c.cancelled_by == key)
+            _NOT_CANCELLED | (APPOINTMENTS.c.cancelled_by == key)
         )
         changed = connection.execute(update(APPOINTMENTS).where(ours).values(cancelled_by=key))
         return Write.DONE if changed.rowcount else Write.FAILED

@@ -1,4 +1,4 @@
-"""What an import will write: gathered with no lock held, and saved a few patients at a time."""
+"""Collects an import's changes with no lock held, and saves them a few patients at a time."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import APPOINTMENTS, CONTACTS, MEDICATIONS, PATIENTS
 
-ROWS_A_TURN = 2000
+ROWS_PER_BATCH = 2000
 _BY_IMPORT = "import"
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -22,7 +22,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 @dataclass
 class _ImportedVisit:
     values: Row
-    stands: bool
+    is_active: bool
 
 
 @dataclass
@@ -41,7 +41,7 @@ class _Chart:
 
 
 def _storable(values: Row) -> Row:
-    """The database would refuse it only when other patients had been saved."""
+    """Checked now, because the database would refuse it after other patients had been saved."""
     for column, value in values.items():
         if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
             raise ValueError(f"the {column.replace('_', ' ')} has {found[0]!a}, which is not text")
@@ -60,7 +60,7 @@ class ImportBatch:
         self._visits: dict[str, _ImportedVisit] = {}
 
     def record_numbers(self) -> dict[str, str]:
-        """By id, of every patient that there will be."""
+        """Each patient's record number by id, as it will be once the import is saved."""
         return self._on_file | {
             key: chart.values.get("record_number", self._on_file.get(key, ""))
             for key, chart in self._charts.items()
@@ -80,17 +80,17 @@ class ImportBatch:
         self._chart(patient_id).lists[table] = []
 
     def add_to_list(self, patient_id: str, table: Table, entry: Contact | Medication) -> None:
-        """After `clear_list`."""
+        """Call `clear_list` first."""
         self._chart(patient_id).lists[table].append(
             _storable(vars(entry) | {"patient_id": patient_id})
         )
 
-    def put_visit(self, name: str, values: Row, *, stands: bool) -> None:
+    def put_visit(self, name: str, values: Row, *, is_active: bool) -> None:
         """`name` is what a later import will know it by."""
         _storable(values | {"appointment_id": name})
         key = f"import-{hashlib.sha256(name.encode()).hexdigest()[:24]}"
         earlier = self._visits[key].values if key in self._visits else {"id": key}
-        self._visits[key] = _ImportedVisit(earlier | values, stands)
+        self._visits[key] = _ImportedVisit(earlier | values, is_active)
         self._chart(values["patient_id"])
 
     def _pieces(self) -> Iterator[_Chart]:
@@ -98,22 +98,24 @@ class ImportBatch:
         for visit in self._visits.values():
             visits[visit.values["patient_id"]].append(visit)
         for key, chart in self._charts.items():
-            # A stand-in for "blocked" or "walk-in" may have more visits than fit in a turn.
-            some = bulk.batches(visits.pop(key, ()), ROWS_A_TURN - 1)
+            # A placeholder patient, such as "walk-in", may have more visits than fit in a batch.
+            some = bulk.batches(visits.pop(key, ()), ROWS_PER_BATCH - 1)
             chart.visits = next(some, [])
             yield chart
             for more in some:
                 yield _Chart(key, was_on_file=True, visits=more)
 
     def save(self) -> None:
-        turns = bulk.in_turns(self.engine, self._pieces(), ROWS_A_TURN, lambda chart: chart.rows)
+        batches = bulk.write_batches(
+            self.engine, self._pieces(), ROWS_PER_BATCH, lambda chart: chart.rows
+        )
         with bulk.safe_to_repeat():
-            for charts in turns:
+            for charts in batches:
                 with self.engine.begin() as connection:
                     _write(connection, charts)
 
 
-def _put(connection: Connection, table: Table, rows: Iterable[Row], present: set[str]) -> None:
+def _upsert(connection: Connection, table: Table, rows: Iterable[Row], present: set[str]) -> None:
     alike: dict[tuple[bool, frozenset[str]], list[Row]] = defaultdict(list)
     for row in rows:
         alike[row["id"] in present, frozenset(row)].append(row)
@@ -130,7 +132,7 @@ def _write(connection: Connection, charts: Sequence[_Chart]) -> None:
     present = set(connection.scalars(select(PATIENTS.c.id).where(PATIENTS.c.id.in_(ids))))
     # Someone who was erased since the files were checked stays erased.
     charts = [chart for chart in charts if chart.id in present or not chart.was_on_file]
-    _put(connection, PATIENTS, (c.values | {"id": c.id} for c in charts if c.values), present)
+    _upsert(connection, PATIENTS, (c.values | {"id": c.id} for c in charts if c.values), present)
     for table in (CONTACTS, MEDICATIONS):
         lists = {chart.id: chart.lists[table] for chart in charts if table in chart.lists}
         connection.execute(delete(table).where(table.c.patient_id.in_(lists)))
@@ -140,7 +142,7 @@ def _write(connection: Connection, charts: Sequence[_Chart]) -> None:
 
 
 def _write_visits(connection: Connection, visits: Sequence[_ImportedVisit]) -> None:
-    """One that a caller has cancelled stays so, though an older export still lists it."""
+    """A visit that a caller has cancelled stays cancelled, though an older export lists it."""
     ids = [visit.values["id"] for visit in visits]
     found = select(*APPOINTMENTS.c["id", "cancelled_by"]).where(APPOINTMENTS.c.id.in_(ids))
     cancellers = {row.id: row.cancelled_by for row in connection.execute(found)}
@@ -148,6 +150,6 @@ def _write_visits(connection: Connection, visits: Sequence[_ImportedVisit]) -> N
     for visit in visits:
         by = cancellers.get(visit.values["id"])
         if by in (None, _BY_IMPORT):
-            by = None if visit.stands else _BY_IMPORT
+            by = None if visit.is_active else _BY_IMPORT
         rows.append(visit.values | {"cancelled_by": by})
-    _put(connection, APPOINTMENTS, rows, set(cancellers))
+    _upsert(connection, APPOINTMENTS, rows, set(cancellers))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import StrEnum, auto
 
 from sqlalchemy import Engine, Table
 
@@ -16,7 +17,6 @@ from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.settings.types import EMAIL
 from clinicline.daemon.store.tables import CONTACTS, MEDICATIONS
 
-_KINDS = ("patients", "contacts", "medications", "appointments")
 _YES = {"y", "yes", "true", "t", "1", "x"}
 _NO = {"", "n", "no", "false", "f", "0"}
 _STOPPED = re.compile(
@@ -32,6 +32,15 @@ _LONGEST_CELL = 500
 Cells = dict[str, str]
 
 
+class _SheetKind(StrEnum):
+    """What a sheet lists. Sheets are loaded in this order."""
+
+    PATIENTS = auto()
+    CONTACTS = auto()
+    MEDICATIONS = auto()
+    APPOINTMENTS = auto()
+
+
 @dataclass
 class ImportReport:
     rows: Counter[str] = field(default_factory=Counter)
@@ -40,15 +49,15 @@ class ImportReport:
     saved: bool = False
 
 
-def _kind(sheet: Sheet) -> str:
+def _kind(sheet: Sheet) -> _SheetKind:
     has = sheet.columns.issuperset
     if not has(["patient_id"]):
         raise SheetError(f"{sheet.path}: no Patient ID column. Add one, or MRN or Chart Number.")
     for kind, needs in (
-        ("medications", ["medication"]),
-        ("appointments", ["date", "provider"]),
-        ("patients", ["birth_date"]),
-        ("contacts", ["contact"]),
+        (_SheetKind.MEDICATIONS, ["medication"]),
+        (_SheetKind.APPOINTMENTS, ["date", "provider"]),
+        (_SheetKind.PATIENTS, ["birth_date"]),
+        (_SheetKind.CONTACTS, ["contact"]),
     ):
         if has(needs):
             return kind
@@ -56,13 +65,13 @@ def _kind(sheet: Sheet) -> str:
     raise SheetError(f"{sheet.path}: cannot tell what it lists. {advice}.")
 
 
-def _needed(cells: Cells, column: str) -> str:
+def _required(cells: Cells, column: str) -> str:
     if column not in cells:
         raise ValueError(f"the {column.replace('_', ' ')} is missing")
     return cells[column]
 
 
-def _flag(cells: Cells, column: str) -> bool:
+def _yes_or_no(cells: Cells, column: str) -> bool:
     if (word := cells.get(column, "").lower()) not in _YES | _NO:
         raise ValueError(f"{cells[column]!r} is neither yes nor no")
     return word in _YES
@@ -91,12 +100,14 @@ def _split_name(name: str) -> tuple[str, str]:
 
 
 class _Loader:
-    def __init__(self, changes: ImportBatch, schedule: Schedule, clinic: ClinicSettings) -> None:
-        self._changes = changes
+    """Turns rows into changes. Each method raises ValueError, with the cause, for a bad row."""
+
+    def __init__(self, batch: ImportBatch, schedule: Schedule, clinic: ClinicSettings) -> None:
+        self._batch = batch
         self._schedule = schedule
         self._clinic = clinic
         self._today = clinic.local_time().date()
-        numbers = changes.record_numbers()
+        numbers = batch.record_numbers()
         self._ids = {key.lower(): key for key in numbers}
         uses = Counter(number.lower() for number in numbers.values())
         self._numbers = {n.lower(): key for key, n in numbers.items() if uses[n.lower()] == 1}
@@ -106,7 +117,7 @@ class _Loader:
         self._cleared: set[tuple[str, str]] = set()
 
     def _patient_id(self, cells: Cells) -> str:
-        given = _needed(cells, "patient_id")
+        given = _required(cells, "patient_id")
         if not (key := self._ids.get(given.lower()) or self._numbers.get(given.lower())):
             raise ValueError(f"no patient has the id {given!r}. Import the patients too")
         return key
@@ -115,15 +126,28 @@ class _Loader:
         """An import holds the whole of a patient's list, so that a stopped drug goes."""
         if (table.name, patient) not in self._cleared:
             self._cleared.add((table.name, patient))
-            self._changes.clear_list(patient, table)
+            self._batch.clear_list(patient, table)
 
-    def patients(self, sheet: Sheet, cells: Cells) -> None:
-        key = _needed(cells, "patient_id")
+    def load_row(self, kind: _SheetKind, sheet: Sheet, cells: Cells) -> None:
+        match kind:
+            case _SheetKind.PATIENTS:
+                self._patient(sheet, cells)
+            case _SheetKind.CONTACTS:
+                self._contacts(sheet, cells)
+            case _SheetKind.MEDICATIONS:
+                self._medication(cells)
+            case _SheetKind.APPOINTMENTS:
+                self._appointment(sheet, cells)
+
+    def _patient(self, sheet: Sheet, cells: Cells) -> None:
+        key = _required(cells, "patient_id")
         if "name" in cells and "family_name" not in cells:
             given, family = _split_name(cells["name"])
         else:
-            given, family = (_cased(_needed(cells, c)) for c in ("given_name", "family_name"))
-        born = sheet.moment(written := _needed(cells, "birth_date")).date()
+            given = _cased(_required(cells, "given_name"))
+            family = _cased(_required(cells, "family_name"))
+        written = _required(cells, "birth_date")
+        born = sheet.moment(written).date()
         if born > self._today and not re.search(r"\d{4}", written):
             born = born.replace(year=born.year - 100)
         if not self._today.year - 125 < born.year or born > self._today:
@@ -135,46 +159,55 @@ class _Loader:
             "preferred_name": cells.get("preferred_name", ""),
             "phone": re.sub(r"\D", "", cells.get("phone", "")),
             "provider": self._schedule.provider_called(cells.get("provider", "")) or "",
-            "is_new": _flag(cells, "is_new"),
-            "confidential": _flag(cells, "confidential"),
+            "is_new": _yes_or_no(cells, "is_new"),
+            "confidential": _yes_or_no(cells, "confidential"),
         } | {column: cells.get(column, "") for column in ("allergies", "conditions", "pharmacy")}
         # An export without the Confidential column must not clear the mark.
         values = {column: value for column, value in optional.items() if column in sheet.columns}
         # Calls about a patient who has left or died go to a person.
-        values |= {"confidential": True} if _has_stopped(cells) else {}
+        if _has_stopped(cells):
+            values["confidential"] = True
         names = {"given_name": given, "family_name": family, "birth_date": born}
-        self._changes.set_details(self._ids.setdefault(key.lower(), key), {**values, **names})
+        self._batch.set_details(self._ids.setdefault(key.lower(), key), {**values, **names})
         if "contact" in sheet.columns:
-            self.contacts(sheet, cells)
+            self._contacts(sheet, cells)
 
-    def contacts(self, sheet: Sheet, cells: Cells) -> None:
-        self._replace_list(CONTACTS, patient := self._patient_id(cells))
+    def _contacts(self, sheet: Sheet, cells: Cells) -> None:
+        patient = self._patient_id(cells)
+        self._replace_list(CONTACTS, patient)
         names = [name for name in cells.get("contact", "").split(";") if name.strip()]
         # In a list of patients, a plain Phone or Email is the patient's own.
         plain = {} if "birth_date" in sheet.columns else cells
-        phone, email = (cells.get(f"contact_{n}") or plain.get(n, "") for n in ("phone", "email"))
-        consent = _flag(cells, "may_notify")
+        phone = cells.get("contact_phone") or plain.get("phone", "")
+        email = cells.get("contact_email") or plain.get("email", "")
+        consent = _yes_or_no(cells, "may_notify")
         if consent and len(names) > 1:
             raise ValueError("consent is for one caregiver. Give each a row in a file of their own")
         if consent and email and not re.fullmatch(EMAIL, email, re.ASCII):
             raise ValueError(f"{email!r} is not an email address")
         if consent and phone and not re.fullmatch(r"1?\d{10}", re.sub(r"\D", "", phone)):
             raise ValueError(f"{phone!r} is not a phone number. Give all ten digits")
-        reach = (re.sub(r"\D", "", phone), email) if len(names) == 1 else ("", "")
+        phone = re.sub(r"\D", "", phone)
+        if len(names) > 1:
+            # Nothing says which of them the number and the address belong to.
+            phone = ""
+            email = ""
         relation = cells.get("relation", "").lower()
         for name in names:
-            contact = Contact(*_split_name(name.strip()), relation, *reach, may_notify=consent)
-            self._changes.add_to_list(patient, CONTACTS, contact)
+            given, family = _split_name(name.strip())
+            contact = Contact(given, family, relation, phone, email, may_notify=consent)
+            self._batch.add_to_list(patient, CONTACTS, contact)
 
-    def medications(self, _: Sheet, cells: Cells) -> None:
-        self._replace_list(MEDICATIONS, patient := self._patient_id(cells))
-        name = _needed(cells, "medication").lower()
-        values = {column: cells.get(column, "") for column in ("strength", "directions")}
+    def _medication(self, cells: Cells) -> None:
+        patient = self._patient_id(cells)
+        self._replace_list(MEDICATIONS, patient)
+        name = _required(cells, "medication").lower()
+        drug = Medication(name, cells.get("strength", ""), cells.get("directions", ""))
         if not _has_stopped(cells):
-            self._changes.add_to_list(patient, MEDICATIONS, Medication(name, **values))
+            self._batch.add_to_list(patient, MEDICATIONS, drug)
 
     def _start(self, sheet: Sheet, cells: Cells) -> datetime:
-        day = _needed(cells, "date")
+        day = _required(cells, "date")
         clock = cells.get("time", "")
         start = sheet.moment(day)
         if clock:
@@ -191,11 +224,11 @@ class _Loader:
             raise ValueError(f"{start:%H:%M} could be AM or PM. Write it like 2:30 PM or 14:30")
         return self._clinic.local_time(start) if start.tzinfo else start
 
-    def appointments(self, sheet: Sheet, cells: Cells) -> None:
+    def _appointment(self, sheet: Sheet, cells: Cells) -> None:
         patient = self._patient_id(cells)
         start = self._start(sheet, cells)
         schedule = self._schedule
-        if not (provider := self._schedule.provider_called(_needed(cells, "provider"))):
+        if not (provider := self._schedule.provider_called(_required(cells, "provider"))):
             raise ValueError(
                 f"{cells['provider']!r} is not one provider of schedule.toml. Add them"
             )
@@ -207,7 +240,7 @@ class _Loader:
         stopped = _has_stopped(cells)
         if not stopped and self._slots.setdefault((provider, start), patient) != patient:
             self.notes.append(f"{sheet.path}: {provider} has two patients at {start:%F %R}.")
-        self._changes.put_visit(
+        self._batch.put_visit(
             cells.get("appointment_id") or f"{patient} {provider} {start}",
             {
                 "patient_id": patient,
@@ -217,7 +250,7 @@ class _Loader:
                 "visit_type": visit_type,
                 "reason": cells.get("reason", ""),
             },
-            stands=not stopped,
+            is_active=not stopped,
         )
 
 
@@ -230,27 +263,28 @@ def import_sheets(
     save: bool,
     first: Callable[[ImportBatch, ImportReport], None] = lambda *_: None,
 ) -> ImportReport:
-    """One bad row, and nothing is saved. `first` loads other files with them."""
+    """Saves nothing if any row is bad. `first` adds other files to the batch before the sheets."""
     report = ImportReport()
-    changes = ImportBatch(engine)
-    first(changes, report)
-    loader = _Loader(changes, schedule, clinic)
-    for sheet in sorted(sheets, key=lambda sheet: _KINDS.index(_kind(sheet))):
+    batch = ImportBatch(engine)
+    first(batch, report)
+    loader = _Loader(batch, schedule, clinic)
+    for sheet in sorted(sheets, key=lambda sheet: list(_SheetKind).index(_kind(sheet))):
         if sheet.ignored:
             report.notes.append(f"{sheet.path}: not read: {', '.join(sheet.ignored)}.")
-        report.rows[kind := _kind(sheet)] += 0
+        kind = _kind(sheet)
+        report.rows.setdefault(kind.value, 0)
         for line, cells in sheet.rows:
             try:
                 if "overflow" in cells:
                     raise ValueError("it has more cells than the header. Quote any separator")
                 if max(map(len, cells.values()), default=0) > _LONGEST_CELL:
                     raise ValueError(f"a cell has more than {_LONGEST_CELL} characters")
-                getattr(loader, kind)(sheet, cells)
-                report.rows[kind] += 1
+                loader.load_row(kind, sheet, cells)
+                report.rows[kind.value] += 1
             except ValueError as error:
                 report.errors.append(f"{sheet.path}, line {line}: {error}.")
     report.notes += loader.notes
     if save and not report.errors:
-        changes.save()
+        batch.save()
         report.saved = True
     return report

@@ -1,10 +1,16 @@
-"""All that the front desk asks of a practice. Times are the clinic's own, with no zone."""
+"""The Practice protocol: all that the assistant may ask about patients and appointments.
+
+`builtin.py` implements it on our own database, and `ehr/practice.py` on a FHIR server. Times are
+the clinic's local ones, with no time zone.
+"""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from enum import StrEnum, auto
-from typing import Protocol
+from typing import Literal, Protocol
 
+Trouble = Literal["down", "read_only", "no_scheduling"]
+# Each trouble, as it completes the sentence "The EHR ...".
 TROUBLES = {
     "down": "is not answering",
     "read_only": "allows no such change",
@@ -55,7 +61,7 @@ class Patient:
     allergies: str = ""
     conditions: str = ""
     pharmacy: str = ""
-    record_number: str = ""  # where an EHR shows another than the id
+    record_number: str = ""  # if the EHR shows a number other than the id
 
     @property
     def given_names(self) -> list[str]:
@@ -75,7 +81,7 @@ class Slot:
     start: datetime
     end: datetime
     visit_type: str
-    references: tuple[str, ...] = ()  # in an EHR: to the provider, and then its slots' ids
+    references: tuple[str, ...] = ()  # FHIR only: the provider's reference, then the slot ids
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,8 @@ class Appointment:
 
 @dataclass(frozen=True)
 class Search:
+    """What a caller would accept as an appointment."""
+
     patient_id: str
     providers: tuple[str, ...]  # the preferred first
     visit_type: str
@@ -103,11 +111,13 @@ class Search:
 
 
 class Write(StrEnum):
+    """The result of booking, cancelling or writing to a chart."""
+
     DONE = auto()
     TAKEN = auto()  # someone else has the slot
-    PENDING = auto()
+    PENDING = auto()  # the EHR keeps it as a request for its staff
     FAILED = auto()
-    UNKNOWN = auto()
+    UNKNOWN = auto()  # it may have happened
     BOTH_STAND = auto()  # a move's new visit is booked, and its old one is not cancelled
     # After these two, an EHR has surely not changed.
     REFUSED = auto()
@@ -115,28 +125,29 @@ class Write(StrEnum):
 
 
 class PracticeError(Exception):
-    """An EHR cannot do it. No detail names a patient."""
+    """The EHR cannot do what was asked. The detail never names a patient."""
 
-    def __init__(self, reason: str, detail: str = "") -> None:
+    def __init__(self, reason: Trouble, detail: str = "") -> None:
         self.reason = reason
-        self.detail = detail  # down, read_only or no_scheduling
-        super().__init__(f"The EHR {TROUBLES[reason]}{f': {detail}' * bool(detail)}.")
+        self.detail = detail
+        message = f"The EHR {TROUBLES[reason]}"
+        super().__init__(f"{message}: {detail}." if detail else f"{message}.")
 
 
 class Practice(Protocol):
-    """It runs in the office. The line sends it jobs, and never waits for one.
+    """Runs in the office process. The line process sends it jobs, and never blocks on one.
 
-    A read may raise PracticeError. A write that is repeated with the same key changes
+    A read may raise PracticeError. A write that is repeated with the same idempotency key changes
     nothing, and gives the same answer.
     """
 
     def patients_born(self, day: date) -> list[Patient]: ...
 
     def patient(self, patient_id: str) -> Patient | None:
-        """As last known here. It waits for no other system."""
+        """From the local copy, so it never waits for the EHR."""
 
     def look_up(self, patient_id: str) -> Patient | None:
-        """As they are now, with all their lists."""
+        """The current record, with its contacts and medications. It may ask the EHR."""
 
     def patients_like(self, words: str, *, known_here: bool = False) -> list[Patient]:
         """A few whose name, id or number has each of the words. `known_here` asks no EHR."""
@@ -157,13 +168,12 @@ class Practice(Protocol):
 
 
 def find_patient(practice: Practice, patient_id: str) -> Patient | None:
-    """For staff, who may name one who has never called, and by their record number."""
+    """For staff, who may give a record number, or a patient who has never called."""
     if found := practice.patient(patient_id) or practice.look_up(patient_id):
         return found
-    named = (
+    keys = {
         each.id
         for each in practice.patients_like(patient_id)
         if patient_id.lower() in (each.id.lower(), each.record_number.lower())
-    )
-    keys = set(named)
+    }
     return practice.look_up(keys.pop()) if len(keys) == 1 else None

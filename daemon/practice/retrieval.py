@@ -1,4 +1,7 @@
-"""Finds the passage that answers a question: BM25 and embeddings, rank-fused, then reranked."""
+"""Finds the passage of the clinic's information pages that answers a caller's question.
+
+BM25 and embeddings each rank the passages, the two ranks are fused, and the best are reranked.
+"""
 
 import math
 import re
@@ -66,7 +69,10 @@ class PassageSearch:
     def search(self, said: str) -> PassageMatch | None:
         """A preamble can drown a question, so each sentence is then tried alone, the last first."""
         parts = [part for part in re.split(r"(?<=[.?!])(?<!Dr\.)\s+", said) if part.count(" ") > 3]
-        for question in (said, *parts[::-1][:_MAX_SENTENCES] * (len(parts) > 1)):
+        questions = [said]
+        if len(parts) > 1:
+            questions += reversed(parts[-_MAX_SENTENCES:])
+        for question in questions:
             if self._passages and (found := self._search(question)):
                 return found
         return None

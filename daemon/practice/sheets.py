@@ -1,4 +1,4 @@
-"""CSV files as offices export them: any usual separator, a title on top, columns in any order."""
+"""Reads CSV files as clinics export them: any usual separator, a title on top, any column order."""
 
 import csv
 import io
@@ -98,9 +98,9 @@ class Sheet:
         if numeric and not self.order and int(numeric[1]) != int(numeric[2]):
             raise ValueError(f"{text!r} could be month or day first. Give --date-order mdy or dmy")
         try:
-            if numeric and int(numeric[1 + (self.order == "dmy")]) > 12:
-                raise ValueError
             day_first = bool(numeric) and self.order == "dmy"
+            if numeric and int(numeric[2] if day_first else numeric[1]) > 12:
+                raise ValueError
             # A part that is missing would come from the default, so two defaults show it up.
             one, other = (
                 parser.parse(text, default=datetime.combine(day, time.min), dayfirst=day_first)
@@ -130,8 +130,11 @@ def _table(
 def _date_order(rows: list[tuple[int, dict[str, str]]], layout: Layout) -> DateOrder | None:
     cells = (row.get(column, "") for _, row in rows for column in layout.dates)
     pairs = [(int(n[1]), int(n[2])) for cell in cells if (n := _NUMERIC_DATE.match(cell))]
-    day_first, month_first = (any(pair[at] > 12 for pair in pairs) for at in (0, 1))
-    return None if day_first == month_first else "dmy" if day_first else "mdy"
+    day_first = any(first > 12 for first, _ in pairs)
+    month_first = any(second > 12 for _, second in pairs)
+    if day_first == month_first:
+        return None
+    return "dmy" if day_first else "mdy"
 
 
 def read_sheet(
@@ -156,7 +159,8 @@ def read_sheet(
                 # "Na" is a name, and no allergies is not the same as none recorded.
                 if column and (cell := " ".join(cell.strip("\0").split())) and column not in row:
                     literal = "name" in column or (column, cell.lower()) == ("allergies", "none")
-                    row |= {column: cell} if literal or cell.lower() not in _EMPTY else {}
+                    if literal or cell.lower() not in _EMPTY:
+                        row[column] = cell
             rows.append((number, row))
     except OSError as error:
         raise SheetError(f"{path}: {error.strerror}.") from None

@@ -14,7 +14,7 @@ def _sees(provider: Provider, patient: Patient, today: date) -> bool:
 
 
 def providers_for(schedule: Schedule, patient: Patient, visit_type: str, today: date) -> list[str]:
-    """The patient's own comes first."""
+    """Those who may see the patient for this type of visit, the patient's own first."""
     allowed = schedule.visit[visit_type].providers or schedule.provider
     willing = [name for name in allowed if _sees(schedule.provider[name], patient, today)]
     return sorted(willing, key=lambda name: name != patient.provider)
@@ -36,15 +36,19 @@ def free_slots(
     clinic: ClinicSettings,
 ) -> Iterator[Slot]:
     """`busy` is that day's appointments, each with its patient's id."""
+    if day in clinic.holidays:
+        return
     visit = schedule.visit[search.visit_type]
     midnight = datetime.combine(day, time.min)
     soonest = search.now + timedelta(minutes=schedule.notice_minutes)
     may_use_holds = visit.may_use_holds and day == search.now.date()
-    for name in search.providers if day not in clinic.holidays else ():
+    for name in search.providers:
         provider = schedule.provider[name]
+        if day in provider.days_off:
+            continue
         taken = [s for owner, s in busy if s.provider == name or owner == search.patient_id]
         held = () if may_use_holds else spans_on(provider.same_day_holds, day)
-        for shift in spans_on(provider.hours, day) if day not in provider.days_off else ():
+        for shift in spans_on(provider.hours, day):
             for minute in range(
                 shift.start, shift.stop - visit.minutes + 1, schedule.every_minutes
             ):
@@ -63,7 +67,9 @@ def best(slots: Iterator[Slot], search: Search) -> Slot | None:
             return rank, slot.start
         away = abs(slot.start - datetime.combine(slot.start.date(), search.near))
         # The patient's own provider is worth half an hour's difference.
-        return away + timedelta(minutes=31) * bool(rank), rank, slot.start
+        if rank > 0:
+            away += timedelta(minutes=31)
+        return away, rank, slot.start
 
     fitting = (slot for slot in slots if search.earliest <= slot.start.time() < search.latest)
     return min((s for s in fitting if s.start not in search.refused), key=cost, default=None)

@@ -1,16 +1,16 @@
-"""Who saw or changed what. It holds ids, and none of a patient's words."""
+"""The audit log: who saw or changed what. It holds ids, and none of a patient's words."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, insert, select
 
-from clinicline.daemon.store.bulk import in_turns
+from clinicline.daemon.store.bulk import write_batches
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import AUDIT
 
-_ENTRIES_A_TURN = 2000
+_ENTRIES_PER_BATCH = 2000
 
 
 def record(connection: Connection, who: str, did: str, subject: str = "", detail: str = "") -> None:
@@ -24,10 +24,10 @@ class Audit(Queries):
             record(connection, who, did, subject, detail)
 
     def add_many(self, who: str, did: str, subjects: Iterable[tuple[str, str]]) -> None:
-        """Each subject with its detail."""
+        """`subjects` holds pairs of a subject and its detail."""
         same = {"at": datetime.now(UTC), "who": who, "did": did}
         entries = (same | {"subject": subject, "detail": detail} for subject, detail in subjects)
-        for some in in_turns(self.engine, entries, _ENTRIES_A_TURN):
+        for some in write_batches(self.engine, entries, _ENTRIES_PER_BATCH):
             with writing(self.engine, "audit") as connection:
                 connection.execute(insert(AUDIT), some)
 

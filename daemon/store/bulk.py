@@ -1,4 +1,4 @@
-"""Long jobs write in short turns, so that an alert never waits behind one."""
+"""Splits a long job into short transactions, so that an alert never waits behind one."""
 
 import contextlib
 import time
@@ -20,7 +20,7 @@ _PAUSE_S = 0.12
 def batches(
     pieces: Iterable[T], most: int, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[list[T]]:
-    """Each has a `size` of at most `most` in all, unless one piece alone is larger."""
+    """The sizes in a batch add up to at most `most`, unless one piece alone is larger."""
     batch: list[T] = []
     total = 0
     for piece in pieces:
@@ -35,13 +35,13 @@ def batches(
 
 
 def give_way(engine: Engine) -> None:
-    """Between two transactions. PostgreSQL serves its waiting writers in order by itself."""
+    """Pauses between two transactions on SQLite. PostgreSQL queues its waiting writers itself."""
     is_a_file = not is_shared(engine) and engine.url.database
     if is_a_file:
         time.sleep(_PAUSE_S)
 
 
-def in_turns(
+def write_batches(
     engine: Engine, pieces: Iterable[T], most: int, size: Callable[[T], int] = lambda _: 1
 ) -> Iterator[list[T]]:
     """Batches to write in one transaction each. Other writers get in between them."""
@@ -53,7 +53,7 @@ def in_turns(
 
 @contextlib.contextmanager
 def safe_to_repeat() -> Iterator[None]:
-    """Tells whoever ran a job that stopped between its turns what to do."""
+    """Tells the operator what to do if a job stops between two of its batches."""
     advice = "Part of it may have been done. Run the same command again to finish."
     try:
         yield

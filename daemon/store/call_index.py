@@ -1,4 +1,8 @@
-"""Finding calls: those that are live, those to follow up, and those that a search names."""
+"""The call index: finds live calls, calls to follow up, and calls that match a search.
+
+It also stores the listeners' observations. A call is "unread" until follow-up has seen its latest
+change, and its "caution" is the reason why a notice or voicemail about it may be unsafe.
+"""
 
 import re
 from datetime import UTC, datetime
@@ -18,7 +22,7 @@ _LISTED = (
 )
 _CAME_IN = CALLS.c.direction == "in"
 _WITH_A_PATIENT = CALLS.c.direction != "out"
-_BOTH = CALL_INDEX.join(CALLS, CALLS.c.id == CALL_INDEX.c.call_id)
+_INDEX_AND_CALLS = CALL_INDEX.join(CALLS, CALLS.c.id == CALL_INDEX.c.call_id)
 
 
 def claimed_name(state: Row | None) -> str | None:
@@ -27,7 +31,7 @@ def claimed_name(state: Row | None) -> str | None:
         return None
     parts = (who, *state.get("open", ()), *state.get("finished", ()))
     fields = {
-        name: held["value"] for part in parts for name, held in part.get("fields", {}).items()
+        name: stored["value"] for part in parts for name, stored in part.get("fields", {}).items()
     }
     return fields.get("name") or fields.get("full_name") or fields.get("caller_name")
 
@@ -67,7 +71,7 @@ def doubt_safety(connection: Connection, call_id: str) -> None:
 
 
 def touch_items(connection: Connection, call_id: str) -> None:
-    """So that the pages which show them refresh."""
+    """Marks the call's queue items as changed, so that the console refreshes them."""
     shown = update(ITEMS).where(ITEMS.c.call_id == call_id)
     connection.execute(shown.values(changed_at=datetime.now(UTC)))
 
@@ -78,7 +82,9 @@ class CallIndex(Queries):
         self._node = node
 
     def _calls(self, *conditions: ColumnElement[bool], limit: int, skip: int = 0) -> list[Row]:
-        newest = select(*_LISTED).select_from(_BOTH).order_by(CALL_INDEX.c.started_at.desc())
+        newest = (
+            select(*_LISTED).select_from(_INDEX_AND_CALLS).order_by(CALL_INDEX.c.started_at.desc())
+        )
         return self._rows(newest.where(*conditions).limit(limit).offset(skip))
 
     def entry(self, call_id: str) -> Row | None:
@@ -108,7 +114,7 @@ class CallIndex(Queries):
         return list(self._rows(totals.where(CALLS.c.ended_at.is_(None)))[0].values())
 
     def unread(self, limit: int) -> list[str]:
-        """A living node follows its own calls, because only it can tell the dialogue."""
+        """Leaves out other living nodes' calls, since only a call's node can reach it."""
         waiting = select(CALL_INDEX.c.call_id).where(CALL_INDEX.c.unread > 0)
         if self._node:
             theirs = (NODES.c.name == CALL_INDEX.c.node) & (NODES.c.name != self._node)
@@ -122,7 +128,7 @@ class CallIndex(Queries):
             connection.execute(update(CALL_INDEX).where(unchanged).values(unread=0))
 
     def note_caution(self, call_id: str, caution: str | None) -> str | None:
-        """Returns the one that stands, because a caution is never lifted."""
+        """Returns the caution that now applies, since a caution is never lifted."""
         before: str | None = (self.entry(call_id) or {}).get("caution")
         if caution == before or (before and not caution):
             return before
@@ -136,9 +142,11 @@ class CallIndex(Queries):
         """A second reading replaces the first, unless a nurse has reviewed that."""
         this = OBSERVATIONS.c.id == observation["id"]
         with writing(self.engine, observation["call_id"]) as connection:
-            if not (held := connection.execute(select(OBSERVATIONS.c.review).where(this)).first()):
+            if not (
+                stored := connection.execute(select(OBSERVATIONS.c.review).where(this)).first()
+            ):
                 connection.execute(insert(OBSERVATIONS).values(observation))
-            elif not held.review:
+            elif not stored.review:
                 connection.execute(update(OBSERVATIONS).where(this).values(observation))
 
     def observations(self, call_id: str) -> list[Row]:

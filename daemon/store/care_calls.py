@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, delete, insert, select, update
 
 from clinicline.daemon.records.types import new_id
-from clinicline.daemon.store.bulk import in_turns
+from clinicline.daemon.store.bulk import write_batches
 from clinicline.daemon.store.call_queue import UNFINISHED, CallQueue, QueueState
 from clinicline.daemon.store.queries import Row, rows
 from clinicline.daemon.store.tables import CARE_CALLS, ENROLMENTS, VOICE_CONSENTS
@@ -111,7 +111,7 @@ class CareCalls(CallQueue):
         return {(row["patient_id"], row["visit"]) for row in self._rows(found)}
 
     def plan(self, calls: Iterable[Row]) -> None:
-        for batch in in_turns(self.engine, calls, _PLANNED_PER_TRANSACTION):
+        for batch in write_batches(self.engine, calls, _PLANNED_PER_TRANSACTION):
             with self.engine.begin() as connection:
                 for call in batch:
                     plan_call(connection, call)

@@ -1,6 +1,7 @@
-"""What was written to the EHR. The audit log names each by its id, and holds none of its words."""
+"""The record of each write to the EHR. The audit log has only its id, and none of its words."""
 
 from datetime import UTC, datetime
+from typing import Literal
 
 from sqlalchemy import insert, select
 
@@ -21,7 +22,7 @@ class ChartWrites(Queries):
     def add(
         self,
         action: Row,
-        way: str,
+        way: Literal["fhir", "screen"],
         outcome: str,
         values: Row,
         record_id: str,
@@ -36,8 +37,6 @@ class ChartWrites(Queries):
             "call_id": action["call_id"],
             "at": datetime.now(UTC),
             "way": way,
-        }
-        row |= {
             "outcome": outcome,
             "why": why,
             "record_id": record_id,

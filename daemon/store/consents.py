@@ -1,4 +1,4 @@
-"""Consent to automated voice calls: one patient's, for one number."""
+"""Patients' consent to automated voice calls. Each consent is one patient's, for one number."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -10,7 +10,7 @@ from clinicline.daemon.store.call_queue import QueueState
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import CARE_CALLS, ENROLMENTS, VOICE_CONSENTS
 
-_STANDS = VOICE_CONSENTS.c.withdrawn_on.is_(None)
+_NOT_WITHDRAWN = VOICE_CONSENTS.c.withdrawn_on.is_(None)
 
 
 def withdrawer(result: str) -> str:
@@ -19,9 +19,9 @@ def withdrawer(result: str) -> str:
 
 
 def record_consent(connection: Connection, consent: Row, *, in_person: bool) -> bool:
-    """False if the patient, or anyone at the number, has withdrawn since.
+    """Returns False if the patient, or anyone at the number, has withdrawn since it was given.
 
-    Only a nurse can say that the same day's is newer.
+    A consent overrides a withdrawal of the same day only if a nurse enters it `in_person`.
     """
     patient = consent["patient_id"]
     number = consent["number"]
@@ -29,7 +29,8 @@ def record_consent(connection: Connection, consent: Row, *, in_person: bool) -> 
     for each in (each for each in known if each["withdrawn_on"]):
         was_a_slip = each["number"] != number and each["withdrawn_by"] == withdrawer("wrong_number")
         days_after = (consent["given_on"] - date.fromisoformat(each["withdrawn_on"])).days
-        if days_after < (not in_person) and not was_a_slip:
+        is_newer = days_after >= 0 if in_person else days_after > 0
+        if not is_newer and not was_a_slip:
             return False
     theirs = {each["number"]: each for each in known if each["patient_id"] == patient}
     consent = consent | {"timezone": next((each["timezone"] for each in theirs.values()), "")}
@@ -56,7 +57,9 @@ def withdraw(
         patient = consent["patient_id"]
         number = consent["number"]
         this = (VOICE_CONSENTS.c.patient_id == patient) & (VOICE_CONSENTS.c.number == number)
-        calls = consent["withdrawn_in"] + [call_id] * bool(call_id)
+        calls = list(consent["withdrawn_in"])
+        if call_id:
+            calls.append(call_id)
         values = {"withdrawn_on": on, "withdrawn_by": by, "withdrawn_in": calls}
         connection.execute(update(VOICE_CONSENTS).where(this).values(values))
         theirs = (CARE_CALLS.c.patient_id == patient) & (CARE_CALLS.c.number == number)
@@ -67,7 +70,7 @@ def withdraw(
 
 
 def consents_of(connection: Connection, patients: Iterable[str], number: str) -> list[Row]:
-    """Those patients', and everyone's at that number."""
+    """The consents of those patients, and of everyone at that number."""
     either = VOICE_CONSENTS.c.patient_id.in_(list(patients)) | (VOICE_CONSENTS.c.number == number)
     return rows(connection, select(VOICE_CONSENTS).where(either))
 
@@ -85,8 +88,8 @@ class Consents(Queries):
         return next(fits, None)
 
     def numbers(self) -> dict[str, str]:
-        """By patient: that of their enrolment, or else the one that they last consented to."""
-        standing = select(*VOICE_CONSENTS.c["patient_id", "number"]).where(_STANDS)
+        """Each patient's number to call: their enrolment's, or else the last they consented to."""
+        standing = select(*VOICE_CONSENTS.c["patient_id", "number"]).where(_NOT_WITHDRAWN)
         is_enrolled = exists().where(
             ENROLMENTS.c.patient_id == VOICE_CONSENTS.c.patient_id,
             ENROLMENTS.c.number == VOICE_CONSENTS.c.number,

@@ -30,6 +30,7 @@ class StoreError(Exception):
 
 @contextlib.contextmanager
 def explained(place: object) -> Iterator[None]:
+    """Turns a database or file error into a StoreError that names `place`."""
     try:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
@@ -37,7 +38,7 @@ def explained(place: object) -> Iterator[None]:
 
 
 def connect(state: Path, url: str) -> Engine:
-    """Without migrating."""
+    """Opens the database without migrating it."""
     if url:
         return engines.postgresql(url)
     path = state / FILE_NAME
@@ -86,7 +87,7 @@ def scratch_copy(state: Path | None, url: str = "") -> Engine:
 
 
 def cloned(scratch: Engine) -> Engine:
-    """Of a scratch copy. It is far quicker than migrating another."""
+    """A copy of a scratch database. It is far quicker than migrating another."""
     memory = sqlite3.connect(":memory:", check_same_thread=False)
     with reading(scratch) as source:
         source.connection.driver_connection.backup(memory)  # type: ignore[union-attr]
@@ -128,7 +129,7 @@ def copy_rows(source: Connection, target: Connection, tables: Iterable[Table]) -
 
 
 def copy_to_file(engine: Engine, path: Path) -> None:
-    """All of it at one moment, as a SQLite file, while others go on writing."""
+    """Writes a consistent snapshot as a SQLite file, while others go on writing."""
     path.touch(0o600, exist_ok=False)
     with reading(engine) as source, contextlib.closing(sqlite3.connect(path)) as file:
         if not is_shared(engine):
@@ -137,14 +138,16 @@ def copy_to_file(engine: Engine, path: Path) -> None:
         source.execution_options(isolation_level="REPEATABLE READ")
         source.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         revision = MigrationContext.configure(source).get_current_revision()
-        (found := MetaData()).reflect(source, only=lambda name, _: name in METADATA.tables)
+        found = MetaData()
+        found.reflect(source, only=lambda name, _: name in METADATA.tables)
         with engines.sqlite(file).begin() as target:
             migrate(target, revision or "head")
             copy_rows(source, target, found.sorted_tables)
 
 
 def safety_copy_path(state: Path, occasion: str) -> Path:
-    (folder := state / SAFETY_COPIES).mkdir(mode=0o700, exist_ok=True)
+    folder = state / SAFETY_COPIES
+    folder.mkdir(mode=0o700, exist_ok=True)
     give_to_owner(folder, state)
     return folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{occasion}.db"
 

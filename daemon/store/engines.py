@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event, make_url
+from sqlalchemy.exc import StatementError
 
-_WAITS_S = 5
+_TIMEOUT_S = 5
 _POSTGRESQL = {
-    "connect_timeout": _WAITS_S,
-    "keepalives_idle": _WAITS_S,
+    "connect_timeout": _TIMEOUT_S,
+    "keepalives_idle": _TIMEOUT_S,
     "keepalives_interval": 1,
-    "tcp_user_timeout": 2000 * _WAITS_S,
+    "tcp_user_timeout": 2000 * _TIMEOUT_S,
     # A node that loses power in mid-write must not keep its lock.
-    "options": f"-c timezone=UTC -c lock_timeout={_WAITS_S}s"
+    "options": f"-c timezone=UTC -c lock_timeout={_TIMEOUT_S}s"
     " -c idle_in_transaction_session_timeout=15s",
 }
-_EVERYTHING = 0x436C696E
+# The key of the PostgreSQL advisory lock that stands in for SQLite's one write lock.
+_GLOBAL_LOCK = 0x436C696E
 
 
 def is_shared(engine: Engine) -> bool:
@@ -32,15 +34,19 @@ def reading(engine: Engine) -> Connection:
 
 @contextlib.contextmanager
 def writing(engine: Engine, subject: str) -> Iterator[Connection]:
-    """Like `engine.begin()`, which shuts out every other writer. On PostgreSQL, this one lets
-    those with another subject go on."""
+    """A write transaction that locks only `subject`, such as a call's id.
+
+    `engine.begin()` shuts out every other writer. On PostgreSQL, this lets writers with another
+    subject go on.
+    """
     with engine.connect().execution_options(subject=subject) as connection, connection.begin():
         yield connection
 
 
 def cause(error: Exception) -> str:
-    """Without the statement, or PostgreSQL's details, either of which may quote a patient."""
-    return str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+    """The error without its statement or PostgreSQL's details, since either may quote a patient."""
+    original = error.orig if isinstance(error, StatementError) else error
+    return str(original).partition("\n")[0].rstrip(".")
 
 
 def postgresql(url: str) -> Engine:
@@ -48,7 +54,7 @@ def postgresql(url: str) -> Engine:
         make_url(url).set(drivername="postgresql+psycopg"),
         hide_parameters=True,
         pool_pre_ping=True,
-        pool_timeout=_WAITS_S,
+        pool_timeout=_TIMEOUT_S,
         connect_args=_POSTGRESQL,
     )
 
@@ -57,11 +63,11 @@ def postgresql(url: str) -> Engine:
         options = connection.get_execution_options()
         if subject := options.get("subject"):
             connection.exec_driver_sql(
-                f"SELECT pg_advisory_xact_lock_shared({_EVERYTHING}),"
-                f" pg_advisory_xact_lock({_EVERYTHING}, {zlib.crc32(subject.encode()) >> 1})"
+                f"SELECT pg_advisory_xact_lock_shared({_GLOBAL_LOCK}),"
+                f" pg_advisory_xact_lock({_GLOBAL_LOCK}, {zlib.crc32(subject.encode()) >> 1})"
             )
         elif not options.get("only_reads"):
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_EVERYTHING})")
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_GLOBAL_LOCK})")
 
     return engine
 
@@ -69,7 +75,7 @@ def postgresql(url: str) -> Engine:
 def sqlite(place: Path | sqlite3.Connection) -> Engine:
     if isinstance(place, Path):
         url = URL.create("sqlite", database=str(place))
-        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _WAITS_S})
+        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _TIMEOUT_S})
     else:
         engine = create_engine("sqlite://", creator=lambda: place, poolclass=StaticPool)
 

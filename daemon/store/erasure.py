@@ -1,4 +1,4 @@
-"""Deleting calls and patients, so that nothing of them is left."""
+"""Deletes calls and patients, for retention or on request, so that nothing of them is left."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
@@ -19,8 +19,8 @@ _EVERY = tables.METADATA.sorted_tables
 OF_A_CALL = [table for table in _EVERY if "call_id" in table.c and table is not ERASED]
 OF_A_PATIENT = [table for table in _EVERY if "patient_id" in table.c and table not in OF_A_CALL]
 # A call has rows in a dozen tables, and some of them are large.
-CALLS_A_TURN = 50
-ROWS_A_TURN = 500
+CALLS_PER_BATCH = 50
+ROWS_PER_BATCH = 500
 _SCRUB_TRIES = 5
 
 
@@ -53,28 +53,30 @@ def _finished_with(connection: Connection, ids: Collection[str]) -> set[str]:
 
 
 class Erasure(Queries):
-    """What is due is found with no lock held. A generator makes one short transaction a step."""
+    """Finds what is due with no lock held. Each step of a generator is one short transaction."""
 
     def _batches(self, ids: Select[Any] | CompoundSelect[Any], most: int) -> Iterator[list[str]]:
         with reading(self.engine) as connection:
             return bulk.batches(connection.scalars(ids).all(), most)
 
     def expire(self, before: datetime) -> Iterator[int]:
-        """How many calls went in each step. One that somebody still has to act on stays."""
-        for ids in self._batches(select(CALLS.c.id).where(CALLS.c.ended_at < before), CALLS_A_TURN):
+        """Yields how many calls each step deleted. One that somebody must still act on stays."""
+        for ids in self._batches(
+            select(CALLS.c.id).where(CALLS.c.ended_at < before), CALLS_PER_BATCH
+        ):
             with self.engine.begin() as connection:
                 gone = _finished_with(connection, ids)
                 delete_calls(connection, gone)
             yield len(gone)
         past = APPOINTMENTS.c.ends_at < before.replace(tzinfo=None)
-        for ids in self._batches(select(APPOINTMENTS.c.id).where(past), ROWS_A_TURN):
+        for ids in self._batches(select(APPOINTMENTS.c.id).where(past), ROWS_PER_BATCH):
             with self.engine.begin() as connection:
                 connection.execute(delete(APPOINTMENTS).where(APPOINTMENTS.c.id.in_(ids), past))
             yield 0
         over = select(DIALS.c.id).where(
             DIALS.c.state.in_((QueueState.DONE, QueueState.CANCELLED)), DIALS.c.changed_at < before
         )
-        for ids in self._batches(over, ROWS_A_TURN):
+        for ids in self._batches(over, ROWS_PER_BATCH):
             with self.engine.begin() as connection:
                 # A task that was never dialled has its id in place of a call's.
                 gone = set(ids) - _with_open_items(connection, ids)
@@ -87,14 +89,14 @@ class Erasure(Queries):
         left = union(
             *(select(t.c.call_id).where(t.c.call_id.in_(select(ERASED))) for t in OF_A_CALL)
         )
-        for ids in self._batches(left, CALLS_A_TURN):
+        for ids in self._batches(left, CALLS_PER_BATCH):
             with self.engine.begin() as connection:
                 delete_calls(connection, ids)
             yield
 
     def erase(self, patient_id: str, calls: Sequence[str], by: str) -> Iterator[list[str]]:
-        """The calls that went in each step. The patient goes last, so it can be run again."""
-        *earlier, last = list(bulk.batches(calls, CALLS_A_TURN)) or [[]]
+        """Yields the calls that each step deleted. The patient goes last, so it can be rerun."""
+        *earlier, last = list(bulk.batches(calls, CALLS_PER_BATCH)) or [[]]
         for ids in earlier:
             with self.engine.begin() as connection:
                 delete_calls(connection, ids)
@@ -117,7 +119,7 @@ class Erasure(Queries):
         return {row["call_id"] for row in found}
 
     def scrub(self) -> bool:
-        """SQLite zeroes what is deleted, but its log keeps old pages. False if that is in use."""
+        """Empties SQLite's write-ahead log, which keeps deleted pages. False if it is in use."""
         if is_shared(self.engine):
             return True
         with contextlib.closing(self.engine.raw_connection()) as connection:

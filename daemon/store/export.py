@@ -1,4 +1,4 @@
-"""Everything that is stored about one patient."""
+"""Collects everything that is stored about one patient, for an export or an erasure."""
 
 import json
 from collections.abc import Collection
@@ -17,14 +17,14 @@ from clinicline.daemon.store.tables import (
     PATIENTS,
 )
 
-_NAMING = [table for table in OF_A_CALL if "patient_id" in table.c]
+_CALL_TABLES_WITH_A_PATIENT = [table for table in OF_A_CALL if "patient_id" in table.c]
 _PHONE_DIGITS = 10
 
 
 @dataclass(frozen=True)
 class TheirCalls:
     sure: list[str]
-    doubtful: dict[str, str]  # each with the reason that a person must decide
+    doubtful: dict[str, str]  # by call id: why a person must decide
 
 
 class PatientExport(Queries):
@@ -34,13 +34,13 @@ class PatientExport(Queries):
     def _patients_in(self, call_id: str) -> set[str]:
         call = self._row(select(CALLS.c.events).where(CALLS.c.id == call_id)) or {"events": []}
         rows = [event for event in call["events"] if event["type"] == "verified"]
-        for table in _NAMING:
+        for table in _CALL_TABLES_WITH_A_PATIENT:
             rows += self._rows(select(table.c.patient_id).where(table.c.call_id == call_id))
         rows += self._rows(select(CARE_CALLS.c.patient_id).where(CARE_CALLS.c.id == call_id))
         return {row["patient_id"] for row in rows if row["patient_id"]}
 
     def _unverified(self, patient_id: str) -> list[str]:
-        """From their number or a caregiver's, or that have their name."""
+        """Unverified calls that have the patient's name, number or a caregiver's number."""
         if not (patient := self.patient(patient_id)):
             return []
         people = patient, *self._rows(select(CONTACTS).where(CONTACTS.c.patient_id == patient_id))
@@ -54,7 +54,7 @@ class PatientExport(Queries):
         # The index has only a call's last patient.
         verified = cast(CALLS.c.events, Text).contains(json.dumps(patient_id), autoescape=True)
         ids = {row["id"] for row in self._rows(select(CALLS.c.id).where(verified))}
-        for table in _NAMING:
+        for table in _CALL_TABLES_WITH_A_PATIENT:
             theirs = select(table.c.call_id).where(table.c.patient_id == patient_id)
             ids |= {row["call_id"] for row in self._rows(theirs)}
         rung = select(CARE_CALLS.c.id).where(CARE_CALLS.c.patient_id == patient_id)

@@ -1,4 +1,4 @@
-"""Each patient's memory: facts, and the links of their graph. Every read names one patient."""
+"""Stores each patient's memory: facts, and the links between them. Every read is of one patient."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from clinicline.daemon.store.engines import reading, writing
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import ERASED, FACTS, LINKS
 
-MOST_FACTS = 5000
+MAX_FACTS = 5000
 _SEARCHED = FACTS.c["id", "call_id", "time", "text", "terms", "told_by", "is_private", "vector"]
 
 
@@ -19,7 +19,7 @@ class Facts(Queries):
         return bool(self._row(select(FACTS.c.id).where(FACTS.c.call_id == call_id).limit(1)))
 
     def add(self, call_id: str, facts: Sequence[Row], links: Sequence[Row]) -> None:
-        """A call's, once."""
+        """Stores a call's facts, unless they are stored already or the call has been erased."""
         known = (
             select(t.c.call_id).where(t.c.call_id == call_id).limit(1) for t in (FACTS, ERASED)
         )
@@ -34,7 +34,7 @@ class Facts(Queries):
         facts = select(*_SEARCHED).where(
             FACTS.c.patient_id == patient_id, FACTS.c.retracted_by == ""
         )
-        latest = facts.order_by(FACTS.c.time.desc(), FACTS.c.heard_at.desc()).limit(MOST_FACTS)
+        latest = facts.order_by(FACTS.c.time.desc(), FACTS.c.heard_at.desc()).limit(MAX_FACTS)
         links = select(*LINKS.c["fact", "source", "relation", "target"]).where(
             LINKS.c.patient_id == patient_id
         )
@@ -44,7 +44,7 @@ class Facts(Queries):
     def evidence(
         self, patient_id: str, ids: Collection[str] = (), calls: Collection[str] = ()
     ) -> dict[str, list[Row]]:
-        """By fact: of those facts, and of those calls' facts."""
+        """The transcript lines behind each fact that is in `ids` or from one of `calls`."""
         wanted = FACTS.c.id.in_(ids) | FACTS.c.call_id.in_(calls)
         found = select(*FACTS.c["id", "evidence"]).where(FACTS.c.patient_id == patient_id, wanted)
         return {row["id"]: row["evidence"] for row in self._rows(found)}

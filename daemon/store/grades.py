@@ -50,7 +50,8 @@ class Grades(Queries):
 
     def add(self, grade: Row) -> None:
         """The first grade of a call stays."""
-        with writing(self.engine, call_id := grade["call_id"]) as connection:
+        call_id = grade["call_id"]
+        with writing(self.engine, call_id) as connection:
             if not connection.scalar(select(GRADES).where(GRADES.c.call_id == call_id)):
                 connection.execute(insert(GRADES).values(graded_at=datetime.now(UTC), **grade))
 

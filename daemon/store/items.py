@@ -1,4 +1,4 @@
-"""Putting things in the queue, each within the transaction that gave rise to it."""
+"""Adds items to the staff's work queue, each within the transaction that gave rise to it."""
 
 import hashlib
 from datetime import UTC, datetime
@@ -11,8 +11,12 @@ from clinicline.daemon.records.types import AlertRecord, HandoffRecord
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ACTIONS, CALL_INDEX, ITEMS
 
-OPEN_AGAIN = dict.fromkeys(("claimed_by", "closed_at", "closed_by", "resolution")) | {
-    "escalations": 0
+OPEN_AGAIN: Row = {
+    "claimed_by": None,
+    "closed_at": None,
+    "closed_by": None,
+    "resolution": None,
+    "escalations": 0,
 }
 _MAY_BE_SERIOUS = ("hung_up_on_question", "transfer_unknown", "not_understood")
 _NOT_CONFIRMED = "not confirmed, ring back"
@@ -51,6 +55,7 @@ class Urgency(IntEnum):
 
 
 def item_id(call_id: str, *subject: object) -> str:
+    """The same call and subject always give the same id, so nothing is queued twice."""
     return f"{call_id}-{hashlib.sha256(repr(subject).encode()).hexdigest()[:10]}"
 
 
@@ -59,22 +64,22 @@ def _title(reason: str) -> str:
 
 
 def enqueue(connection: Connection, item: Row) -> None:
-    """Once. It may gain evidence later, and opens again only if it has become more urgent."""
+    """Adds the item, or updates its evidence. More urgency or a new title opens it again."""
     now = datetime.now(UTC)
     this = ITEMS.c.id == item["id"]
-    if not (held := connection.execute(select(ITEMS).where(this)).mappings().first()):
+    if not (stored := connection.execute(select(ITEMS).where(this)).mappings().first()):
         defaults: Row = {"raised_at": now, "evidence": [], "details": {}}
         values = defaults | item
         connection.execute(
             insert(ITEMS).values(waiting_since=values["raised_at"], changed_at=now, **values)
         )
         return
-    changes = {k: v for k, v in item.items() if k in ("title", "evidence") and v != held[k]}
-    if item.get("patient_id") and not held["patient_id"]:
+    changes = {k: v for k, v in item.items() if k in ("title", "evidence") and v != stored[k]}
+    if item.get("patient_id") and not stored["patient_id"]:
         changes |= {"patient_id": item["patient_id"], "patient": item["patient"]}
-    if item["urgency"] < held["urgency"]:
+    if item["urgency"] < stored["urgency"]:
         changes |= OPEN_AGAIN | {"urgency": item["urgency"], "waiting_since": now}
-    elif changes.get("title") and held["closed_at"]:
+    elif changes.get("title") and stored["closed_at"]:
         changes |= OPEN_AGAIN
     if changes:
         version = ITEMS.c.version + 1
@@ -100,19 +105,25 @@ def _alert_title(alert: AlertRecord) -> str:
 
 
 def _of_alert(connection: Connection, alert: AlertRecord) -> Row:
-    serious = alert.kind == "urgent" or alert.rule or alert.reason in _MAY_BE_SERIOUS
-    urgency = Urgency.emergency if alert.kind == "emergency" else Urgency.today - bool(serious)
+    if alert.kind == "emergency":
+        urgency = Urgency.emergency
+    elif alert.kind == "urgent" or alert.rule or alert.reason in _MAY_BE_SERIOUS:
+        urgency = Urgency.urgent
+    else:
+        urgency = Urgency.today
     who = select(*CALL_INDEX.c["patient_id", "patient"]).where(
         CALL_INDEX.c.call_id == alert.call_id
     )
     evidence = [line.model_dump() for line in alert.evidence]
+    if alert.words and not evidence:
+        evidence = [{"at": None, "text": alert.words}]
     return dict(connection.execute(who).mappings().first() or {}) | {
         "reason": alert.reason,
         "title": _alert_title(alert),
         "caller": alert.caller,
         "urgency": urgency,
         "for_nurse": urgency <= Urgency.urgent or alert.reason == "hung_up_after_symptom",
-        "evidence": evidence or [{"at": None, "text": alert.words}] * bool(alert.words),
+        "evidence": evidence,
     }
 
 
@@ -134,9 +145,9 @@ def _of_request(request: HandoffRecord) -> Row:
     }
 
 
-def _corrected(connection: Connection, new: Row, held: Row) -> Row:
+def _corrected(connection: Connection, new: Row, stored: Row) -> Row:
     """The caller has changed a request. What staff did to it stands, unless the caller undid it."""
-    details = held["details"]
+    details = stored["details"]
     fields = new["details"]["fields"]
     changed = {
         name for name, value in fields.items() if details.get("asked", {}).get(name) != value
@@ -145,13 +156,15 @@ def _corrected(connection: Connection, new: Row, held: Row) -> Row:
     if order := details.get("order"):
         unsent = (ACTIONS.c.key == order) & (ACTIONS.c.state == "pending")
         connection.execute(update(ACTIONS).where(unsent).values(state="dropped"))
-    return (OPEN_AGAIN if held["closed_at"] else {}) | {
-        "title": new["title"]
-        + ", changed after it was approved" * (held["resolution"] == "approved"),
-        "urgency": min(new["urgency"], held["urgency"]),
-        "for_nurse": new["for_nurse"] or held["for_nurse"],
+    title = new["title"]
+    if stored["resolution"] == "approved":
+        title += ", changed after it was approved"
+    return (OPEN_AGAIN if stored["closed_at"] else {}) | {
+        "title": title,
+        "urgency": min(new["urgency"], stored["urgency"]),
+        "for_nurse": new["for_nurse"] or stored["for_nurse"],
         "details": details | {"fields": fields | edits, "asked": fields, "edits": edits},
-        "version": held["version"] + 1,
+        "version": stored["version"] + 1,
     }
 
 
@@ -161,12 +174,16 @@ def enqueue_record(connection: Connection, record: AlertRecord | HandoffRecord) 
     own = _of_alert(connection, record) if isinstance(record, AlertRecord) else _of_request(record)
     this = ITEMS.c.id == record.id
     now = datetime.now(UTC)
-    if held := connection.execute(select(ITEMS).where(this)).first():
+    if stored := connection.execute(select(ITEMS).where(this)).first():
         if isinstance(record, AlertRecord):
-            # Who has it, whom it is about and how long it has waited all stand.
-            own = {"title": own["title"], "evidence": own["evidence"], "version": held.version + 1}
+            # Who has claimed it, whom it is about and how long it has waited do not change.
+            own = {
+                "title": own["title"],
+                "evidence": own["evidence"],
+                "version": stored.version + 1,
+            }
         else:
-            own |= _corrected(connection, own, held._asdict())
+            own |= _corrected(connection, own, stored._asdict())
         connection.execute(update(ITEMS).where(this).values(changed_at=now, **own))
     else:
         common = record.model_dump(include={"id", "call_id", "kind", "raised_at"})

@@ -1,4 +1,4 @@
-"""Which of the daemons that share a database are alive."""
+"""Heartbeats, which show which of the daemons that share a database are alive."""
 
 import secrets
 import socket

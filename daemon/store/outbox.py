@@ -1,8 +1,8 @@
-"""Actions that are to happen once, and what became of each channel that one tried."""
+"""The transactional outbox: actions that must happen once, and each channel's delivery state."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Final, Literal
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -12,18 +12,23 @@ from clinicline.daemon.store.items import enqueue
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import ACTIONS, DELIVERIES
 
-PENDING = "pending"
-DONE = "done"
-FAILED = "failed"
-DROPPED = "dropped"
-SENDING = "sending"
+ActionKind = Literal["book", "cancel", "note", "chart", "notify", "escalate", "pharmacy"]
+ActionState = Literal["pending", "done", "failed", "dropped"]
+AttemptResult = tuple[ActionState, Row]  # the action's new state, and the result to store with it
+
+PENDING: Final = "pending"
+DONE: Final = "done"
+FAILED: Final = "failed"
+DROPPED: Final = "dropped"
+# The state of a delivery that has begun.
+SENDING: Final = "sending"
 
 
 @dataclass(frozen=True)
 class OutboxAction:
-    key: str
+    key: str  # its idempotency key
     call_id: str
-    kind: str
+    kind: ActionKind
     arguments: Any
     after: str | None = None  # the key of an action that must have succeeded
 
@@ -50,26 +55,27 @@ class Outbox(Queries):
         return [row | {"deliveries": self.deliveries(row["key"])} for row in self._rows(theirs)]
 
     def ready(self, call_id: str | None = None) -> list[str]:
-        """Those that wait for nothing."""
+        """The keys of the pending actions that wait for no other, oldest first."""
         earlier = ACTIONS.alias()
         waits = select(earlier).where(earlier.c.key == ACTIONS.c.after, earlier.c.state == PENDING)
         ready = select(ACTIONS.c.key).where(ACTIONS.c.state == PENDING, ~waits.exists())
-        ready = ready.where(ACTIONS.c.call_id == call_id) if call_id else ready
+        if call_id:
+            ready = ready.where(ACTIONS.c.call_id == call_id)
         return [row["key"] for row in self._rows(ready.order_by(ACTIONS.c.created_at))]
 
     def writes(self, start: datetime, end: datetime, limit: int) -> list[Row]:
+        """The bookings and cancellations that were made in that time."""
         made = ACTIONS.c.kind.in_(("book", "cancel")) & ACTIONS.c.created_at.between(start, end)
         done = select(ACTIONS).where(made, ACTIONS.c.state == DONE)
         return self._rows(done.order_by(ACTIONS.c.created_at).limit(limit))
 
-    def finish(self, action: Row, state: str, result: Row, item: Row | None = None) -> None:
-        """With the item that it leaves in the queue, if any. PENDING only notes the result."""
+    def finish(self, action: Row, state: ActionState, result: Row, item: Row | None = None) -> None:
+        """Stores an attempt's result, and queues `item` for staff. PENDING leaves it open."""
         this = update(ACTIONS).where(ACTIONS.c.key == action["key"], ACTIONS.c.state == PENDING)
         ended = None if state == PENDING else datetime.now(UTC)
         with writing(self.engine, action["call_id"]) as connection:
-            if connection.execute(
-                this.values(state=state, result=result, finished_at=ended)
-            ).rowcount:
+            changed = connection.execute(this.values(state=state, result=result, finished_at=ended))
+            if changed.rowcount:
                 mark_unread(connection, action["call_id"])
                 touch_items(connection, action["call_id"])
                 if item:
@@ -80,7 +86,10 @@ class Outbox(Queries):
         return self._rows(select(*columns).where(DELIVERIES.c.key == key).order_by(DELIVERIES.c.at))
 
     def begin_sending(self, key: str, channel: str, again_after: tuple[str, ...]) -> Row | None:
-        """None if the caller may send. Otherwise the earlier try that stands in the way."""
+        """Marks the channel as sending and returns None, or returns the delivery that forbids it.
+
+        `again_after` lists the states of an earlier delivery that allow a retry.
+        """
         this = (DELIVERIES.c.key == key) & (DELIVERIES.c.channel == channel)
         values = {"state": SENDING, "at": datetime.now(UTC)}
         with writing(self.engine, key) as connection:

@@ -1,4 +1,4 @@
-"""Rows come back as plain dictionaries, ready to be JSON."""
+"""The base class of the store's queries. Rows come back as plain dictionaries, ready for JSON."""
 
 from datetime import UTC, date, datetime
 from typing import Any
@@ -13,8 +13,10 @@ Row = dict[str, Any]
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return value.replace(tzinfo=UTC).isoformat(timespec="milliseconds")
-    if isinstance(value, date | bytes):
-        return value.hex() if isinstance(value, bytes) else value.isoformat()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.hex()
     return value
 
 

@@ -1,4 +1,4 @@
-"""Reading the queue, and changing an item so that two people cannot both have it."""
+"""Reads the staff's work queue, and locks an item so that two people cannot both change it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _WITH_CAUTION = select(ITEMS, CALL_INDEX.c.caution).select_from(
 
 @dataclass
 class Held:
-    """An item, under the write lock."""
+    """A queue item that is held under the write lock."""
 
     connection: Connection
     item: Row
@@ -32,7 +32,7 @@ class Held:
         self.item = self.item | values
 
     def acknowledge(self, by: str) -> None:
-        """The alert or request that it stands for."""
+        """Acknowledges the alert or request that the item stands for."""
         table = HANDOFFS if self.item["kind"] == "request" else ALERTS
         values = {"acknowledged_at": datetime.now(UTC), "acknowledged_by": by}
         this = (table.c.id == self.item["id"]) & table.c.acknowledged_at.is_(None)
@@ -91,7 +91,10 @@ class Queue(Queries):
         return self._rows(counts.where(_IS_OPEN, _visible(clinical)))[0]
 
     def version(self) -> object:
-        """Not by the time alone: nodes' clocks differ, and commits land out of order."""
+        """A value that changes when the open queue does.
+
+        The time alone would not do: nodes' clocks differ, and commits land out of order.
+        """
         latest = select(func.max(ITEMS.c.changed_at)).scalar_subquery().correlate(None)
         parts = latest, func.count(), func.count(ITEMS.c.claimed_by), func.sum(ITEMS.c.version)
         labelled = (part.label(f"part{number}") for number, part in enumerate(parts))

@@ -11,19 +11,21 @@ from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CARE_CALLS, COMPLEX_MONTHS, STAFF_TIME
 
 MINUTES_IN_A_DAY = 24 * 60
-_STANDS = STAFF_TIME.c.voided_by == ""
+_NOT_VOIDED = STAFF_TIME.c.voided_by == ""
 
 
 class StaffTime(Queries):
     def add(self, entry: Row, *, attested: bool) -> str | None:
-        """Its id. None if that person's day would have more minutes than any day has."""
-        theirs = STAFF_TIME.c.who == entry["who"], STAFF_TIME.c.day == entry["day"], _STANDS
+        """Returns the entry's id, or None if that person's day would pass 24 hours."""
+        days_total = select(func.sum(STAFF_TIME.c.minutes)).where(
+            STAFF_TIME.c.who == entry["who"], STAFF_TIME.c.day == entry["day"], _NOT_VOIDED
+        )
         values: Row = entry | {
             "id": new_id(),
             "attested_at": datetime.now(UTC) if attested else None,
         }
         with self.engine.begin() as connection:
-            so_far = connection.scalar(select(func.sum(STAFF_TIME.c.minutes)).where(*theirs)) or 0
+            so_far = connection.scalar(days_total) or 0
             if so_far + entry["minutes"] > MINUTES_IN_A_DAY:
                 return None
             connection.execute(insert(STAFF_TIME).values(values))
@@ -32,10 +34,9 @@ class StaffTime(Queries):
         return str(values["id"])
 
     def _change(self, entry_id: str, by: str, did: str, values: Row, *, own: bool) -> bool:
-        this = update(STAFF_TIME).where(STAFF_TIME.c.id == entry_id, _STANDS)
-        this = (
-            this.where(STAFF_TIME.c.who == by, STAFF_TIME.c.attested_at.is_(None)) if own else this
-        )
+        this = update(STAFF_TIME).where(STAFF_TIME.c.id == entry_id, _NOT_VOIDED)
+        if own:
+            this = this.where(STAFF_TIME.c.who == by, STAFF_TIME.c.attested_at.is_(None))
         with self.engine.begin() as connection:
             if changed := bool(connection.execute(this.values(values)).rowcount):
                 audit.record(connection, by, did, entry_id)
@@ -59,7 +60,7 @@ class StaffTime(Queries):
     def by_patient(self, first: date, after: date) -> dict[str, list[Row]]:
         found = defaultdict(list)
         within = (STAFF_TIME.c.day >= first) & (STAFF_TIME.c.day < after)
-        for entry in self._rows(select(STAFF_TIME).where(within, _STANDS)):
+        for entry in self._rows(select(STAFF_TIME).where(within, _NOT_VOIDED)):
             found[entry["patient_id"]].append(entry)
         return dict(found)
 
@@ -83,7 +84,7 @@ class StaffTime(Queries):
             did = "marked care complex for" if practitioner else "unmarked complex care for"
             audit.record(connection, by, did, patient_id, f"{month:%Y-%m}")
 
-    def agent_seconds(self, start: datetime, end: datetime) -> dict[str, int]:
+    def assistant_seconds(self, start: datetime, end: datetime) -> dict[str, int]:
         total = select(CARE_CALLS.c.patient_id, func.sum(CARE_CALLS.c.seconds).label("seconds"))
         within = total.where(CARE_CALLS.c.placed_at >= start, CARE_CALLS.c.placed_at < end)
         found = self._rows(within.group_by(CARE_CALLS.c.patient_id))

@@ -1,4 +1,8 @@
-"""Calls, alerts and hand-offs, as the line reports them."""
+"""The database's entry point.
+
+Store saves and reads the calls, alerts and hand-offs that the line process reports. Its
+attributes, such as `queue` and `outbox`, lead to the other tables.
+"""
 
 import re
 from datetime import UTC, datetime
@@ -47,10 +51,14 @@ class Store(Queries):
         self.node = node_name(state) if is_shared(self.engine) else None
         self._settings = settings
         self._state = state
-        self.queue, self.outbox = Queue(self.engine), Outbox(self.engine)
-        self.dials, self.care = Dials(self.engine), CareCalls(self.engine)
-        self.consents, self.time = Consents(self.engine), StaffTime(self.engine)
-        self.timeline, self.facts = Timeline(self.engine), Facts(self.engine)
+        self.queue = Queue(self.engine)
+        self.outbox = Outbox(self.engine)
+        self.dials = Dials(self.engine)
+        self.care = CareCalls(self.engine)
+        self.consents = Consents(self.engine)
+        self.time = StaffTime(self.engine)
+        self.timeline = Timeline(self.engine)
+        self.facts = Facts(self.engine)
         self.chart_writes = ChartWrites(self.engine)
         self.index = CallIndex(self.engine, self.node)
 
@@ -97,7 +105,7 @@ class Store(Queries):
                     doubt_safety(connection, record.call_id)
 
     def close_interrupted(self, started_before: datetime, node: str | None = None) -> None:
-        """Calls that were up when this node, or another, died. Someone must ring them back."""
+        """Ends the calls that were up when a node died, and raises a call-back for each."""
         cut_off = CALLS.c.ended_at.is_(None) & (CALLS.c.started_at < started_before)
         if self.node:
             others = CALL_INDEX.c.node != (node or self.node)
@@ -131,11 +139,11 @@ class Store(Queries):
 
     def call(self, call_id: str) -> Row | None:
         shown = (column for column in CALLS.c if column.name != "revision")
-        for call in self._rows(select(*shown).where(CALLS.c.id == call_id)):
-            alerts = select(ALERTS).where(ALERTS.c.call_id == call_id).order_by(ALERTS.c.raised_at)
-            handoffs = self._handoffs(HANDOFFS.c.call_id == call_id)[::-1]
-            return call | {"alerts": self._rows(alerts), "handoffs": handoffs}
-        return None
+        if not (call := self._row(select(*shown).where(CALLS.c.id == call_id))):
+            return None
+        alerts = select(ALERTS).where(ALERTS.c.call_id == call_id).order_by(ALERTS.c.raised_at)
+        handoffs = self._handoffs(HANDOFFS.c.call_id == call_id)[::-1]
+        return call | {"alerts": self._rows(alerts), "handoffs": handoffs}
 
     def _handoffs(self, condition: ColumnElement[bool]) -> list[Row]:
         rows = self._rows(select(HANDOFFS).where(condition).order_by(HANDOFFS.c.raised_at.desc()))
@@ -168,7 +176,7 @@ class Store(Queries):
         return self._rows(newest_first if closed_too else newest_first.where(_IS_OPEN))
 
     def alert(self, alert_id: str) -> Row | None:
-        return next(iter(self._rows(select(ALERTS).where(ALERTS.c.id == alert_id))), None)
+        return self._row(select(ALERTS).where(ALERTS.c.id == alert_id))
 
     def open_alert_counts(self) -> dict[str, int]:
         counts = select(ALERTS.c.kind, func.count().label("open")).group_by(ALERTS.c.kind)

@@ -53,7 +53,8 @@ def test_jitter_and_shimmer_match_the_known_values_and_praat(jitter, shimmer):
 
 def test_on_a_real_voice_it_agrees_with_praat():
     pcm = recorded_prompts()["demo-congrats"]
-    found, (hertz, jitter, shimmer) = stress.measure(pcm), praat(pcm)
+    found = stress.measure(pcm)
+    hertz, jitter, shimmer = praat(pcm)
     assert found.pitch_hz == pytest.approx(hertz, rel=0.03)
     assert (found.jitter_percent, found.shimmer_percent) == pytest.approx(
         (jitter, shimmer), rel=0.3
@@ -67,11 +68,13 @@ def test_tremor_has_its_rate_and_depth(rate, depth):
     assert ("tremor" in found.strain) == (depth > 4)
 
 
-@pytest.mark.parametrize(("between", "strain"), [(300, "gasping"), (0, "broken speech")])
-def test_short_phrases_with_breaths_between_are_gasping(between, strain):
+@pytest.mark.parametrize(
+    ("between", "strain", "breaths"), [(300, "gasping", 6), (0, "broken speech", 0)]
+)
+def test_short_phrases_with_breaths_between_are_gasping(between, strain, breaths):
     cycle = [vowel()[:2800], silence(0.1), noise(0.4, rms=between), silence(0.1)]
     found = stress.measure(np.concatenate(cycle * 6))
-    assert (found.strain[0], found.breaths) == (strain, 6 * bool(between))
+    assert (found.strain[0], found.breaths) == (strain, breaths)
 
 
 def test_calm_speech_silence_and_noise_show_no_strain():

@@ -42,7 +42,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(page.encode())
 
-    do_GET = do_POST = _handle
+    do_GET = _handle
+    do_POST = _handle
 
 
 class DemoEhr(ThreadingHTTPServer):
@@ -68,21 +69,26 @@ class DemoEhr(ThreadingHTTPServer):
         return had
 
     def _in_order(self, parts):
-        return "".join(list(parts)[:: -1 if "restyled" in self.quirks else 1])
+        parts = list(parts)
+        if "restyled" in self.quirks:
+            parts.reverse()
+        return "".join(parts)
 
     def _field(self, name, value=""):
         label = "Narrative" if name == "Note" and "renamed" in self.quirks else name
-        key = f'id="f{(number := secrets.token_hex(3))}" name="{name}"'
+        number = secrets.token_hex(3)
+        key = f'id="f{number}" name="{name}"'
         if name == "Type":
             options = (
-                f"<option {'selected' * (o == value)}>{o}</option>" for o in ("Visit", "Telephone")
+                f"<option {'selected' if o == value else ''}>{o}</option>"
+                for o in ("Visit", "Telephone")
             )
             box = f"<select {key}>{''.join(options)}</select>"
         elif name in ("Title", "User name", "Password"):
             kind = "password" if name == "Password" else "text"
             box = f'<input {key} type={kind} size=60 value="{escape(value)}">'
         else:
-            limit = "maxlength=20" * ("short field" in self.quirks)
+            limit = "maxlength=20" if "short field" in self.quirks else ""
             box = f"<textarea {key} {limit} rows=8 cols=70>{escape(value)}</textarea>"
         return f'<p><label for="f{number}">{label}</label> {box}</p>'
 
@@ -113,7 +119,7 @@ class DemoEhr(ThreadingHTTPServer):
             self.saved.append({"patient": key, "kind": kind, "fields": fields})
             return self._entry(len(self.saved) - 1)
         if rest == ["new"]:
-            warning = "<p role=alert>This chart is locked.</p>" * ("warns" in self.quirks)
+            warning = "<p role=alert>This chart is locked.</p>" if "warns" in self.quirks else ""
             parts = self._in_order([*map(self._field, names), "<button>Save</button>"])
             return f"{warning}<form method=post>{parts}</form>"
         if rest:
@@ -142,11 +148,9 @@ class DemoEhr(ThreadingHTTPServer):
             "expires at saving" if is_saving else "expires at the form"
         ):
             self.sessions.clear()
-        chart = (
-            session in self.sessions
-            and path[0] in self.patients
-            and self._chart(method, path, form)
-        )
+        chart = ""
+        if session in self.sessions and path[0] in self.patients:
+            chart = self._chart(method, path, form)
         if is_saving and self._once("expires after saving"):
             self.sessions.clear()
         if session in self.sessions:

@@ -1,4 +1,4 @@
-"""Stands before the FHIR server. It pages, asks for a token, and fails on request."""
+"""A proxy in front of the FHIR server. It adds paging and tokens, and fails on request."""
 
 import contextlib
 import json
@@ -63,11 +63,13 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             if callable(how):
                 how()
-            answer = proxy.answer(self.command, self.path, self.headers, body)
+            status, answer = proxy.answer(self.command, self.path, self.headers, body)
             if how != "lose":
-                self._reply(*answer)
+                self._reply(status, answer)
 
-    do_GET = do_POST = do_PUT = _handle
+    do_GET = _handle
+    do_POST = _handle
+    do_PUT = _handle
 
 
 class Proxy(ThreadingHTTPServer):

@@ -190,11 +190,11 @@ def test_a_restricted_or_closed_chart_goes_to_staff(practice, server, mark):
 
 def test_the_caller_is_told_while_it_is_slow(practice, monkeypatch):
     monkeypatch.setattr(vad, "SileroStream", LoudnessForVoice)
-    desk = VirtualAssistant(practice)
-    desk.converse("I need a refill", EDITH[0]).unanswered.add(PatientsBorn)
-    desk.talk(EDITH[1])
-    desk.wait(12)
-    said = [line.text for line in desk.call.transcript]
+    assistant = VirtualAssistant(practice)
+    assistant.converse("I need a refill", EDITH[0]).unanswered.add(PatientsBorn)
+    assistant.talk(EDITH[1])
+    assistant.wait(12)
+    said = [line.text for line in assistant.call.transcript]
     assert said[-2:] == [
         "One moment, please. Our records system is slow.",
         "I am still waiting for it.",
@@ -217,7 +217,8 @@ def test_only_what_a_nurse_approves_is_filed_and_only_once(with_fhir, proxy, ser
             f"/api/queue/{item['id']}/approve", json={"version": item["version"]}
         ).raise_for_status()
     practice.back.settle(call_id, sends=True)
-    (task,), (note,) = server.all("Task"), server.all("DocumentReference")
+    (task,) = server.all("Task")
+    (note,) = server.all("DocumentReference")
     assert (task["for"], note["subject"]) == ({"reference": "Patient/edith"},) * 2
     assert "lisinopril" in task["description"]
     assert b"cannot afford" in base64.b64decode(note["content"][0]["attachment"]["data"])

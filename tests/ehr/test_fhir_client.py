@@ -87,11 +87,11 @@ def test_backend_services_sign_a_fresh_assertion_for_each_token(with_fhir, proxy
 def test_a_token_by_client_credentials_is_renewed_before_it_expires(proxy):
     proxy.tokens = set()
     now = [0]
-    tokens = Tokens(
-        EhrSettings(base_url=proxy.url, client_id="line", client_secret="s"), lambda: now[0]
-    )
+    settings = EhrSettings(base_url=proxy.url, client_id="line", client_secret="s")
+    tokens = Tokens(settings, lambda: now[0])
     headers = []
-    for now[0] in (0, 200, 280):
+    for seconds in (0, 200, 280):
+        now[0] = seconds
         headers.append(tokens.header(20))
     assert headers[0] == headers[1] != headers[2]
     assert proxy.logins[0][0] == f"Basic {base64.b64encode(b'line:s').decode()}"
@@ -120,8 +120,9 @@ def test_doctor_says_what_will_work(with_fhir, proxy):
 
 def test_a_chat_that_is_not_saved_reads_the_ehr_and_changes_nothing(practice, server):
     snapshot = practice.text_calls.snapshot
-    parts = practice.job_runner.engine, snapshot.script, snapshot.settings
-    practice.job_runner = type(practice.job_runner)(*parts, rehearses=True)
+    practice.job_runner = type(practice.job_runner)(
+        practice.job_runner.engine, snapshot.script, snapshot.settings, rehearses=True
+    )
     practice.booked(who=("Edith Sparrow", "June 9th, 1944", "Yes"))
     assert (server.visits, server.busy) == ([], [])
 

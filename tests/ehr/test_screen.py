@@ -69,7 +69,8 @@ def test_a_note_codes_and_a_plan_go_to_the_right_one_of_two_with_her_name(with_s
 @pytest.mark.parametrize("quirk", ["restyled", "expires at the form", "expires after saving"])
 def test_it_is_saved_once_despite(with_screen, screen, quirk):
     screen.quirks.add(quirk)
-    (write,) = (approved := Approved(with_screen())).written()
+    approved = Approved(with_screen())
+    (write,) = approved.written()
     assert (write["outcome"], texts(screen), approved.by_hand) == ("saved", [("1042", NOTE)], [])
 
 
@@ -88,7 +89,8 @@ def test_it_stops_saves_nothing_and_asks_a_person_on(with_screen, screen, quirk,
     if quirk == "another birth date":
         screen.patients["1042"] = screen.patients["10420"]
     approved = Approved(with_screen(timeout_s=5 if quirk == "renamed" else 20))
-    (write,), (task,) = approved.written(), approved.by_hand
+    (write,) = approved.written()
+    (task,) = approved.by_hand
     assert (write["why"], screen.saved) == (why, [])
     assert (task["title"].endswith("put in the chart"), task["details"]["fields"]["entry"]) == (
         True,
@@ -99,7 +101,8 @@ def test_it_stops_saves_nothing_and_asks_a_person_on(with_screen, screen, quirk,
 
 def test_a_value_that_is_cut_on_saving_is_found_out_and_not_written_again(with_screen, screen):
     screen.quirks.add("cuts on saving")
-    (write,) = (approved := Approved(with_screen())).written()
+    approved = Approved(with_screen())
+    (write,) = approved.written()
     assert (write["outcome"], write["record_id"], len(screen.saved)) == ("stopped", "R-500", 1)
     assert "may not have been" in approved.by_hand[0]["title"]
 
@@ -107,9 +110,12 @@ def test_a_value_that_is_cut_on_saving_is_found_out_and_not_written_again(with_s
 def test_after_a_crash_between_saving_and_recording_it_looks_first(
     with_screen, screen, monkeypatch
 ):
+    def die(*_):
+        raise SystemExit
+
     approved = Approved(with_screen())
     with monkeypatch.context() as crash:
-        crash.setattr(ChartWrites, "add", lambda *_: (_ for _ in ()).throw(SystemExit))
+        crash.setattr(ChartWrites, "add", die)
         with pytest.raises(SystemExit):
             approved.written()
     assert len(screen.saved) == 1

@@ -13,7 +13,7 @@ from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ENROLMENTS, VOICE_CONSENTS
 
 MAX_ROWS = 5000
-ROWS_A_TURN = 25
+ROWS_PER_BATCH = 25
 _MAX_PROBLEMS = 20
 _DATES = ("voice_consent", "care_consent", "care_plan")
 _LAYOUT = Layout(
@@ -91,7 +91,7 @@ def _save(patients: list[_Forms], enroller: Enroller, by: str) -> list[str]:
     notes = []
     engine = enroller.calls.engine
     with bulk.safe_to_repeat():
-        for some in bulk.in_turns(engine, patients, ROWS_A_TURN, len):
+        for some in bulk.write_batches(engine, patients, ROWS_PER_BATCH, len):
             with engine.begin() as connection:
                 for patient, form in (each for forms in some for each in forms.values()):
                     notes += enroller.save(connection, patient, form, by, in_person=False)

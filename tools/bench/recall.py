@@ -59,7 +59,7 @@ class RecallBench:
 
     def results(self) -> Iterator[tuple[Row, dict[str, list[str]], set[str]]]:
         """Each question; the lines that each method gives; and those marked as superseded."""
-        vectors = self.memory.vectors
+        vectors = self.memory.embeddings
         for patient, case in self.cases:
             ids = {text: key for call in case["calls"] for key, text in call["lines"].items()}
             lines = unpacked(list(map(vectors.of_fact, ids)))

@@ -40,7 +40,7 @@ def _visits(practice: FhirPractice, able: Capabilities, snapshot: Snapshot) -> I
         yield Check(name, "warn", "it can book, but moving and cancelling go to staff", _ASK)
     else:
         yield Check(name, "ok", "visits can be booked, moved and cancelled")
-    theirs = {provider for provider, _ in practice.schedules(practice.server.exchange()).values()}
+    theirs = {provider for provider, _ in practice.schedules(practice.server.client()).values()}
     ours = snapshot.script.schedule.provider.keys()
     gaps = {"not in schedule.toml": theirs - ours, "with no schedule in the EHR": ours - theirs}
     if unmatched := "; ".join(
@@ -72,7 +72,7 @@ def fhir(snapshot: Snapshot) -> Iterator[Check]:
         return
     practice = FhirPractice(scratch_copy(None), snapshot.script.schedule, snapshot.settings)
     try:
-        able = practice.abilities(practice.server.exchange())
+        able = practice.capabilities(practice.server.client())
         if not (able.version.startswith("4.0") and able.can("Patient", "read", "search-type")):
             why = f"it speaks FHIR {able.version[:10]}, and R4 with a search of patients is needed"
             yield Check("ehr", "fail", why, "Set ehr.base_url to its R4 address.")

@@ -1,4 +1,4 @@
-"""One browser page, in which an element is waited for, and must be the only one of its kind."""
+"""Drives one Playwright page by a recipe's steps. Each element must appear exactly once."""
 
 import contextlib
 import os
@@ -16,8 +16,14 @@ from clinicline.daemon.settings.content.recipe import Element, Recipe, RecipeSte
 from clinicline.daemon.settings.ehr import ScreenSettings
 
 _POLL_MS = 50
-_QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
-_VALUE = "e => e.selectedOptions ? e.selectedOptions[0]?.label ?? '' : e.value ?? e.innerText"
+_NO_BACKGROUND_TRAFFIC = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+_VALUE_SCRIPT = (
+    "e => e.selectedOptions ? e.selectedOptions[0]?.label ?? '' : e.value ?? e.innerText"
+)
 
 
 def whole_words(text: str) -> re.Pattern[str]:
@@ -27,7 +33,7 @@ def whole_words(text: str) -> re.Pattern[str]:
 
 
 class BrowserPage:
-    """Raises Stop. Playwright's own messages quote what was typed, so none is passed on."""
+    """Raises ScreenError. Playwright's messages quote what was typed, so none is passed on."""
 
     def __init__(
         self, page: Page, recipe: Recipe, settings: ScreenSettings, values: Mapping[str, str]
@@ -37,16 +43,20 @@ class BrowserPage:
         self._settings = settings
         self._values = values
         self._secrets = {"user": settings.user, "password": settings.password.get_secret_value()}
-        self._was_asked = False
+        self._saw_a_dialog = False
         page.set_default_timeout(1000 * settings.timeout_s)
         page.on("dialog", self._on_dialog)
 
     def _on_dialog(self, dialog: Dialog) -> None:
         # Leaving a form unsaved is what we mean to do.
-        self._was_asked |= dialog.type != "beforeunload"
-        dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss()
+        if dialog.type == "beforeunload":
+            dialog.accept()
+        else:
+            self._saw_a_dialog = True
+            dialog.dismiss()
 
     def text(self, words: str) -> str:
+        """Fills in the placeholders, such as {name}."""
         return substitute(words, **self._values)
 
     def _in(self, frame: Frame, element: Element) -> Locator:
@@ -66,18 +76,20 @@ class BrowserPage:
         return bool(whole_words(self.text(words)).search(shown))
 
     def shows(self, element: Element, words: str) -> bool:
-        """As the page is now."""
+        """Whether the one such element holds the words now. It does not wait."""
         with contextlib.suppress(Error):
-            found = [self.holds(str(each.evaluate(_VALUE)), words) for each in self.all(element)]
+            found = [
+                self.holds(str(each.evaluate(_VALUE_SCRIPT)), words) for each in self.all(element)
+            ]
             return found == [True]
         return False
 
     def all(self, element: Element) -> list[Locator]:
-        """In every frame, as the page is now."""
+        """Every match in every frame. It does not wait."""
         return [each for frame in self._page.frames for each in self._in(frame, element).all()]
 
     def _check_for_surprises(self, *, signs_in: bool) -> None:
-        if self._was_asked:
+        if self._saw_a_dialog:
             raise ScreenError("the page put up a question")
         for warning in (Element(role="alertdialog"), *self._recipe.stop_on):
             if self.all(warning):
@@ -86,22 +98,21 @@ class BrowserPage:
             raise SignedOut("the session ended")
 
     def wait_for(self, *elements: Element, signs_in: bool = False) -> tuple[Element, Locator]:
-        """The first of them to be shown."""
+        """Returns the first of the elements that is shown exactly once."""
         deadline = time.monotonic() + self._settings.timeout_s
-        many = 0
+        count = 0
         while True:
             # A page that is being left cannot be read.
             with contextlib.suppress(Error):
                 self._check_for_surprises(signs_in=signs_in)
                 for element in elements:
-                    if (many := len(found := self.all(element))) == 1:
+                    found = self.all(element)
+                    count = len(found)
+                    if count == 1:
                         return element, found[0]
             if time.monotonic() > deadline:
-                raise ScreenError(
-                    f"{elements[-1]} is there {many} times"
-                    if many
-                    else f"{elements[-1]} is not there"
-                )
+                problem = f"is there {count} times" if count else "is not there"
+                raise ScreenError(f"{elements[-1]} {problem}")
             self._page.wait_for_timeout(_POLL_MS)
 
     @contextlib.contextmanager
@@ -113,12 +124,12 @@ class BrowserPage:
 
     def read(self, element: Element) -> str:
         with self._using(element) as found:
-            return str(found.evaluate(_VALUE)).replace("\r\n", "\n").strip()
+            return str(found.evaluate(_VALUE_SCRIPT)).replace("\r\n", "\n").strip()
 
     def do(self, step: RecipeStep, *, signs_in: bool = False) -> None:
         with self._using(step.element, signs_in=signs_in) as found:
             value = substitute(step.value, **self._secrets) if signs_in else self.text(step.value)
-            if signs_in and step.value and not self._is_at_home(found):
+            if signs_in and step.value and not self._has_recipe_origin(found):
                 raise ScreenError("the sign-in form is at another address than the recipe's")
             if step.fill:
                 found.fill(value)
@@ -127,7 +138,7 @@ class BrowserPage:
             elif step.click:
                 found.click()
 
-    def _is_at_home(self, found: Locator) -> bool:
+    def _has_recipe_origin(self, found: Locator) -> bool:
         return bool(
             found.evaluate(
                 "(_, url) => location.origin === new URL(url).origin", str(self._recipe.url)
@@ -135,14 +146,14 @@ class BrowserPage:
         )
 
     def settle(self) -> None:
-        """Until the page has stopped loading things."""
+        """Waits until the page has stopped loading things."""
         try:
             self._page.wait_for_load_state("networkidle")
         except Error:
             raise ScreenError("the page did not finish loading") from None
 
     def go_home(self) -> None:
-        """And signs in, if the page asks for that."""
+        """Opens the recipe's URL, and signs in if the page asks for that."""
         sign_in = self._recipe.sign_in
         try:
             reply = self._page.goto(str(self._recipe.url))
@@ -155,11 +166,11 @@ class BrowserPage:
                 self.do(step, signs_in=True)
             try:
                 self.wait_for(sign_in.done, signs_in=True)
-            except ScreenError as stop:
-                raise ScreenError(f"signing in failed: {stop}") from None
+            except ScreenError as error:
+                raise ScreenError(f"signing in failed: {error}") from None
 
     def picture(self) -> bytes | None:
-        """None of the sign-in page. Elsewhere, the user's name and password are covered."""
+        """A screenshot with the user name and password masked, or None on the sign-in page."""
         with contextlib.suppress(Error):
             if not self.all(self._recipe.sign_in.shown_by):
                 frames = self._page.frames
@@ -186,7 +197,9 @@ def opened(
         with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
             # Chromium needs a home that it can write to, and none of our secrets.
             bare: dict[str, str | float | bool] = {"HOME": home, "PATH": os.defpath}
-            browser = playwright.chromium.launch(executable_path=program, args=_QUIET, env=bare)
+            browser = playwright.chromium.launch(
+                executable_path=program, args=_NO_BACKGROUND_TRAFFIC, env=bare
+            )
             with contextlib.closing(browser):
                 yield BrowserPage(
                     browser.new_page(accept_downloads=False), recipe, settings, values

@@ -6,8 +6,8 @@ class ScreenError(Exception):
 
 
 class SignedOut(ScreenError):
-    """It may be begun again."""
+    """The EHR ended the session. The entry may be started again."""
 
 
 class Unreachable(ScreenError):
-    """Nothing was touched, so it may be tried later."""
+    """The EHR's page did not load. Nothing was touched, so a retry is safe."""

@@ -50,7 +50,8 @@ def test_the_caregiver_is_texted_once_the_slot_is_confirmed_and_the_caller_is_to
     text += " Please call us with any questions."
     assert sms.bodies == [{"To": "+12025550160", "From": "+12025550100", "Body": text}]
     assert sms.paths == ["/2010-04-01/Accounts/AC1/Messages.json"]
-    (book,), (notice,) = (actions(connected, chat, kind) for kind in ("book", "notify"))
+    (book,) = actions(connected, chat, "book")
+    (notice,) = actions(connected, chat, "notify")
     headers = sms.posts[0][1]
     assert headers["Idempotency-Key"] == notice["key"]
     assert headers["Authorization"] == f"Basic {base64.b64encode(b'AC1:secret').decode()}"

@@ -52,9 +52,10 @@ def test_a_death_at_each_step_of_a_booking_its_text_and_a_refill_loses_and_repea
         # A text that was on its way is not sent again. A person is asked to check.
         tasks = [item["title"] for item in practice.queue]
         assert len(sms.posts) == 1 or (tasks and not sms.posts)
-        assert tasks == ["A notice to Maria Alvarez may not have been sent"] * (
-            states["text"] != "done"
-        )
+        if states["text"] == "done":
+            assert tasks == []
+        else:
+            assert tasks == ["A notice to Maria Alvarez may not have been sent"]
         doubts += len(tasks)
         if not died:
             break

@@ -12,7 +12,7 @@ from tests.support.tunnel import certificate
 
 
 def client_of(server, **settings):
-    return FhirServer(EhrSettings(base_url=f"{server.url}/fhir", **settings)).exchange()
+    return FhirServer(EhrSettings(base_url=f"{server.url}/fhir", **settings)).client()
 
 
 def page(next_url=None):

@@ -23,15 +23,22 @@ class Hears:
 @pytest.fixture
 def following(practice):
     call_id = practice.call("What are your hours?").call.state.call_id
-    panels = []
+    pools = []
     clock = [0]
     with practice.store.engine.begin() as connection:
         mark_unread(connection, call_id)
 
     def follow(**listeners):
-        panels.append(listener_pool := ListenerPool(listeners, lambda: clock[0]))
-        parts = practice.store, lambda: practice.back.orders, practice.text_calls.snapshot
-        follow_up = FollowUp(*parts, listener_pool, practice.back.memory, lambda *_: None)
+        listener_pool = ListenerPool(listeners, lambda: clock[0])
+        pools.append(listener_pool)
+        follow_up = FollowUp(
+            practice.store,
+            lambda: practice.back.orders,
+            practice.text_calls.snapshot,
+            listener_pool,
+            practice.back.memory,
+            lambda *_: None,
+        )
 
         def titles():
             follow_up.round()
@@ -40,7 +47,7 @@ def following(practice):
         return titles, listener_pool, clock, call_id
 
     yield follow
-    for listener_pool in panels:
+    for listener_pool in pools:
         listener_pool.close()
 
 

@@ -46,7 +46,7 @@ def test_a_drug_is_found_by_its_lay_name(practice):
     assert recalled(practice, "amlodipine", "james")[0]["evidence"] == [words]
 
 
-def test_the_agent_brings_up_a_complaint_until_it_is_over(practice):
+def test_the_assistant_brings_up_a_complaint_until_it_is_over(practice):
     says(practice, 0, "My knee has been aching.")
     assert "Last time you mentioned your knee." in check_in(practice, 1, topic="Yes.").everything
     assert "your knee" in check_in(practice, 2, topic="No.").everything

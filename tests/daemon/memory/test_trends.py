@@ -13,8 +13,9 @@ def trends(practice):
 
 
 def tells(practice, day, words):
-    lines = "When is my next visit?", *JAMES, words
-    practice.call(*lines, now=MONDAY + timedelta(day)).call.hang_up()
+    practice.call(
+        "When is my next visit?", *JAMES, words, now=MONDAY + timedelta(day)
+    ).call.hang_up()
 
 
 @pytest.mark.parametrize(("week", "flagged"), [(12, ["Trend: 2 falls in 90 days"]), (13, [])])
@@ -44,7 +45,7 @@ def test_falls_told_on_calls_to_the_clinic_count_with_evidence_from_each(practic
 def test_missed_doses_must_rise(practice, days, is_rising):
     for week, missed in enumerate(days):
         check_in(practice, week, medications=f"Yes, {missed} days." if missed else "No.")
-    assert trends(practice) == ["Trend: missed doses are rising"] * is_rising
+    assert trends(practice) == (["Trend: missed doses are rising"] if is_rising else [])
 
 
 def test_a_symptom_on_three_calls_running_is_one_flag_however_long_it_lasts(practice):

@@ -27,52 +27,58 @@ from clinicline.tools.cli import main
 from tests.ehr.records import patient
 
 LONG_AGO = datetime(2020, 1, 6, 12, tzinfo=UTC)
-A_TURN = 20
+PER_BATCH = 20
 
 
 @dataclass
-class Turn:
+class Transaction:
     statements: int = 0
     rows: int = 0
     steps: int = 0  # tens of SQLite's instructions, which a search takes as well as a write
     follows_a_pause: bool = False
 
 
-class Watch:
+class TransactionLog:
     """Every transaction that takes the write lock of a database that others can use."""
 
     def __init__(self):
-        self.turns = []
+        self.transactions = []
         self.has_paused = False
-        self.before_turn = lambda number: None
+        self.before_transaction = lambda number: None
 
     def begin(self, connection):
-        connection.info["turn"] = None
+        connection.info["transaction"] = None
         if (
             connection.engine.url.database
             and "only_reads" not in connection.get_execution_options()
         ):
-            self.before_turn(len(self.turns))
-            self.turns.append(Turn(follows_a_pause=self.has_paused))
+            self.before_transaction(len(self.transactions))
+            self.transactions.append(Transaction(follows_a_pause=self.has_paused))
             self.has_paused = False
-            connection.info["turn"] = self.turns[-1]
-        turn = connection.info["turn"] or Turn()
+            connection.info["transaction"] = self.transactions[-1]
+        transaction = connection.info["transaction"] or Transaction()
         driver = connection.connection.driver_connection
 
         def step():
-            turn.steps += 1
+            transaction.steps += 1
 
         if isinstance(driver, sqlite3.Connection):
             driver.set_progress_handler(step, 10)
 
     def executed(self, connection, cursor, statement, *_):
-        if turn := connection.info.get("turn"):
-            turn.statements += 1
+        if transaction := connection.info.get("transaction"):
+            transaction.statements += 1
             if not statement.startswith(("SELECT", "BEGIN")):
-                turn.rows += cursor.rowcount
+                transaction.rows += cursor.rowcount
 
-    def most(self, measure):
-        return max(getattr(turn, measure) for turn in self.turns)
+    @property
+    def most(self):
+        """The largest of each measure."""
+        return Transaction(
+            statements=max(each.statements for each in self.transactions),
+            rows=max(each.rows for each in self.transactions),
+            steps=max(each.steps for each in self.transactions),
+        )
 
 
 class Site:
@@ -94,18 +100,18 @@ class Site:
         return CliRunner().invoke(main, list(command), catch_exceptions=False)
 
     @contextlib.contextmanager
-    def watched(self):
-        watch = Watch()
-        hooks = (("begin", watch.begin), ("after_cursor_execute", watch.executed))
+    def logged(self):
+        log = TransactionLog()
+        hooks = (("begin", log.begin), ("after_cursor_execute", log.executed))
         with self._monkeypatch.context() as patch:
-            patch.setattr(bulk, "give_way", lambda _: setattr(watch, "has_paused", True))
-            for hook in hooks:
-                event.listen(Engine, *hook)
+            patch.setattr(bulk, "give_way", lambda _: setattr(log, "has_paused", True))
+            for name, hook in hooks:
+                event.listen(Engine, name, hook)
             try:
-                yield watch
+                yield log
             finally:
-                for hook in hooks:
-                    event.remove(Engine, *hook)
+                for name, hook in hooks:
+                    event.remove(Engine, name, hook)
 
     def put(self, table, rows):
         with self.store.engine.begin() as connection:
@@ -131,12 +137,12 @@ class Site:
 @pytest.fixture
 def site(tmp_path, database_url, text_calls, monkeypatch):
     for module, name in (
-        (import_batch, "ROWS_A_TURN"),
-        (enrolment_sheet, "ROWS_A_TURN"),
-        (erasure, "ROWS_A_TURN"),
-        (erasure, "CALLS_A_TURN"),
+        (import_batch, "ROWS_PER_BATCH"),
+        (enrolment_sheet, "ROWS_PER_BATCH"),
+        (erasure, "ROWS_PER_BATCH"),
+        (erasure, "CALLS_PER_BATCH"),
     ):
-        monkeypatch.setattr(module, name, A_TURN)
+        monkeypatch.setattr(module, name, PER_BATCH)
     site = Site(tmp_path / "clinic", database_url, monkeypatch)
     seed_demo(site.store.engine, text_calls.snapshot.script, site.settings)
     yield site
@@ -182,46 +188,46 @@ def enrolments(numbers):
 
 
 def assert_brief(small, large):
-    """A larger job, on a fuller database, takes more turns and no longer ones."""
-    assert len(large.turns) > len(small.turns) > 1
-    assert large.most("rows") == small.most("rows")
-    assert large.most("statements") == small.most("statements")
-    assert large.most("steps") <= 1.1 * small.most("steps")
+    """A larger job, on a fuller database, takes more transactions and no longer ones."""
+    assert len(large.transactions) > len(small.transactions) > 1
+    assert large.most.rows == small.most.rows
+    assert large.most.statements == small.most.statements
+    assert large.most.steps <= 1.1 * small.most.steps
 
 
-def assert_gives_way(watch):
-    assert all(turn.follows_a_pause for turn in watch.turns[1:])
+def assert_gives_way(log):
+    assert all(transaction.follows_a_pause for transaction in log.transactions[1:])
 
 
 @pytest.mark.parametrize("files", [sheets, bundles])
-def test_an_import_of_any_size_writes_in_the_same_short_turns(site, files):
-    with site.watched() as small:
+def test_an_import_of_any_size_writes_in_the_same_short_transactions(site, files):
+    with site.logged() as small:
         assert site.run("import", files=files(range(20))).exit_code == 0
-    with site.watched() as large:
+    with site.logged() as large:
         assert site.run("import", files=files(range(20, 220))).exit_code == 0
     assert_brief(small, large)
     assert_gives_way(large)
-    assert large.most("rows") <= A_TURN
-    assert len(large.turns) <= 10 * len(small.turns)
+    assert large.most.rows <= PER_BATCH
+    assert len(large.transactions) <= 10 * len(small.transactions)
     assert len(site.patients(range(220))) == 220
 
 
-def test_one_patients_many_visits_do_not_make_a_long_turn(site):
+def test_one_patients_many_visits_do_not_make_a_long_transaction(site):
     visits = sheet("Appt ID,Patient ID,Date,Provider", "{n},p0,2020-01-06 09:00,Miller", range(90))
     before = site.count(tables.APPOINTMENTS)
-    with site.watched() as watch:
+    with site.logged() as log:
         site.run("import", files=people([0]) | {"a.csv": visits})
-    assert (watch.most("rows"), site.count(tables.APPOINTMENTS)) == (A_TURN, before + 90)
+    assert (log.most.rows, site.count(tables.APPOINTMENTS)) == (PER_BATCH, before + 90)
 
 
 def test_a_bad_last_row_or_a_dry_run_never_takes_the_lock(site):
     files = sheets(range(100))
     last_rows = "p98,padded\0\0\np99,aspi\0rin\nnobody,aspirin"
-    with site.watched() as watch:
+    with site.logged() as log:
         assert site.run("import", "--dry-run", files=files).exit_code == 0
         result = site.run("import", files=files | {"m.csv": files["m.csv"] + last_rows})
     assert re.findall(r"m.csv, line (\d+)", result.stderr) == ["103", "104"]
-    assert (result.exit_code, watch.turns) == (2, [])
+    assert (result.exit_code, log.transactions) == (2, [])
 
 
 @pytest.mark.parametrize("files", [sheets, bundles])
@@ -238,19 +244,19 @@ def test_an_interrupted_import_leaves_whole_patients_and_can_be_run_again(site, 
         return len(found)
 
     visits = site.count(tables.APPOINTMENTS)
-    with site.watched() as watch:
-        watch.before_turn = interrupt
+    with site.logged() as log:
+        log.before_transaction = interrupt
         result = site.run("import", files=files(range(50)))
     assert (result.exit_code, "Run the same command again" in result.stderr) == (2, True)
     assert 0 < whole_patients() < 50
-    with site.watched():
+    with site.logged():
         assert site.run("import", files=files(range(50))).exit_code == 0
     assert whole_patients() == 50
 
 
 def test_what_others_change_while_an_import_runs_stands(site):
     def meanwhile(_):
-        watch.before_turn = lambda _: None
+        log.before_transaction = lambda _: None
         with site.store.engine.begin() as connection:
             erasure.delete_patient(connection, "p0")
             connection.execute(update(tables.PATIENTS).values(confidential=True))
@@ -259,8 +265,8 @@ def test_what_others_change_while_an_import_runs_stands(site):
     files = {"all.ndjson": bundles(range(2))["all.ndjson"].replace("false", "true")}
     site.run("import", files=files)
     assert not site.patients([1])["p1"].confidential
-    with site.watched() as watch:
-        watch.before_turn = meanwhile
+    with site.logged() as log:
+        log.before_transaction = meanwhile
         site.run("import", files={"all.ndjson": files["all.ndjson"].replace("Lee", "Lea")})
     (left,) = site.patients(range(2)).values()
     assert (left.id, left.name, left.confidential) == ("p1", "Ann Lea", True)
@@ -268,31 +274,31 @@ def test_what_others_change_while_an_import_runs_stands(site):
         assert set(connection.scalars(select(tables.APPOINTMENTS.c.cancelled_by))) == {"a caller"}
 
 
-def test_an_enrolment_sheet_is_checked_whole_and_then_saved_in_short_turns(site):
-    with site.watched():
+def test_an_enrolment_sheet_is_checked_whole_and_then_saved_in_short_transactions(site):
+    with site.logged():
         site.run("import", files=people(range(60)))
     bad = enrolments(range(60))["e.csv"] + "demo-ruth,202-555-0110,2025-01-02,2025-01-02,"
-    with site.watched() as watch:
+    with site.logged() as log:
         result = site.run("care", "enrol", files={"e.csv": bad})
-    assert ("line 62: Name the supervising" in result.stderr, watch.turns) == (True, [])
-    with site.watched() as small:
+    assert ("line 62: Name the supervising" in result.stderr, log.transactions) == (True, [])
+    with site.logged() as small:
         site.run("care", "enrol", files=enrolments(range(40)))
     call = {"purpose": "check_in", "number": "", "due_at": LONG_AGO, "attempt": 1}
     waiting = ({"id": str(n), "patient_id": f"p{n}", "state": "waiting"} for n in range(500))
     site.put(tables.CARE_CALLS, (call | each for each in waiting))
-    with site.watched() as large:
+    with site.logged() as large:
         site.run("care", "enrol", files=enrolments(range(60)))
-    assert (len(small.turns), len(large.turns)) == (2, 3)
-    assert large.most("steps") <= 2 * small.most("steps")
+    assert (len(small.transactions), len(large.transactions)) == (2, 3)
+    assert large.most.steps <= 2 * small.most.steps
     assert_gives_way(large)
     assert site.count(tables.ENROLMENTS) == site.count(tables.VOICE_CONSENTS) == 60
 
 
-def test_care_calls_are_planned_in_short_turns(site):
+def test_care_calls_are_planned_in_short_transactions(site):
     call = {"purpose": "reminder", "number": "", "due_at": LONG_AGO}
-    with site.watched() as small:
+    with site.logged() as small:
         site.store.care.plan([call | {"patient_id": f"p{n}"} for n in range(100)])
-    with site.watched() as large:
+    with site.logged() as large:
         site.store.care.plan([call | {"patient_id": f"p{n}"} for n in range(100, 400)])
     assert_brief(small, large)
     assert_gives_way(large)
@@ -301,46 +307,47 @@ def test_care_calls_are_planned_in_short_turns(site):
 def test_an_order_sheet_is_queued_by_a_few_statements(site, monkeypatch):
     monkeypatch.setenv("CLINICLINE_OUTBOUND__CALL_BACK", "202-555-0100")
     orders = sheet("Task,To,Office", "hold,sip:desk@127.0.0.1:9,Office {n}", range(200))
-    with site.watched() as watch:
+    with site.logged() as log:
         result = site.run("dial", files={"o.csv": orders})
     assert result.exit_code == 0, result.output
-    assert [turn.rows for turn in watch.turns] == [200, 200]
-    assert watch.most("statements") <= 3
-    assert_gives_way(watch)
+    assert [transaction.rows for transaction in log.transactions] == [200, 200]
+    assert log.most.statements <= 3
+    assert_gives_way(log)
     assert len(Audit(site.store.engine).entries("queued", 500)) == site.count(tables.DIALS) == 200
 
 
-def test_a_sweep_of_any_backlog_makes_one_short_turn_a_step(site):
+def test_a_sweep_of_any_backlog_makes_one_short_transaction_a_step(site):
     keep = site.settings.retention.model_copy(update={"call_days": 30})
     settings = site.settings.model_copy(update={"retention": keep})
     task = {"inputs": {}, "calls": [], "state": "done"}
     task |= dict.fromkeys(("created_at", "changed_at", "due_at"), LONG_AGO)
-    watches = []
+    logs = []
     for numbers in (range(40), range(40, 440)):
         site.add_calls(numbers, None)
         site.put(tables.DIALS, (task | {"id": f"task{n}"} for n in numbers))
-        with site.watched():
+        with site.logged():
             site.run("import", files=sheets(numbers))
-        with site.watched() as watch:
+        with site.logged() as log:
             steps = [
-                len(watch.turns) for _ in sweep(site.store, settings, LONG_AGO + timedelta(99))
+                len(log.transactions) for _ in sweep(site.store, settings, LONG_AGO + timedelta(99))
             ]
-        assert steps == list(range(1, len(numbers) // A_TURN * 3 + 1))
-        watches.append(watch)
-    assert_brief(*watches)
+        assert steps == list(range(1, len(numbers) // PER_BATCH * 3 + 1))
+        logs.append(log)
+    small, large = logs
+    assert_brief(small, large)
     assert (site.count(tables.CALLS), site.count(tables.DIALS)) == (0, 0)
-    with site.watched() as idle:
+    with site.logged() as idle:
         list(sweep(site.store, settings, LONG_AGO + timedelta(99)))
-    assert idle.turns == []
+    assert idle.transactions == []
 
 
-def test_a_patient_with_many_calls_is_erased_in_short_turns(site):
+def test_a_patient_with_many_calls_is_erased_in_short_transactions(site):
     site.add_calls(range(40), "demo-ruth")
     site.add_calls(range(40, 240), "demo-james")
-    with site.watched() as watch:
+    with site.logged() as log:
         assert "200 calls" in site.run("patients", "erase", "demo-james", "--yes").stdout
-    assert_gives_way(watch)
-    assert [turn.rows for turn in watch.turns[:-1]] == [3 * A_TURN + 1] * 9
+    assert_gives_way(log)
+    assert [transaction.rows for transaction in log.transactions[:-1]] == [3 * PER_BATCH + 1] * 9
     assert site.count(tables.CALLS) == 40
 
 
@@ -350,26 +357,26 @@ def test_a_job_that_reads_takes_the_lock_only_for_its_audit_entry(site, tmp_path
         ("patients", "export", "demo-ruth", tmp_path / "ruth.zip"),
         ("care", "report"),
     ):
-        with site.watched() as watch:
+        with site.logged() as log:
             assert site.run(*command).exit_code == 0
-        assert [turn.rows for turn in watch.turns] == [1], command
+        assert [transaction.rows for transaction in log.transactions] == [1], command
 
 
 def test_a_writer_that_has_waited_long_gets_in_at_the_next_gap(tmp_path):
     store = Store(tmp_path)
     rival = threading.Thread(target=Audit(store.engine).add, args=("joy", "raised an alert"))
-    turns = 0
-    for _ in bulk.in_turns(store.engine, range(5), 1):
+    transactions = 0
+    for _ in bulk.write_batches(store.engine, range(5), 1):
         with store.engine.begin() as connection:
             if connection.scalar(select(func.count()).select_from(tables.AUDIT)):
                 break
-            if not turns:
+            if not transactions:
                 rival.start()
             # By now its sleeps between tries are at their longest.
             rival.join(0.3)
-            turns += 1
+            transactions += 1
     rival.join()
-    assert turns < 5
+    assert transactions < 5
 
 
 def test_emptying_the_log_does_not_wait_for_a_reader_with_the_lock_held(tmp_path, monkeypatch):
