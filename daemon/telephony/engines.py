@@ -1,4 +1,4 @@
-"""Loads the SIP engine that the settings name, and not the other."""
+"""Loads the SIP engine that the settings name: baresip or PJSIP. The other is never imported."""
 
 from pathlib import Path
 

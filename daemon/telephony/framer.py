@@ -18,7 +18,8 @@ class Framer:
 
     def frames(self, pcm: Pcm, now: float) -> list[Pcm]:
         if len(pcm):
-            self.last_audio = self._filled_until = now
+            self.last_audio = now
+            self._filled_until = now
         elif now - self.last_audio > _JITTER_S:
             pcm = silence(min(now - self._filled_until, _MAX_FILL_S))
             self._filled_until = now

@@ -1,4 +1,4 @@
-"""Keys that come as signalling: RFC 4733 events, and INFO requests."""
+"""Reads the DTMF keys that arrive as signalling: RFC 4733 events, and SIP INFO requests."""
 
 import re
 import struct
@@ -34,7 +34,7 @@ def key_in_info(message: SipMessage) -> Key | None:
 
 
 def _ahead(value: int, of: int, bits: int) -> int:
-    """For counters that wrap. Negative if it is behind."""
+    """How far `value` is ahead of `of`, on a counter that wraps. Negative if it is behind."""
     half = 1 << (bits - 1)
     return (value - of + half) % (2 * half) - half
 
@@ -48,7 +48,7 @@ class _EventPress:
     has_ended: bool = False
     is_reported: bool = False
 
-    def goes_on_in(self, packet: Packet, duration: int, *, is_end: bool) -> bool:
+    def continues_in(self, packet: Packet, duration: int, *, is_end: bool) -> bool:
         moved = _ahead(packet.timestamp, self.latest.timestamp, 32)
         is_newer = _ahead(packet.sequence, self.latest.sequence, 16) > 0
         if moved == 0:
@@ -79,7 +79,8 @@ class KeyEvents:
         is_end = bool(flags & _END)
         press = self._press_of(packet, code, duration, is_end=is_end)
         if not press:
-            self._presses.append(press := _EventPress(code, packet, duration, now))
+            press = _EventPress(code, packet, duration, now)
+            self._presses.append(press)
         elif _ahead(packet.sequence, press.latest.sequence, 16) > 0:
             press.latest = packet
             press.duration = duration
@@ -90,7 +91,7 @@ class KeyEvents:
         self, packet: Packet, code: int, duration: int, *, is_end: bool
     ) -> _EventPress | None:
         for press in reversed(self._presses):
-            if press.code == code and press.goes_on_in(packet, duration, is_end=is_end):
+            if press.code == code and press.continues_in(packet, duration, is_end=is_end):
                 return press
             if _ahead(packet.sequence, press.latest.sequence, 16) > 0:
                 return None  # Only a late packet can belong to an earlier press.

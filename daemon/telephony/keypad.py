@@ -1,4 +1,4 @@
-"""Keys from signalling and from tones in the audio, with each press counted once."""
+"""Merges DTMF keys from signalling and from tones in the audio, and counts each press once."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from clinicline.dsp.dtmf import DtmfDetector
 _SAME_PRESS_S = 0.3
 
 
-class _Way(Enum):
+class _Source(Enum):
     TONE = auto()
     EVENT = auto()
     INFO = auto()
@@ -21,7 +21,7 @@ class _Way(Enum):
 class _Press:
     key: str
     ended: float
-    ways: set[_Way]
+    sources: set[_Source]
 
 
 class Keypad:
@@ -30,17 +30,23 @@ class Keypad:
         self._recent: deque[_Press] = deque(maxlen=8)
 
     def hear(self, frame: Pcm, now: float) -> str:
-        return "".join(self._count(key, _Way.TONE, now, now) for key in self._detector.feed(frame))
+        return "".join(
+            self._count(key, _Source.TONE, now, now) for key in self._detector.feed(frame)
+        )
 
     def signalled(self, event: Key, now: float) -> str:
-        way = _Way.INFO if event.by_info else _Way.EVENT
-        return self._count(event.key, way, now - event.seconds, now)
+        source = _Source.INFO if event.by_info else _Source.EVENT
+        return self._count(event.key, source, now - event.seconds, now)
 
-    def _count(self, key: str, way: _Way, began: float, ended: float) -> str:
+    def _count(self, key: str, source: _Source, began: float, ended: float) -> str:
         """Many gateways send a press in more than one way. Only the first to come counts."""
         for press in self._recent:
-            if press.key == key and way not in press.ways and began - _SAME_PRESS_S < press.ended:
-                press.ways.add(way)
+            if (
+                press.key == key
+                and source not in press.sources
+                and began - _SAME_PRESS_S < press.ended
+            ):
+                press.sources.add(source)
                 return ""
-        self._recent.append(_Press(key, ended, {way}))
+        self._recent.append(_Press(key, ended, {source}))
         return key

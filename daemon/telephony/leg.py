@@ -1,4 +1,8 @@
-"""The whole of what a call needs from a telephony engine."""
+"""The interface between a call and a telephony engine.
+
+A leg is one party's connection. baresip, PJSIP and WebRTC each implement it, and nothing outside
+this package knows which is in use.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,15 +29,17 @@ class LegSignal(Enum):
     REFER_SUCCEEDED = auto()  # CLOSED follows
     LOST = auto()  # the far end went without hanging up. CLOSED follows
     BUSY = auto()  # to a call that we placed. CLOSED follows
-    UNOBTAINABLE = auto()  # likewise
+    UNOBTAINABLE = auto()  # the number that we called does not exist. CLOSED follows
     CLOSED = auto()
 
 
 def refusal(status: int) -> list[LegSignal]:
-    """What a final response to our INVITE says of the number."""
-    is_busy = status in (486, 600)
-    is_gone = status in (404, 410, 484, 604)
-    return [LegSignal.BUSY] * is_busy + [LegSignal.UNOBTAINABLE] * is_gone
+    """Returns the signal, if any, that a final response to our INVITE stands for."""
+    if status in (486, 600):
+        return [LegSignal.BUSY]
+    if status in (404, 410, 484, 604):
+        return [LegSignal.UNOBTAINABLE]
+    return []
 
 
 @dataclass(frozen=True)
@@ -85,13 +91,14 @@ class Leg(Protocol):
 
 
 class Dialler(Protocol):
-    def dial(self, target: str, *, showing: str, call_id: str) -> Leg: ...
+    def dial(self, target: str, *, showing: str, call_id: str) -> Leg:
+        """`showing` is the caller ID to present."""
 
 
 class Engine(Dialler, Protocol):
     @property
     def most_legs(self) -> int | None:
-        """In and out together. None if it has no limit."""
+        """How many legs it can hold, inbound and outbound together. None if it has no limit."""
 
     @property
     def registered(self) -> bool | None:

@@ -19,21 +19,21 @@ _DEAF_AFTER_PACKETS = 50
 _USUAL_KEY_TYPE = 101  # which many phones send, whatever was agreed
 
 
-def is_welcome_info(message: SipMessage) -> bool:
-    """A key, or an empty INFO, by which some systems ask whether the call is still up."""
+def is_accepted_info(message: SipMessage) -> bool:
+    """True for an INFO with a key, or an empty one, which some systems use as a keep-alive."""
     is_request = message.method == "INFO" and not message.status and not message.is_sent
     return is_request and (message.content_type in INFO_TYPES or not message.body.strip())
 
 
 class PacketTap:
-    """`hear` is called from an engine's thread, and everything else from the line's."""
+    """`hear` runs on an engine's thread, and everything else on the event loop."""
 
-    def __init__(self, journal: DialogStore, *, is_placed: bool, srtp: bool) -> None:
+    def __init__(self, dialog_store: DialogStore, *, is_placed: bool, srtp: bool) -> None:
         self.referral = Referral()
         self.is_held = False
         self.srtp = srtp
         self._tracker = DialogTracker(is_placed=is_placed)
-        self._journal = journal
+        self._dialog_store = dialog_store
         self._name = uuid4().hex
         self.is_closed = False
         self._key_types = {_USUAL_KEY_TYPE}
@@ -56,12 +56,12 @@ class PacketTap:
         before = self._tracker.dialog
         self._tracker.see(message)
         if self._tracker.dialog != before:
-            self._journal.put(self._name, self._tracker.dialog)
+            self._dialog_store.put(self._name, self._tracker.dialog)
         self.referral.see(message)
         if has_sdp(message) and (audio := usable_audio(message.body, srtp=self.srtp)):
             # Senders differ on whose number for keys they use, so either side's is taken.
             self._key_types = self._key_types | audio.key_types
-        if is_welcome_info(message) and message.sequence not in self._infos:
+        if is_accepted_info(message) and message.sequence not in self._infos:
             self._infos.append(message.sequence)
             if key := key_in_info(message):
                 self._events.append(key)
@@ -78,11 +78,12 @@ class PacketTap:
 
     def events(self) -> list[LegSignal | Key]:
         while self._key_packets:
-            self._keys.hear(*self._key_packets.popleft())
+            packet, arrived_at = self._key_packets.popleft()
+            self._keys.hear(packet, arrived_at)
         events = [self._events.popleft() for _ in range(len(self._events))]
         return [*self._keys.released(time.monotonic()), *events]
 
     def close(self) -> None:
         if self._tracker.dialog and not self.is_closed:
-            self._journal.put(self._name, None)
+            self._dialog_store.put(self._name, None)
         self.is_closed = True

@@ -1,4 +1,4 @@
-"""Someone on a leg: what they send, and what they are played."""
+"""One party to a call: the audio, keys and signals that arrive on their leg, and its playback."""
 
 from clinicline.daemon.telephony.framer import Framer
 from clinicline.daemon.telephony.keypad import Keypad
@@ -10,18 +10,19 @@ from clinicline.dsp.audio import Pcm, silence
 class Party:
     """`receive` analyses nothing, so a bridge and a hang-up work even when the analysis fails."""
 
-    def __init__(self, leg: Leg, now: float, hearing: EchoReference | None = None) -> None:
+    def __init__(self, leg: Leg, now: float, echo_reference: EchoReference | None = None) -> None:
         self.leg = leg
-        self.playback = Playback(leg, hearing)
-        self.answered = self.closed = False
+        self.playback = Playback(leg, echo_reference)
+        self.answered = False
+        self.closed = False
         self.held_since: float | None = None
         # What came in the latest tick.
         self.audio = silence(0)
         self.signalled_keys = ""
         self._framer = Framer(now)
         self._keypad = Keypad()
-
-        self.last_audio = self._last_signal = now
+        self.last_audio = now
+        self._last_signal = now
 
     def is_gone(self, now: float, *, silent_s: float, hold_s: float) -> bool:
         """True for a party that has vanished without hanging up."""
@@ -41,9 +42,11 @@ class Party:
                 self.signalled_keys += self._keypad.signalled(event, now)
                 continue
             signals.append(event)
-            self.answered = self.answered or event is LegSignal.ANSWERED
-            self.closed = self.closed or event is LegSignal.CLOSED
-            if event in (LegSignal.HELD, LegSignal.RESUMED):
+            if event is LegSignal.ANSWERED:
+                self.answered = True
+            elif event is LegSignal.CLOSED:
+                self.closed = True
+            elif event in (LegSignal.HELD, LegSignal.RESUMED):
                 self.held_since = now if event is LegSignal.HELD else None
                 self.leg.flush()
         return signals

@@ -1,4 +1,4 @@
-"""Audio on its way to one leg."""
+"""Paces audio out to one leg, so that only a little is ever queued and it can be cut at once."""
 
 import math
 from collections.abc import Callable
@@ -16,13 +16,15 @@ _TAIL_S = 0.3
 
 
 class EchoReference(Protocol):
+    """The echo canceller, which must be told what is played and when."""
+
     def expect_echo(self, pcm: Pcm, leaves_at: float) -> None: ...
 
     def cut_playback(self, now: float) -> None: ...
 
 
 def words_played(text: str, pcm: Pcm, seconds: float) -> int:
-    """An estimate, as if each word took as long as the next."""
+    """Estimates how many words were played in `seconds`, as if all were equally long."""
     words = len(text.split())
     lasts_s = len(pcm) / RATE - _TAIL_S
     return words if seconds >= lasts_s else int(words * seconds / lasts_s)
@@ -31,11 +33,12 @@ def words_played(text: str, pcm: Pcm, seconds: float) -> int:
 class Playback:
     """Keeps its own clock, so that a leg which has stopped taking audio stalls nothing."""
 
-    def __init__(self, leg: Leg, hearing: EchoReference | None = None) -> None:
+    def __init__(self, leg: Leg, echo_reference: EchoReference | None = None) -> None:
         self.on_stop: Callable[[float], None] = lambda _: None
         self._leg = leg
-        self._hearing = hearing
-        self._unsent = self._repeating = silence(0)
+        self._echo_reference = echo_reference
+        self._unsent = silence(0)
+        self._repeating = silence(0)
         self._sent_until = -math.inf
 
     def play(self, pcm: Pcm, now: float, then_repeat: Pcm | None = None) -> None:
@@ -45,16 +48,17 @@ class Playback:
         self.tick(now)
 
     def follow_with(self, pcm: Pcm, now: float) -> None:
-        """Once the last audio has been sent, so there is nothing to cut."""
+        """Plays more without a flush. Call it only once the earlier audio has been sent."""
         self._unsent = pcm
         self.tick(now)
 
     def stop(self, now: float) -> None:
         self._leg.flush()
-        self._unsent = self._repeating = silence(0)
+        self._unsent = silence(0)
+        self._repeating = silence(0)
         self._sent_until = -math.inf
-        if self._hearing:
-            self._hearing.cut_playback(now)
+        if self._echo_reference:
+            self._echo_reference.cut_playback(now)
         self.on_stop(now)
 
     def is_playing(self, now: float) -> bool:
@@ -67,8 +71,8 @@ class Playback:
         if room >= _REFILL_S * RATE and len(self._unsent):
             part = self._unsent[:room]
             self._unsent = self._unsent[room:]
-            if self._hearing:
-                self._hearing.expect_echo(part, max(self._sent_until, now))
+            if self._echo_reference:
+                self._echo_reference.expect_echo(part, max(self._sent_until, now))
             self._write(part, now)
 
     def relay(self, pcm: Pcm, now: float) -> None:

@@ -1,4 +1,4 @@
-"""An RTP packet (RFC 3550)."""
+"""Parses an RTP packet (RFC 3550)."""
 
 import struct
 from typing import NamedTuple

@@ -29,29 +29,35 @@ from clinicline.daemon.telephony.sip.registration import (
 
 log = logging.getLogger(__name__)
 
-# Longer than a transaction lasts. Begun again sooner, the old one would take the new one back.
+# Longer than a SIP transaction lasts. If we retried sooner, the old one would undo the new one.
 _REGISTERS_IN_S = 35
 
 
 def stack_config(sip: SipSettings) -> Config:
     host, port = split_address(sip.listen)
     # baresip puts TLS one port up from the one that it is given.
-    listen = f"{sip.listen.rpartition(':')[0]}:{port - bool(port and sip.transport == 'tls')}"
-    tls = f"sip_certificate {sip.tls_certificate}", f"sip_cafile {sip.tls_ca}"
+    if port and sip.transport == "tls":
+        port -= 1
+    listen = f"{sip.listen.rpartition(':')[0]}:{port}"
     # Its messages quote callers' addresses, which must stay out of the log.
     logging.getLogger("baresip").setLevel(logging.CRITICAL)
-    lines = (
+    lines = [
         f"sip_listen {listen}",
         f"sip_transports {sip.transport}",
         f"sip_trans_def {sip.transport}",
-        *((*tls, "sip_verify_server yes") if sip.transport == "tls" else ()),
-        f"rtp_ports {sip.rtp_ports}",
-        # With a jitter buffer, a jump in RTP timestamps makes the call deaf.
-        "audio_jitter_buffer_type off",
-    )
+    ]
+    if sip.transport == "tls":
+        lines += [
+            f"sip_certificate {sip.tls_certificate}",
+            f"sip_cafile {sip.tls_ca}",
+            "sip_verify_server yes",
+        ]
+    lines.append(f"rtp_ports {sip.rtp_ports}")
+    # With a jitter buffer, a jump in RTP timestamps makes the call deaf.
+    lines.append("audio_jitter_buffer_type off")
     return Config(
         net_interface=None if host in ("0.0.0.0", "::") else host,
-        # Admission is the line's job, and an emergency's legs must never be refused.
+        # Admission is the switchboard's job, and an emergency's legs must never be refused.
         max_concurrent_calls=None,
         expose_headers=READ_HEADERS,
         native_log_level="error",
@@ -61,7 +67,7 @@ def stack_config(sip: SipSettings) -> Config:
 
 async def place_call(
     runtime: Runtime,
-    agent: UserAgent,
+    user_agent: UserAgent,
     target: str,
     headers: dict[str, str],
     attach: Callable[[Call], None] = lambda _: None,
@@ -70,7 +76,7 @@ async def place_call(
     early: list[StackEvent] = []
     runtime.subscribe(early.append)
     try:
-        call = await agent.dial(target, headers)
+        call = await user_agent.dial(target, headers)
     finally:
         runtime.unsubscribe(early.append)
     attach(call)
@@ -82,17 +88,17 @@ async def place_call(
 class BaresipEngine:
     most_legs = None
 
-    def __init__(self, settings: SipSettings, journal: DialogStore) -> None:
+    def __init__(self, settings: SipSettings, dialog_store: DialogStore) -> None:
         self._settings = settings
         self._domain = settings.domain
         self._runtime = Runtime()
         self._tasks = Tasks()
         self._registering: asyncio.Task[None] | None = None
-        self._agent: UserAgent
+        self._user_agent: UserAgent
         self._registration = Registration(settings.domain)
         self._own_contact = ""
         self._granted_s = settings.register_every_s
-        self._journal = journal
+        self._dialog_store = dialog_store
         self._legs: dict[int, BaresipLeg] = {}  # by baresip's handle
         # A call's first messages come before the call does.
         self._invites: deque[SipMessage] = deque(maxlen=256)
@@ -102,8 +108,11 @@ class BaresipEngine:
         return self._registration.is_live if self._settings.registrar else None
 
     async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
-        self._journal.start()
+        self._dialog_store.start()
         sip = self._settings
+        account_params = ["catchall=yes"]
+        if sip.srtp:
+            account_params.append("mediaenc=srtp-mand")
         account = Account(
             sip.user,
             self._domain,
@@ -112,13 +121,15 @@ class BaresipEngine:
             transport=sip.transport,
             reg_interval=sip.register_every_s if sip.registrar else 0,
             auth_user=sip.auth_id or None,
-            extra_params=("catchall=yes", *["mediaenc=srtp-mand"] * sip.srtp),
+            extra_params=tuple(account_params),
         )
         try:
             await self._runtime.start(stack_config(sip))
             self._hooks = Hooks(self._on_message, self._on_packet, srtp=sip.srtp)
             await asyncio.to_thread(self._hooks.install)
-            self._agent = await UserAgent.create(self._runtime, account, transfer_policy="reject")
+            self._user_agent = await UserAgent.create(
+                self._runtime, account, transfer_policy="reject"
+            )
         except BaresipError as error:
             raise EngineError(f"sip: the engine did not start: {error}. Check [sip].") from None
         self._runtime.on_dead = on_death
@@ -128,13 +139,13 @@ class BaresipEngine:
             self._attach(leg, call)
             on_call(leg)
 
-        self._agent.on_incoming(incoming)
+        self._user_agent.on_incoming(incoming)
         if sip.registrar:
             self._registering = self._tasks.start(self._stay_registered())
 
     def _new_leg(self, *, is_placed: bool) -> BaresipLeg:
-        wire = PacketTap(self._journal, is_placed=is_placed, srtp=self._settings.srtp)
-        return BaresipLeg(self._runtime, self._tasks, wire)
+        tap = PacketTap(self._dialog_store, is_placed=is_placed, srtp=self._settings.srtp)
+        return BaresipLeg(self._runtime, self._tasks, tap)
 
     def _attach(self, leg: BaresipLeg, call: Call) -> None:
         def on_event(event: StackEvent) -> None:
@@ -150,7 +161,7 @@ class BaresipEngine:
         leg.attach(call)
 
     def _catch_up(self, leg: BaresipLeg, call_id: str) -> None:
-        """From the latest INVITE, because a proxy may offer one call more than once."""
+        """Replays missed messages from the latest INVITE, since a proxy may offer a call twice."""
         leg.sip_call_id = call_id
         missed: list[SipMessage] = []
         for message in reversed(self._invites):
@@ -195,12 +206,12 @@ class BaresipEngine:
                 self._registration.failed(why, split_status(why)[0])
                 lost.set()
 
-        self._agent.on(on_event)
+        self._user_agent.on(on_event)
         self._registration.begin()
         while True:
             lost.clear()
             try:
-                await self._agent.register(timeout=_REGISTERS_IN_S)
+                await self._user_agent.register(timeout=_REGISTERS_IN_S)
             except BaresipError as error:
                 status = getattr(error, "status", None)
                 self._registration.failed(str(error), status)
@@ -217,7 +228,7 @@ class BaresipEngine:
     async def _dial(self, leg: BaresipLeg, target: str, headers: dict[str, str]) -> None:
         try:
             attach = functools.partial(self._attach, leg)
-            await place_call(self._runtime, self._agent, target, headers, attach)
+            await place_call(self._runtime, self._user_agent, target, headers, attach)
         except BaresipError as error:
             log.warning("Could not dial %s: %s", target, error)
             leg.fail()
@@ -225,7 +236,7 @@ class BaresipEngine:
     def withdraw(self) -> None:
         async def unregister() -> None:
             with contextlib.suppress(BaresipError):
-                await self._agent.unregister(timeout=2)
+                await self._user_agent.unregister(timeout=2)
 
         if self._registering and self._registering.cancel():
             self._registration.withdraw()
@@ -234,7 +245,7 @@ class BaresipEngine:
     async def close(self) -> None:
         self.withdraw()
         await self._tasks.close(grace_s=2)
-        self._journal.close()
+        self._dialog_store.close()
         # Closing the stack while a REGISTER is unanswered corrupts the heap, so it is left up.
         if self._runtime._conf_dir:
             shutil.rmtree(self._runtime._conf_dir, ignore_errors=True)

@@ -14,7 +14,7 @@ from typing import Any
 from baresip import _native
 
 from clinicline.daemon.telephony.leg import FAILURE_REASON
-from clinicline.daemon.telephony.packet_tap import is_welcome_info
+from clinicline.daemon.telephony.packet_tap import is_accepted_info
 from clinicline.daemon.telephony.sip.dialog import Dialog
 from clinicline.daemon.telephony.sip.message import SipMessage
 from clinicline.daemon.telephony.sip.sdp import has_sdp, usable_audio
@@ -67,13 +67,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "udp_register_helper": (c_int, pointer, pointer, c_int, pointer, _UdpHelper, pointer),
 }
 for _name, (_result, *_arguments) in _SIGNATURES.items():
-    getattr(_C, _name).restype = _result
-    getattr(_C, _name).argtypes = _arguments
+    _function = getattr(_C, _name)
+    _function.restype = _result
+    _function.argtypes = _arguments
 
 
 @contextlib.contextmanager
 def _stack_paused() -> Iterator[None]:
-    """Waits for baresip's thread to finish what it is doing, so it is not for the line's tick."""
+    """Waits for baresip's thread to finish what it is doing, so never use it on the event loop."""
     _C.re_thread_enter()
     try:
         yield
@@ -90,7 +91,7 @@ def _address(socket_address: int) -> str:
 
 
 class Hooks:
-    """`on_message` is called on the line's thread. `on_packet` is not, and gets a call's handle."""
+    """`on_message` runs on the event loop. `on_packet` runs on baresip's thread."""
 
     def __init__(
         self,
@@ -137,11 +138,12 @@ class Hooks:
         reply = self._reply_to(self._received)
         if not reply or not _C.sipsess_find(_C.uag_sipsess_sock(), request):
             return False
-        _C.sip_treply(None, _C.uag_sip(), request, *reply)
+        status, reason = reply
+        _C.sip_treply(None, _C.uag_sip(), request, status, reason)
         return True
 
     def _reply_to(self, request: SipMessage) -> tuple[int, bytes] | None:
-        if is_welcome_info(request):
+        if is_accepted_info(request):
             return 200, b"OK"
         # baresip would accept such an offer with no codec, and stop the audio.
         is_offer = request.method in ("INVITE", "UPDATE") and has_sdp(request)

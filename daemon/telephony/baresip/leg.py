@@ -30,12 +30,12 @@ _SIGNALS = {
 
 
 class BaresipLeg:
-    def __init__(self, runtime: Runtime, tasks: Tasks, wire: PacketTap) -> None:
+    def __init__(self, runtime: Runtime, tasks: Tasks, tap: PacketTap) -> None:
         self.number = ""
         self.headers: dict[str, str] = {}
         self.sip_call_id = ""
-        self.receiver = BaresipReceiver(wire)
-        self._wire = wire
+        self.receiver = BaresipReceiver(tap)
+        self._tap = tap
         self._runtime = runtime
         self._tasks = tasks
         self._call: Call | None = None
@@ -56,11 +56,11 @@ class BaresipLeg:
             self._start(Call.hangup)
 
     def owns(self, message: SipMessage) -> bool:
-        return self._wire.owns(message)
+        return self._tap.owns(message)
 
     def see(self, message: SipMessage) -> None:
         if self.owns(message):
-            self._wire.see(message)
+            self._tap.see(message)
             self._events.extend(self.receiver.see(message))
 
     def fail(self) -> None:
@@ -74,14 +74,14 @@ class BaresipLeg:
         if event.event is Event.CALL_ESTABLISHED:
             self.receiver.start()
         if event.event is Event.CALL_CLOSED:
-            self._wire.close()
+            self._tap.close()
         if event.event is Event.CALL_TRANSFER_FAILED:
-            self._events.append(self._wire.referral.failure)
+            self._events.append(self._tap.referral.failure)
         if signal := _SIGNALS.get(event.event):
             self._events.append(signal)
 
     def events(self) -> list[LegSignal | Key]:
-        events = [*self._wire.events(), *self._events]
+        events = [*self._tap.events(), *self._events]
         self._events.clear()
         return events
 
@@ -124,7 +124,7 @@ class BaresipLeg:
                 if isinstance(error, CommandTimeout):  # It may yet be sent.
                     self._events.append(LegSignal.REFER_FAILED)
                 else:
-                    self._events.append(self._wire.referral.failure)
+                    self._events.append(self._tap.referral.failure)
 
         self._referring = self._start(refer)
 
@@ -143,7 +143,7 @@ class BaresipLeg:
 
     def hang_up(self, *, failed: bool = False) -> None:
         async def hang_up(call: Call) -> None:
-            if failed and (dialog := self._wire.dialog):
+            if failed and (dialog := self._tap.dialog):
                 await asyncio.to_thread(mark_as_failed, dialog)
             await call.hangup()
 

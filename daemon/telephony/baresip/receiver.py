@@ -1,4 +1,4 @@
-"""What a baresip call hears, decoded from its own packets.
+"""Decodes the audio that a baresip call receives, from its RTP packets.
 
 baresip's decoder takes RTP padding for sound, and stops during some kinds of hold. Nor does it
 report a hold that comes in an answer, or as the address 0.0.0.0.
@@ -25,10 +25,10 @@ def _laws_of(formats: dict[int, str]) -> dict[int, Pcm]:
 
 
 class BaresipReceiver:
-    """`hear` is called from baresip's thread, and everything else from the line's."""
+    """`hear` runs on baresip's thread, and everything else on the event loop."""
 
-    def __init__(self, wire: PacketTap) -> None:
-        self._wire = wire
+    def __init__(self, tap: PacketTap) -> None:
+        self._tap = tap
         self._laws: dict[int, Pcm] = {}
         self._offer: SipMessage | None = None
         self._unread: deque[tuple[Pcm, bytes]] = deque(maxlen=round(_MOST_UNREAD_S / FRAME_S))
@@ -54,16 +54,16 @@ class BaresipReceiver:
         return []
 
     def _adopt(self, description: SipMessage) -> list[LegSignal]:
-        audio = usable_audio(description.body, srtp=self._wire.srtp)
+        audio = usable_audio(description.body, srtp=self._tap.srtp)
         if audio:
             self._laws = _laws_of(audio.formats)
         if 100 <= description.status < 200:
             return []  # Early media is often one way, and no hold.
         if not audio:
             return [LegSignal.DEAF]
-        if audio.is_hold == self._wire.is_held:
+        if audio.is_hold == self._tap.is_held:
             return []
-        self._wire.is_held = audio.is_hold
+        self._tap.is_held = audio.is_hold
         return [LegSignal.HELD if audio.is_hold else LegSignal.RESUMED]
 
     def hear(self, data: bytes) -> None:
@@ -73,7 +73,7 @@ class BaresipReceiver:
         law = self._laws.get(packet.payload_type)
         if law is not None:
             self._unread.append((law, packet.payload))
-        self._wire.hear(packet, is_decoded=law is not None)
+        self._tap.hear(packet, is_decoded=law is not None)
 
     def read(self) -> Pcm:
         packets = [self._unread.popleft() for _ in range(len(self._unread))]

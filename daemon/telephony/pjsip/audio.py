@@ -51,7 +51,8 @@ class PjsipAudio(pjsua2.AudioMediaPort):  # type: ignore[misc]
         with self._sending:
             part = self._unsent[:_FRAME_BYTES]
             self._unsent = self._unsent[_FRAME_BYTES:]
-        frame.type, vector = pjsua2.PJMEDIA_FRAME_TYPE_AUDIO, frame.buf
+        frame.type = pjsua2.PJMEDIA_FRAME_TYPE_AUDIO
+        vector = frame.buf
         vector.assign(_FRAME_BYTES, 0)
         ctypes.memmove(_data(vector), part, len(part))
 

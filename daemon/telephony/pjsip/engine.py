@@ -30,26 +30,38 @@ _EVENTS_AT_ONCE = 20
 _MOST_LEGS = 800
 _CLOSES_IN_S = 0.5
 _RESOLVERS = Path("/etc/resolv.conf")
+_IPV4_TRANSPORTS = {
+    "udp": pjsua2.PJSIP_TRANSPORT_UDP,
+    "tcp": pjsua2.PJSIP_TRANSPORT_TCP,
+    "tls": pjsua2.PJSIP_TRANSPORT_TLS,
+}
+_IPV6_TRANSPORTS = {
+    "udp": pjsua2.PJSIP_TRANSPORT_UDP6,
+    "tcp": pjsua2.PJSIP_TRANSPORT_TCP6,
+    "tls": pjsua2.PJSIP_TRANSPORT_TLS6,
+}
 
 
 def _stack_config(most_calls: int) -> Any:
     config = pjsua2.EpConfig()
-    agent = config.uaConfig
+    user_agent = config.uaConfig
     media = config.medConfig
-    agent.threadCnt = 0
-    agent.mainThreadOnly = True
-    agent.maxCalls = most_calls
-    agent.userAgent = "Clinicline"
-    # Without these it would look names up on the line's own thread, and stall every call.
+    user_agent.threadCnt = 0
+    user_agent.mainThreadOnly = True
+    user_agent.maxCalls = most_calls
+    user_agent.userAgent = "Clinicline"
+    # Without these it would look names up on the event loop, and stall every call.
     with contextlib.suppress(OSError):
         for server in re.findall(r"(?m)^nameserver\s+([\d.]+)\s*$", _RESOLVERS.read_text())[:4]:
-            agent.nameserver.append(server)
+            user_agent.nameserver.append(server)
     media.clockRate = RATE
     media.noVad = True
     media.ecTailLen = 0
     media.maxMediaPorts = 2 * most_calls + 8
     # Its messages quote callers' addresses, which must stay out of the log.
-    config.logConfig.level = config.logConfig.consoleLevel = config.logConfig.msgLogging = 0
+    config.logConfig.level = 0
+    config.logConfig.consoleLevel = 0
+    config.logConfig.msgLogging = 0
     return config
 
 
@@ -84,10 +96,12 @@ def _transport(sip: SipSettings) -> tuple[int, Any]:
     config = _bind(pjsua2.TransportConfig(), sip, port)
     if sip.transport == "tls":
         tls = config.tlsConfig
-        tls.certFile = tls.privKeyFile = str(sip.tls_certificate)
+        tls.certFile = str(sip.tls_certificate)
+        tls.privKeyFile = str(sip.tls_certificate)
         tls.CaListFile = str(sip.tls_ca)
         tls.verifyServer = True
-    return getattr(pjsua2, f"PJSIP_TRANSPORT_{sip.transport.upper()}{'6' * (':' in host)}"), config
+    types = _IPV6_TRANSPORTS if ":" in host else _IPV4_TRANSPORTS
+    return types[sip.transport], config
 
 
 def _account_config(sip: SipSettings, transport: int) -> Any:
@@ -107,19 +121,19 @@ def _account_config(sip: SipSettings, transport: int) -> Any:
     config.callConfig.timerSessExpiresSec = sip.session_expires_s
     # With no address given, the one that the registrar sees is used.
     nat = config.natConfig
-    learns = int(not sip.advertise)
-    nat.contactRewriteUse = 2 * learns
-    nat.viaRewriteUse = learns
-    nat.sdpNatRewriteUse = learns
-    media, (first, last) = config.mediaConfig, map(int, sip.rtp_ports.split("-"))
+    nat.contactRewriteUse = 0 if sip.advertise else 2
+    nat.viaRewriteUse = 0 if sip.advertise else 1
+    nat.sdpNatRewriteUse = 0 if sip.advertise else 1
+    media = config.mediaConfig
+    first, last = map(int, sip.rtp_ports.split("-"))
     _bind(media.transportConfig, sip, first).portRange = last - first - 1
     media.srtpUse = pjsua2.PJMEDIA_SRTP_MANDATORY if sip.srtp else pjsua2.PJMEDIA_SRTP_DISABLED
     # The suite that every peer has. Two of the others have a weak, 32-bit tag.
     suite = pjsua2.SrtpCrypto()
     suite.name = "AES_CM_128_HMAC_SHA1_80"
     media.srtpOpt.cryptos.append(suite)
-    # Locking the codec costs a re-INVITE, and a peer that ignores it loses the call.
     media.srtpSecureSignaling = 0
+    # Locking the codec costs a re-INVITE, and a peer that ignores it loses the call.
     media.lockCodecEnabled = False
     return config
 
@@ -138,16 +152,16 @@ class _Account(pjsua2.Account):  # type: ignore[misc]
 
 
 class PjsipEngine:
-    def __init__(self, settings: SipSettings, journal: DialogStore) -> None:
+    def __init__(self, settings: SipSettings, dialog_store: DialogStore) -> None:
         self.most_legs = _compiled_limit()
         self._settings = settings
         self._tasks = Tasks()
         self._legs: list[PjsipLeg] = []
         self._arrived: list[PjsipLeg] = []
-        self._strangers: list[PjsipLeg] = []
+        self._disallowed: list[PjsipLeg] = []
         self._registers_at = math.inf
         self._registration = Registration(settings.domain)
-        self._journal = journal
+        self._dialog_store = dialog_store
         self._stack: Any = None
         self._account: Any = None
 
@@ -156,18 +170,21 @@ class PjsipEngine:
         return self._registration.is_live if self._settings.registrar else None
 
     async def start(self, on_call: Callable[[Leg], None], on_death: Callable[[], None]) -> None:
-        self._journal.start()
+        self._dialog_store.start()
         if self._settings.registrar:
             self._registration.begin()
         try:
-            self._stack = stack = _open_stack(self.most_legs)
+            stack = _open_stack(self.most_legs)
+            self._stack = stack
             # This loads OpenSSL's digests, without which a 1.0 build cannot answer a challenge.
             stack.utilSslGetAvailableCiphers()
-            transport = stack.transportCreate(*_transport(self._settings))
+            transport_type, transport_config = _transport(self._settings)
+            transport = stack.transportCreate(transport_type, transport_config)
             stack.libStart()
             stack.audDevManager().setNullDev()
             for codec in stack.codecEnum2():
-                stack.codecSetPriority(codec.codecId, 128 * codec.codecId.startswith("PCM"))
+                is_g711 = codec.codecId.startswith("PCM")
+                stack.codecSetPriority(codec.codecId, 128 if is_g711 else 0)
             account = _Account(self._on_incoming, self._on_registration)
             account.create(_account_config(self._settings, transport), True)
         except pjsua2.Error as error:
@@ -190,8 +207,8 @@ class PjsipEngine:
             self._free_ended()
             handled = self._stack.libHandleEvents(0)
             # PJSIP aborts the process if a call is hung up within its own incoming callback.
-            while self._strangers:
-                self._strangers.pop().refuse(403)
+            while self._disallowed:
+                self._disallowed.pop().refuse(403)
             while self._arrived:
                 on_call(self._arrived.pop(0))
             if handled <= 0:
@@ -206,8 +223,9 @@ class PjsipEngine:
 
     def _new_leg(self, number: int = pjsua2.PJSUA_INVALID_ID) -> PjsipLeg:
         is_placed = number == pjsua2.PJSUA_INVALID_ID
-        wire = PacketTap(self._journal, is_placed=is_placed, srtp=self._settings.srtp)
-        self._legs.append(leg := PjsipLeg(self._account, self._settings.routed, number, wire))
+        tap = PacketTap(self._dialog_store, is_placed=is_placed, srtp=self._settings.srtp)
+        leg = PjsipLeg(self._account, self._settings.routed, number, tap)
+        self._legs.append(leg)
         return leg
 
     def _on_incoming(self, call: Any) -> None:
@@ -215,7 +233,7 @@ class PjsipEngine:
         source = split_address(call.rdata.srcAddress)[0]
         allowed = self._settings.allow
         if allowed and not any(ipaddress.ip_address(source) in network for network in allowed):
-            self._strangers.append(leg)
+            self._disallowed.append(leg)
             line_metrics.REFUSED.labels("source").inc()
             return
         leg.take_invite(call.rdata)
@@ -244,4 +262,4 @@ class PjsipEngine:
     async def close(self) -> None:
         self.withdraw()
         await self._tasks.close(grace_s=_CLOSES_IN_S)
-        self._journal.close()
+        self._dialog_store.close()

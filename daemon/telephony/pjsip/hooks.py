@@ -69,10 +69,11 @@ class RtpTap:
         self._listeners: dict[int, Callable[[bytes], None]] = {}  # by transport
         self._transports: dict[int, int] = {}  # by stream
         self._own_receive: Any = None
-        self._attach, self._receive = _Attach(self._on_attach), _Receive(self._on_receive)
+        self._attach = _Attach(self._on_attach)
+        self._receive = _Receive(self._on_receive)
 
     def add(self, address: int, listener: Callable[[bytes], None]) -> None:
-        """To a transport, before a stream is attached to it."""
+        """Taps the transport at `address`. Call it before a stream is attached to that."""
         self._listeners[address] = listener
         transport = _Transport.from_address(address)
         if transport.op in self._attachers:
@@ -98,8 +99,8 @@ class RtpTap:
         return int(self._attachers[_Transport.from_address(transport).op](transport, parameters))
 
     def _on_receive(self, parameters: int) -> None:
-        arrival = _ReceivedPacket.from_address(parameters)
-        transport = self._transports.get(arrival.user_data, 0)
-        if arrival.size > 0 and (listener := self._listeners.get(transport)):
-            listener(ctypes.string_at(arrival.pkt, arrival.size))
+        packet = _ReceivedPacket.from_address(parameters)
+        transport = self._transports.get(packet.user_data, 0)
+        if packet.size > 0 and (listener := self._listeners.get(transport)):
+            listener(ctypes.string_at(packet.pkt, packet.size))
         self._own_receive(parameters)

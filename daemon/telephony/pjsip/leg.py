@@ -11,7 +11,7 @@ from typing import Any
 import pjsua2
 
 from clinicline.daemon.telephony.leg import FAILURE_REASON, Key, LegSignal, refusal
-from clinicline.daemon.telephony.packet_tap import PacketTap, is_welcome_info
+from clinicline.daemon.telephony.packet_tap import PacketTap, is_accepted_info
 from clinicline.daemon.telephony.pjsip.audio import PjsipAudio
 from clinicline.daemon.telephony.pjsip.hooks import RtpTap, accept_request
 from clinicline.daemon.telephony.rtp import parse_packet
@@ -46,38 +46,40 @@ def _message(data: Any, *, is_sent: bool = False) -> SipMessage:
 
 
 class _PacketCallback:
-    """Apart from the call, which PJSIP's media thread must not keep alive."""
+    """It is separate from the call, so that PJSIP's media thread does not keep the call alive."""
 
-    def __init__(self, wire: PacketTap) -> None:
+    def __init__(self, tap: PacketTap) -> None:
         self.voice_type: int | None = None
-        self._wire = wire
+        self._tap = tap
 
     def __call__(self, data: bytes) -> None:
         if self.voice_type is not None and (packet := parse_packet(data)):
-            self._wire.hear(packet, is_decoded=packet.payload_type == self.voice_type)
+            self._tap.hear(packet, is_decoded=packet.payload_type == self.voice_type)
 
 
 class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
     """PJSIP's callbacks, as events."""
 
     def __init__(
-        self, account: Any, number: int, events: deque[LegSignal | Key], wire: PacketTap
+        self, account: Any, number: int, events: deque[LegSignal | Key], tap: PacketTap
     ) -> None:
         super().__init__(account, number)
         self.audio: PjsipAudio | None = None
-        self.is_over = self.was_answered = False
+        self.is_over = False
+        self.was_answered = False
         self.stream_index = 0
         self._events = events
-        self._wire = wire
-        self.listener = _PacketCallback(wire)
+        self._tap = tap
+        self.listener = _PacketCallback(tap)
 
     def onCallTsxState(self, change: Any) -> None:
         event = change.e.body.tsxState
         if event.type == pjsua2.PJSIP_EVENT_TX_MSG:
-            self._wire.see(_message(event.src.tdata, is_sent=True))
+            self._tap.see(_message(event.src.tdata, is_sent=True))
         elif event.type == pjsua2.PJSIP_EVENT_RX_MSG:
-            self._wire.see(message := _message(event.src.rdata))
-            if is_welcome_info(message) and event.tsx.state == pjsua2.PJSIP_TSX_STATE_TRYING:
+            message = _message(event.src.rdata)
+            self._tap.see(message)
+            if is_accepted_info(message) and event.tsx.state == pjsua2.PJSIP_TSX_STATE_TRYING:
                 accept_request(event.src.rdata)
 
     def onCreateMediaTransport(self, made: Any) -> None:
@@ -90,19 +92,19 @@ class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
             self._events.append(LegSignal.ANSWERED)
         elif info.state == pjsua2.PJSIP_INV_STATE_DISCONNECTED:
             self.is_over = True
-            self._wire.close()
-            lost = self.was_answered and info.lastStatusCode in _GONE
-            self._events.extend(
-                [*[LegSignal.LOST] * lost, *refusal(info.lastStatusCode), LegSignal.CLOSED]
-            )
+            self._tap.close()
+            if self.was_answered and info.lastStatusCode in _GONE:
+                self._events.append(LegSignal.LOST)
+            self._events.extend(refusal(info.lastStatusCode))
+            self._events.append(LegSignal.CLOSED)
 
     def onCallMediaState(self, _: Any) -> None:
         info = self.getInfo()
         statuses = {m.index: m.status for m in info.media if m.type == pjsua2.PJMEDIA_TYPE_AUDIO}
         self.stream_index = min(statuses, default=0)
         is_held = all(status in _NOT_SENDING for status in statuses.values())
-        if is_held != self._wire.is_held:
-            self._wire.is_held = is_held
+        if is_held != self._tap.is_held:
+            self._tap.is_held = is_held
             self._events.append(LegSignal.HELD if is_held else LegSignal.RESUMED)
         # Each renegotiation may make a new stream.
         with contextlib.suppress(pjsua2.Error):
@@ -114,7 +116,7 @@ class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
 
     def onCallRxOffer(self, request: Any) -> None:
         """PJSIP would accept an offer that has only the keys in common with ours."""
-        if not usable_audio(request.offer.wholeSdp, srtp=self._wire.srtp):
+        if not usable_audio(request.offer.wholeSdp, srtp=self._tap.srtp):
             request.statusCode = 488
 
     def onCallSdpCreated(self, made: Any) -> None:
@@ -141,18 +143,19 @@ class _PjsuaCall(pjsua2.Call):  # type: ignore[misc]
 
 class PjsipLeg:
     def __init__(
-        self, account: Any, route: Callable[[str], str], number: int, wire: PacketTap
+        self, account: Any, route: Callable[[str], str], number: int, tap: PacketTap
     ) -> None:
         self.number = ""
         self.headers: dict[str, str] = {}
         self._events: deque[LegSignal | Key] = deque(maxlen=256)
-        self._wire = wire
-        self._call: Any = _PjsuaCall(account, number, self._events, wire)
+        self._tap = tap
+        self._call: Any = _PjsuaCall(account, number, self._events, tap)
         self._route = route
         self._counted_at = 0.0
         self._packets = 0
         self._reports = 0
-        self._is_flowing = self._is_deaf = False
+        self._is_flowing = False
+        self._is_deaf = False
 
     @contextlib.contextmanager
     def _trying(self, doing: str = "", on_failure: LegSignal | None = None) -> Iterator[None]:
@@ -164,7 +167,7 @@ class PjsipLeg:
                 self._events.append(on_failure)
 
     def free_if_over(self) -> bool:
-        """At once, because a Call that outlives its slot hangs up on the next one in it."""
+        """Call it promptly: a pjsua2 Call that outlives its slot hangs up the next call there."""
         if self._call and self._call.is_over:
             if self._call.audio:
                 self._call.audio.give_back()
@@ -173,7 +176,8 @@ class PjsipLeg:
         return not self._call
 
     def take_invite(self, received: Any) -> None:
-        self._wire.see(invite := _message(received))
+        invite = _message(received)
+        self._tap.see(invite)
         self.headers = {name: value for name in READ_HEADERS if (value := invite.header(name))}
         asserted = number_in(invite.header(IDENTITY_HEADER))
         self.number = asserted or number_in(invite.header("From"))
@@ -186,10 +190,10 @@ class PjsipLeg:
 
     def events(self) -> list[LegSignal | Key]:
         # PJSIP may report a failed transfer before the message that explains it.
-        failure = self._wire.referral.failure
+        failure = self._tap.referral.failure
         events = [failure if event is LegSignal.REFER_FAILED else event for event in self._events]
         self._events.clear()
-        return [*self._wire.events(), *events]
+        return [*self._tap.events(), *events]
 
     def _count_packets(self) -> None:
         if (now := time.monotonic()) - self._counted_at < _COUNTS_EVERY_S:
@@ -212,7 +216,7 @@ class PjsipLeg:
     def _note_no_stream(self) -> None:
         """PJSIP stops the stream, and tells nobody, when an answer has no codec that it knows."""
         self._is_flowing = False
-        is_expected = self._wire.is_held or self._wire.is_closed or not self._call.was_answered
+        is_expected = self._tap.is_held or self._tap.is_closed or not self._call.was_answered
         if not (is_expected or self._is_deaf):
             self._is_deaf = True
             self._events.append(LegSignal.DEAF)
@@ -234,10 +238,11 @@ class PjsipLeg:
             self._call.audio.flush()
 
     def answer(self) -> None:
-        with self._trying("answer", LegSignal.CLOSED):
-            # A caller that requires PRACK expects something to acknowledge.
-            for status in (180, 200) if self._call else ():
-                self._call.answer(_options(status))
+        if self._call:
+            with self._trying("answer", LegSignal.CLOSED):
+                # A caller that requires PRACK expects something to acknowledge.
+                self._call.answer(_options(180))
+                self._call.answer(_options(200))
 
     def refuse(self, status: int = 486) -> None:
         self._end(_options(status))
@@ -246,7 +251,7 @@ class PjsipLeg:
         if self._call and not self._call.is_over:
             with self._trying():
                 self._call.hangup(options)
-            self._wire.close()
+            self._tap.close()
 
     def refer(self, target: str, headers: Mapping[str, str]) -> None:
         if self._call:

@@ -1,4 +1,4 @@
-"""Sends SIP requests while no engine is running."""
+"""A minimal SIP client, which sends requests while no engine is running."""
 
 import asyncio
 import contextlib
@@ -85,9 +85,9 @@ class SipClient(asyncio.DatagramProtocol):
     async def _connect(
         self, host: str, port: int
     ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        own = self._host, 0
+        local = (self._host, 0)
         if self._sip.transport == "tcp":
-            return await asyncio.open_connection(host, port, family=self._family, local_addr=own)
+            return await asyncio.open_connection(host, port, family=self._family, local_addr=local)
         context = ssl.create_default_context(cafile=self._sip.tls_ca)
         context.load_cert_chain(self._sip.tls_certificate or "")
         # A PBX's Contact is often its address, while its certificate has only its name.
@@ -97,7 +97,7 @@ class SipClient(asyncio.DatagramProtocol):
                     host,
                     port,
                     family=self._family,
-                    local_addr=own,
+                    local_addr=local,
                     ssl=context,
                     server_hostname=name,
                 )

@@ -1,4 +1,4 @@
-"""The open dialogs, kept in the state folder for the process that follows a crash."""
+"""Saves each open SIP dialog in the state folder, so that it can be ended after a crash."""
 
 import contextlib
 import logging
@@ -24,14 +24,15 @@ class DialogStore:
         self._folder = state / FOLDER
         self._waiting: dict[str, Dialog | None] = {}
         self._changed = threading.Condition()
-        self._is_closing = self._is_failing = False
+        self._is_closing = False
+        self._is_failing = False
         self._thread = threading.Thread(target=self._run, name="dialogs", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
     def put(self, name: str, dialog: Dialog | None) -> None:
-        """None deletes it."""
+        """Saves the dialog under `name`, or deletes that name if it is None."""
         with self._changed:
             self._waiting[name] = dialog
             self._changed.notify()

@@ -1,4 +1,4 @@
-"""The answer to a SIP digest challenge (RFC 3261, section 22, and RFC 8760)."""
+"""Answers a SIP digest challenge (RFC 3261, section 22, and RFC 8760)."""
 
 import hashlib
 import re

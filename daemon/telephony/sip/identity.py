@@ -1,4 +1,4 @@
-"""Whose call it is, as SIP headers say it."""
+"""Reads and writes the SIP headers that carry caller ID."""
 
 import re
 from urllib.parse import unquote
@@ -21,6 +21,7 @@ def number_in(address: str) -> str:
 def dialling_headers(showing: str, domain: str, call_id: str) -> dict[str, str]:
     headers = {OWN_CALL_HEADER: call_id}
     if showing:
-        headers[IDENTITY_HEADER] = identity = f'"{showing}" <sip:{showing}@{domain}>'
+        identity = f'"{showing}" <sip:{showing}@{domain}>'
+        headers[IDENTITY_HEADER] = identity
         headers["Remote-Party-ID"] = f"{identity};party=calling;screen=yes;privacy=off"
     return headers

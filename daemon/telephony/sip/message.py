@@ -1,4 +1,4 @@
-"""A SIP message as it crossed the wire, for what the engines do not report."""
+"""Parses a raw SIP message, to read the details that the engines do not report."""
 
 import re
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ _ALL_END_IN_S = 8
 
 
 async def end_orphans(sip: SipSettings, state: Path, targets: Iterable[str]) -> None:
-    """Before an engine has the port. `targets` give the names that the PBX may be certified for."""
+    """Call it before an engine takes the port. The PBX's certificate may name one of `targets`."""
     if dialogs := dialog_store.left_open(state):
         known = filter(None, (sip.outbound_proxy, sip.registrar, *targets))
         async with SipClient(sip, [host_port_of(address) for address in known]) as client:
@@ -61,7 +61,7 @@ def _request_line(dialog: Dialog) -> tuple[str, str]:
     return method, dialog.routes[0] if _is_strictly_routed(dialog) else dialog.target
 
 
-def _request(sip: SipSettings, dialog: Dialog, *login: str) -> bytes:
+def _request(sip: SipSettings, dialog: Dialog, login: str = "") -> bytes:
     method, uri = _request_line(dialog)
     routes = (*dialog.routes[1:], dialog.target) if _is_strictly_routed(dialog) else dialog.routes
     if dialog.ringing_via:
@@ -70,8 +70,10 @@ def _request(sip: SipSettings, dialog: Dialog, *login: str) -> bytes:
     else:
         sender = f"SIP/2.0/{sip.transport.upper()} {host_port_of(dialog.own_contact) or sip.listen}"
         via = f"{sender};branch=z9hG4bK{secrets.token_hex(8)};rport"
-        sequence = dialog.sequence + _SEQUENCE_GAP + len(login)
-    lines = (
+        sequence = dialog.sequence + _SEQUENCE_GAP
+        if login:
+            sequence += 1
+    lines = [
         f"{method} {uri} SIP/2.0",
         f"Via: {via}",
         *(f"Route: <{route}>" for route in routes),
@@ -81,7 +83,8 @@ def _request(sip: SipSettings, dialog: Dialog, *login: str) -> bytes:
         f"Call-ID: {dialog.call_id}",
         f"CSeq: {sequence} {method}",
         f"Reason: {FAILURE_REASON}",
-        *login,
-        "Content-Length: 0\r\n\r\n",
-    )
+    ]
+    if login:
+        lines.append(login)
+    lines.append("Content-Length: 0\r\n\r\n")
     return "\r\n".join(lines).encode()

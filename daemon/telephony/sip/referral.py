@@ -1,4 +1,4 @@
-"""Whether a transfer that failed may have taken the caller away."""
+"""Follows a leg's REFER requests, to tell whether a failed transfer may have taken the caller."""
 
 from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.telephony.sip.message import SipMessage

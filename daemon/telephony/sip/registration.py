@@ -1,4 +1,4 @@
-"""Whether we are registered. The log is told once when that is lost, and once when it is back."""
+"""Tracks whether we are registered with the PBX, and logs each loss and recovery once."""
 
 import asyncio
 import logging
@@ -33,9 +33,11 @@ class Registration:
     """An engine learns that its registrar is silent only 32 s after it asks, so this keeps time."""
 
     def __init__(self, domain: str) -> None:
-        self.is_live = self.is_withdrawn = False
+        self.is_live = False
+        self.is_withdrawn = False
         self._domain = domain
-        self._has_warned = self._has_warned_of_credentials = False
+        self._has_warned = False
+        self._has_warned_of_credentials = False
         self._deadline: asyncio.TimerHandle | None = None
 
     def begin(self) -> None:
@@ -47,17 +49,18 @@ class Registration:
         if not self.is_live:
             log.info("Registered with %s", self._domain)
         self.is_live = True
-        self._has_warned = self._has_warned_of_credentials = False
+        self._has_warned = False
+        self._has_warned_of_credentials = False
         self._fail_after(seconds + _GRACE_S, "the registration expired with no answer")
 
     def failed(self, why: str, status: int | None = None) -> None:
         self.is_live = False
-        # Waiting mends anything but this, so it is news even in an outage.
-        is_news = status in _BAD_CREDENTIALS and not self._has_warned_of_credentials
-        if (is_news or not self._has_warned) and not self.is_withdrawn:
+        # Waiting does not fix refused credentials, so they are logged even during an outage.
+        is_first_refusal = status in _BAD_CREDENTIALS and not self._has_warned_of_credentials
+        if (is_first_refusal or not self._has_warned) and not self.is_withdrawn:
             log.warning("Not registered with %s: %s", self._domain, why)
         self._has_warned = True
-        self._has_warned_of_credentials |= is_news
+        self._has_warned_of_credentials |= is_first_refusal
 
     def withdraw(self) -> None:
         self.is_live = False

@@ -1,4 +1,4 @@
-"""What a session description says of its audio."""
+"""Reads the audio stream of an SDP offer or answer: its codecs, encryption and hold state."""
 
 import re
 from dataclasses import dataclass

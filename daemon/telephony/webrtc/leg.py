@@ -1,4 +1,4 @@
-"""A browser as a Leg, over aiortc. Keys and the hang-up come by a data channel."""
+"""A Leg to a browser, over WebRTC with aiortc. Keys and the hang-up come by a data channel."""
 
 import asyncio
 import contextlib
@@ -57,7 +57,7 @@ class _Outgoing(MediaStreamTrack):
         frame.sample_rate = RATE
         frame.time_base = fractions.Fraction(1, RATE)
         frame.pts = self._sent * FRAME
-        self._sent = self._sent + 1
+        self._sent += 1
         return frame
 
 
@@ -100,7 +100,11 @@ class WebRtcLeg:
         if message == "bye":
             self._over.set()
         elif isinstance(message, str) and re.fullmatch(r"[0-9*#]", message):
-            self._events += [Key(message, _KEY_S)] * (len(self._events) < _MAX_EVENTS)
+            self._add_key(message)
+
+    def _add_key(self, key: str) -> None:
+        if len(self._events) < _MAX_EVENTS:
+            self._events.append(Key(key, _KEY_S))
 
     async def _take_frame(self, seconds: float) -> None:
         frame = await asyncio.wait_for(self._peer.getReceivers()[0].track.recv(), seconds)
@@ -115,7 +119,8 @@ class WebRtcLeg:
             while not self._over.is_set():
                 await self._take_frame(_LOST_S)
         except (TimeoutError, MediaStreamError):
-            self._events += [LegSignal.LOST] * (not self._over.is_set())
+            if not self._over.is_set():
+                self._events.append(LegSignal.LOST)
         finally:
             self.hang_up()
             with contextlib.suppress(TimeoutError):
@@ -129,7 +134,9 @@ class WebRtcLeg:
     def events(self) -> list[LegSignal | Key]:
         events = self._events
         self._events = []
-        return events + [LegSignal.CLOSED] * self._over.is_set()
+        if self._over.is_set():
+            events.append(LegSignal.CLOSED)
+        return events
 
     def read(self) -> Pcm:
         audio = np.concatenate([silence(0), *self._audio])

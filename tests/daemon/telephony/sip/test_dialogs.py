@@ -27,9 +27,9 @@ def message(first_line, sequence, *headers, is_sent=False, source=""):
 
 def answered(*headers, contact="sip:pbx@127.0.0.1:5999", source=""):
     tracker = DialogTracker(is_placed=False)
-    invite = f"f: {CALLER}", "t: sip:clinic@127.0.0.1", f"m: <{contact}>", *headers
+    invite = [f"f: {CALLER}", "t: sip:clinic@127.0.0.1", f"m: <{contact}>", *headers]
     tracker.see(message("INVITE sip:clinic SIP/2.0", "1 INVITE", *invite, source=source))
-    answer = f"From: {CALLER}", "To: sip:clinic@127.0.0.1;tag=us", "Contact: <sip:127.0.0.1:5998>"
+    answer = [f"From: {CALLER}", "To: sip:clinic@127.0.0.1;tag=us", "Contact: <sip:127.0.0.1:5998>"]
     tracker.see(message("SIP/2.0 200 OK", "1 INVITE", *answer, is_sent=True))
     return tracker
 
@@ -43,7 +43,7 @@ def keep(state, dialog):
 
 def test_a_dialog_follows_its_target_and_our_count_and_keeps_no_name():
     tracker = answered()
-    theirs = f"From: {CALLER}", "To: <sip:clinic@127.0.0.1>;tag=us"
+    theirs = [f"From: {CALLER}", "To: <sip:clinic@127.0.0.1>;tag=us"]
     tracker.see(message("UPDATE sip:a SIP/2.0", "2 UPDATE", *theirs, "Contact: sip:b@127.0.0.2"))
     tracker.see(message("REFER sip:b SIP/2.0", "40 REFER", is_sent=True))
     assert tracker.dialog.remote == "<sip:2025550142@127.0.0.1>;tag=them"
