@@ -1,10 +1,13 @@
-"""Reads the answer to a safety question."""
+"""Reads a caller's answer to a safety question as yes, no or unclear."""
 
 from enum import Enum
+from typing import Literal
 
 from clinicline.daemon.triage.patterns import Matcher, Vocabulary
-from clinicline.daemon.triage.schema import AnswerCues
+from clinicline.daemon.triage.schema import AnswerCues, Texts
 from clinicline.daemon.triage.words import split_words
+
+_CueKind = Literal["yes", "no", "doubt", "after_no"]
 
 
 class SafetyAnswer(Enum):
@@ -16,8 +19,17 @@ class SafetyAnswer(Enum):
 class AnswerReader:
     def __init__(self, source: AnswerCues) -> None:
         parse = Vocabulary({}).parse
-        self._matcher = Matcher(
-            (kind, pattern) for kind, texts in source for text in texts for pattern in parse(text)
+        cues: dict[_CueKind, Texts] = {
+            "yes": source.yes,
+            "no": source.no,
+            "doubt": source.doubt,
+            "after_no": source.after_no,
+        }
+        self._matcher: Matcher[_CueKind] = Matcher(
+            (kind, pattern)
+            for kind, texts in cues.items()
+            for text in texts
+            for pattern in parse(text)
         )
 
     def read(self, text: str) -> SafetyAnswer:

@@ -1,4 +1,7 @@
-"""A small network over MiniLM's token vectors, for what no rule foresaw."""
+"""The triage classifier, which catches emergencies that no rule describes.
+
+It blends a small network over MiniLM's token vectors with the linear model in ngram_model.py.
+"""
 
 import re
 import zipfile
@@ -23,8 +26,8 @@ KINDS: tuple[Kind, ...] = ("general", "suicide", "poisoning")
 MAX_WORDS = 55
 _MIN_WORDS = 2
 # A guess of suicide changes what is said, and is harmless when wrong, so little is needed.
-_KIND_ABOVE = 0.3
-_WORDING_SHARE = 0.35
+_KIND_THRESHOLD = 0.3
+_NGRAM_SHARE = 0.35
 
 _FILLER = re.compile(r"(?<!\S)(?:u+[hm]+|e+r+m+|m{2,}|hm+|ah|yeah|you know|i mean) ")
 _STUTTER = re.compile(r"(?<!\S)((?:\S+ ){1,3})\1+")
@@ -34,6 +37,8 @@ Weights = dict[str, Array]
 
 @dataclass(frozen=True)
 class Prediction:
+    """The classifier's probabilities for `words`, and the kind of emergency that it suspects."""
+
     emergency: float
     concern: float  # urgent or worse
     kind: Kind
@@ -44,11 +49,13 @@ class Prediction:
             return Level.emergency
         if self.emergency >= limits.clarify:
             return Level.clarify
-        return Level.urgent if self.concern >= limits.urgent else Level.routine
+        if self.concern >= limits.urgent:
+            return Level.urgent
+        return Level.routine
 
 
 def normalise_transcript(text: str) -> str:
-    """With no punctuation, fillers or stutters, which differ between typing and speech."""
+    """Removes punctuation, fillers and stutters, which differ between typing and speech."""
     words = re.findall(r"\d+\.\d+|[\w']+", text.lower().replace("’", "'"))
     fluent = _STUTTER.sub(r"\1", _FILLER.sub("", f"{' '.join(words)} "))
     return " ".join(fluent.split()[-MAX_WORDS:])
@@ -69,7 +76,7 @@ def load_weights(path: Path) -> Weights:
         shapes = logits(weights, np.zeros((1, 384), np.float32)).shape, weights["terms"].shape
         if shapes != ((len(LEVELS) + len(KINDS),), (ngram_model.BUCKETS, len(LEVELS))):
             raise ValueError
-        ngram_model.logits(weights, "a trial")
+        ngram_model.logits(weights, "a trial")  # raises if one of its arrays is missing
     except (OSError, ValueError, LookupError, EOFError, TypeError, zipfile.BadZipFile):
         raise ConfigError(f"{path}: damaged. Run: clinicline triage train") from None
     return weights
@@ -86,9 +93,9 @@ class Classifier:
             return Prediction(0, 0, "general", heard)
         scores = logits(self._weights, self._embedder.tokens(heard))
         by_meaning = scores[: len(LEVELS)]
-        by_wording = ngram_model.logits(self._weights, heard)
-        both = by_meaning + np.float32(_WORDING_SHARE) * (by_wording - by_meaning)
+        by_ngrams = ngram_model.logits(self._weights, heard)
+        both = by_meaning + np.float32(_NGRAM_SHARE) * (by_ngrams - by_meaning)
         routine, _, emergency = softmax(both).tolist()
         kinds = dict(zip(KINDS, softmax(scores[len(LEVELS) :]), strict=True))
-        kind = next((kind for kind in KINDS[1:] if kinds[kind] > _KIND_ABOVE), KINDS[0])
+        kind = next((kind for kind in KINDS[1:] if kinds[kind] > _KIND_THRESHOLD), KINDS[0])
         return Prediction(emergency, 1 - routine, kind, heard)

@@ -1,4 +1,4 @@
-"""Takes the agent's own words out of a transcript, when the line has sent them back."""
+"""Removes the assistant's own words from a transcript, when the line has echoed them."""
 
 import re
 from difflib import Match, SequenceMatcher
@@ -18,18 +18,25 @@ def _sounds(words: list[str]) -> list[str]:
 
 
 def without_echo(heard: str, said: str) -> str:
-    """Removes each of the agent's words once at most, so a caller who repeats them is heard.
+    """Removes each of the assistant's words once at most, so a caller who repeats them is heard.
 
-    An echo starts where the agent started, or follows it for several words. A caller who only
+    An echo starts where the assistant started, or follows it for several words. A caller who only
     shares a phrase with it does neither.
     """
     words = heard.split()
     matcher = SequenceMatcher(None, _sounds(words), _sounds(said.split()), autojunk=False)
     blocks = [block for block in matcher.get_matching_blocks() if block.size]
     # A lone word at either end may be the caller's.
-    while blocks and blocks[-1].size == 1 and len(blocks) > 1 and _leaps(blocks[-2], blocks[-1]):
+    while (
+        blocks
+        and blocks[-1].size == 1
+        and len(blocks) > 1
+        and _are_far_apart(blocks[-2], blocks[-1])
+    ):
         blocks.pop()
-    while blocks and blocks[0].size == 1 and len(blocks) > 1 and _leaps(blocks[0], blocks[1]):
+    while (
+        blocks and blocks[0].size == 1 and len(blocks) > 1 and _are_far_apart(blocks[0], blocks[1])
+    ):
         blocks.pop(0)
     matched = sum(block.size for block in blocks)
     if matched < _SHORTEST_ECHO:
@@ -43,5 +50,5 @@ def without_echo(heard: str, said: str) -> str:
     return " ".join(word for at, word in enumerate(words) if at not in echoed)
 
 
-def _leaps(first: Match, second: Match) -> bool:
+def _are_far_apart(first: Match, second: Match) -> bool:
     return max(second.a - first.a, second.b - first.b) - first.size > 2

@@ -1,4 +1,8 @@
-"""Triage on live speech: when a finding is sure enough to act on. No I/O."""
+"""Runs triage on a live call's partial transcripts, and decides when to act on a finding.
+
+Some findings wait for one more word or for a pause, because the rest of the sentence may change
+them. This module does no I/O.
+"""
 
 import math
 from collections.abc import Callable, Hashable
@@ -21,10 +25,10 @@ _VOICE_EVERY_S = 1.0
 
 @dataclass(frozen=True)
 class PartialTranscript:
-    """One recogniser's reading of the first `extent` of a stretch of speech."""
+    """One recogniser's transcript of the first `extent` of a stretch of speech."""
 
     text: str
-    before: str
+    before: str  # the words that came before this stretch
     stretch: Hashable
     recognizer: Hashable
     extent: int
@@ -58,39 +62,39 @@ class TriageMonitor:
         self, rulebook: Rulebook, classifier: Classifier | None, measure_voice: Callable[[], Stress]
     ) -> None:
         self.triage = Triage(rulebook, classifier)
-        self.newest_audio = -math.inf  # that a recogniser has reported on
+        self.newest_audio = -math.inf  # the time of the latest audio that has been transcribed
         self._rulebook = rulebook
         self._classifier = classifier
         self._measure_voice = measure_voice
         self._findings: list[Finding] = []
         self._seen: dict[tuple[Level, str], _FirstSeen] = {}
-        self._closed: dict[tuple[Level, str], float] = {}  # with the newest audio by then
+        self._closed: dict[tuple[Level, str], float] = {}  # newest_audio when each was closed
         self._voice_measured_at = -math.inf
 
-    def hear(self, words: PartialTranscript, now: float) -> None:
+    def hear(self, partial: PartialTranscript, now: float) -> None:
         mentions = self.triage.hear(
-            words.text,
-            words.before,
-            stretch=words.stretch,
-            recognizer=words.recognizer,
-            extent=words.extent,
+            partial.text,
+            partial.before,
+            stretch=partial.stretch,
+            recognizer=partial.recognizer,
+            extent=partial.extent,
         )
-        self._reopen_guesses(words)
-        self._review(words.spoken_at)
+        self._reopen_classifier_findings(partial)
+        self._refresh_findings(partial.spoken_at)
         signs = self._rulebook.source.sign
         unwell = any(m.status >= Status.UNSURE and m.sign in signs for m in mentions)
-        graver = self._findings and self._findings[0].level >= Level.clarify
-        if unwell and not graver and now - self._voice_measured_at >= _VOICE_EVERY_S:
+        already_serious = self._findings and self._findings[0].level >= Level.clarify
+        if unwell and not already_serious and now - self._voice_measured_at >= _VOICE_EVERY_S:
             self._voice_measured_at = now
             if strain := self._measure_voice().strain:
                 self.triage.hear_voice(f"a strained voice ({', '.join(strain)})")
-                self._review(words.spoken_at)
+                self._refresh_findings(partial.spoken_at)
 
-    def _reopen_guesses(self, words: PartialTranscript) -> None:
+    def _reopen_classifier_findings(self, partial: PartialTranscript) -> None:
         """One rule stands for all that the classifier finds, so new words may be a new finding."""
-        guesses = {_key(finding) for finding in self._findings if finding.rule.classifier}
-        stale = [key for key in guesses if self._closed.get(key, math.inf) < words.began]
-        if stale and self.alarms_alone(words.text):
+        by_classifier = {_key(finding) for finding in self._findings if finding.rule.classifier}
+        stale = [key for key in by_classifier if self._closed.get(key, math.inf) < partial.began]
+        if stale and self.alarms_alone(partial.text):
             for key in stale:
                 del self._closed[key], self._seen[key]
 
@@ -100,7 +104,7 @@ class TriageMonitor:
         alone.hear_turn(text)
         return any(finding.level for finding in alone.findings())
 
-    def _review(self, spoken_at: float) -> None:
+    def _refresh_findings(self, spoken_at: float) -> None:
         self._findings = self.triage.findings()
         new = _FirstSeen(self.newest_audio, spoken_at)
         self._seen = {key: self._seen.get(key, new) for key in map(_key, self._findings)}
@@ -112,7 +116,7 @@ class TriageMonitor:
         """The caller has said no to this rule's question. New words can raise any question."""
         self.triage.settle(rule)
         self._closed = {key: at for key, at in self._closed.items() if key[0] is not Level.clarify}
-        self._review(self.newest_audio)
+        self._refresh_findings(self.newest_audio)
 
     @property
     def open_findings(self) -> list[Finding]:
@@ -138,16 +142,18 @@ class TriageMonitor:
     def due(self, now: float, progress: SpeechProgress) -> Finding | None:
         """The most serious open finding, once it has waited as long as it needs to."""
         findings = self.open_findings
-        gravest = (found for found in findings if found.level is findings[0].level)
-        return next((found for found in gravest if self._is_ripe(found, now, progress)), None)
+        most_serious = (found for found in findings if found.level is findings[0].level)
+        return next(
+            (found for found in most_serious if self._has_waited_enough(found, now, progress)), None
+        )
 
-    def _is_ripe(self, finding: Finding, now: float, progress: SpeechProgress) -> bool:
+    def _has_waited_enough(self, finding: Finding, now: float, progress: SpeechProgress) -> bool:
         seen = self._seen[_key(finding)].newest_audio
-        guessed = finding.rule.classifier and finding.level is Level.clarify
-        if guessed or finding.level <= Level.urgent:
+        is_classifier_question = finding.rule.classifier and finding.level is Level.clarify
+        if is_classifier_question or finding.level <= Level.urgent:
             # The rest of the sentence may explain it away, or turn it into an emergency.
             # A level that is in no hurry also waits for the better recogniser.
-            caught_up = progress.heard_once if guessed else progress.heard_fully
+            caught_up = progress.heard_once if is_classifier_question else progress.heard_fully
             paused = now - progress.last_voice >= _PAUSE_S and caught_up
             return paused or now - seen >= _WAITS_FOR_PAUSE_S
         waits = finding.rule.waits and any(mention.may_go_on for mention in finding.mentions)

@@ -1,9 +1,14 @@
-"""Whether what is mentioned is happening: it may be denied, long past or only supposed."""
+"""Decides whether a sign is happening now, or is denied, long past, over or only supposed.
+
+It works like the NegEx and ConText algorithms: cue words from [scope] in rules.toml apply to the
+signs near them, within a clause.
+"""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from typing import Literal, cast
 
 from clinicline.daemon.triage.patterns import Match
 from clinicline.daemon.triage.words import Break, Word
@@ -14,6 +19,28 @@ _OPENING_WORDS = 5  # "Two years ago," belongs to the clause that follows it
 _CUE_REACH = 14
 _HISTORY_REACH = 8
 _RECURS_REACH = 16
+
+# The keys of [scope] in rules.toml, and "subject", which SignReader adds.
+Cue = Literal[
+    "denial",
+    "denial_passes",
+    "denied_after",
+    "not_denied",
+    "history",
+    "past",
+    "recent",
+    "recurring",
+    "over",
+    "not_over",
+    "now",
+    "supposed",
+    "not_supposed",
+    "happening",
+    "new_clause",
+    "unfinished",
+    "harmless",
+    "subject",
+]
 
 
 class Status(IntEnum):
@@ -34,13 +61,14 @@ class Scope:
     ) -> None:
         self._words = words
         self._mentioned = set(mentioned)
-        self._starts: dict[str, set[int]] = defaultdict(set)
-        self._ends: dict[str, set[int]] = defaultdict(set)
-        self._covered: dict[str, set[int]] = defaultdict(set)
+        self._starts: dict[Cue, set[int]] = defaultdict(set)
+        self._ends: dict[Cue, set[int]] = defaultdict(set)
+        self._covered: dict[Cue, set[int]] = defaultdict(set)
         for cue in cues:
-            self._starts[cue.label].add(cue.start)
-            self._ends[cue.label].add(cue.end)
-            self._covered[cue.label].update(range(cue.start, cue.end))
+            label = cast(Cue, cue.label)
+            self._starts[label].add(cue.start)
+            self._ends[label].add(cue.end)
+            self._covered[label].update(range(cue.start, cue.end))
         self._starts["supposed"] -= self._covered["not_supposed"]
         self.clauses = self._find_clauses()
         self._clause_at = [clause for clause in self.clauses for _ in clause]
@@ -59,7 +87,7 @@ class Scope:
                     starts.append(at)
         return [range(*pair) for pair in itertools.pairwise([*starts, len(self._words)])]
 
-    def _has(self, cue: str, span: range) -> bool:
+    def _has(self, cue: Cue, span: range) -> bool:
         return not self._starts[cue].isdisjoint(span)
 
     def is_harmless(self, match: Match[str]) -> bool:
@@ -157,8 +185,8 @@ class Scope:
                 return False
             if at - 1 in self._covered["denial_passes"]:
                 continue
-            stops = self._covered["new_clause"], self._covered["subject"]
-            if not spare or any(at - 1 in covered for covered in stops):
+            begins_clause = at - 1 in self._covered["new_clause"]
+            if not spare or begins_clause or at - 1 in self._covered["subject"]:
                 return False
             spare -= 1
         return False

@@ -1,4 +1,4 @@
-"""The classifier's second opinion: a linear model over words and pairs of words.
+"""The linear half of the triage classifier: logistic regression over words and pairs of words.
 
 MiniLM finds rambling speech a little alarming whatever it says. This half needs a worrying word.
 """
@@ -30,29 +30,29 @@ def _buckets(text: str) -> NDArray[np.intp]:
     return np.unique(np.array([zlib.crc32(term.encode()) % BUCKETS for term in terms], np.intp))
 
 
-def _unit(rarities: Array) -> Array:
+def _normalised(rarities: Array) -> Array:
     return rarities / np.float32(np.linalg.norm(rarities) + 1e-9)
 
 
 def logits(weights: dict[str, Array], text: str) -> Array:
     found = _buckets(text)
-    scores: Array = _unit(weights["rarity"][found]) @ weights["terms"][found]
+    scores: Array = _normalised(weights["rarity"][found]) @ weights["terms"][found]
     return scores + weights["terms_bias"]
 
 
-def fit(texts: Sequence[str], wanted: Array) -> dict[str, Array]:
+def fit(texts: Sequence[str], targets: Array) -> dict[str, Array]:
     """Logistic regression on TF-IDF, by Adam over all examples at once."""
     found = list(map(_buckets, texts))
     columns = np.concatenate(found)
     rows = np.repeat(np.arange(len(found)), list(map(len, found)))
     uses = np.bincount(columns, minlength=BUCKETS)
     rarity = ((np.log(len(texts) / (1 + uses)) + 1) * (uses > 1)).astype(np.float32)
-    values = np.concatenate([_unit(rarity[buckets]) for buckets in found])
+    values = np.concatenate([_normalised(rarity[buckets]) for buckets in found])
     # The last row is the bias.
-    terms, mean, square = np.zeros((3, BUCKETS + 1, wanted.shape[1]))
+    terms, mean, square = np.zeros((3, BUCKETS + 1, targets.shape[1]))
     for step in range(1, _STEPS + 1):
         sums = [np.bincount(rows, values * level[columns], len(texts)) for level in terms.T]
-        error = softmax(np.column_stack(sums) + terms[-1]) - wanted
+        error = softmax(np.column_stack(sums) + terms[-1]) - targets
         slopes = [np.bincount(columns, values * level[rows], BUCKETS) for level in error.T]
         gradient = np.vstack([np.column_stack(slopes) + _PENALTY * terms[:-1], error.sum(axis=0)])
         mean += 0.1 * (gradient - mean)

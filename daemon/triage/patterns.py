@@ -97,7 +97,8 @@ class Vocabulary:
         return tuple(parts)
 
 
-_Found = Mapping[int, Sequence[tuple[str, int]]]
+# For each word's index, the phrases that start there and the index at which each ends.
+_PhrasesByStart = Mapping[int, Sequence[tuple[str, int]]]
 
 
 class Matcher(Generic[T]):
@@ -123,7 +124,7 @@ class Matcher(Generic[T]):
                     for last, gaps in _completions(parts[1:], end, found, words).items():
                         yield Match(label, start, last, gaps)
 
-    def _phrases_by_start(self, words: Sequence[Word]) -> _Found:
+    def _phrases_by_start(self, words: Sequence[Word]) -> _PhrasesByStart:
         found: dict[int, list[tuple[str, int]]] = defaultdict(list)
         if not self._starting_with:
             return found
@@ -140,7 +141,7 @@ class Matcher(Generic[T]):
 
 
 def _completions(
-    parts: Pattern, start: int, found: _Found, words: Sequence[Word]
+    parts: Pattern, start: int, found: _PhrasesByStart, words: Sequence[Word]
 ) -> dict[int, tuple[range, ...]]:
     """Where the parts can end. A pause may put a full stop in a phrase, but not in a long gap."""
     ends: dict[int, tuple[range, ...]] = {start: ()}
@@ -154,7 +155,8 @@ def _completions(
                     break
                 for phrase, end in found.get(at, ()):
                     if phrase in part.phrases:
-                        reached.setdefault(end, gaps + (range(before, at),) * (at > before))
+                        with_gap = (*gaps, range(before, at)) if at > before else gaps
+                        reached.setdefault(end, with_gap)
         if not (ends := reached):
             break
     return ends

@@ -1,4 +1,7 @@
-"""The safety question. Anything but a clear no means a transfer. No I/O."""
+"""Waits for the answer to a safety question, by speech or by key.
+
+Anything but a clear no means a transfer. This module does no I/O.
+"""
 
 import re
 
@@ -15,7 +18,8 @@ _KEYS = {"1": SafetyAnswer.YES, "2": SafetyAnswer.NO}
 
 class SafetyQuestion:
     def __init__(self, answers: AnswerReader, now: float) -> None:
-        self.asked_at = self._ended_at = now
+        self.asked_at = now
+        self._ended_at = now
         self._answers = answers
         self._key: SafetyAnswer | None = None
 
@@ -23,7 +27,12 @@ class SafetyQuestion:
         self._key = self._key or _KEYS.get(key, SafetyAnswer.UNCLEAR)
 
     def step(
-        self, turns: list[tuple[float, str]], seen: SpeechProgress, now: float, *, is_playing: bool
+        self,
+        turns: list[tuple[float, str]],
+        progress: SpeechProgress,
+        now: float,
+        *,
+        is_playing: bool,
     ) -> SafetyAnswer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:
@@ -32,10 +41,10 @@ class SafetyQuestion:
             self._ended_at = now
         answer = self._latest_answer(turns)
         # "No... well, yes" needs hearing out. A yes does not.
-        finished = now - seen.last_voice >= _FINISHED_S and seen.heard_once
+        finished = now - progress.last_voice >= _FINISHED_S and progress.heard_once
         if answer is SafetyAnswer.YES or (answer and finished):
             return answer
-        silent = now - max(self._ended_at, seen.last_voice) >= _SILENCE_S
+        silent = now - max(self._ended_at, progress.last_voice) >= _SILENCE_S
         if silent or now - self._ended_at >= _AT_MOST_S:
             return answer or SafetyAnswer.UNCLEAR
         return None
@@ -53,5 +62,6 @@ class SafetyQuestion:
             # Other words, begun over the question, are the end of their story and not a reply.
             if read is SafetyAnswer.UNCLEAR and began < self._ended_at and not answer:
                 continue
-            answer = answer if answer is SafetyAnswer.YES else read or answer
+            if read and answer is not SafetyAnswer.YES:
+                answer = read
         return answer

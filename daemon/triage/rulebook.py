@@ -1,4 +1,8 @@
-"""The rules: which signs, together, mean what."""
+"""Loads rules.toml, checks each rule against its own examples, and matches rules to signs.
+
+A sign is one idea with its many wordings, such as chest pain. A rule says which signs, together,
+reach which level. A rule that has matched is a finding.
+"""
 
 import re
 from collections import Counter
@@ -14,7 +18,7 @@ from clinicline.daemon.triage.sign_reader import Mention, SignReader
 
 STRAINED_VOICE = "strained_voice"
 ANY_SYMPTOM = "any_symptom"
-_HIGHEST = {
+_HIGHEST_LEVEL = {
     Status.OVER: Level.urgent,
     Status.UNSURE: Level.clarify,
     Status.PRESENT: Level.emergency,
@@ -34,7 +38,7 @@ class Finding:
 
 
 def _needs(condition: str) -> list[list[str]]:
-    """ "a + b/c" needs a, and one of b and c."""
+    """Parses a rule's `when`: "a + b/c" needs a, and one of b and c."""
     return [[sign.strip() for sign in need.split("/")] for need in condition.lower().split("+")]
 
 
@@ -49,7 +53,8 @@ class Rulebook:
         self._conditions = [(rule, _needs(when)) for rule in self.rules for when in rule.when]
 
     def say(self, rule: Rule, level: Level) -> str:
-        """A rule's own words are for its own level, unless they must always be heard."""
+        """What the caller is told. At a level other than the rule's own, the default is said,
+        unless the rule has `speaks_first`."""
         defaults = self.source.defaults
         own_level = (level is Level.urgent) == (rule.level == "urgent")
         if rule.say and (own_level or rule.speaks_first):
@@ -63,8 +68,10 @@ class Rulebook:
         """For each sign, its most worrying mention, and of those the latest."""
         signs: dict[str, Mention] = {}
         for mention in mentions:
-            is_symptom = mention.sign in self.source.sign
-            for name in (mention.sign, ANY_SYMPTOM) if is_symptom else (mention.sign,):
+            names = [mention.sign]
+            if mention.sign in self.source.sign:
+                names.append(ANY_SYMPTOM)
+            for name in names:
                 if mention.status >= (signs[name].status if name in signs else Status.OVER):
                     signs[name] = mention
         return signs
@@ -85,7 +92,7 @@ class Rulebook:
                 status = min(mention.status for mention in chosen)
                 if status is Status.OVER and rule.even_if_over:
                     status = Status.PRESENT
-                yield Finding(min(Level[rule.level], _HIGHEST[status]), rule, tuple(chosen))
+                yield Finding(min(Level[rule.level], _HIGHEST_LEVEL[status]), rule, tuple(chosen))
 
 
 def _faults(rulebook: Rulebook, rule: Rule) -> Iterator[str]:
@@ -116,7 +123,7 @@ def load_rulebook(path: Path) -> Rulebook:
         rulebook = Rulebook(source)
     except ValueError as error:
         raise ConfigError(f"{path}: {error}.") from None
-    uses = Counter([*(rule.id for rule in source.rule)])
+    uses = Counter(rule.id for rule in source.rule)
     faults = [f"rule {name}: the id is used twice. Rename one" for name in uses if uses[name] > 1]
     faults += [
         f"{name} is both a sign and context" for name in source.sign if name in source.context

@@ -1,4 +1,4 @@
-"""The shape of rules.toml."""
+"""The schema of rules.toml, and the four triage levels. The file itself explains each key."""
 
 from enum import IntEnum
 from typing import Annotated, Literal

@@ -1,7 +1,9 @@
-"""Finds the signs in a stretch of words, and what is said of each."""
+"""Finds the signs of rules.toml in a caller's words, and whether each is happening or denied."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from clinicline.daemon.triage.negation import Scope, Status
 from clinicline.daemon.triage.patterns import Match, Matcher, Pattern, Vocabulary
@@ -12,9 +14,14 @@ from clinicline.daemon.triage.words import Break, plain, split_words
 _NOT_SYMPTOMS = ("wrong_dose", "out_of_vital_medicine", "can_breathe")
 _SUBJECTS = "i/he/she/we/they/it/my/his/her/our"
 
+# What a pattern finds: a [scope] cue, or one of a sign's three lists.
+_PatternKind = Literal["cue", "said", "named", "unless"]
+
 
 @dataclass(frozen=True)
 class Mention:
+    """One place where the caller spoke of a sign."""
+
     sign: str
     status: Status
     words: str
@@ -35,24 +42,33 @@ class SignReading:
     only_doubtful: bool  # every sign follows "what if", or its one clause says that they are over
 
 
+def _pattern_groups(source: RuleFile) -> dict[tuple[_PatternKind, str], Texts]:
+    groups: dict[tuple[_PatternKind, str], Texts] = {}
+    for name, cues in source.scope:
+        groups["cue", name] = cues
+    groups["cue", "subject"] = (_SUBJECTS,)
+    for name, patterns in source.context.items():
+        groups["said", name] = patterns
+    for name, sign in source.sign.items():
+        groups["said", name] = sign.said
+        groups["named", name] = sign.named
+        groups["unless", name] = sign.unless
+    return groups
+
+
 class SignReader:
     """Raises ValueError, naming the place, if a pattern is malformed."""
 
     def __init__(self, source: RuleFile) -> None:
         self._source = source
         self._lasting = frozenset(source.context)
-        groups = {("cue", name): cues for name, cues in source.scope}
-        groups["cue", "subject"] = (_SUBJECTS,)
-        groups |= {("said", name): patterns for name, patterns in source.context.items()}
-        groups |= {(kind, name): each for name, sign in source.sign.items() for kind, each in sign}
         vocabulary = Vocabulary(source.words)
-        patterns: list[tuple[tuple[str, str], Pattern]] = []
-        for (kind, name), texts in groups.items():
+        patterns: list[tuple[tuple[_PatternKind, str], Pattern]] = []
+        for (kind, name), texts in _pattern_groups(source).items():
             try:
                 patterns += [((kind, name), p) for text in texts for p in vocabulary.parse(text)]
             except ValueError as error:
-                table = "scope" if kind == "cue" else "context" if name in self._lasting else "sign"
-                raise ValueError(f"{table}.{name}: {error}") from None
+                raise ValueError(f"{self._table_of(kind, name)}.{name}: {error}") from None
         self._matcher = Matcher(patterns)
         choices = {part.phrases for _, parts in patterns for part in parts}
         known = " ".join(frozenset().union(*choices)).split()
@@ -61,15 +77,20 @@ class SignReader:
             map(plain, hearing.sound_alikes), [*known, *map(plain, hearing.never_corrected)]
         )
 
+    def _table_of(self, kind: _PatternKind, name: str) -> str:
+        if kind == "cue":
+            return "scope"
+        return "context" if name in self._lasting else "sign"
+
     def of(self, signs: Mapping[str, Sign], words: Mapping[str, Texts] = {}) -> "SignReader":
-        """For other signs, with the same sense of what denies one or puts it in the past."""
+        """Returns a reader for other signs, which shares this one's negation and time cues."""
         own = {"sign": signs, "words": {**self._source.words, **words}}
         return SignReader(
             self._source.model_copy(update=own | {"context": {}, "hearing": RecognitionHints()})
         )
 
     def has_symptom(self, text: str) -> bool:
-        """Apart from the signs that only tell of a drug."""
+        """Signs that are only about a medication do not count."""
         found = (m.sign for m in self.read(text).mentions if m.status >= Status.OVER)
         return any(sign in self._source.sign and sign not in _NOT_SYMPTOMS for sign in found)
 
@@ -77,7 +98,7 @@ class SignReader:
         """A mention may begin in `before`, or lie there whole: `text` may change its meaning."""
         whole = f"{before} {text}"
         words = self._sounds.corrected(split_words(whole))
-        by_kind: dict[str, list[Match[str]]] = {"cue": [], "said": [], "named": [], "unless": []}
+        by_kind: dict[_PatternKind, list[Match[str]]] = defaultdict(list)
         for found in self._matcher.find(words):
             kind, name = found.label
             by_kind[kind].append(Match(name, found.start, found.end, found.gaps))
@@ -99,7 +120,10 @@ class SignReader:
                 lasting = match.label in self._lasting
                 status = scope.status(match, named=named, lasting=lasting)
                 if not lasting:
-                    (live if status >= Status.OVER else dead).add(match.start)
+                    if status >= Status.OVER:
+                        live.add(match.start)
+                    else:
+                        dead.add(match.start)
                     supposed.append(scope.is_supposed(match))
                     statuses.append(status)
                 first = words[match.start]
@@ -130,4 +154,8 @@ class SignReader:
 def _own_words(matches: list[Match[str]]) -> Iterator[int]:
     """The "not" of "not breathing" is part of a sign, and so denies nothing after it."""
     for match in matches:
-        yield from ((match.start, match.end - 1) if match.gaps else range(match.start, match.end))
+        if match.gaps:
+            yield match.start
+            yield match.end - 1
+        else:
+            yield from range(match.start, match.end)

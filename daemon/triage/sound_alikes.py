@@ -1,4 +1,4 @@
-"""Puts back the important words that the recogniser nearly heard."""
+"""Corrects important words that speech recognition misspelt or misheard, by spelling and sound."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -35,12 +35,14 @@ class SoundAlikes:
         return target if spelt_alike >= _SPELT_ALIKE or sounds_alike else None
 
     def corrected(self, words: Sequence[Word]) -> list[Word]:
-        """Mends one word ("unconshus"), or joins two ("over dose")."""
-        mended: list[Word] = []
+        """Corrects one word ("unconshus"), or joins two ("over dose")."""
+        corrected: list[Word] = []
         for word in words:
-            if mended and not word.follows and mended[-1].text + word.text in self._sounds:
-                mended[-1] = replace(mended[-1], text=mended[-1].text + word.text, end=word.end)
+            if corrected and not word.follows and corrected[-1].text + word.text in self._sounds:
+                corrected[-1] = replace(
+                    corrected[-1], text=corrected[-1].text + word.text, end=word.end
+                )
                 continue
             meant = None if word.text in self._real_words else self._meant(word.text)
-            mended.append(replace(word, text=meant) if meant else word)
-        return mended
+            corrected.append(replace(word, text=meant) if meant else word)
+        return corrected

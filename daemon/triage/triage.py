@@ -1,4 +1,7 @@
-"""One call's triage: all that has been said so far, and what it comes to. No I/O and no clock."""
+"""Triage for one call: remembers the signs that the caller has mentioned, and gives the findings.
+
+The rules and the classifier both contribute. This module does no I/O and reads no clock.
+"""
 
 import re
 from collections.abc import Hashable
@@ -10,7 +13,7 @@ from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Findi
 from clinicline.daemon.triage.schema import Level, Rule
 from clinicline.daemon.triage.sign_reader import Mention, SignReading
 
-_REVISABLE = 9
+_REVISABLE_STRETCHES = 9
 _SENTENCE_WORDS = 4
 _PAUSE_WORDS = 25
 _NUMBER = re.compile(r"(?:\W*\d){5,}\W*")
@@ -25,14 +28,14 @@ class _Stretch:
     """One stretch of speech, as last transcribed."""
 
     mentions: list[Mention]
-    guess: Finding | None = None
+    guess: Finding | None = None  # the classifier's finding
     score: float = 0
     stretch: Hashable = None
     extent: int = 0
     # The questions that were answered "no" after these words.
     settled: set[str] = field(default_factory=set)
 
-    def only_ask(self) -> None:
+    def cap_guess_at_clarify(self) -> None:
         if self.guess:
             self.guess = replace(self.guess, level=min(self.guess.level, Level.clarify))
 
@@ -52,31 +55,31 @@ class Triage:
     def hear(
         self, text: str, before: str, *, stretch: Hashable, recognizer: Hashable, extent: int
     ) -> list[Mention]:
-        """A partial: one recogniser's reading of the first `extent` of a stretch of speech.
+        """Takes one recogniser's partial transcript of the first `extent` of a stretch of speech.
 
         It replaces that recogniser's earlier reading, and outdates another's shorter one.
         """
         reading = self._read(text, before)
-        heard = self._judged(reading, [reading.live_text])
+        heard = self._classified(reading, [reading.live_text])
         heard.stretch = stretch
         heard.extent = extent
         if any(mention.tentative for mention in heard.mentions):
             # "My chest pain" may go on "is gone". The rules are waiting for that word.
-            heard.only_ask()
+            heard.cap_guess_at_clarify()
         if earlier := self._recent.get((stretch, recognizer)):
             if earlier.extent > extent:
                 return []
             heard.settled = earlier.settled
         self._keep((stretch, recognizer), heard)
-        rivals = [other for other in self._recent.values() if other.stretch == stretch]
-        for other in rivals:
-            if other.extent < max(rival.extent for rival in rivals):
+        transcripts = [other for other in self._recent.values() if other.stretch == stretch]
+        for other in transcripts:
+            if other.extent < max(each.extent for each in transcripts):
                 other.guess = None
                 other.mentions = [mention for mention in other.mentions if not mention.tentative]
         return heard.mentions
 
     def hear_turn(self, text: str, before: str = "") -> None:
-        """Finished words. The classifier reads them as it would live: at each pause in turn."""
+        """Takes a finished turn. The classifier reads it at each pause, as it would on a call."""
         reading = self._read(text, " ".join(before.split()[-MAX_WORDS:]))
         words = reading.live_text.split()
         first_new = max(1, len(words) - len(text.split()))
@@ -84,9 +87,10 @@ class Triage:
         last = first_new
         for count in range(first_new, len(words)):
             if count - last >= (_SENTENCE_WORDS if words[count - 1][-1] in ".!?" else _PAUSE_WORDS):
-                pauses.append(last := count)
+                pauses.append(count)
+                last = count
         windows = [" ".join(words[max(0, end - MAX_WORDS) : end]) for end in (*pauses, len(words))]
-        self._keep(object(), self._judged(reading, windows))
+        self._keep(object(), self._classified(reading, windows))
 
     def _read(self, text: str, before: str) -> SignReading:
         reading = self._rulebook.reader.read(text, before)
@@ -96,7 +100,7 @@ class Triage:
             return replace(self._rulebook.reader.read(text), mentions=reading.mentions)
         return reading
 
-    def _judged(self, reading: SignReading, windows: list[str]) -> _Stretch:
+    def _classified(self, reading: SignReading, windows: list[str]) -> _Stretch:
         heard = _Stretch(reading.mentions)
         # To the classifier a birth date is noise, which can land anywhere.
         is_a_number = _NUMBER.fullmatch(reading.live_text)
@@ -104,15 +108,16 @@ class Triage:
             guesses = [self._guess(self._classifier, window) for window in windows]
             heard.guess, heard.score = max(guesses, key=lambda g: (g[0].level if g[0] else 0, g[1]))
         if reading.only_doubtful:
-            heard.only_ask()
+            heard.cap_guess_at_clarify()
         return heard
 
     def _keep(self, key: Hashable, heard: _Stretch) -> None:
         self._recent[key] = heard
-        if len(self._recent) > _REVISABLE:
+        if len(self._recent) > _REVISABLE_STRETCHES:
             self._retire(self._recent.pop(next(iter(self._recent))))
 
     def _retire(self, heard: _Stretch) -> None:
+        """Keeps only the most worrying parts of a stretch that is too old to be revised."""
         for mention in heard.mentions:
             kept = self._older.get(mention.sign)
             if not kept or mention.status >= kept[0].status:
@@ -122,14 +127,16 @@ class Triage:
             self._older_guess = heard
 
     def _guess(self, classifier: Classifier, text: str) -> tuple[Finding | None, float]:
-        opinion = classifier.predict(text)
-        level = opinion.level(self._rulebook.source.classifier)
+        prediction = classifier.predict(text)
+        level = prediction.level(self._rulebook.source.classifier)
         by_kind = {rule.classifier: rule for rule in reversed(self._rulebook.rules)}
-        rule = by_kind.get(opinion.kind) or by_kind.get("general")
+        rule = by_kind.get(prediction.kind) or by_kind.get("general")
         if not level or not rule:
-            return None, opinion.emergency
-        mention = Mention("classifier", Status.PRESENT, opinion.words, True, True)
-        return Finding(min(level, Level[rule.level]), rule, (mention,)), opinion.emergency
+            return None, prediction.emergency
+        mention = Mention(
+            "classifier", Status.PRESENT, prediction.words, may_go_on=True, open_ended=True
+        )
+        return Finding(min(level, Level[rule.level]), rule, (mention,)), prediction.emergency
 
     def hear_voice(self, strain: str) -> None:
         self._voice = [Mention(STRAINED_VOICE, Status.PRESENT, strain)]
@@ -162,7 +169,7 @@ class Triage:
 
     @property
     def score(self) -> float:
-        """The classifier's highest for recent words."""
+        """The classifier's highest emergency score for the recent stretches."""
         return max((heard.score for heard in self._recent.values()), default=0)
 
     def findings(self) -> list[Finding]:
@@ -182,7 +189,7 @@ class Triage:
         return sorted(found, key=lambda finding: -finding.level)
 
     def speaking_rule(self, finding: Finding) -> Rule:
-        """Whose words and route apply: any hint of suicide outranks "hang up and call 911"."""
+        """The rule whose words and route are used. Any hint of suicide outranks the others."""
         first = (other.rule for other in self.findings() if other.rule.speaks_first)
         ranked = sorted(first, key=lambda rule: rule.route != "suicide")
         ever = {mention.sign for mention, _ in self._mentions() if mention.status > Status.DENIED}
@@ -190,4 +197,4 @@ class Triage:
             ranked += [
                 rule for rule in self._rulebook.rules if ever.intersection(rule.speaks_after)
             ]
-        return next(iter(ranked), finding.rule)
+        return ranked[0] if ranked else finding.rule

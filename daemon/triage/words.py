@@ -1,4 +1,4 @@
-"""Text as a list of plain words, so that a rule need not care how it was spelt or punctuated."""
+"""Splits text into normalised words, so that rules need not care about spelling or punctuation."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _VERBS = ("is", "are", "was", "were", "do", "does", "did", "has", "have", "had")
 _NEGATED = {"ca": "can", "wo": "will", "ai": "is"} | {
     verb: verb for verb in (*_VERBS, "could", "would", "should")
 }
-_WHOLE = {
+_CONTRACTIONS = {
     "cannot": ("can", "not"),
     "gonna": ("going", "to"),
     "wanna": ("want", "to"),
@@ -36,14 +36,18 @@ class Word:
     text: str
     start: int
     end: int
-    follows: Break
+    follows: Break  # the punctuation before it
 
 
 def _expanded(token: str) -> tuple[str, ...]:
     letters = unicodedata.normalize("NFKD", token.lower().replace("’", "'"))
     token = "".join(letter for letter in letters if not unicodedata.combining(letter))
     stem, _, ending = token.partition("'")
-    return _WHOLE.get(token) or ((stem, _ENDINGS[ending]) if ending in _ENDINGS else (token,))
+    if token in _CONTRACTIONS:
+        return _CONTRACTIONS[token]
+    if ending in _ENDINGS:
+        return stem, _ENDINGS[ending]
+    return (token,)
 
 
 def split_words(text: str) -> list[Word]:

@@ -1,4 +1,4 @@
-"""Files of triage cases: one JSON object a line."""
+"""Reads files of triage cases, which have one JSON object on each line."""
 
 import functools
 import json
@@ -39,7 +39,7 @@ class LabelledCase(TriageCase):
 C = TypeVar("C", bound=TriageCase)
 
 
-def read_cases(file: BinaryIO, shape: type[C]) -> Iterator[C]:
+def read_cases(file: BinaryIO, model: type[C]) -> Iterator[C]:
     lines = iter(functools.partial(file.readline, MAX_ROW_BYTES + 1), b"")
     for number, line in enumerate(lines, 1):
         place = f"{getattr(file, 'name', '<stdin>')}, line {number}"
@@ -50,7 +50,7 @@ def read_cases(file: BinaryIO, shape: type[C]) -> Iterator[C]:
                 continue
             row = {key.strip().lower(): value for key, value in json.loads(text).items()}
             json.dumps(row, ensure_ascii=False).encode()  # half of a surrogate pair fails here
-            case = shape.model_validate(row | {"place": place})
+            case = model.model_validate(row | {"place": place})
         except UnicodeError:
             raise CaseError(f"{place}: not UTF-8 text. Save it as UTF-8.") from None
         except ValidationError as error:

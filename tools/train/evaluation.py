@@ -1,4 +1,4 @@
-"""Scores triage on labelled cases."""
+"""Scores triage on labelled cases, for `clinicline triage eval`."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -8,7 +8,7 @@ import numpy as np
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.runtime.files import write_whole
-from clinicline.daemon.triage.classifier import FILE_NAME, Weights
+from clinicline.daemon.triage.classifier import FILE_NAME, Kind, Weights
 from clinicline.models.embedding import Embedder
 from clinicline.tools.train.cases import CaseError, LabelledCase, read_labelled
 from clinicline.tools.train.triage_classifier import Example, fit
@@ -16,7 +16,11 @@ from clinicline.tools.train.triage_classifier import Example, fit
 OWN_EXAMPLES = "examples.jsonl"
 # A clinic's few examples would otherwise be lost among thousands.
 _OWN_REPEATS = 5
-_KIND_BY_TOPIC = {"suicide": "suicide", "poisoning": "poisoning", "overdose": "poisoning"}
+_KIND_BY_TOPIC: dict[str, Kind] = {
+    "suicide": "suicide",
+    "poisoning": "poisoning",
+    "overdose": "poisoning",
+}
 _SMALL_TALK = (
     "booking",
     "reschedule",
@@ -49,12 +53,13 @@ def train(cases: Iterable[LabelledCase], embedder: Embedder) -> Weights:
 
 
 def retrain(folder: Path, embedder: Embedder) -> tuple[int, int]:
-    """Writes the folder's classifier. Returns how many examples were shipped, and its own."""
+    """Writes the folder's classifier. Returns the numbers of shipped and of own examples."""
     own = read_labelled(folder / OWN_EXAMPLES) if (folder / OWN_EXAMPLES).exists() else []
     shipped = shipped_cases()
     weights = train([*own * _OWN_REPEATS, *shipped], embedder)
     halves = {name: array.astype(np.float16) for name, array in weights.items()}
-    np.savez_compressed(saved := io.BytesIO(), allow_pickle=False, **halves)
+    saved = io.BytesIO()
+    np.savez_compressed(saved, allow_pickle=False, **halves)
     try:
         write_whole(folder / FILE_NAME, saved.getvalue())
     except OSError as error:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clinicline.daemon.triage import ngram_model
-from clinicline.daemon.triage.classifier import KINDS, LEVELS, Weights, normalise_transcript
+from clinicline.daemon.triage.classifier import KINDS, LEVELS, Kind, Weights, normalise_transcript
 from clinicline.daemon.triage.ngram_model import Array, softmax
+from clinicline.daemon.triage.schema import LevelName
 from clinicline.models.embedding import Embedder
 
 _MEMBERS = 3
@@ -20,41 +21,41 @@ _DECAY = 0.2
 _DROPOUT = 0.35
 _SMOOTHING = 0.02
 
-Packed = NDArray[np.float16]
+HalfPrecision = NDArray[np.float16]
 
 
 @dataclass(frozen=True)
 class Example:
     text: str
-    level: str
-    kind: str = "general"
+    level: LevelName
+    kind: Kind = "general"
     aside: bool = False  # small talk, which changes the level of nothing that it is joined to
 
 
-def _as_misheard(text: str, chance: np.random.Generator, fillers: Sequence[str]) -> str:
+def _as_misheard(text: str, rng: np.random.Generator, fillers: Sequence[str]) -> str:
     """Loses or swaps about one word in ten, as a bad line does."""
     words = []
     for word in text.split():
-        luck = chance.random()
-        if luck > 0.05:
-            words.append(word if luck > 0.1 else fillers[int(chance.integers(len(fillers)))])
+        draw = rng.random()
+        if draw > 0.05:
+            words.append(word if draw > 0.1 else fillers[int(rng.integers(len(fillers)))])
     return " ".join(words) or text
 
 
 def _gradients(
-    weights: Weights, batch: list[Array], wanted: Array, chance: np.random.Generator
+    weights: Weights, batch: list[Array], targets: Array, rng: np.random.Generator
 ) -> Weights:
     lengths = np.array([len(tokens) for tokens in batch])
     starts = np.cumsum(lengths) - lengths
     tokens = np.concatenate(batch)
-    tokens *= (chance.random(tokens.shape, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
+    tokens *= (rng.random(tokens.shape, np.float32) > _DROPOUT) / np.float32(1 - _DROPOUT)
     hidden = np.maximum(tokens @ weights["detect"] + weights["detect_bias"], 0)
     found = np.maximum.reduceat(hidden, starts)
-    gist = np.add.reduceat(tokens, starts) / lengths[:, None].astype(np.float32)
-    features = np.hstack([found, gist])
+    mean_tokens = np.add.reduceat(tokens, starts) / lengths[:, None].astype(np.float32)
+    features = np.hstack([found, mean_tokens])
     scores = features @ weights["decide"] + weights["decide_bias"]
-    shares = np.hstack([softmax(part) for part in np.hsplit(scores, [len(LEVELS)])])
-    error = (shares - wanted) / len(batch)
+    probabilities = np.hstack([softmax(part) for part in np.hsplit(scores, [len(LEVELS)])])
+    error = (probabilities - targets) / len(batch)
     is_peak = (hidden == np.repeat(found, lengths, axis=0)) & (hidden > 0)
     back = np.repeat(error @ weights["decide"][:_HIDDEN].T, lengths, axis=0) * is_peak
     return {
@@ -65,25 +66,25 @@ def _gradients(
     }
 
 
-def _fit_one(sentences: Sequence[Packed], wanted: Array, seed: int) -> Weights:
-    """AdamW, with a rate that falls to nothing."""
-    chance = np.random.default_rng(seed)
+def _fit_one(sentences: Sequence[HalfPrecision], targets: Array, seed: int) -> Weights:
+    """Trains one network by AdamW, with a learning rate that decays linearly to zero."""
+    rng = np.random.default_rng(seed)
     width = sentences[0].shape[1]
-    outputs = wanted.shape[1]
+    outputs = targets.shape[1]
     weights = {
-        "detect": chance.normal(0, 0.03, (width, _HIDDEN)).astype(np.float32),
+        "detect": rng.normal(0, 0.03, (width, _HIDDEN)).astype(np.float32),
         "detect_bias": np.zeros(_HIDDEN, np.float32),
-        "decide": chance.normal(0, 0.01, (_HIDDEN + width, outputs)).astype(np.float32),
+        "decide": rng.normal(0, 0.01, (_HIDDEN + width, outputs)).astype(np.float32),
         "decide_bias": np.zeros(outputs, np.float32),
     }
     mean = {name: np.zeros_like(value) for name, value in weights.items()}
     square = {name: np.zeros_like(value) for name, value in weights.items()}
-    order = np.concatenate([chance.permutation(len(sentences)) for _ in range(_EPOCHS)])
+    order = np.concatenate([rng.permutation(len(sentences)) for _ in range(_EPOCHS)])
     batches = np.array_split(order, max(1, len(order) // _BATCH))
     for step, rows in enumerate(batches, 1):
         rate = _RATE * (1 - (step - 1) / len(batches))
         batch = [sentences[row].astype(np.float32) for row in rows]
-        for name, gradient in _gradients(weights, batch, wanted[rows], chance).items():
+        for name, gradient in _gradients(weights, batch, targets[rows], rng).items():
             mean[name] += 0.1 * (gradient - mean[name])
             square[name] += 0.001 * (gradient**2 - square[name])
             spread = np.sqrt(square[name] / (1 - 0.999**step)) + 1e-8
@@ -91,9 +92,9 @@ def _fit_one(sentences: Sequence[Packed], wanted: Array, seed: int) -> Weights:
     return weights
 
 
-def _fit_network(sentences: Sequence[Packed], wanted: Array) -> Weights:
+def _fit_network(sentences: Sequence[HalfPrecision], targets: Array) -> Weights:
     """Several networks, averaged into one wider one."""
-    members = [_fit_one(sentences, wanted, seed) for seed in range(_MEMBERS)]
+    members = [_fit_one(sentences, targets, seed) for seed in range(_MEMBERS)]
     own = [member["decide"][:_HIDDEN] for member in members]
     shared = sum(member["decide"][_HIDDEN:] for member in members)
     return {
@@ -104,19 +105,19 @@ def _fit_network(sentences: Sequence[Packed], wanted: Array) -> Weights:
     }
 
 
-def _jumble(chance: np.random.Generator, routine: Sequence[str]) -> str:
+def _jumble(rng: np.random.Generator, routine: Sequence[str]) -> str:
     """Scraps of harmless sentences. Without these, anything incoherent looks alarming."""
     words: list[str] = []
-    for _ in range(chance.integers(1, 7)):
-        sentence = routine[int(chance.integers(len(routine)))].split()
-        start = chance.integers(len(sentence))
-        words += sentence[start : start + chance.integers(2, 7)]
+    for _ in range(rng.integers(1, 7)):
+        sentence = routine[int(rng.integers(len(routine)))].split()
+        start = rng.integers(len(sentence))
+        words += sentence[start : start + rng.integers(2, 7)]
     return " ".join(words)
 
 
 def _varied(examples: Sequence[Example]) -> list[Example]:
     """Each example twice: as written, and amid small talk on a bad line."""
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     routine = [
         normalise_transcript(example.text) for example in examples if example.level == "routine"
     ]
@@ -126,22 +127,20 @@ def _varied(examples: Sequence[Example]) -> list[Example]:
     rows = list(examples)
     for example in examples:
         text = example.text
-        aside = asides[chance.integers(len(asides))]
-        text = (text, f"{aside} {text}", f"{text} {aside}")[chance.integers(3)]
-        rows.append(replace(example, text=_as_misheard(text, chance, fillers)))
-    rows += [
-        Example(_jumble(chance, asides + routine), "routine") for _ in range(len(examples) // 3)
-    ]
+        aside = asides[rng.integers(len(asides))]
+        text = (text, f"{aside} {text}", f"{text} {aside}")[rng.integers(3)]
+        rows.append(replace(example, text=_as_misheard(text, rng, fillers)))
+    rows += [Example(_jumble(rng, asides + routine), "routine") for _ in range(len(examples) // 3)]
     return rows
 
 
 def fit(examples: Sequence[Example], embedder: Embedder) -> Weights:
     rows = _varied(examples)
-    marks = [
+    one_hot = [
         [*(row.level == level for level in LEVELS), *(row.kind == kind for kind in KINDS)]
         for row in rows
     ]
-    wanted = (np.array(marks) * (1 - _SMOOTHING) + _SMOOTHING / len(LEVELS)).astype(np.float32)
+    targets = (np.array(one_hot) * (1 - _SMOOTHING) + _SMOOTHING / len(LEVELS)).astype(np.float32)
     texts = [normalise_transcript(row.text) for row in rows]
     sentences = [embedder.tokens(text).astype(np.float16) for text in texts]
-    return _fit_network(sentences, wanted) | ngram_model.fit(texts, wanted[:, : len(LEVELS)])
+    return _fit_network(sentences, targets) | ngram_model.fit(texts, targets[:, : len(LEVELS)])
