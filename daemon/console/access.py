@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may."""
+"""Authentication for the console: finds a request's user, and checks their role and CSRF token."""
 
 import hmac
 from collections.abc import Callable
@@ -22,30 +22,32 @@ _MAX_REMEMBERED = 1000
 
 @dataclass
 class Site:
+    """What every request shares."""
+
     first_settings: Settings
-    find_back: Callable[[], BackOffice | None]
+    find_back_office: Callable[[], BackOffice | None]
     line: LineStatus
     throttle: Throttle = field(default_factory=Throttle)
     last_seen: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
 
     @property
     def settings(self) -> Settings:
-        back = self.find_back()
-        return back.snapshot.settings if back else self.first_settings
+        back_office = self.find_back_office()
+        return back_office.snapshot.settings if back_office else self.first_settings
 
     @property
-    def back(self) -> BackOffice:
-        if back := self.find_back():
-            return back
+    def back_office(self) -> BackOffice:
+        if back_office := self.find_back_office():
+            return back_office
         raise HTTPException(503, "The database does not answer. Calls go on without it.")
 
     @property
     def accounts(self) -> Accounts:
-        return Accounts(self.back.store.engine)
+        return Accounts(self.back_office.store.engine)
 
     @property
     def audit(self) -> Audit:
-        return Audit(self.back.store.engine)
+        return Audit(self.back_office.store.engine)
 
 
 def site_of(request: Request) -> Site:
@@ -53,28 +55,30 @@ def site_of(request: Request) -> Site:
     return site
 
 
-def is_for_a_program(request: Request) -> bool:
+def wants_json(request: Request) -> bool:
     is_api = request.url.path.startswith(("/api/", "/events"))
     return is_api or "text/html" not in request.headers.get("accept", "")
 
 
 @dataclass(frozen=True)
 class Visitor:
+    """The logged-in user of one request."""
+
     site: Site
     user: User
     csrf: str
     is_refresh: bool
 
     @property
-    def back(self) -> BackOffice:
-        return self.site.back
+    def back_office(self) -> BackOffice:
+        return self.site.back_office
 
     @property
     def store(self) -> Store:
-        return self.back.store
+        return self.back_office.store
 
-    def saw(self, what: str, subject: str = "", calls: frozenset[str] = frozenset()) -> None:
-        """A page that refreshes itself is logged again only for calls that are new to it."""
+    def log_view(self, what: str, subject: str = "", calls: frozenset[str] = frozenset()) -> None:
+        """Adds to the audit log. A page that refreshes itself is logged only for new calls."""
         seen = self.site.last_seen
         key = (self.csrf, f"{what} {subject}")
         before = seen.get(key) if self.is_refresh else None
@@ -85,22 +89,24 @@ class Visitor:
             seen.clear()
         seen[key] = calls
 
-    def must_be(self, *roles: str) -> None:
+    def require_role(self, *roles: str) -> None:
         if self.user.role not in roles:
             raise HTTPException(403, f"This needs the {' or '.join(roles)} role.")
 
 
 def identify(request: Request, *, uses: bool) -> Visitor:
+    """With `uses`, the request counts as activity, which keeps the login from timing out."""
     site = site_of(request)
     headers = request.headers
     scheme, _, token = headers.get("authorization", "").partition(" ")
     by_token = scheme.lower() == "bearer"
     cookie = request.cookies.get(COOKIE, "")
     idle = timedelta(minutes=site.settings.console.idle_minutes)
+    user = None
     if by_token:
         user = site.accounts.holder(token.strip(), "token", None, uses=False)
-    else:
-        user = site.accounts.holder(cookie, "login", idle, uses=uses) if cookie else None
+    elif cookie:
+        user = site.accounts.holder(cookie, "login", idle, uses=uses)
     if not user:
         raise HTTPException(401, "Log in, or send an API token.")
     csrf = hmac.new((token if by_token else cookie).encode(), b"csrf", "sha256").hexdigest()

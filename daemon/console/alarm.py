@@ -1,4 +1,7 @@
-"""What a page needs to keep sounding with nobody logged in. It holds no patient data."""
+"""The /alarm route, which lets a page keep sounding with nobody logged in.
+
+It gives only a count, and no patient data.
+"""
 
 from fastapi import APIRouter, Request
 
@@ -12,5 +15,5 @@ router = APIRouter()
 def alarm(request: Request) -> Row:
     """It reads no login, so it keeps none alive."""
     site = site_of(request)
-    sounding = site.back.store.queue.counts(clinical=True)["sounding"]
+    sounding = site.back_office.store.queue.counts(clinical=True)["sounding"]
     return {"sounding": sounding, "trouble": site.line.trouble()}

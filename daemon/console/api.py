@@ -11,7 +11,7 @@ from clinicline.daemon.console.decisions import Decision, Verb, decide
 from clinicline.daemon.store.queries import Row
 
 router = APIRouter(prefix="/api")
-Words = Annotated[str, Query(max_length=200)]
+SearchWords = Annotated[str, Query(max_length=200)]
 Limit = Annotated[int, Query(ge=1, le=500)]
 Skip = Annotated[int, Query(ge=0, le=10**9)]
 
@@ -39,7 +39,9 @@ def act(visitor: LoggedIn, item_id: str, verb: Verb, decision: Decision | None =
 
 
 @router.get("/calls")
-def calls(visitor: LoggedIn, q: Words = "", limit: Limit = views.PAGE, skip: Skip = 0) -> list[Any]:
+def calls(
+    visitor: LoggedIn, q: SearchWords = "", limit: Limit = views.PAGE, skip: Skip = 0
+) -> list[Any]:
     return views.history(visitor, q, limit, skip)
 
 
@@ -64,7 +66,7 @@ def day(visitor: LoggedIn, on: date | None = None) -> Any:
 
 
 @router.get("/patients")
-def patients(visitor: LoggedIn, q: Words = "") -> list[Any]:
+def patients(visitor: LoggedIn, q: SearchWords = "") -> list[Any]:
     return views.patients(visitor, q)
 
 
@@ -81,9 +83,11 @@ def answered(
 
 
 @router.get("/audit")
-def audit(visitor: LoggedIn, q: Words = "", limit: Limit = views.PAGE, skip: Skip = 0) -> list[Any]:
-    visitor.must_be("admin")
-    visitor.saw("the audit log")
+def audit(
+    visitor: LoggedIn, q: SearchWords = "", limit: Limit = views.PAGE, skip: Skip = 0
+) -> list[Any]:
+    visitor.require_role("admin")
+    visitor.log_view("the audit log")
     return visitor.site.audit.entries(q, limit, skip)
 
 

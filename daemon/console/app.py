@@ -1,4 +1,4 @@
-"""The web app: health, metrics and the alarm for anyone, and the rest behind a login."""
+"""Builds the web app. Health, metrics and the alarm are open, and the rest needs a login."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -26,7 +26,7 @@ from clinicline.daemon.console import (
     pages,
     patient,
 )
-from clinicline.daemon.console.access import Site, is_for_a_program
+from clinicline.daemon.console.access import Site, wants_json
 from clinicline.daemon.console.guard import GuardMiddleware
 from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.rendering import render
@@ -36,7 +36,7 @@ from clinicline.daemon.settings.schema import Settings
 
 
 def _refusal(request: Request, status: int, why: str) -> Response:
-    if is_for_a_program(request):
+    if wants_json(request):
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
         return JSONResponse({"error": why}, status, challenge)
     if status == 401:
@@ -45,11 +45,13 @@ def _refusal(request: Request, status: int, why: str) -> Response:
 
 
 def create_app(
-    settings: Settings, office_metrics: Callable[[], bytes], back: Callable[[], BackOffice | None]
+    settings: Settings,
+    office_metrics: Callable[[], bytes],
+    find_back_office: Callable[[], BackOffice | None],
 ) -> FastAPI:
     app = FastAPI(openapi_url=None)
     state = settings.state.dir
-    app.state.site = Site(settings, back, LineStatus(state))
+    app.state.site = Site(settings, find_back_office, LineStatus(state))
     app.add_middleware(GuardMiddleware, settings=settings)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for part in (logins, alarm, pages, api, event_stream, gate, outbound, care, patient, chart):

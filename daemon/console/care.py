@@ -1,4 +1,4 @@
-"""Care calls: enrolment, consent, staff time and the monthly report. All of it is for nurses."""
+"""The pages and API for care calls: enrolment, consent, staff time and the monthly report."""
 
 from datetime import date
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from clinicline.daemon.care import billing, overview
 from clinicline.daemon.care.enrolment import Form
 from clinicline.daemon.console import api, views
 from clinicline.daemon.console.access import LoggedIn, Visitor
-from clinicline.daemon.console.rendering import render
+from clinicline.daemon.console.rendering import render, render_page
 from clinicline.daemon.practice.interface import Patient, find_patient
 from clinicline.daemon.runtime import spreadsheet
 from clinicline.daemon.store.queries import Row
@@ -25,7 +25,7 @@ _LISTED = 20
 
 
 def _nurse(visitor: LoggedIn) -> Visitor:
-    visitor.must_be("nurse")
+    visitor.require_role("nurse")
     return visitor
 
 
@@ -33,13 +33,13 @@ Nurse = Annotated[Visitor, Depends(_nurse)]
 
 
 def patient_named(visitor: Visitor, patient_id: str) -> Patient:
-    if not (patient := find_patient(visitor.back.job_runner.practice, patient_id)):
+    if not (patient := find_patient(visitor.back_office.job_runner.practice, patient_id)):
         raise HTTPException(404, "No patient has that id.")
     return patient
 
 
 def month_or_this(visitor: Visitor, month: str) -> date:
-    return billing.month_of(month) if month else visitor.back.enroller.today.replace(day=1)
+    return billing.month_of(month) if month else visitor.back_office.enroller.today.replace(day=1)
 
 
 class Minutes(Section):
@@ -64,13 +64,13 @@ class Change(Section):
 @router.get("/api/care")
 def enrolled(visitor: Nurse, limit: api.Limit = views.PAGE, skip: api.Skip = 0) -> list[Any]:
     found = visitor.store.care.enrolments(limit, skip)
-    visitor.saw("the enrolments", calls=frozenset(each["patient_id"] for each in found))
-    return [overview.summary(visitor.back.enroller, each) for each in found]
+    visitor.log_view("the enrolments", calls=frozenset(each["patient_id"] for each in found))
+    return [overview.summary(visitor.back_office.enroller, each) for each in found]
 
 
 @router.post("/api/care")
 def enrol(visitor: Nurse, form: Form) -> Row:
-    enroller = visitor.back.enroller
+    enroller = visitor.back_office.enroller
     patient = enroller.patient(form.patient)
     with visitor.store.engine.begin() as connection:
         notes = enroller.save(connection, patient, form, visitor.user.name, in_person=True)
@@ -81,7 +81,7 @@ def enrol(visitor: Nurse, form: Form) -> Row:
 def enter_time(visitor: Nurse, entry: Minutes) -> Row:
     if not visitor.store.care.enrolment(entry.patient):
         raise HTTPException(422, "Enrol the patient first.")
-    if not date(2000, 1, 1) < entry.day <= visitor.back.enroller.today:
+    if not date(2000, 1, 1) < entry.day <= visitor.back_office.enroller.today:
         raise HTTPException(422, "Give the day on which the time was spent.")
     values = entry.model_dump(include={"day", "minutes", "activity"})
     values |= {"patient_id": entry.patient, "who": visitor.user.name}
@@ -92,7 +92,9 @@ def enter_time(visitor: Nurse, entry: Minutes) -> Row:
 
 @router.post("/api/care/time/{entry_id}/{verb}")
 def change_time(visitor: Nurse, entry_id: str, verb: Literal["attest", "void"]) -> Row:
-    if not getattr(visitor.store.time, verb)(entry_id, visitor.user.name):
+    staff_time = visitor.store.time
+    change_entry = staff_time.attest if verb == "attest" else staff_time.void
+    if not change_entry(entry_id, visitor.user.name):
         raise HTTPException(409, "Time is voided once, or attested once by whoever spent it.")
     return {"id": entry_id}
 
@@ -112,26 +114,28 @@ def mark_complex(visitor: Nurse, mark: Mark) -> Row:
 def change(
     visitor: Nurse,
     verb: Literal["pause", "resume", "end", "call", "withdraw"],
-    wish: Annotated[Change, Body()],
+    body: Annotated[Change, Body()],
 ) -> Row:
-    enroller = visitor.back.enroller
+    enroller = visitor.back_office.enroller
     by = visitor.user.name
     if verb == "call":
-        enroller.call_soon(wish.patient, by)
+        enroller.call_soon(body.patient, by)
     elif verb == "withdraw":
-        enroller.withdraw(wish.patient, wish.number, by)
+        enroller.withdraw(body.patient, body.number, by)
     else:
-        enroller.set_status(wish.patient, verb, by)
-    return {"patient_id": wish.patient, "obstacle": enroller.obstacle(wish.patient)}
+        enroller.set_status(body.patient, verb, by)
+    return {"patient_id": body.patient, "obstacle": enroller.obstacle(body.patient)}
 
 
 @router.get("/api/care/report")
 def report(visitor: LoggedIn, month: Month = "") -> list[Any]:
-    visitor.must_be("nurse", "admin")
+    visitor.require_role("nurse", "admin")
     first = month_or_this(visitor, month)
-    back = visitor.back
-    visitor.saw("the care management report", f"{first:%Y-%m}")
-    return billing.report(back.store, back.job_runner.practice, visitor.site.settings.clinic, first)
+    back_office = visitor.back_office
+    visitor.log_view("the care management report", f"{first:%Y-%m}")
+    return billing.report(
+        back_office.store, back_office.job_runner.practice, visitor.site.settings.clinic, first
+    )
 
 
 @router.get("/api/care/report.csv")
@@ -151,17 +155,23 @@ def report_page(visitor: LoggedIn, month: Month = "") -> Response:
 
 
 @router.get("/care")
-def page(visitor: Nurse, q: api.Words = "", skip: api.Skip = 0) -> Response:
+def page(visitor: Nurse, q: api.SearchWords = "", skip: api.Skip = 0) -> Response:
     rows = enrolled(visitor, views.PAGE + 1, skip)
     store = visitor.store
-    practice = visitor.back.job_runner.practice
+    practice = visitor.back_office.job_runner.practice
     latest = store.care.reminders(_LISTED)
     unreviewed = store.timeline.unreviewed(_LISTED)
     shown = [*(call["id"] for call in latest), *(entry["call_id"] for entry in unreviewed)]
-    visitor.saw("reminders and unverified reports", calls=frozenset(shown))
+    visitor.log_view("reminders and unverified reports", calls=frozenset(shown))
     reminders = [call | {"patient": practice.patient(call["patient_id"])} for call in latest]
-    paging = {"skip": skip, "size": views.PAGE, "has_more": len(rows) > views.PAGE}
-    lists = {"rows": rows[: views.PAGE], "reminders": reminders, "unreviewed": unreviewed}
-    return render(
-        "care.html", visitor, 200, q=q, matches=views.patients(visitor, q), **lists, **paging
+    matches = views.patients(visitor, q)
+    return render_page(
+        "care.html",
+        visitor,
+        rows,
+        skip,
+        q=q,
+        matches=matches,
+        reminders=reminders,
+        unreviewed=unreviewed,
     )

@@ -1,4 +1,4 @@
-"""Each write to the EHR, as the audit log links to it."""
+"""The page and API for one write to the EHR, which the audit log links to."""
 
 from typing import Any
 
@@ -13,10 +13,10 @@ router = APIRouter()
 
 @router.get("/api/chart-writes/{write_id}")
 def one(visitor: LoggedIn, write_id: str) -> Any:
-    visitor.must_be("nurse", "admin")
+    visitor.require_role("nurse", "admin")
     if not (found := visitor.store.chart_writes.get(write_id)):
         raise HTTPException(404, "No write has that id. It is deleted with its call.")
-    visitor.saw("a write to the chart", write_id)
+    visitor.log_view("a write to the chart", write_id)
     return found
 
 

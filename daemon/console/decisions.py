@@ -1,4 +1,7 @@
-"""What a person does with an item. Each decision, its effects and its log entry are one write."""
+"""Applies a user's decision on a queue item, such as claiming, editing or approving it.
+
+A decision, its effects and its audit entry are written in one transaction.
+"""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -24,8 +27,18 @@ from clinicline.daemon.store.tables import ACTIONS
 from clinicline.daemon.store.timeline import confirm_if_theirs
 
 Verb = Literal["claim", "release", "approve", "edit", "dismiss", "escalate", "identify", "notify"]
-_SEEN_FIRST = ("approve", "edit", "dismiss")
-_PAST = {"identify": "identified", "notify": "sent a notice for", "dismiss": "dismissed"}
+# These are refused if the item has changed since the user saw it.
+_CHECKS_VERSION: tuple[Verb, ...] = ("approve", "edit", "dismiss")
+_AUDIT_WORDS: dict[Verb, str] = {
+    "claim": "claimed",
+    "release": "released",
+    "approve": "approved",
+    "edit": "edited",
+    "dismiss": "dismissed",
+    "escalate": "escalated",
+    "identify": "identified",
+    "notify": "sent a notice for",
+}
 _ALWAYS_EDITABLE = {"refill": ("delivery", "pharmacy")}
 
 
@@ -55,8 +68,8 @@ def _release(held: Held, *_: object) -> None:
 
 def _edit(held: Held, visitor: Visitor, decision: Decision) -> None:
     item = held.item
-    for name in decision.fields.keys() - editable(item):
-        raise HTTPException(422, f"{name} is not one of: {', '.join(editable(item))}.")
+    if unknown := decision.fields.keys() - editable(item):
+        raise HTTPException(422, f"{min(unknown)} is not one of: {', '.join(editable(item))}.")
     if decision.fields.get("delivery", "") not in ("", "deliver", "pick_up"):
         raise HTTPException(422, "delivery is deliver, pick_up or empty.")
     before = item["details"].get("fields", {})
@@ -75,8 +88,8 @@ def _approve(held: Held, visitor: Visitor, _: Decision) -> None:
     item = held.item
     held.close(visitor.user.name, "approved")
     confirm_if_theirs(held.connection, item["id"], visitor.user.name)
-    for filing in filings(item, visitor.user.name, visitor.back.snapshot):
-        visitor.must_be("nurse")
+    for filing in filings(item, visitor.user.name, visitor.back_office.snapshot):
+        visitor.require_role("nurse")
         add_action(held.connection, filing)
         if item["reason"] == "refill":
             held.change(details=item["details"] | {"order": filing.key})
@@ -109,22 +122,24 @@ def _dismiss(held: Held, visitor: Visitor, _: Decision) -> None:
 
 
 def _escalate(held: Held, visitor: Visitor, _: Decision) -> None:
-    """It goes back to the nurses, and sounds."""
+    """Makes the item urgent and returns it to the nurses' queue, where it sounds the alarm."""
     now = datetime.now(UTC)
     urgency = min(held.item["urgency"], Urgency.urgent)
     _release(held)
     held.change(urgency=urgency, for_nurse=True, waiting_since=now)
-    escalate(held, visitor.back.snapshot, now)
+    escalate(held, visitor.back_office.snapshot, now)
 
 
 def _identify(held: Held, visitor: Visitor, decision: Decision) -> None:
-    visitor.must_be("nurse")
-    patient = visitor.back.job_runner.practice.patient(decision.patient_id)
+    visitor.require_role("nurse")
+    patient = visitor.back_office.job_runner.practice.patient(decision.patient_id)
     if (decision.patient_id and not patient) or held.item["kind"] not in ALERT_KINDS:
         raise HTTPException(422, "Name a patient's id, for an emergency or a call-back.")
     details = held.item["details"] | {"identified_by": visitor.user.name}
-    who = {"patient_id": patient and patient.id, "patient": patient and patient.name}
-    held.change(details=details, **who)
+    if patient:
+        held.change(details=details, patient_id=patient.id, patient=patient.name)
+    else:
+        held.change(details=details, patient_id=None, patient=None)
 
 
 def _notify(held: Held, visitor: Visitor, decision: Decision) -> None:
@@ -134,7 +149,7 @@ def _notify(held: Held, visitor: Visitor, decision: Decision) -> None:
     contact = next((contact for contact in allowed if contact.name == decision.to), None)
     if not (patient and contact and item["kind"] == "emergency"):
         raise HTTPException(409, "No notice to that person is offered for this item.")
-    text = planner.notice_text(visitor.back.snapshot, "emergency", patient)
+    text = planner.notice_text(visitor.back_office.snapshot, "emergency", patient)
     actions = rows(held.connection, select(ACTIONS).where(ACTIONS.c.call_id == item["call_id"]))
     action, state = planner.emergency_notice(item["call_id"], patient, contact, text, actions)
     if state != "ready":
@@ -143,7 +158,7 @@ def _notify(held: Held, visitor: Visitor, decision: Decision) -> None:
     held.change()
 
 
-_DO: dict[Verb, Callable[[Held, Visitor, Decision], None]] = {
+_HANDLERS: dict[Verb, Callable[[Held, Visitor, Decision], None]] = {
     "claim": _claim,
     "release": _release,
     "approve": _approve,
@@ -159,7 +174,7 @@ def decide(visitor: Visitor, item_id: str, verb: Verb, decision: Decision) -> No
     user = visitor.user
     if verb == "identify" and decision.patient_id and user.is_clinical:
         # Fetched before the item is held, because an EHR may be slow.
-        find_patient(visitor.back.job_runner.practice, decision.patient_id)
+        find_patient(visitor.back_office.job_runner.practice, decision.patient_id)
     with visitor.store.queue.holding(item_id) as held:
         if not held or (held.item["for_nurse"] and not user.is_clinical):
             raise HTTPException(404, "No such item is in your queue.")
@@ -171,9 +186,12 @@ def decide(visitor: Visitor, item_id: str, verb: Verb, decision: Decision) -> No
             raise HTTPException(409, f"{item['claimed_by']} has taken this.")
         if verb == "approve" and decision.version is None:
             raise HTTPException(422, "Send the version of the item that you are approving.")
-        if verb in _SEEN_FIRST and decision.version not in (None, item["version"]):
+        if verb in _CHECKS_VERSION and decision.version not in (None, item["version"]):
             raise HTTPException(409, "This has changed. Read it again.")
-        _DO[verb](held, visitor, decision)
-        did = _PAST.get(verb) or f"{verb.removesuffix('e')}ed"
-        detail = {"edit": " ".join(decision.fields), "identify": decision.patient_id}.get(verb, "")
-        audit.record(held.connection, user.name, did, item_id, detail)
+        _HANDLERS[verb](held, visitor, decision)
+        detail = ""
+        if verb == "edit":
+            detail = " ".join(decision.fields)
+        elif verb == "identify":
+            detail = decision.patient_id
+        audit.record(held.connection, user.name, _AUDIT_WORDS[verb], item_id, detail)

@@ -20,7 +20,7 @@ _POLL_S = 0.5
 _HEARTBEAT_S = 5
 
 
-def _now(request: Request) -> Row:
+def _current_state(request: Request) -> Row:
     """The login is checked each time, so the stream ends with it. It holds no patient data."""
     visitor = identify(request, uses=False)
     store = visitor.store
@@ -33,7 +33,7 @@ def _now(request: Request) -> Row:
 
 @router.get("/events")
 async def events(request: Request) -> StreamingResponse:
-    first = await run_in_threadpool(_now, request)
+    first = await run_in_threadpool(_current_state, request)
 
     async def stream(now: Row) -> AsyncIterator[str]:
         sent = None
@@ -46,7 +46,7 @@ async def events(request: Request) -> StreamingResponse:
                 yield f"data: {json.dumps(now)}\n\n"
             await asyncio.sleep(_POLL_S)
             try:
-                now = await run_in_threadpool(_now, request)
+                now = await run_in_threadpool(_current_state, request)
             except (HTTPException, SQLAlchemyError):
                 return
 
@@ -65,14 +65,14 @@ def phone(
     if not settings.console.browser_phone:
         raise HTTPException(403, "console.browser_phone is off.")
     if call_id:
-        visitor.must_be("nurse")
+        visitor.require_role("nurse")
         node = (visitor.store.index.entry(call_id) or {}).get("node")
         if node not in (None, visitor.store.node):
             raise HTTPException(409, f"This call is on {node}. Take it from that one's console.")
     reply: Row | None = control_socket.ask(settings.state.dir, "browser", sdp, name, call_id)
-    if not reply or "error" in reply:
-        raise HTTPException(
-            *((409, reply["error"]) if reply else (503, "The line does not answer."))
-        )
+    if not reply:
+        raise HTTPException(503, "The line does not answer.")
+    if "error" in reply:
+        raise HTTPException(409, reply["error"])
     visitor.site.audit.add(name, "took over" if call_id else "rang the assistant", call_id)
     return reply

@@ -29,17 +29,17 @@ class Correction(BaseModel):
     note: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")] = ""
 
 
-def _admit(visitor: Visitor) -> None:
-    visitor.must_be("nurse", "admin")
+def _require_gate_role(visitor: Visitor) -> None:
+    visitor.require_role("nurse", "admin")
 
 
 def _overview(visitor: Visitor) -> dict[str, Any]:
-    _admit(visitor)
+    _require_gate_role(visitor)
     state = visitor.site.settings.state.dir
     grades = Grades(visitor.store.engine)
     versions = Versions(state)
     return {
-        "live": visitor.back.snapshot.version,
+        "live": visitor.back_office.snapshot.version,
         "history": versions.entries[::-1][:_SHOWN],
         "runs": list(itertools.islice(GateRuns(state).latest_first(), _SHOWN)),
         "quality": quality(grades, versions),
@@ -49,7 +49,7 @@ def _overview(visitor: Visitor) -> dict[str, Any]:
 
 
 def _run(visitor: Visitor, run_id: str) -> GateRun:
-    _admit(visitor)
+    _require_gate_role(visitor)
     if not (run := GateRuns(visitor.site.settings.state.dir).get(run_id)):
         raise HTTPException(404, "No run has that id. Old runs are deleted.")
     return run
@@ -79,7 +79,7 @@ def run(visitor: LoggedIn, run_id: str) -> Any:
 
 @router.post("/api/calls/{call_id}/grade/{code}")
 def correct(visitor: LoggedIn, call_id: str, code: str, correction: Correction) -> Any:
-    _admit(visitor)
+    _require_gate_role(visitor)
     grades = Grades(visitor.store.engine)
     name = visitor.user.name
     try:
@@ -92,11 +92,13 @@ def correct(visitor: LoggedIn, call_id: str, code: str, correction: Correction) 
 
 @router.get("/calls/{call_id}/scenario.toml")
 def scenario(visitor: LoggedIn, call_id: str) -> Response:
-    _admit(visitor)
+    _require_gate_role(visitor)
     call = views.call(visitor, call_id, "a scenario of a call")
-    back = visitor.back
+    back_office = visitor.back_office
     try:
-        text = as_scenario(call, call["grade"], back.snapshot, back.job_runner.practice)
+        text = as_scenario(
+            call, call["grade"], back_office.snapshot, back_office.job_runner.practice
+        )
     except NothingSaid as error:
         raise HTTPException(409, str(error)) from None
     headers = {"Content-Disposition": 'attachment; filename="real_call.toml"'}

@@ -1,4 +1,4 @@
-"""What holds for every request: its size, where it came from, and the reply's headers."""
+"""Middleware that checks each request's size and origin, and adds security headers to the reply."""
 
 from urllib.parse import urlsplit
 

@@ -1,4 +1,4 @@
-"""How the line is, for the pages. It is asked seldom, however many of them are open."""
+"""The line process's status, for the pages. It is cached, however many pages are open."""
 
 import math
 import threading
@@ -23,7 +23,7 @@ class LineStatus:
         self._asking = threading.Lock()
 
     def _latest(self) -> Row | None:
-        # A frozen line holds up one request, and the rest get the answer before.
+        # If the line process hangs, one request waits, and the others get the previous answer.
         if time.monotonic() - self._asked_at > _FRESH_S and self._asking.acquire(blocking=False):
             try:
                 self._status = control_socket.ask(self._state, "status")

@@ -1,4 +1,4 @@
-"""Logging in and out."""
+"""The routes for logging in, by password or by a one-time link, and for logging out."""
 
 import re
 import threading
@@ -13,7 +13,7 @@ from clinicline.daemon.console.rendering import render
 from clinicline.daemon.store.accounts import LONGEST_PASSWORD, User
 
 router = APIRouter()
-Typed = Annotated[str, Form(max_length=LONGEST_PASSWORD)]
+FormText = Annotated[str, Form(max_length=LONGEST_PASSWORD)]
 # A hash takes 64 MB and a core, which the calls need more.
 _ONE_HASH = threading.Lock()
 
@@ -27,7 +27,7 @@ def _form(request: Request, status: int = 200, **values: str) -> Response:
     return render("login.html", None, status, clinic=clinic, **values)
 
 
-def _let_in(request: Request, user: User, then: str) -> Response:
+def _start_login(request: Request, user: User, then: str) -> Response:
     site = site_of(request)
     site.audit.add(user.name, "logged in", detail=request.client.host if request.client else "")
     response = RedirectResponse(then if re.fullmatch(r"(?:/[\w.-]+)+", then) else "/", 303)
@@ -43,7 +43,9 @@ def form(request: Request, then: str = "") -> Response:
 
 
 @router.post("/login")
-def log_in(request: Request, name: Typed = "", password: Typed = "", then: Typed = "") -> Response:
+def log_in(
+    request: Request, name: FormText = "", password: FormText = "", then: FormText = ""
+) -> Response:
     site = site_of(request)
     name = name.strip()
     address = request.client.host if request.client else ""
@@ -57,13 +59,13 @@ def log_in(request: Request, name: Typed = "", password: Typed = "", then: Typed
         site.audit.add(name.lower() if known else "", "failed to log in", detail=address)
         return _form(request, 401, then=then, problem="The name or the password is wrong.")
     site.throttle.forgive(name, address)
-    return _let_in(request, user, then)
+    return _start_login(request, user, then)
 
 
 @router.get("/login/{link}")
 def log_in_once(request: Request, link: str) -> Response:
     if user := site_of(request).accounts.redeem(link):
-        return _let_in(request, user, "")
+        return _start_login(request, user, "")
     return _form(request, 401, problem="That link has been used, or has expired.")
 
 

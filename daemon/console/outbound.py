@@ -1,4 +1,4 @@
-"""Outbound tasks: their page, and their API."""
+"""The page and API for outbound tasks."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from fastapi.responses import Response
 
 from clinicline.daemon.console import api, views
 from clinicline.daemon.console.access import LoggedIn, Visitor
-from clinicline.daemon.console.rendering import render
+from clinicline.daemon.console.rendering import render_page
 from clinicline.daemon.outbound import results
 from clinicline.daemon.outbound.orders import Order
 from clinicline.daemon.settings.outbound import DialError
@@ -18,18 +18,19 @@ _MOST_EXPORTED = 10_000
 
 
 def _shown(visitor: Visitor, dial: Row) -> Row:
-    practice = visitor.back.job_runner.practice
+    practice = visitor.back_office.job_runner.practice
     call_id = dial["current_call"]
     patient = practice.patient(dial["patient_id"]) if dial["patient_id"] else None
-    live = (call_id and visitor.store.call(call_id)) or {}
-    stage = (live.get("state") or {}).get("outbound", {}).get("stage")
-    return results.shown(dial) | {"patient": patient and patient.name, "stage": stage}
+    call = visitor.store.call(call_id) if call_id else None
+    call_state = call.get("state") if call else None
+    stage = (call_state or {}).get("outbound", {}).get("stage")
+    return results.shown(dial) | {"patient": patient.name if patient else None, "stage": stage}
 
 
 @router.get("/api/outbound")
 def listed(visitor: LoggedIn, limit: api.Limit = views.PAGE, skip: api.Skip = 0) -> list[Any]:
     dials = visitor.store.dials.latest(limit, skip)
-    visitor.saw("the outbound calls", calls=frozenset(dial["id"] for dial in dials))
+    visitor.log_view("the outbound calls", calls=frozenset(dial["id"] for dial in dials))
     return [_shown(visitor, dial) for dial in dials]
 
 
@@ -45,14 +46,14 @@ def exported(visitor: LoggedIn) -> Response:
 def one(visitor: LoggedIn, dial_id: str) -> Any:
     if not (dial := visitor.store.dials.get(dial_id)):
         raise HTTPException(404, "No outbound task has that id.")
-    visitor.saw("an outbound task", dial_id)
+    visitor.log_view("an outbound task", dial_id)
     return _shown(visitor, dial)
 
 
 @router.post("/api/outbound", status_code=201)
 def queue(visitor: LoggedIn, order: Order) -> Any:
     try:
-        dial = visitor.back.orders.row(order, visitor.user.name)
+        dial = visitor.back_office.orders.row(order, visitor.user.name)
     except DialError as error:
         raise HTTPException(422, str(error)) from None
     visitor.store.dials.add([dial])
@@ -72,6 +73,5 @@ def cancel(visitor: LoggedIn, dial_id: str) -> Any:
 @router.get("/outbound")
 def page(visitor: LoggedIn, skip: api.Skip = 0) -> Response:
     rows = listed(visitor, views.PAGE + 1, skip)
-    tasks = visitor.back.snapshot.outbound.tasks.task
-    paging = {"skip": skip, "size": views.PAGE, "has_more": len(rows) > views.PAGE}
-    return render("outbound.html", visitor, 200, rows=rows[: views.PAGE], tasks=tasks, **paging)
+    tasks = visitor.back_office.snapshot.outbound.tasks.task
+    return render_page("outbound.html", visitor, rows, skip, tasks=tasks)

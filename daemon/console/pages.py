@@ -1,4 +1,4 @@
-"""The console's pages."""
+"""The console's main pages: the queue, live calls, the day, the call history and the audit log."""
 
 import re
 from datetime import date
@@ -9,18 +9,11 @@ from fastapi.responses import PlainTextResponse, Response
 
 from clinicline.daemon.call.recording_files import AudioError, Seal
 from clinicline.daemon.console import api, views
-from clinicline.daemon.console.access import LoggedIn, Visitor
+from clinicline.daemon.console.access import LoggedIn
 from clinicline.daemon.console.decisions import editable
-from clinicline.daemon.console.rendering import render
-from clinicline.daemon.store.queries import Row
+from clinicline.daemon.console.rendering import render, render_page
 
 router = APIRouter()
-
-
-def _paged(name: str, visitor: Visitor, rows: list[Row], skip: int, **values: object) -> Response:
-    """`rows` has one more than a page, if there is another."""
-    page = {"rows": rows[: views.PAGE], "skip": skip, "size": views.PAGE}
-    return render(name, visitor, 200, has_more=len(rows) > views.PAGE, **page, **values)
 
 
 @router.get("/")
@@ -28,12 +21,14 @@ def _paged(name: str, visitor: Visitor, rows: list[Row], skip: int, **values: ob
 def queue(visitor: LoggedIn, skip: api.Skip = 0) -> Response:
     items = views.queue(visitor, views.PAGE + 1, skip)
     ringing = [call for call in views.live_calls(visitor) if call["handoff"]]
-    above = {"ringing": ringing, "refusals": visitor.site.line.refusals()}
-    return _paged("queue.html", visitor, items, skip, editable=editable, **above)
+    refusals = visitor.site.line.refusals()
+    return render_page(
+        "queue.html", visitor, items, skip, editable=editable, ringing=ringing, refusals=refusals
+    )
 
 
 @router.get("/queue/{item_id}/sheet")
-def sheet(visitor: LoggedIn, item_id: str, q: api.Words = "") -> Response:
+def sheet(visitor: LoggedIn, item_id: str, q: api.SearchWords = "") -> Response:
     found = views.sheet(visitor, item_id)
     number = "" if found["patient"] else found["item"]["caller"][-10:]
     matches = views.patients(visitor, q or number, known_here=not q)
@@ -51,8 +46,8 @@ def today(visitor: LoggedIn, on: date | None = None) -> Response:
 
 
 @router.get("/calls")
-def history(visitor: LoggedIn, q: api.Words = "", skip: api.Skip = 0) -> Response:
-    return _paged(
+def history(visitor: LoggedIn, q: api.SearchWords = "", skip: api.Skip = 0) -> Response:
+    return render_page(
         "history.html", visitor, views.history(visitor, q, views.PAGE + 1, skip), skip, q=q
     )
 
@@ -84,7 +79,7 @@ def audio(
         wav = Seal(settings.calls.recording_key).wav(settings.state.dir, found["id"])
     except AudioError as error:
         raise HTTPException(409, str(error)) from None
-    # A browser can play one moment only if it can ask for a range. The sound never meets the disk.
+    # A browser needs range requests to seek. The decrypted audio is never written to disk.
     headers = {"Accept-Ranges": "bytes"}
     span = re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", wanted)
     if not span:
@@ -103,5 +98,7 @@ def phone(visitor: LoggedIn) -> Response:
 
 
 @router.get("/audit")
-def audit(visitor: LoggedIn, q: api.Words = "", skip: api.Skip = 0) -> Response:
-    return _paged("audit.html", visitor, api.audit(visitor, q, views.PAGE + 1, skip), skip, q=q)
+def audit(visitor: LoggedIn, q: api.SearchWords = "", skip: api.Skip = 0) -> Response:
+    return render_page(
+        "audit.html", visitor, api.audit(visitor, q, views.PAGE + 1, skip), skip, q=q
+    )

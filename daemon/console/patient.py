@@ -1,4 +1,4 @@
-"""One patient's page: their timeline, and recall. All of it is for nurses."""
+"""The nurses' page and API for one patient: their timeline, its corrections, and recall."""
 
 from datetime import date, datetime, time
 from typing import Annotated, Any, Literal
@@ -27,7 +27,7 @@ _RECALLED = 8
 
 
 class EntryReview(Section):
-    """What it leaves out stays as it is."""
+    """A nurse's changes to a timeline entry. A field that is left out stays as it is."""
 
     note: Annotated[str, Field(max_length=1000)] = ""
     patient: Annotated[str, Field(max_length=200)] = ""
@@ -47,31 +47,27 @@ def listed(
 ) -> list[Any]:
     patient = patient_named(visitor, patient_id)
     clinic = visitor.site.settings.clinic
-    visitor.saw("the timeline of", patient.id)
-    start = (
-        clinic.instant(datetime.combine(max(since, date(1971, 1, 1)), time.min)) if since else None
-    )
-    return list(
-        map(
-            entries.shown,
-            visitor.store.timeline.of(patient.id, signal or (), start, retracted_too=retracted),
-        )
-    )
+    visitor.log_view("the timeline of", patient.id)
+    start = None
+    if since:
+        start = clinic.instant(datetime.combine(max(since, date(1971, 1, 1)), time.min))
+    found = visitor.store.timeline.of(patient.id, signal or (), start, retracted_too=retracted)
+    return [entries.shown(entry) for entry in found]
 
 
 @router.get("/api/patients/{patient_id:path}/recall")
 def recall(
-    visitor: Nurse, patient_id: str, q: api.Words, limit: api.Limit = _RECALLED
+    visitor: Nurse, patient_id: str, q: api.SearchWords, limit: api.Limit = _RECALLED
 ) -> list[Any]:
     patient = patient_named(visitor, patient_id)
-    visitor.saw("the memory of", patient.id)
-    return visitor.back.memory.recall(patient, q, limit)
+    visitor.log_view("the memory of", patient.id)
+    return visitor.back_office.memory.recall(patient, q, limit)
 
 
 @router.get("/api/patients/{patient_id:path}/care")
 def care(visitor: Nurse, patient_id: str) -> Any:
-    visitor.saw("the care calls of", patient_named(visitor, patient_id).id)
-    return overview.whole(visitor.back.enroller, patient_id)
+    visitor.log_view("the care calls of", patient_named(visitor, patient_id).id)
+    return overview.whole(visitor.back_office.enroller, patient_id)
 
 
 @router.post("/api/facts/{fact_id}/retract")
@@ -81,33 +77,29 @@ def retract_fact(visitor: Nurse, fact_id: str, patient: Annotated[str, Body(embe
     return {"id": fact_id}
 
 
-def _corrections(visitor: Visitor, entry: Row, wish: EntryReview) -> Row:
+def _corrections(visitor: Visitor, entry: Row, body: EntryReview) -> Row:
     clinic = visitor.site.settings.clinic
-    known = entries.titles(visitor.back.snapshot)
-    signal = wish.signal or entry["signal"]
-    value = entry["value"] if wish.value is None else wish.value
+    known = entries.titles(visitor.back_office.snapshot)
+    signal = body.signal or entry["signal"]
+    value = entry["value"] if body.value is None else body.value
     if signal not in (*known, entry["signal"]):
         raise HTTPException(422, f"signal is one of: {', '.join(known)}.")
     if signal in ("symptom", "pain", MOOD):
         value = value.lower().replace(" ", "_")
     if signal == MOOD and value not in MOODS:
         raise HTTPException(422, f"A mood is one of: {', '.join(MOODS)}.")
-    amount = (
-        MOODS.index(value)
-        if signal == MOOD
-        else entry["amount"]
-        if wish.amount is None
-        else wish.amount
-    )
+    amount = entry["amount"] if body.amount is None else body.amount
+    if signal == MOOD:
+        amount = MOODS.index(value)
     if signal == "adherence" and value == entry["value"] and amount != entry["amount"]:
         value = adherence(value.rpartition(": ")[0], amount)
     wanted = {"signal": signal, "value": value, "amount": amount}
     changes = {key: each for key, each in wanted.items() if each != entry[key]}
     local = clinic.local_time(datetime.fromisoformat(entry["time"]))
-    if wish.day and wish.day != local.date():
-        if not date(1971, 1, 1) < wish.day <= max(local.date(), visitor.back.enroller.today):
+    if body.day and body.day != local.date():
+        if not date(1971, 1, 1) < body.day <= max(local.date(), visitor.back_office.enroller.today):
             raise HTTPException(422, "Give the day on which it happened.")
-        changes["time"] = clinic.instant(datetime.combine(wish.day, local.time()))
+        changes["time"] = clinic.instant(datetime.combine(body.day, local.time()))
     return changes
 
 
@@ -116,37 +108,40 @@ def review(
     visitor: Nurse,
     entry_id: str,
     verb: Literal["confirm", "correct", "retract"],
-    wish: EntryReview | None = None,
+    body: EntryReview | None = None,
 ) -> Any:
     store = visitor.store
-    back = visitor.back
-    wish = wish or EntryReview()
+    back_office = visitor.back_office
+    body = body or EntryReview()
     if not (entry := store.timeline.entry(entry_id)):
         raise HTTPException(404, "No entry has that id.")
-    changes = _corrections(visitor, entry, wish) if verb == "correct" else {}
-    if wish.patient and (owner := back.enroller.patient(wish.patient).id) != entry["patient_id"]:
+    changes = _corrections(visitor, entry, body) if verb == "correct" else {}
+    if (
+        body.patient
+        and (owner := back_office.enroller.patient(body.patient).id) != entry["patient_id"]
+    ):
         changes["patient_id"] = owner
-    if verb != "retract" and not (entry["patient_id"] or wish.patient):
+    if verb != "retract" and not (entry["patient_id"] or body.patient):
         raise HTTPException(422, "Its caller was not verified. Name the patient that it is about.")
     status: timeline.ReviewStatus = timeline.RETRACTED if verb == "retract" else timeline.CONFIRMED
     with store.engine.begin() as connection:
-        timeline.review(connection, entry_id, visitor.user.name, status, wish.note, **changes)
+        timeline.review(connection, entry_id, visitor.user.name, status, body.note, **changes)
     for patient_id in filter(None, {entry["patient_id"], changes.get("patient_id")}):
-        if patient := back.job_runner.practice.patient(patient_id):
-            flag_trends(store, patient, back.snapshot.memory)
+        if patient := back_office.job_runner.practice.patient(patient_id):
+            flag_trends(store, patient, back_office.snapshot.memory)
     return entries.shown(store.timeline.entry(entry_id) or entry)
 
 
 @router.get("/patients/{patient_id:path}")
 def page(
-    visitor: Nurse, patient_id: str, q: api.Words = "", month: Month = "", skip: api.Skip = 0
+    visitor: Nurse, patient_id: str, q: api.SearchWords = "", month: Month = "", skip: api.Skip = 0
 ) -> Response:
     patient = patient_named(visitor, patient_id)
     store = visitor.store
-    back = visitor.back
+    back_office = visitor.back_office
     clinic = visitor.site.settings.clinic
     first = month_or_this(visitor, month)
-    visitor.saw("the page of", patient.id)
+    visitor.log_view("the page of", patient.id)
     every = store.timeline.of(patient.id, retracted_too=True)
     told = [entry for entry in every[::-1] if entry["signal"] != CHECK_IN]
     return render(
@@ -154,7 +149,7 @@ def page(
         visitor,
         200,
         patient=patient,
-        today=back.enroller.today,
+        today=back_office.enroller.today,
         flags=[
             views.shown(visitor, item)
             for item in store.queue.of_patient(patient.id)
@@ -164,14 +159,15 @@ def page(
         plots=plots([entry for entry in every if entry["status"] != timeline.RETRACTED], clinic),
         entries=told[skip : skip + views.PAGE],
         paging=(skip, views.PAGE, len(told) > skip + views.PAGE),
-        titles=entries.titles(back.snapshot),
+        titles=entries.titles(back_office.snapshot),
         q=q,
         recalled=recall(visitor, patient.id, q) if q.strip() else [],
-        care=overview.whole(back.enroller, patient.id),
-        script=back.snapshot.script,
+        care=overview.whole(back_office.enroller, patient.id),
+        script=back_office.snapshot.script,
         month=f"{first:%Y-%m}",
         bill=next(
-            iter(billing.report(store, back.job_runner.practice, clinic, first, patient.id)), None
+            iter(billing.report(store, back_office.job_runner.practice, clinic, first, patient.id)),
+            None,
         ),
         minutes=[
             e for e in store.time.of(patient.id, first) if e["day"].startswith(f"{first:%Y-%m}")

@@ -1,4 +1,7 @@
-"""A timeline as rows of marks on one axis of time. Places are percentages of its width."""
+"""Lays a patient's timeline out as rows of marks on a time axis, for plots.html to draw.
+
+Positions are percentages of the axis's width.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,7 +22,7 @@ _MOST_SYMPTOMS = 8
 
 
 def plots(entries: Sequence[Row], clinic: ClinicSettings) -> Row | None:
-    """Of the year up to the newest entry."""
+    """Covers at most the year up to the newest entry. None if there are no entries."""
     if not entries:
         return None
     when = {e["id"]: clinic.local_time(datetime.fromisoformat(e["time"])) for e in entries}
@@ -38,7 +41,9 @@ def plots(entries: Sequence[Row], clinic: ClinicSettings) -> Row | None:
     for entry in (entry for entry in entries if when[entry["id"]] >= start):
         calls[entry["call_id"]].append(entry)
         if entry["signal"] in ("symptom", "pain"):
-            name = entry["value"].replace("_", " ") + " pain" * (entry["signal"] == "pain")
+            name = entry["value"].replace("_", " ")
+            if entry["signal"] == "pain":
+                name += " pain"
             symptoms[name].append(mark(entry))
     doses = []
     falls = []

@@ -1,4 +1,4 @@
-"""Calls that the line has turned away, in words for staff."""
+"""Explains to staff the calls that the line process has refused, and what to do about them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Refusals:
 
 
 def since(refused: Iterable[Mapping[str, str]], start: datetime) -> list[Refusals]:
-    """From the line's status, one for each reason, with the latest first."""
+    """Groups the refusals since `start` by reason, with the latest first."""
     times: dict[str, list[str]] = {}
     for each in refused:
         if datetime.fromisoformat(each["at"]) >= start:

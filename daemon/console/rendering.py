@@ -1,4 +1,4 @@
-"""Pages from templates. Everything that goes into one is escaped."""
+"""Renders the Jinja templates, with their filters. Every value is HTML-escaped."""
 
 import operator
 from datetime import UTC, datetime
@@ -11,6 +11,8 @@ from jinja2 import Environment, FileSystemLoader, pass_context
 from jinja2.runtime import Context
 
 from clinicline.daemon.console.access import Visitor
+from clinicline.daemon.console.views import PAGE
+from clinicline.daemon.store.queries import Row
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -27,7 +29,7 @@ def _when(context: Context, moment: str) -> str:
     clinic = context["settings"].clinic
     local = clinic.local_time(datetime.fromisoformat(moment))
     today = clinic.local_time().date()
-    year = f" {local.year}" * (local.year != today.year)
+    year = f" {local.year}" if local.year != today.year else ""
     day = "" if local.date() == today else f"{local:%a %b} {local.day}{year}, "
     return f"{day}{local:%-I:%M %p}"
 
@@ -59,6 +61,7 @@ _TEMPLATES.filters |= {
     "merged": operator.or_,
     "patient_page": lambda key: f"/patients/{quote(key, safe='')}",
     "phone": _phone,
+    "speaker": lambda speaker: "Assistant" if speaker == "agent" else speaker.capitalize(),
     "words": lambda name: str(name).replace("_", " "),
     "clock": lambda seconds: f"{int(seconds // 60)}:{int(seconds % 60):02}",
 }
@@ -74,3 +77,13 @@ def render(name: str, visitor: Visitor | None, status: int = 200, **values: Any)
         values |= {"user": visitor.user, "csrf": visitor.csrf, "counts": counts}
         values |= {"settings": visitor.site.settings}
     return HTMLResponse(_TEMPLATES.get_template(name).render(values), status)
+
+
+def render_page(
+    name: str, visitor: Visitor, rows: list[Row], skip: int, **values: Any
+) -> HTMLResponse:
+    """Renders one page of a list. `rows` has one row more than a page, if another page follows."""
+    has_more = len(rows) > PAGE
+    return render(
+        name, visitor, rows=rows[:PAGE], skip=skip, size=PAGE, has_more=has_more, **values
+    )

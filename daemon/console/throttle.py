@@ -1,23 +1,25 @@
-"""Limits wrong passwords, for each name and for each address."""
+"""Limits login attempts with a wrong password, for each user name and for each IP address."""
 
 import threading
 import time
 from collections.abc import Callable
+from typing import Literal
 
 _WINDOW_S = 300
-_TRIES = {"name": 5, "address": 20}
+_KeyKind = Literal["name", "address"]
+_TRIES: dict[_KeyKind, int] = {"name": 5, "address": 20}
 _MAX_KEYS = 10_000
 
 
 class Throttle:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._tries: dict[tuple[str, str], list[float]] = {}
+        self._tries: dict[tuple[_KeyKind, str], list[float]] = {}
         self._lock = threading.Lock()
 
     def allows(self, name: str, address: str) -> bool:
         """It counts the try at once, so that many in parallel gain nothing."""
-        keys = (("name", name.lower()), ("address", address))
+        keys: list[tuple[_KeyKind, str]] = [("name", name.lower()), ("address", address)]
         now = self._clock()
         with self._lock:
             self._tries = {
@@ -33,6 +35,7 @@ class Throttle:
         return True
 
     def forgive(self, name: str, address: str) -> None:
+        """After a good login, clears the name's tries, and the address's latest one."""
         with self._lock:
             self._tries.pop(("name", name.lower()), None)
             del self._tries.get(("address", address), [])[-1:]

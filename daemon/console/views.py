@@ -1,4 +1,4 @@
-"""What the pages and the API show. Each view is logged."""
+"""Gathers the data that the pages and the API show, and records each view in the audit log."""
 
 import dataclasses
 from datetime import UTC, date, datetime, time, timedelta
@@ -27,16 +27,16 @@ def _ids(rows: list[Row], key: str = "call_id") -> frozenset[str]:
 
 
 def patient_of(visitor: Visitor, item: Row) -> Patient | None:
-    return (
-        visitor.back.job_runner.practice.patient(item["patient_id"]) if item["patient_id"] else None
-    )
+    if not item["patient_id"]:
+        return None
+    return visitor.back_office.job_runner.practice.patient(item["patient_id"])
 
 
 def _notices(visitor: Visitor, item: Row, patient: Patient | None) -> list[Row]:
-    """Those that are ready to send about an emergency, and those that were sent."""
+    """The notices that are ready to send about an emergency, and those already sent."""
     if not patient or item["kind"] != "emergency":
         return []
-    text = planner.notice_text(visitor.back.snapshot, "emergency", patient)
+    text = planner.notice_text(visitor.back_office.snapshot, "emergency", patient)
     notices = []
     actions = visitor.store.outbox.of_call(item["call_id"])
     for contact in notify.caregivers(patient, item["caution"], visitor.site.settings):
@@ -53,27 +53,29 @@ def shown(visitor: Visitor, item: Row) -> Row:
     patient = patient_of(visitor, item) if item["kind"] in (*ALERT_KINDS, "flag") else None
     by_record = notify.caution_for(patient, settings.clinic.local_time().date())
     unchecked = item["caution"] is None and item["kind"] in ALERT_KINDS
-    caution = item["caution"] or by_record or "not checked" * unchecked
+    caution = item["caution"] or by_record
+    if not caution and unchecked:
+        caution = "not checked"
     waits = is_open and not item["claimed_by"]
     return item | {
         "urgency": Urgency(item["urgency"]).name,
         "caution": caution or None,
         "warning": "may be unsafe: no voicemail" if caution else None,
-        "due_at": due and due.isoformat(timespec="seconds"),
+        "due_at": due.isoformat(timespec="seconds") if due else None,
         "is_overdue": bool(
             due and due < datetime.now(UTC) and (waits if item["kind"] == "emergency" else is_open)
         ),
         "sounds": waits and item["urgency"] <= Urgency.urgent,
         "has_audio": audio_file(settings.state.dir, item["call_id"]).exists(),
         "phone_on_file": patient.phone if patient else "",
-        "is_filed": is_filed(item, visitor.back.snapshot),
+        "is_filed": is_filed(item, visitor.back_office.snapshot),
         "notices": _notices(visitor, item, patient),
     }
 
 
 def queue(visitor: Visitor, limit: int = PAGE, skip: int = 0) -> list[Row]:
     items = visitor.store.queue.open(clinical=visitor.user.is_clinical, limit=limit, skip=skip)
-    visitor.saw("the queue", calls=_ids(items))
+    visitor.log_view("the queue", calls=_ids(items))
     return [shown(visitor, item) for item in items]
 
 
@@ -81,13 +83,13 @@ def item(visitor: Visitor, item_id: str) -> Row:
     found = visitor.store.queue.item(item_id)
     if not found or (found["for_nurse"] and not visitor.user.is_clinical):
         raise HTTPException(404, "No such item is in your queue.")
-    visitor.saw("an item", item_id)
+    visitor.log_view("an item", item_id)
     return shown(visitor, found)
 
 
 def history(visitor: Visitor, words: str, limit: int = PAGE, skip: int = 0) -> list[Row]:
     calls = visitor.store.index.search(words, limit, skip)
-    visitor.saw("the call history", calls=_ids(calls, "id"))
+    visitor.log_view("the call history", calls=_ids(calls, "id"))
     return calls
 
 
@@ -103,7 +105,7 @@ def call(visitor: Visitor, call_id: str, what: str = "a call") -> Row:
     store = visitor.store
     found = _stored(visitor, call_id)
     clinical = visitor.user.is_clinical
-    visitor.saw(what, call_id)
+    visitor.log_view(what, call_id)
     actions = store.outbox.of_call(call_id)
     if not clinical:
         actions = [
@@ -127,22 +129,28 @@ def live_calls(visitor: Visitor) -> list[Row]:
         each["status"] = steps[-1] if steps and not ended else "with the assistant"
         each["handoff"] = transfers[-1] if transfers else None
         each["is_emergency"] = any(alert["kind"] == "emergency" for alert in each["alerts"])
-    visitor.saw("the live calls", calls=_ids(calls, "id"))
+    visitor.log_view("the live calls", calls=_ids(calls, "id"))
     return calls
 
 
 def _booking(visitor: Visitor, write: Row) -> Row:
-    (patient_id, slot), back = planner.visit_of(write), visitor.back
-    patient = back.job_runner.practice.patient(patient_id)
-    moved = write["kind"] == "book" and write["arguments"][0]["replaces"]
+    patient_id, slot = planner.visit_of(write)
+    back_office = visitor.back_office
+    patient = back_office.job_runner.practice.patient(patient_id)
+    if write["kind"] == "cancel":
+        change = "cancelled"
+    elif write["kind"] == "book" and write["arguments"][0]["replaces"]:
+        change = "moved"
+    else:
+        change = "booked"
     return {
         "call_id": write["call_id"],
         "at": write["created_at"],
-        "change": "cancelled" if write["kind"] == "cancel" else "moved" if moved else "booked",
+        "change": change,
         "patient_id": patient_id,
         "patient": patient.name if patient else patient_id,
         "start": slot.start.isoformat(),
-        "provider": back.snapshot.script.schedule.name_of(slot.provider),
+        "provider": back_office.snapshot.script.schedule.name_of(slot.provider),
     }
 
 
@@ -153,9 +161,8 @@ def day(visitor: Visitor, which: date | None) -> Row:
     if not 1970 < which.year < 2200:
         raise HTTPException(422, "Give a day between 1971 and 2199.")
     zone = ZoneInfo(clinic.timezone) if clinic.timezone else None
-    start, end = (
-        datetime.combine(which + timedelta(days), time.min, zone).astimezone(UTC) for days in (0, 1)
-    )
+    start = datetime.combine(which, time.min, zone).astimezone(UTC)
+    end = datetime.combine(which + timedelta(1), time.min, zone).astimezone(UTC)
     clinical = visitor.user.is_clinical
     limit = _MAX_IN_A_DAY
     asked = [
@@ -169,17 +176,17 @@ def day(visitor: Visitor, which: date | None) -> Row:
         "messages": [item for item in asked if item["reason"] == "message"],
         "abandoned": [c | {"call_id": c["id"]} for c in store.index.abandoned(start, end, limit)],
     }
-    visitor.saw("the day", str(which), _ids([row for rows in lists.values() for row in rows]))
+    visitor.log_view("the day", str(which), _ids([row for rows in lists.values() for row in rows]))
     return {"day": which.isoformat(), **lists}
 
 
 def sheet(visitor: Visitor, item_id: str) -> Row:
-    """For EMS. It is made from the record and the call as they are now."""
-    visitor.must_be("nurse")
+    """The sheet to print for EMS. It is made from the record and the call as they are now."""
+    visitor.require_role("nurse")
     found = item(visitor, item_id)
     patient = patient_of(visitor, found)
     said = visitor.store.call(found["call_id"]) or {}
-    visitor.saw("an EMS sheet", item_id)
+    visitor.log_view("an EMS sheet", item_id)
     lines = [line for line in said.get("transcript", ()) if line["speaker"] == "caller"]
     verified = (visitor.store.index.entry(found["call_id"]) or {}).get("patient_id")
     if verified not in (None, found["patient_id"]):
@@ -191,18 +198,20 @@ def sheet(visitor: Visitor, item_id: str) -> Row:
         e for e in found["evidence"] if not any(line["text"] in e["text"] for line in lines)
     ]
     today = visitor.site.settings.clinic.local_time().date()
+    record = None
+    if patient:
+        record = dataclasses.asdict(patient) | {"name": patient.name, "age": patient.age(today)}
     return {
         "item": found,
-        "patient": patient
-        and dataclasses.asdict(patient) | {"name": patient.name, "age": patient.age(today)},
+        "patient": record,
         "said": [line["text"] for line in (*lines, *unrecorded)],
         "heard": [each for each in heard if each["patient_id"] in (None, found["patient_id"])],
     }
 
 
 def patients(visitor: Visitor, words: str, *, known_here: bool = False) -> list[Row]:
-    visitor.must_be("nurse")
-    found = visitor.back.job_runner.practice.patients_like(words, known_here=known_here)
+    visitor.require_role("nurse")
+    found = visitor.back_office.job_runner.practice.patients_like(words, known_here=known_here)
     if found:
         visitor.site.audit.add(visitor.user.name, "saw patients", "", " ".join(p.id for p in found))
     return [{"id": p.id, "name": p.name, "birth_date": p.birth_date.isoformat()} for p in found]

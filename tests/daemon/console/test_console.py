@@ -329,7 +329,8 @@ def test_a_sheet_has_nothing_of_the_verified_patient_once_someone_else_is_named(
 def test_an_emergency_notice_that_failed_can_be_sent_again(console, joy):
     console.practice.call(*EMERGENCY)
     item = first(joy)
-    for console.outside.status in (400, 200):
+    for status in (400, 200):
+        console.outside.status = status
         assert act(joy, item, "notify", to="Maria Alvarez").status_code == 200
         console.sent(item)
     assert [notice["state"] for notice in first(joy)["notices"]] == ["done"]
