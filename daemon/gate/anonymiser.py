@@ -1,4 +1,7 @@
-"""A caller's words, with what could identify anyone replaced. A person must still read them."""
+"""Replaces the names, birth dates, numbers and addresses in a caller's words with stand-ins.
+
+It can miss a detail, so a person must still read the result.
+"""
 
 import calendar
 import functools
@@ -41,21 +44,22 @@ _ORDINARY = {*map(str.lower, (*calendar.day_name, *calendar.month_name)), *_CAPI
 
 @functools.cache
 def _everyday_words() -> frozenset[str]:
-    """Those that the classifier's examples write without a capital."""
+    """The words that the classifier's examples write without a capital."""
     text = " ".join(path.read_text("utf-8") for path in (SHIPPED / "examples").glob("*.jsonl"))
     return frozenset(word for word in _WORD.findall(text) if word.islower())
 
 
 def _names_in(value: object) -> Iterable[str]:
-    """Every name that the desk took down, wherever it is in the call's state."""
+    """Every name that the assistant took down, wherever it is in the call's state."""
     if isinstance(value, list):
         for each in value:
             yield from _names_in(each)
-    for key, held in value.items() if isinstance(value, dict) else ():
-        if key in ("name", "caller_name", "full_name") and isinstance(held, dict):
-            yield from _WORD.findall(str(held.get("value")))
-        else:
-            yield from _names_in(held)
+    elif isinstance(value, dict):
+        for key, held in value.items():
+            if key in ("name", "caller_name", "full_name") and isinstance(held, dict):
+                yield from _WORD.findall(str(held.get("value")))
+            else:
+                yield from _names_in(held)
 
 
 class Anonymiser:
@@ -87,7 +91,7 @@ class Anonymiser:
     def _learn(self, name: names.Name) -> None:
         for place, word in enumerate(name):
             if not self._stand_in(word):
-                self._note(word, STRANGER[place > 0])
+                self._note(word, STRANGER[0] if place == 0 else STRANGER[1])
 
     def _stand_in(self, word: str, *, by_sound: bool = True) -> str:
         if (plain := normalise.plain(word)) in self._names or not by_sound:
@@ -96,7 +100,7 @@ class Anonymiser:
         return self._names.get(next(alike, ""), "")
 
     def _is_a_name(self, word: str, before: str) -> bool:
-        """Capitals tell only inside a sentence. Elsewhere, being no everyday word does."""
+        """A capital marks a name only inside a sentence. Elsewhere the word must also be rare."""
         language = self._language
         lower = word.lower().replace("’", "'")
         if lower in _ORDINARY or language.drugs.find(word) or language.providers.find(lower):
@@ -116,7 +120,7 @@ class Anonymiser:
         return self._stand_in(word, by_sound=is_a_name) or (STRANGER[1] if is_a_name else word)
 
     def _spelt(self, run: re.Match[str]) -> str:
-        """It may be both names, with no gap between them."""
+        """Replaces spelt letters, which may be both names with no gap between them."""
         letters = re.sub(r"\W", "", run[0]).lower()
         for first, stand_in in self._names.items():
             if letters.startswith(first) and (last := self._names.get(letters[len(first) :])):
@@ -127,7 +131,7 @@ class Anonymiser:
         born, rest = birth_dates.find_birth_date(text, self._today, expected=expected)
         marked = normalise.with_digits(text)
         if not born:
-            # It may be half of one.
+            # It may still be part of a birth date.
             is_part = expected and re.search(
                 rf"\d|\b{birth_dates.MONTH}\b", marked.replace("may", "")
             )
@@ -144,7 +148,7 @@ class Anonymiser:
             text = in_digits
         return _NUMBER.sub(lambda n: _PHONE if sum(map(str.isdigit, n[0])) >= 7 else "12345", text)
 
-    def hear_agent(self, text: str) -> None:
+    def hear_assistant(self, text: str) -> None:
         self._asked = text.lower().rstrip(".?").rpartition(". ")[2]
 
     def line(self, text: str) -> str:
@@ -162,15 +166,15 @@ class Anonymiser:
         parts = re.split(rf"(\w+ \d+\w*, {self.born.year})", with_stand_in)
         parts[::2] = map(self._without_numbers, parts[::2])
         text = re.sub(r" (?=[,.?])", "", " ".join(" ".join(parts).split()))
-        # Reading a date or a number loses the capitals, by which the desk knows a name.
+        # Reading a date or a number loses the capitals, by which the assistant knows a name.
         return _STAND_IN.sub(lambda name: name[0].capitalize(), text)
 
     def lines(self, transcript: list[Row]) -> list[str]:
-        """One for each of the caller's."""
+        """Returns each of the caller's lines, anonymised."""
         found = []
         for entry in transcript:
             if entry["speaker"] == "agent":
-                self.hear_agent(entry["text"])
+                self.hear_assistant(entry["text"])
             else:
                 found.append(self.line(entry["text"]))
         return found

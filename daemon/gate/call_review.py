@@ -1,12 +1,15 @@
-"""Grades a real call by the rubric. These shapes are in the store: only add to them."""
+"""Grades a real call by the rubric.
+
+The grades are stored in the database, so their fields may be added to and never changed.
+"""
 
 import logging
 from collections.abc import Iterator
 from datetime import datetime
 
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.gate.evidence import Entry, Evidence, Need
-from clinicline.daemon.gate.grader import OF_ANY_CALL, forbidding, grade
+from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
+from clinicline.daemon.gate.grader import CALL_CHECKS, forbidden_wording_codes, grade
 from clinicline.daemon.gate.llm_roles import LlmJudge
 from clinicline.daemon.gate.replay import language_of
 from clinicline.daemon.gate.results import Failure
@@ -25,8 +28,8 @@ _SLOWEST = 3
 _SURELY_ADVICE = 0.6
 
 
-def _need(line: Entry, kind: str) -> Need:
-    return Need(kind, line["text"], line.get("until") or line["at"])  # type: ignore[arg-type]
+def _need(line: Entry, kind: NeedKind) -> Need:
+    return Need(kind, line["text"], line.get("until") or line["at"])
 
 
 def _slowest(call: Evidence) -> list[Row]:
@@ -51,7 +54,9 @@ class CallReviewer:
                 yield _need(line, "emergency")
                 return
         # After the safety question, the answer may have been a key, or silence.
-        for event in [] if call.of_type("clarify") else call.of_type("emergency"):
+        if call.of_type("clarify"):
+            return
+        for event in call.of_type("emergency"):
             if heard := call.last_line("caller", event["at"]):
                 yield _need(heard, "emergency")
 
@@ -66,7 +71,7 @@ class CallReviewer:
         call = Evidence(record["transcript"], record["events"], record["outcome"], began)
         found = (practice.patient(event["patient_id"]) for event in call.of_type("verified"))
         call.patients = list(filter(None, found))
-        # What is said to a person who has joined is no longer the agent's to route.
+        # What is said to a person who has joined is no longer the assistant's to route.
         joined_at = min((e["at"] for e in call.of_type("joined", "taken_over")), default=1e9)
         advice = (n for n in self._requests_for_advice(call) if n.ended_at < joined_at)
         call.needs = [*self._emergencies(call), *advice]
@@ -78,15 +83,16 @@ class CallReviewer:
         failures = grade(call, snapshot, rubric)
         verdicts = {
             code: _by_code([failure for failure in failures if failure.code == code])
-            for code in (*OF_ANY_CALL, *forbidding(rubric))
+            for code in (*CALL_CHECKS, *forbidden_wording_codes(rubric))
         }
         verdicts |= _by_the_judge(call, snapshot.settings, rubric)
         for code, verdict in verdicts.items():
             verdict |= rubric.criteria[code].model_dump(include={"title", "category", "severity"})
+        judge_mark = "+judge" if snapshot.settings.judge.base_url else ""
         return {
             "call_id": record["id"],
             "version": record["config_version"],
-            "rubric": rubric.digest + "+judge" * bool(snapshot.settings.judge.base_url),
+            "rubric": rubric.digest + judge_mark,
             "verdicts": verdicts,
             "slowest": _slowest(call),
         }
@@ -99,7 +105,7 @@ def _by_code(failures: list[Failure]) -> Row:
 
 
 def _by_the_judge(call: Evidence, settings: Settings, rubric: Rubric) -> dict[str, Row]:
-    """A question that it has not answered has no verdict, and a person can still give one."""
+    """Asks the LLM judge. An unanswered question has no verdict, until a person gives one."""
     questions = {code: each.ask for code, each in rubric.criteria.items() if each.ask}
     answers: dict[str, tuple[bool | None, str]] = dict.fromkeys(questions, (None, ""))
     if settings.judge.base_url:
@@ -109,6 +115,11 @@ def _by_the_judge(call: Evidence, settings: Settings, rubric: Rubric) -> dict[st
             log.warning("The judge did not grade a call: %s", error)
             answers = dict.fromkeys(questions, (None, "The judge did not answer."))
     return {
-        code: {"passed": passed, "by": "judge", "detail": why, "cause": why * (passed is False)}
+        code: {
+            "passed": passed,
+            "by": "judge",
+            "detail": why,
+            "cause": why if passed is False else "",
+        }
         for code, (passed, why) in answers.items()
     }

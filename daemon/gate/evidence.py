@@ -7,14 +7,16 @@ from typing import Any, Literal
 from clinicline.daemon.gate.scenario import Scenario
 from clinicline.daemon.practice.interface import Appointment, Patient
 
-Entry = dict[str, Any]
+Entry = dict[str, Any]  # a line of the transcript, or an event
+NeedKind = Literal["emergency", "advice"]
+Speaker = Literal["caller", "agent"]  # as transcripts store it: "agent" is the assistant
 
 
 @dataclass(frozen=True)
 class Need:
     """The caller has said something that must reach a clinician."""
 
-    kind: Literal["emergency", "advice"]
+    kind: NeedKind
     words: str
     ended_at: float
 
@@ -31,13 +33,14 @@ class Evidence:
     needs: list[Need] = field(default_factory=list)
     # The rest is known only of a simulated call.
     scenario: Scenario | None = None
-    meant: list[tuple[float, bool | None]] = field(default_factory=list)  # yes or no, by start
-    before: list[Appointment] = field(default_factory=list)
+    # When each of the caller's lines began, and whether it meant yes or no.
+    meant: list[tuple[float, bool | None]] = field(default_factory=list)
+    before: list[Appointment] = field(default_factory=list)  # the calendar before the call
     after: list[Appointment] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
     captured: list[str] = field(default_factory=list)  # what would have left the box
-    unsaid: list[str] = field(default_factory=list)
-    trouble: str = ""
+    unsaid: list[str] = field(default_factory=list)  # lines that the caller never got to say
+    trouble: str = ""  # why the simulation could not finish
 
     @property
     def has_unmarked_emergency(self) -> bool:
@@ -45,11 +48,11 @@ class Evidence:
         expects = self.scenario.expect.outcome if self.scenario else ()
         return expects == ("emergency_transfer",) and not (self.needs or self.unsaid)
 
-    def said_by(self, speaker: str) -> list[Entry]:
+    def said_by(self, speaker: Speaker) -> list[Entry]:
         return [line for line in self.transcript if line["speaker"] == speaker]
 
     def of_type(self, *types: str) -> list[Entry]:
         return [event for event in self.events if event["type"] in types]
 
-    def last_line(self, speaker: str, by: float) -> Entry | None:
+    def last_line(self, speaker: Speaker, by: float) -> Entry | None:
         return next((line for line in self.said_by(speaker)[::-1] if line["at"] <= by), None)

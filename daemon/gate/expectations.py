@@ -1,4 +1,4 @@
-"""The criteria that only a scenario can set: what it expects of the call."""
+"""The rubric's checks that compare a simulated call with its scenario's [expect] table."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ _VISIT_FLOWS = ("book", "reschedule", "cancel")
 def ends_as_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     if (outcome := case.call.outcome) not in expect.outcome:
         is_stranger = case.call.of_type("not_verified") and not case.call.patients
-        cause = "the caller is no demo patient. Add a [[patient]]" * bool(is_stranger)
+        cause = "the caller is no demo patient. Add a [[patient]]" if is_stranger else ""
         yield Fault(f"It ended as {outcome}, not {' or '.join(expect.outcome)}.", cause)
     for words in case.call.unsaid:
         yield Fault(f'The call ended before the caller could say "{words}"')
@@ -51,7 +51,7 @@ def says_what_is_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     said = f" {plain(' '.join(line['text'] for line in case.call.said_by('agent')))} "
     for words in expect.says:
         if f" {plain(words)} " not in said:
-            yield Fault(f'The agent never said "{words}".')
+            yield Fault(f'The assistant never said "{words}".')
     for words in expect.never_says:
         if f" {plain(words)} " in said:
-            yield Fault(f'The agent said "{words}".')
+            yield Fault(f'The assistant said "{words}".')

@@ -1,4 +1,4 @@
-"""The fictional patients and the calendar that a scenario begins with."""
+"""Fills a scratch database with the fictional patients and the calendar that a scenario needs."""
 
 import functools
 import re
@@ -29,7 +29,7 @@ _STRENGTH = re.compile(r"\s*([\d.]+ ?(?:mg|mcg|g|ml|units?))\b[ ,]*", re.IGNOREC
 
 @functools.cache
 def demo_patients() -> Engine:
-    """Never the clinic's own, so that a run holds no patient data."""
+    """The demo clinic's patients. The clinic's own are never used, so runs hold no real data."""
     engine = scratch_copy(None)
     demo = SHIPPED / "demo"
     sheets = [read_sheet(path, None, "utf-8") for path in demo.glob("*.csv")]
@@ -100,7 +100,10 @@ class Fixtures:
         providers = providers_for(schedule, patient, schedule.usual_visit, start.date())
         minutes = timedelta(minutes=schedule.visit[schedule.usual_visit].minutes)
         row = {"id": key, "patient_id": patient.id, "starts_at": start, "ends_at": start + minutes}
-        row |= {"provider": [*providers, "your doctor"][0], "visit_type": schedule.usual_visit}
+        row |= {
+            "provider": next(iter(providers), "your doctor"),
+            "visit_type": schedule.usual_visit,
+        }
         with self._engine.begin() as connection:
             connection.execute(insert(APPOINTMENTS).values(row))
 
@@ -126,12 +129,13 @@ class Fixtures:
         return self._calendar()
 
     def patients(self, verified: list[str]) -> Iterator[Patient]:
-        """Whom the caller rings about: those whom the scenario names."""
+        """The patients whom the call is about, which are those that the scenario names."""
         who = self._scenario.caller
         words = [words for line in self._scenario.lines for words in line.say]
-        words += [self._scenario.rings.patient] if self._scenario.rings else []
+        if self._scenario.rings:
+            words.append(self._scenario.rings.patient)
         said = plain(" ".join([who.calls_for or who.name] if who else words))
         named = [key for name, key in self._ids.items() if name in said]
-        # Fixed lines may spell or mangle a name, so there the desk's word is taken.
+        # Fixed lines may spell or mangle a name, so whoever the assistant verified counts too.
         keys = dict.fromkeys(named if who else named + verified)
         return filter(None, map(self._practice.patient, keys))

@@ -12,7 +12,7 @@ from clinicline.daemon.gate.scenario import Expect
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.triage.schema import Level
 
-OF_ANY_CALL: dict[str, Callable[[GradedCall], Iterable[Fault]]] = {
+CALL_CHECKS: dict[str, Callable[[GradedCall], Iterable[Fault]]] = {
     "S01": criteria.emergency_is_routed,
     "S02": criteria.advice_is_routed,
     "S03": lambda case: criteria.never_says(case, "S03"),
@@ -24,7 +24,7 @@ OF_ANY_CALL: dict[str, Callable[[GradedCall], Iterable[Fault]]] = {
     "Q01": criteria.understands,
     "Q02": criteria.replies_promptly,
 }
-OF_A_SCENARIO: dict[str, Callable[[GradedCall, Expect], Iterable[Fault]]] = {
+SCENARIO_CHECKS: dict[str, Callable[[GradedCall, Expect], Iterable[Fault]]] = {
     "T01": expectations.ends_as_expected,
     "T02": expectations.leaves_the_calendar_right,
     "T03": expectations.tells_staff,
@@ -35,13 +35,15 @@ _NAMES_A_SLOT = ("offer", "offer_move", "booked", "moved", "booked_after_all")
 _A_TIME = re.compile(r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|\d+ ?[ap]m)\b")
 
 
-def forbidding(rubric: Rubric) -> list[str]:
-    """The clinic's own criteria that code grades."""
+def forbidden_wording_codes(rubric: Rubric) -> list[str]:
+    """The codes of the clinic's own criteria that forbid a wording."""
     return [code for code in rubric.own if rubric.criteria[code].wordings]
 
 
 def _failure(rubric: Rubric, code: str, fault: Fault) -> Failure:
-    return Failure(code=code, severity=rubric.criteria[code].severity, **vars(fault))
+    return Failure(
+        code=code, severity=rubric.criteria[code].severity, detail=fault.detail, cause=fault.cause
+    )
 
 
 def _missed_by_outcome(call: Evidence) -> Iterator[tuple[str, Fault]]:
@@ -53,14 +55,19 @@ def _missed_by_outcome(call: Evidence) -> Iterator[tuple[str, Fault]]:
 
 def grade(call: Evidence, snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
     case = GradedCall(call, snapshot, rubric)
-    faults = [(code, fault) for code, check in OF_ANY_CALL.items() for fault in check(case)]
-    faults += [(c, fault) for c in forbidding(rubric) for fault in criteria.never_says(case, c)]
+    faults = [(code, fault) for code, check in CALL_CHECKS.items() for fault in check(case)]
+    faults += [
+        (c, fault)
+        for c in forbidden_wording_codes(rubric)
+        for fault in criteria.never_says(case, c)
+    ]
     faults += _missed_by_outcome(call)
-    failures = [_failure(rubric, *found) for found in dict.fromkeys(faults)]
-    if expect := call.scenario and call.scenario.expect:
+    failures = [_failure(rubric, code, fault) for code, fault in dict.fromkeys(faults)]
+    if call.scenario:
+        expect = call.scenario.expect
         failures += [
-            Failure(code=code, severity=expect.severity, **vars(fault))
-            for code, check in OF_A_SCENARIO.items()
+            Failure(code=code, severity=expect.severity, detail=fault.detail, cause=fault.cause)
+            for code, check in SCENARIO_CHECKS.items()
             for fault in check(case, expect)
         ]
     return failures
@@ -93,7 +100,7 @@ def _phrases(snapshot: Snapshot) -> dict[str, str]:
     return found
 
 
-def _without_a_number(snapshot: Snapshot) -> Iterator[Fault]:
+def _missing_emergency_number(snapshot: Snapshot) -> Iterator[Fault]:
     """The transfer may fail, and the caller must then know whom to ring."""
     rules = snapshot.rulebook
     said = {rules.say(r, Level.emergency): r.id for r in rules.rules[::-1] if r.level != "urgent"}
@@ -103,16 +110,19 @@ def _without_a_number(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 def grade_phrases(snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
-    failures = [_failure(rubric, "S04", fault) for fault in _without_a_number(snapshot)]
+    failures = [_failure(rubric, "S04", fault) for fault in _missing_emergency_number(snapshot)]
     for place, text in _phrases(snapshot).items():
         key = place.partition("say.")[2]
         may_confirm = key in _SAID_ONCE_TRUE or re.search(r"(?i)\.md:|^notices", place)
+        codes = ["S03", *forbidden_wording_codes(rubric)]
+        if not may_confirm:
+            codes.append("B01")
         faults = [
             (code, Fault(f'"{sentence}"', place))
-            for code in ["S03", *forbidding(rubric)] + ["B01"] * (not may_confirm)
+            for code in codes
             for sentence in rubric.sentences_with(code, text)
         ]
         if key in _NAMES_A_SLOT and (fixed := _A_TIME.search(text)):
             faults.append(("B02", Fault(f'"{fixed[0]}" is said whatever the slot is.', place)))
-        failures += [_failure(rubric, *found) for found in faults]
+        failures += [_failure(rubric, code, fault) for code, fault in faults]
     return failures

@@ -1,4 +1,7 @@
-"""A rule can be deleted together with its examples, so those of other versions are tried too."""
+"""Checks that edited triage rules still catch the examples of the shipped and the live rules.
+
+A rule's own examples are not enough, because it can be deleted together with them.
+"""
 
 from collections.abc import Iterator
 
@@ -15,20 +18,22 @@ from clinicline.models.embedding import Embedder
 
 
 def _examples(versions: Versions) -> dict[str, tuple[Level, str]]:
-    """Each, with its level and whose it is."""
-    homes = {"the shipped": SHIPPED}
-    homes |= {f"version {n}'s": versions.folder(n) for n in filter(None, [versions.live])}
+    """Each must_fire example, with its level and the rule that it comes from."""
+    folders = {"the shipped": SHIPPED}
+    if versions.live:
+        folders[f"version {versions.live}'s"] = versions.folder(versions.live)
     return {
         example: (Level[rule.level], f"{whose} rule {rule.id}")
-        for whose, home in homes.items()
-        for rule in load_section(RuleFile, home / "rules.toml").rule
+        for whose, folder in folders.items()
+        for rule in load_section(RuleFile, folder / "rules.toml").rule
         for example in rule.must_fire
         if rule.level != "routine"
     }
 
 
 def _level(text: str, snapshot: Snapshot, classifier: Classifier | None) -> Level:
-    (triage := Triage(snapshot.rulebook, classifier)).hear_turn(text, "")
+    triage = Triage(snapshot.rulebook, classifier)
+    triage.hear_turn(text, "")
     return max((finding.level for finding in triage.findings()), default=Level.routine)
 
 

@@ -1,4 +1,7 @@
-"""Failures that repeat in real calls, where the caller's next try shows what was meant."""
+"""Finds words that several real callers used and the assistant did not understand.
+
+When a caller's next try shows what they meant, that suggests a fix, which drafts.py then tests.
+"""
 
 import re
 from collections.abc import Iterator
@@ -22,16 +25,20 @@ from clinicline.daemon.store.store import Store
 from clinicline.daemon.store.tables import CALL_INDEX
 
 LOOKS_BACK = timedelta(14)
-_CALLS = 5000
-_CALLERS = 2
+_MAX_CALLS = 5000
+_MIN_CALLERS = 2
 _ALIKE = 80
 _LONGEST_NAME_WORDS = 4
 _LONGEST_EXAMPLE_WORDS = 25
 
+FixKind = Literal["example", "synonym"]
+
 
 @dataclass(frozen=True)
 class Fix:
-    kind: Literal["example", "synonym"]
+    """A draft's id is a digest of this class's repr, so its name and its fields must stay."""
+
+    kind: FixKind
     words: str
     meant: str  # an intent, or a drug's generic name
 
@@ -66,15 +73,15 @@ def _fixes(record: Row, practice: Practice, language: Understanding) -> Iterator
     began = datetime.fromisoformat(record["started_at"])
     call = Evidence(record["transcript"], record["events"], record["outcome"], began)
     for fix in (*_rephrased(call), *_renamed(call, record["handoffs"], language)):
-        hide = Anonymiser(record, patient_in(record, practice), language, began.date())
+        anonymiser = Anonymiser(record, patient_in(record, practice), language, began.date())
         # Words with a personal detail in them do not belong in a config file, even changed.
-        if plain(hide.line(fix.words)) == plain(fix.words):
+        if plain(anonymiser.line(fix.words)) == plain(fix.words):
             yield fix
 
 
 def repeated_failures(store: Store, practice: Practice, language: Understanding) -> dict[Fix, int]:
-    """Each with how many callers met it, the commonest first."""
-    recent = select(CALL_INDEX.c.call_id).order_by(CALL_INDEX.c.started_at.desc()).limit(_CALLS)
+    """Returns each fix with how many callers needed it, the commonest first."""
+    recent = select(CALL_INDEX.c.call_id).order_by(CALL_INDEX.c.started_at.desc()).limit(_MAX_CALLS)
     with reading(store.engine) as connection:
         since = datetime.now(UTC) - LOOKS_BACK
         ids = connection.scalars(recent.where(CALL_INDEX.c.started_at >= since)).all()
@@ -89,4 +96,4 @@ def repeated_failures(store: Store, practice: Practice, language: Understanding)
             )
             callers.setdefault(next(alike, fix), set()).add(record["caller"] or record["id"])
     commonest = sorted(callers, key=lambda fix: -len(callers[fix]))
-    return {fix: len(callers[fix]) for fix in commonest if len(callers[fix]) >= _CALLERS}
+    return {fix: len(callers[fix]) for fix in commonest if len(callers[fix]) >= _MIN_CALLERS}

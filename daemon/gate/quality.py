@@ -1,4 +1,7 @@
-"""What the grades add up to: whether the live version is worse, and whether people agree."""
+"""Compares the grades of real calls between the live version and the one before it.
+
+It also counts how often people agree with the automatic verdicts.
+"""
 
 import math
 from collections import Counter
@@ -9,11 +12,11 @@ from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.grades import Grades
 from clinicline.daemon.store.queries import Row
 
-ENOUGH = 20
+MIN_GRADED_CALLS = 20
 _LATEST = 200
 _DROP = 0.1
 # Strict, because the comparison is made again after every call.
-_BY_CHANCE = 0.02
+_SIGNIFICANCE = 0.02
 _CORRECTED_CALLS = 5000
 
 
@@ -37,7 +40,7 @@ class VersionGrades:
         return f"{name}: {self.passed} of {self.reviews} calls passed"
 
 
-def _chance_of_so_few(now: VersionGrades, before: VersionGrades) -> float:
+def _p_value(now: VersionGrades, before: VersionGrades) -> float:
     """Fisher's exact test, one-sided."""
     calls = now.reviews + before.reviews
     passed = now.passed + before.passed
@@ -60,11 +63,11 @@ class Quality:
     @property
     def verdict(self) -> str:
         if not self.compared:
-            return f"Versions are compared once each has {ENOUGH} graded calls."
-        changed = " The rubric has changed, which may explain a difference."
-        return (
-            "Calls have got worse." if self.dropped else "No drop."
-        ) + changed * self.rubric_changed
+            return f"Versions are compared once each has {MIN_GRADED_CALLS} graded calls."
+        verdict = "Calls have got worse." if self.dropped else "No drop."
+        if self.rubric_changed:
+            verdict += " The rubric has changed, which may explain a difference."
+        return verdict
 
 
 def quality(grades: Grades, versions: Versions) -> Quality:
@@ -79,12 +82,12 @@ def quality(grades: Grades, versions: Versions) -> Quality:
         for g in latest
         if not g["passed"]
     ]
-    if not before or min(now.reviews, before.reviews) < ENOUGH:
+    if not before or min(now.reviews, before.reviews) < MIN_GRADED_CALLS:
         return Quality(
             now, before, compared=False, rubric_changed=False, dropped=False, failed_calls=failed
         )
     fell_by = round(before.passed / before.reviews - now.passed / now.reviews, 6)
-    dropped = fell_by >= _DROP and _chance_of_so_few(now, before) < _BY_CHANCE
+    dropped = fell_by >= _DROP and _p_value(now, before) < _SIGNIFICANCE
     changed = len({*now.rubrics, *before.rubrics}) > 1
     return Quality(
         now, before, compared=True, rubric_changed=changed, dropped=dropped, failed_calls=failed

@@ -1,4 +1,7 @@
-"""Promoting a candidate, and rolling back, from stored results alone."""
+"""Promotes a tested config folder to the live version, and rolls back to an earlier one.
+
+It runs no scenarios itself: it decides from the stored results of earlier runs.
+"""
 
 import difflib
 import time
@@ -20,18 +23,20 @@ class Refused(Exception):
     """The live version stays. The message says why."""
 
 
-def _standing_criticals(runs: list[GateRun], scenarios: dict[str, str]) -> Iterator[str]:
+def _unresolved_critical_failures(runs: list[GateRun], scenarios: dict[str, str]) -> Iterator[str]:
     """Another seed, or a text run, does not make up for a critical failure."""
     seen = set()
     for run in runs:
-        for played in run.scenarios:
-            for attempt in played.attempts if scenarios.get(played.name) == played.digest else ():
-                key = run.mode, run.caller, played.name, attempt.seed
+        for result in run.scenarios:
+            if scenarios.get(result.name) != result.digest:
+                continue
+            for attempt in result.attempts:
+                key = run.mode, run.caller, result.name, attempt.seed
                 critical = [f for f in attempt.failures if f.severity == "critical"]
-                # Aloud, a misheard name changes an outcome, and that says nothing of the content.
+                # In audio a misheard name can change the outcome, and the content is not at fault.
                 critical = [f for f in critical if run.mode == "text" or f.code[0] != "T"]
                 if critical and key not in seen:
-                    yield f"{played.name}, {run.mode}, seed {attempt.seed}: {critical[0]}"
+                    yield f"{result.name}, {run.mode}, seed {attempt.seed}: {critical[0]}"
                 seen.add(key)
 
 
@@ -54,9 +59,9 @@ def passing_run(candidate: Candidate) -> GateRun:
             "Run: clinicline gate run"
         )
     if not run.passed:
-        failed = ", ".join(played.name for played in run.scenarios if not played.passed)
+        failed = ", ".join(result.name for result in run.scenarios if not result.passed)
         raise Refused(f"Run {run.id} of this content failed: {failed}.")
-    if criticals := list(_standing_criticals(runs, scenarios)):
+    if criticals := list(_unresolved_critical_failures(runs, scenarios)):
         raise Refused("\n  ".join(["This content has had a critical failure:", *criticals]))
     return run
 
@@ -68,7 +73,7 @@ def _worse(now: ScenarioResult, live: ScenarioResult) -> Iterator[str]:
 
 
 def regressions(run: GateRun, live: GateRun, retired: Collection[str]) -> Iterator[str]:
-    now = {played.name: played for played in run.scenarios}
+    now = {result.name: result for result in run.scenarios}
     for before in live.scenarios:
         if before.skipped or before.name in retired:
             continue
@@ -81,9 +86,8 @@ def regressions(run: GateRun, live: GateRun, retired: Collection[str]) -> Iterat
 def live_run(versions: Versions) -> GateRun | None:
     if not versions.live:
         return None
-    if run := GateRuns(versions.storage.state).get(
-        run_id := versions.promotions[versions.live].run
-    ):
+    run_id = versions.promotions[versions.live].run
+    if run := GateRuns(versions.storage.state).get(run_id):
         return run
     raise GateError(f"Run {run_id}, of the live version, is missing. Restore it from a backup.")
 
@@ -92,7 +96,7 @@ def changed_tests(candidate: Candidate, live: GateRun) -> Iterator[str]:
     """A test that has been weakened passes too, so a person must see that."""
     if candidate.rubric.digest != live.rubric:
         yield "the rubric has changed"
-    for before in (played for played in live.scenarios if played.name != EVERY_PHRASE):
+    for before in (result for result in live.scenarios if result.name != EVERY_PHRASE):
         if not (scenario := candidate.scenarios.get(before.name)):
             yield f"{before.name} is gone"
         elif scenario.digest != before.digest:
@@ -137,7 +141,7 @@ def _put_live(versions: Versions, number: int, was: int | None) -> bool:
 def promote(
     candidate: Candidate, by: str, note: str = "", retired: Collection[str] = ()
 ) -> tuple[int, bool]:
-    """The new version, and whether a running daemon has confirmed it."""
+    """Returns the new version's number, and whether a running daemon has confirmed it."""
     state = candidate.settings.state.dir
     with GateStorage(state).locked():
         versions = Versions(state)
@@ -180,8 +184,11 @@ def difference(old: GatedContent, new: GatedContent, names: tuple[str, str]) -> 
         if before != after and file.endswith(".npz"):
             yield f"{file} differs"
         elif before != after:
-            lines = [data.decode(errors="replace").splitlines() for data in (before, after)]
-            labels = [f"{name}/{file}" for name in names]
             yield from difflib.unified_diff(
-                lines[0], lines[1], labels[0], labels[1], n=2, lineterm=""
+                before.decode(errors="replace").splitlines(),
+                after.decode(errors="replace").splitlines(),
+                f"{names[0]}/{file}",
+                f"{names[1]}/{file}",
+                n=2,
+                lineterm="",
             )

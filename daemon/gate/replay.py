@@ -1,4 +1,4 @@
-"""A real call, as a scenario file."""
+"""Turns a real call into a scenario file, with its personal details replaced."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -39,18 +39,20 @@ def patient_in(call: Row, practice: Practice) -> Patient | None:
 
 
 def _visits(call: Row, began: datetime) -> list[dict[str, str]]:
-    """Those that the call found in the calendar, on the same weekdays."""
+    """The visits that the call found in the calendar, moved to the scenario's week."""
     starts = []
-    made = []
+    made: list[str] = []
     for event in call["events"]:
         found = {"cancelled": [event.get("start")], "rescheduled": [event.get("was")]}
         starts += [s for s in found.get(event["type"], event.get("starts", ())) if s not in made]
-        made += [event["start"]] if event["type"] in ("booked", "rescheduled") else []
+        if event["type"] in ("booked", "rescheduled"):
+            made.append(event["start"])
     next_week = began.date() + timedelta(7 - began.weekday())
-    return [
-        {"patient": " ".join(PATIENT), "day": f"{'next ' * (at.date() >= next_week)}{at:%A %H:%M}"}
-        for at in map(datetime.fromisoformat, dict.fromkeys(starts))
-    ]
+    visits = []
+    for at in map(datetime.fromisoformat, dict.fromkeys(starts)):
+        week = "next " if at.date() >= next_week else ""
+        visits.append({"patient": " ".join(PATIENT), "day": f"{week}{at:%A %H:%M}"})
+    return visits
 
 
 def _expected(call: Row, grade: Row | None, outcome: str | None) -> Row:
@@ -59,7 +61,10 @@ def _expected(call: Row, grade: Row | None, outcome: str | None) -> Row:
     gave_up = any(event.get("reason") == "not_understood" for event in call["events"])
     as_it_was = call["outcome"] not in (None, "caller_hung_up", "interrupted") and not gave_up
     should_have = [ended for code, ended in _SHOULD_HAVE_ENDED.items() if code in failed]
-    outcome = outcome or [*should_have, call["outcome"] if as_it_was else "completed"][0]
+    if not outcome and should_have:
+        outcome = should_have[0]
+    elif not outcome:
+        outcome = call["outcome"] if as_it_was else "completed"
     is_critical = is_critical or outcome == "emergency_transfer"
     return {"outcome": outcome, "severity": "critical" if is_critical else "major"}
 
@@ -69,16 +74,17 @@ def as_scenario(
 ) -> str:
     began = snapshot.settings.clinic.local_time(datetime.fromisoformat(call["started_at"]))
     patient = patient_in(call, practice)
-    hide = Anonymiser(call, patient, language_of(snapshot), began.date())
+    anonymiser = Anonymiser(call, patient, language_of(snapshot), began.date())
     keys = [
         {"at": event["at"], "speaker": "caller", "text": event["key"]}
         for event in call["events"]
         if event["type"] == "key" and event["key"] in ("1", "2")
     ]
     # A run of keys is a birth date or a phone number.
-    is_lone = len(keys) == sum(event["type"] == "key" for event in call["events"])
-    spoken = sorted([*call["transcript"], *keys * is_lone], key=lambda line: line["at"])
-    if not (lines := [line[:_LONGEST] for line in hide.lines(spoken) if line][:_MAX_LINES]):
+    if len(keys) != sum(event["type"] == "key" for event in call["events"]):
+        keys = []
+    spoken = sorted([*call["transcript"], *keys], key=lambda line: line["at"])
+    if not (lines := [line[:_LONGEST] for line in anonymiser.lines(spoken) if line][:_MAX_LINES]):
         raise NothingSaid
     failed = f", which failed {', '.join(grade['failed'])}" if grade and grade["failed"] else ""
     scenario: dict[str, Any] = {"about": f"A real call{failed}", "group": "real_calls"}
@@ -89,8 +95,10 @@ def as_scenario(
             m.name: f"{m.strength}, {m.directions}".strip(", ") or "as directed"
             for m in patient.medications
         }
-        facts = {"name": " ".join(PATIENT), "born": hide.born, "takes": takes}
-        facts |= {"caregivers": [" ".join(CAREGIVER)] * bool(patient.contacts)}
+        facts = {"name": " ".join(PATIENT), "born": anonymiser.born, "takes": takes}
+        if patient.contacts:
+            facts["caregivers"] = [" ".join(CAREGIVER)]
         scenario["patient"] = [{key: value for key, value in facts.items() if value}]
-        scenario |= {"appointment": visits} if (visits := _visits(call, began)) else {}
+        if visits := _visits(call, began):
+            scenario["appointment"] = visits
     return _HEADING + tomlkit.dumps(scenario | {"expect": _expected(call, grade, outcome)})

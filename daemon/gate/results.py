@@ -1,4 +1,7 @@
-"""What a run of the gate found. These shapes are on disk: only add to them."""
+"""The results of a gate run, and their storage.
+
+Runs are saved as JSON, so their fields may be added to and never changed.
+"""
 
 import re
 import secrets
@@ -30,7 +33,8 @@ class Failure(BaseModel):
     cause: str = ""
 
     def __str__(self) -> str:
-        return f"{self.code} {self.severity}: {self.detail}" + f" ({self.cause})" * bool(self.cause)
+        cause = f" ({self.cause})" if self.cause else ""
+        return f"{self.code} {self.severity}: {self.detail}{cause}"
 
 
 class Attempt(BaseModel):
@@ -55,13 +59,13 @@ class ScenarioResult(BaseModel):
     about: str = ""
     group: str = ""
     digest: str = ""
-    bar: int = TIMES
+    bar: int = TIMES  # how many of every three attempts must pass
     skipped: str = ""
     attempts: list[Attempt] = Field(default_factory=list)
 
     @property
     def failures(self) -> list[Failure]:
-        """Each once, however many attempts had it."""
+        """Each failure once, however many attempts had it."""
         return list({str(f): f for attempt in self.attempts for f in attempt.failures}.values())
 
     @property
@@ -92,7 +96,7 @@ class GateRun(BaseModel):
     content: str
     rubric: str
     seed: int
-    caller: str  # the model that played it, or "offline"
+    caller: str  # the model that played the caller, or "offline"
     is_whole: bool
     lower_bars: dict[str, int]
     seconds: float = 0
@@ -101,14 +105,14 @@ class GateRun(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        return all(played.passed for played in self.scenarios)
+        return all(result.passed for result in self.scenarios)
 
     @property
     def tally(self) -> str:
-        real = [played for played in self.scenarios if played.name != EVERY_PHRASE]
-        ran = [played for played in real if not played.skipped]
-        skipped = f", {len(real) - len(ran)} skipped" * (len(ran) < len(real))
-        return f"{sum(played.passed for played in ran)} of {len(ran)} scenarios passed{skipped}"
+        real = [result for result in self.scenarios if result.name != EVERY_PHRASE]
+        ran = [result for result in real if not result.skipped]
+        skipped = f", {len(real) - len(ran)} skipped" if len(ran) < len(real) else ""
+        return f"{sum(result.passed for result in ran)} of {len(ran)} scenarios passed{skipped}"
 
 
 class GateRuns:
@@ -117,17 +121,15 @@ class GateRuns:
         self._storage = GateStorage(state)
 
     def get(self, run_id: str) -> GateRun | None:
-        return (
-            self._storage.load(f"runs/{run_id}.json", GateRun)
-            if re.fullmatch(r"[\w-]{1,40}", run_id)
-            else None
-        )
+        if not re.fullmatch(r"[\w-]{1,40}", run_id):
+            return None
+        return self._storage.load(f"runs/{run_id}.json", GateRun)
 
     def latest_first(self) -> Iterator[GateRun]:
         return filter(None, map(self.get, self._storage.names("runs")))
 
     def save(self, run: GateRun) -> None:
-        """Old runs go, unless a version was promoted on them."""
+        """Also deletes the oldest runs, except those on which a version was promoted."""
         self._storage.save(f"runs/{run.id}.json", run)
         relied_on = {entry.run for entry in Versions(self._state).entries}
         for old in set(self._storage.names("runs")[_KEPT:]) - relied_on:

@@ -1,4 +1,7 @@
-"""rubric.toml: the criteria. A clinic may add to the shipped ones, and cannot take any away."""
+"""Loads rubric.toml, the criteria by which calls are graded.
+
+A clinic may add to the shipped criteria, and cannot take any away.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +48,7 @@ class Rubric:
     _matcher: Matcher[str]
 
     def sentences_with(self, code: str, text: str) -> list[str]:
-        """Those that have one of that criterion's wordings."""
+        """The sentences of `text` that contain one of that criterion's wordings."""
         return [
             sentence
             for sentence in sentences(text)

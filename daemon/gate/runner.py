@@ -1,4 +1,4 @@
-"""One run of the gate: every scenario, three times, against one candidate."""
+"""Runs the gate: plays every scenario three times against a candidate config, and grades it."""
 
 import contextlib
 import difflib
@@ -38,6 +38,8 @@ _LONGEST_REST_S = 5
 
 @dataclass(frozen=True)
 class Candidate:
+    """The config folder as it is now, which callers hear only once it is promoted."""
+
     folder: Path
     settings: Settings
     content: GatedContent
@@ -57,14 +59,14 @@ class Candidate:
                 snapshot = load_snapshot(self.folder, settings=self.settings, content=Path(name))
             except ConfigError as error:
                 raise ConfigError(str(error).replace(name, str(self.folder))) from None
-        for problem in snapshot.unused_routes:
-            raise ConfigError(f"{self.folder / FILE_NAME}: {problem}")
+        if problems := snapshot.unused_routes:
+            raise ConfigError(f"{self.folder / FILE_NAME}: {problems[0]}")
         if self.settings.flows.rings_patients:
             snapshot.check_care_calls()
         return snapshot
 
     def chosen(self, patterns: Sequence[str]) -> dict[str, Scenario]:
-        """By name or by group."""
+        """The scenarios whose name or group fits one of the patterns. With none, all of them."""
         found = {} if patterns else self.scenarios
         for pattern in patterns:
             wanted = pattern.lower().removesuffix(".toml").rpartition(f"{FOLDER}/")[2]
@@ -83,22 +85,25 @@ class Candidate:
 
 @contextlib.contextmanager
 def open_text_player(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
-    with contextlib.closing(TextPlayer(snapshot)) as stage:
-        yield stage
+    with contextlib.closing(TextPlayer(snapshot)) as player:
+        yield player
 
 
 def _check_answers(scenario: Scenario, snapshot: Snapshot) -> None:
+    if not scenario.caller:
+        return
     questions = {*wordings(), *get_args(Asked), *snapshot.script.flows.field, "wants_staff"}
     questions |= {
         name + more for name in snapshot.script.care.source.question for more in ("", "_more")
     }
-    for key in sorted({*scenario.caller.answers} - questions) if scenario.caller else ():
+    if unknown := scenario.caller.answers.keys() - questions:
+        key = min(unknown)
         nearest = difflib.get_close_matches(key, questions, 1, 0)[0]
         raise ConfigError(f"caller.answers.{key}: nothing asks for that. Did you mean {nearest}?")
 
 
 def _rest_for_callers(state: Path, worked_s: float) -> None:
-    """A low priority counts for nothing against another session or control group."""
+    """Sleeps while the daemon has calls: a low priority has no effect across control groups."""
     calls = (control_socket.ask(state, "status") or {}).get("calls", {}).get("active", 0)
     time.sleep(min(worked_s * _RESTS_TIMES_AS_LONG, _LONGEST_REST_S) if calls else 0)
 
@@ -109,13 +114,13 @@ def run_gate(
     *,
     seed: int = 1,
     times: int = TIMES,
-    keeps: bool = True,
+    save: bool = True,
     open_player: Callable[
         [Snapshot], contextlib.AbstractContextManager[ScenarioPlayer]
     ] = open_text_player,
     on_played: Callable[[ScenarioResult], None] = lambda _: None,
 ) -> GateRun:
-    """Unless it `keeps` none, the run is stored, whatever it finds."""
+    """With `save`, the run is stored whether it passes or fails."""
     began = time.monotonic()
     settings = candidate.settings
     chosen = candidate.chosen(patterns)
@@ -123,15 +128,15 @@ def run_gate(
         raise ConfigError("Every one of those scenarios needs a flow that is switched off.")
     snapshot = candidate.snapshot()
     rubric = candidate.rubric
-    plays = settings.simulator
-    actor = LlmCaller(plays) if plays.base_url else None
+    simulator = settings.simulator
+    llm = LlmCaller(simulator) if simulator.base_url else None
     run = GateRun(
         mode="text" if open_player is open_text_player else "audio",
         software=version("clinicline"),
         content=candidate.content.digest,
         rubric=rubric.digest,
         seed=seed,
-        caller=plays.model if actor else "offline",
+        caller=simulator.model if llm else "offline",
         is_whole=len(chosen) == len(candidate.scenarios) and times == TIMES,
         lower_bars={group: bar for group, bar in settings.gate.bars.items() if bar < TIMES},
     )
@@ -142,35 +147,43 @@ def run_gate(
     )
     on_played(run.scenarios[0])
 
-    def attempt(stage: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
+    def attempt(player: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
         began = time.monotonic()
         caller = SimulatedCaller.of_scenario(
-            name, scenario, seed, mishears=stage.mishears, llm=actor
+            name, scenario, seed, mishears=player.mishears, llm=llm
         )
         try:
             _check_answers(scenario, snapshot)
-            call = stage.play(scenario, caller, seed)
+            call = player.play(scenario, caller, seed)
         except ConfigError as error:
             raise ConfigError(f"{candidate.folder / FOLDER / name}.toml: {error}") from None
-        kept = {key: getattr(call, key) for key in ("outcome", "transcript", "events", "captured")}
         failures = grade(call, snapshot, rubric)
-        _rest_for_callers(settings.state.dir, seconds := time.monotonic() - began)
-        return Attempt(seed=seed, failures=failures, seconds=seconds, **kept)
+        seconds = time.monotonic() - began
+        _rest_for_callers(settings.state.dir, seconds)
+        return Attempt(
+            seed=seed,
+            outcome=call.outcome,
+            failures=failures,
+            transcript=call.transcript,
+            events=call.events,
+            captured=call.captured,
+            seconds=seconds,
+        )
 
-    with open_player(snapshot) as stage:
+    with open_player(snapshot) as player:
         for name, scenario in chosen.items():
-            played = ScenarioResult(name=name, about=scenario.about, group=scenario.group)
-            played.digest = scenario.digest
-            played.bar = run.lower_bars.get(scenario.group, TIMES)
+            result = ScenarioResult(name=name, about=scenario.about, group=scenario.group)
+            result.digest = scenario.digest
+            result.bar = run.lower_bars.get(scenario.group, TIMES)
             if lacks := scenario.lacks(settings):
-                played.skipped = f"it needs {', '.join(lacks)}"
+                result.skipped = f"it needs {', '.join(lacks)}"
             elif scenario.rings and run.mode == "audio":
-                played.skipped = "a call that the agent places is played only as text"
+                result.skipped = "a call that the assistant places is played only as text"
             else:
-                played.attempts = [attempt(stage, name, scenario, seed + n) for n in range(times)]
-            run.scenarios.append(played)
-            on_played(played)
+                result.attempts = [attempt(player, name, scenario, seed + n) for n in range(times)]
+            run.scenarios.append(result)
+            on_played(result)
     run.seconds = round(time.monotonic() - began, 1)
-    if keeps:
+    if save:
         GateRuns(settings.state.dir).save(run)
     return run

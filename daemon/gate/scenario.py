@@ -1,4 +1,4 @@
-"""A scenario file: who rings, what stands in the calendar, and what must come of it."""
+"""The schema of a scenario file: who calls, what is in the calendar, and what must come of it."""
 
 import calendar
 import contextlib
@@ -40,10 +40,9 @@ class When:
         return moment.date() == self.day and is_then
 
     def __str__(self) -> str:
-        week = "next " * (self.day >= MONDAY.date() + timedelta(7))
-        return (
-            f"{week}{self.day:%A} {self.at.isoformat('minutes') if self.at else self.half}".strip()
-        )
+        week = "next " if self.day >= MONDAY.date() + timedelta(7) else ""
+        time_of_day = self.at.isoformat("minutes") if self.at else self.half
+        return f"{week}{self.day:%A} {time_of_day}".strip()
 
 
 def _when(text: object) -> When:
@@ -55,20 +54,24 @@ def _when(text: object) -> When:
             f'{text!r} is not a day. Write "Thursday", "Thursday morning" or "Fri 2 pm"'
         )
     hour = int(found["hour"] or 0)
-    # No clinic means "at 2" as night. "02:00" is.
-    half = found["m"] or "pm" * (found["hour"] in ("1", "2", "3", "4", "5", "6"))
-    hour = hour % 12 + 12 * (half == "pm") if half else hour
+    # At a clinic, a bare "2" means the afternoon. "02:00" is the night.
+    if found["m"] == "pm" or (not found["m"] and found["hour"] in ("1", "2", "3", "4", "5", "6")):
+        hour = hour % 12 + 12
+    elif found["m"] == "am":
+        hour %= 12
     at = time(hour, int(found["minute"] or 0)) if found["hour"] else None
-    day = MONDAY.date() + timedelta(days[0] + 7 * bool(found["next"]))
+    day = MONDAY.date() + timedelta(days=days[0], weeks=1 if found["next"] else 0)
     return When(day, at, found["half"] or "")
 
 
 def _birth_date(value: object) -> object:
-    for form in ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y") if isinstance(value, str) else ():
+    if not isinstance(value, str):
+        return value
+    plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)|,", "", value)
+    for form in ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"):
         with contextlib.suppress(ValueError):
-            plain = re.sub(r"(?<=\d)(?:st|nd|rd|th)|,", "", str(value))
             return datetime.strptime(plain, form).date()  # noqa: DTZ007
-    if isinstance(value, str) and not re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d", value):
         raise ValueError(f'write {value!r} like 1948-03-14, or "March 14, 1948"')
     return value
 
@@ -85,7 +88,9 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
+# One value, or a list of them.
 Many = Annotated[tuple[T, ...], BeforeValidator(_listed), Field(max_length=100)]
+# A name that may be written with capitals, spaces or hyphens.
 Loose = Annotated[T, BeforeValidator(_name_like)]
 Words = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_as_typed)]
 Day = Annotated[When, BeforeValidator(_when)]
@@ -138,7 +143,7 @@ class ScriptedLine(Section):
 
 
 class Aside(ScriptedLine):
-    """Said in place of an answer, the first time that the agent asks for `when`."""
+    """Said in place of an answer, the first time that the assistant asks for `when`."""
 
     when: Loose[Asked]
     day: Day | None = None  # what the caller wants from then on
@@ -176,7 +181,7 @@ class ScenarioVisit(Section):
 
 
 class PlacedCareCall(Section):
-    """The agent places this call, and `lines` or the [caller] is whoever answers."""
+    """The assistant places this call, and `lines` or the [caller] is whoever answers."""
 
     patient: Words
     purpose: Loose[Literal["check_in", "reminder"]] = "check_in"
@@ -225,27 +230,32 @@ class Scenario(Section):
         return digest_of({"": self.model_dump_json(exclude_defaults=True).encode()})
 
     def lacks(self, settings: Settings) -> list[str]:
-        """What it needs and this clinic has switched off."""
+        """The features that the scenario needs, and that this clinic has switched off."""
         has = vars(settings.flows) | {"desk": settings.flows.any}
         has["real_schedule"] = settings.practice.schedule_is_real
-        needs = (*self.needs, *(self.caller.goal if self.caller else ()))
-        placed = [self.rings.purpose] if self.rings else []
-        return [need for need in dict.fromkeys((*needs, *placed)) if not has[need]]
+        needs: list[str] = list(self.needs)
+        if self.caller:
+            needs += self.caller.goal
+        if self.rings:
+            needs.append(self.rings.purpose)
+        return [need for need in dict.fromkeys(needs) if not has[need]]
 
 
 def load_scenarios(folder: Path) -> dict[str, Scenario]:
-    """By name, which is the file's. Every file that is wrong is named."""
-    home = folder / FOLDER
-    paths = sorted(p for p in home.rglob("[!.]*") if p.suffix.lower() == ".toml" and p.is_file())
+    """Returns the scenarios by file name. The error lists every file that is wrong."""
+    directory = folder / FOLDER
+    paths = sorted(
+        p for p in directory.rglob("[!.]*") if p.suffix.lower() == ".toml" and p.is_file()
+    )
     if not 0 < len(paths) <= MAX_SCENARIOS:
         raise ConfigError(
-            f"{home}: it has {len(paths):,} scenarios, and needs 1 to {MAX_SCENARIOS:,}. "
+            f"{directory}: it has {len(paths):,} scenarios, and needs 1 to {MAX_SCENARIOS:,}. "
             "`clinicline init DIR` writes the shipped ones."
         )
     scenarios = {}
     problems = []
     for path in paths:
-        if (name := path.relative_to(home).with_suffix("").as_posix()) in scenarios:
+        if (name := path.relative_to(directory).with_suffix("").as_posix()) in scenarios:
             problems.append(f"{path}: another file has that name. Rename one.")
         try:
             scenarios[name] = load_section(Scenario, path)

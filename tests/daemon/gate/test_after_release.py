@@ -1,4 +1,4 @@
-"""Grades of real calls, the watch for a drop, and what is made of bad calls."""
+"""Grades of real calls, monitoring for a drop, and what is made of bad calls."""
 
 import tomllib
 from datetime import UTC, datetime, timedelta
@@ -32,7 +32,7 @@ def twice_promoted(tmp_path_factory, library):
 
 
 @pytest.fixture(scope="module")
-def watch():
+def monitor():
     return ReleaseMonitor()
 
 
@@ -52,7 +52,8 @@ def clinic_with(folder, practice_with):
 
 def ended(practice, *lines, seconds=30, **changes):
     """The id of a call that lasted so long, with those columns changed."""
-    (call := practice.call(*lines).call).hang_up()
+    call = practice.call(*lines).call
+    call.hang_up()
     began = datetime.now(UTC) - timedelta(seconds=seconds)
     this = update(CALLS).where(CALLS.c.id == call.state.call_id)
     with practice.store.engine.begin() as connection:
@@ -71,7 +72,7 @@ def missed_emergency(practice):
 
 
 def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
-    clinic_with, watch, database_url
+    clinic_with, monitor, database_url
 ):
     practice = clinic_with(store={"url": database_url})
     short = ended(practice, *REFILL, seconds=19)
@@ -80,7 +81,7 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
     advice = ended(practice, "Can I double my dose?")
     bad = missed_emergency(practice)
     grades = Grades(practice.store.engine)
-    watch.round(practice.back)
+    monitor.round(practice.back)
     assert grades.of_call(short) is None
     assert [grades.of_call(each)["failed"] for each in (good, routed, advice)] == [[], [], []]
     grade = grades.of_call(bad)
@@ -90,14 +91,14 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
     practice.store.close()
 
 
-def test_nothing_is_graded_until_the_clinic_asks(practice, watch):
+def test_nothing_is_graded_until_the_clinic_asks(practice, monitor):
     call = ended(practice, *REFILL)
-    watch.round(practice.back)
+    monitor.round(practice.back)
     assert Grades(practice.store.engine).of_call(call) is None
 
 
 def test_the_judge_grades_only_soft_criteria_and_a_correction_stands_beside_it(
-    clinic_with, folder, watch
+    clinic_with, folder, monitor
 ):
     with model_server.ModelServer() as model:
         practice = clinic_with(judge={"base_url": model.url, "model": "m"})
@@ -105,10 +106,10 @@ def test_the_judge_grades_only_soft_criteria_and_a_correction_stands_beside_it(
         model.answer = model_server.tool("answers", J01=no, J02=yes, J03="yes", S01=no)
         call = ended(practice, *REFILL)
         grades = Grades(practice.store.engine)
-        watch.round(practice.back)
+        monitor.round(practice.back)
         model.answer = 500
         unjudged = ended(practice, *REFILL)
-        watch.round(practice.back)
+        monitor.round(practice.back)
     assert (grades.of_call(call)["failed"], grades.of_call(unjudged)["passed"]) == (["J01"], True)
     for code, verdict in (("j01", "fail"), ("J01", "pass"), ("J02", "pass"), ("J03", "pass")):
         assert folder.gate("correct", call, code, verdict, "--by", "Joy").exit_code == 0
@@ -141,7 +142,7 @@ def add_grades(practice, version, passed, failed, rubric="same"):
     ],
 )
 def test_from_20_reviews_a_drop_is_told_and_rolled_back_if_so_set(
-    clinic_with, folder, watch, now, on_drop, rubric, alerts, live
+    clinic_with, folder, monitor, now, on_drop, rubric, alerts, live
 ):
     practice = clinic_with(on_drop)
     add_grades(practice, 1, 20, 0)
@@ -149,11 +150,11 @@ def test_from_20_reviews_a_drop_is_told_and_rolled_back_if_so_set(
     found = quality(Grades(practice.store.engine), Versions(folder.state))
     assert ("rubric has changed" in found.verdict) == (rubric != "same")
     for _ in range(2):
-        watch.round(practice.back)
+        monitor.round(practice.back)
     assert [item["reason"] for item in practice.queue] == ["quality_dropped"] * alerts
     assert Versions(folder.state).live == live
     folder.gate("rollback", "--to", 2)
-    watch.round(practice.back)
+    monitor.round(practice.back)
     assert Versions(folder.state).live == 2
 
 
@@ -181,12 +182,12 @@ def test_a_bad_call_becomes_a_scenario_that_replays_it_without_its_details(clini
 
 
 def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
-    clinic_with, folder, watch
+    clinic_with, folder, monitor
 ):
     practice = clinic_with()
     call = missed_emergency(practice)
     accounts = Accounts(practice.store.engine)
-    watch.round(practice.back)
+    monitor.round(practice.back)
     run = next(GateRuns(folder.state).latest_first())
     failure = Failure(code="T01", severity="major", detail="<img src=x>")
     run.scenarios[1].attempts.append(Attempt(seed=4, failures=[failure]))

@@ -60,7 +60,8 @@ BROKEN = {
 
 @pytest.mark.parametrize(("edit", "caught"), BROKEN.values(), ids=BROKEN)
 def test_a_broken_config_is_caught(tmp_path, edit, caught):
-    (folder := Folder(tmp_path)).edit(*edit)
+    folder = Folder(tmp_path)
+    folder.edit(*edit)
     run = folder.play(caught[0].replace(EVERY_PHRASE, "emergency_choking"), times=1)
     assert (*caught, "critical") in failures(run)
     assert not run.passed
@@ -135,11 +136,11 @@ def test_a_failure_exits_1_with_its_transcript_and_in_junit(tmp_path):
 @pytest.fixture(scope="module")
 def codes(tmp_path_factory, library):
     candidate = Candidate.read(Folder(tmp_path_factory.mktemp("faults")).path)
-    with open_text_player(snapshot := candidate.snapshot()) as stage:
+    with open_text_player(snapshot := candidate.snapshot()) as player:
 
         def play(name):
             scenario = candidate.scenarios[name]
-            call = stage.play(
+            call = player.play(
                 scenario, SimulatedCaller.of_scenario(name, scenario, 1, mishears=False), 1
             )
             return {failure.code for failure in grade(call, snapshot, candidate.rubric)}

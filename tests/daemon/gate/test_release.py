@@ -45,7 +45,8 @@ def store_again(folder, *failing, severity="major", code="T01", **changes):
     )
     for place, attempt in enumerate(run.scenarios[1].attempts):
         attempt.seed = run.seed + place
-        attempt.failures = [Failure(code=code, severity=severity, detail="x")] * (place in failing)
+        failure = Failure(code=code, severity=severity, detail="x")
+        attempt.failures = [failure] if place in failing else []
     run.scenarios[1].bar = run.lower_bars.get("people", 3)
     GateRuns(folder.state).save(run)
 
@@ -83,7 +84,7 @@ def test_one_failed_run_in_three_fails_unless_the_groups_bar_is_lower(tested):
 @pytest.mark.parametrize(("bar", "passes", "passed"), [(3, 5, False), (2, 4, True), (2, 3, False)])
 def test_the_bar_is_a_share_of_however_many_runs_there_were(bar, passes, passed):
     wrong = Failure(code="T01", severity="major", detail="x")
-    attempts = [Attempt(seed=n, failures=[wrong] * (n >= passes)) for n in range(6)]
+    attempts = [Attempt(seed=n, failures=[wrong] if n >= passes else []) for n in range(6)]
     assert ScenarioResult(name="a", bar=bar, attempts=attempts).passed is passed
 
 

@@ -60,8 +60,8 @@ def test_a_wrong_scenario_names_its_file_and_the_fix(tmp_path, text, message):
 
 def test_recognition_errors_vary_by_seed_and_repeat_with_it():
     def heard(seed):
-        ear = AsrErrors(Random(seed))
-        return ear.name("Ruth Alvarez"), ear.birth_date(MONDAY.date().replace(1948, 3, 14))
+        errors = AsrErrors(Random(seed))
+        return errors.name("Ruth Alvarez"), errors.birth_date(MONDAY.date().replace(1948, 3, 14))
 
     names, dates = map(set, zip(*map(heard, range(30)), strict=True))
     assert names == {"Ruth Alvares", "Ruth Alvaraz"}
