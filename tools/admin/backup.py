@@ -1,4 +1,4 @@
-"""One tar file with everything but the secrets, made while calls go on, and its way back."""
+"""Writes and restores backups. A backup is one tar file with everything except the secrets."""
 
 import contextlib
 import os
@@ -45,7 +45,8 @@ def back_up(engine: Engine, settings: Settings, folder: Path, path: Path) -> Non
     if path.exists():
         raise StoreError(f"{path} exists. Name a new file.")
     with explained(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as name:
-        with tarfile.open(partial := Path(name, "tar"), "w", dereference=True) as archive:
+        partial = Path(name, "tar")
+        with tarfile.open(partial, "w", dereference=True) as archive:
 
             def add(file: Path, under: Path) -> None:
                 with contextlib.suppress(FileNotFoundError):
@@ -59,7 +60,8 @@ def back_up(engine: Engine, settings: Settings, folder: Path, path: Path) -> Non
             archive.add(Path(name, FILE_NAME), FILE_NAME)
             for file in (state / recording_files.FOLDER).glob("*"):
                 add(file, file.relative_to(state))
-            with (storage := GateStorage(state)).locked():
+            storage = GateStorage(state)
+            with storage.locked():
                 for file in filter(Path.is_file, storage.folder.rglob("*")):
                     add(file, file.relative_to(state))
             for file in _config_files(folder, settings):
@@ -79,7 +81,7 @@ def _check(copy: Path, what: object) -> None:
 
 
 def _unpack(path: Path, into: Path) -> None:
-    """A safety copy is a bare database."""
+    """Unpacks a backup, or copies a safety copy, which is a bare SQLite database."""
     with path.open("rb") as file:
         if file.read(6) == b"SQLite":
             shutil.copyfile(path, into / FILE_NAME)
@@ -106,14 +108,16 @@ def _has_data(engine: Engine, place: object) -> bool:
     if not database.known_revision(engine, place):
         return False
     with engines.reading(engine) as connection:
-        (found := MetaData()).reflect(connection)
+        found = MetaData()
+        found.reflect(connection)
         held = (table for table in (CALLS, PATIENTS, USERS) if table.name in found.tables)
         return any(connection.scalar(select(func.count()).select_from(table)) for table in held)
 
 
 def _replace_postgresql(copy: Engine, engine: Engine) -> None:
     with engines.reading(copy) as source, engine.begin() as target:
-        (old := MetaData()).reflect(target)
+        old = MetaData()
+        old.reflect(target)
         if foreign := set(old.tables) - (_OURS if "alembic_version" in old.tables else set()):
             raise StoreError(
                 f"store.url: the table {min(foreign)} is not Clinicline's. "
@@ -155,10 +159,11 @@ def _replace_database(scratch: Path, settings: Settings, *, replace: bool) -> Pa
     finally:
         copy.dispose()
         engine.dispose()
-    for file in sorted(state.glob(f"{FILE_NAME}*")) if not is_readable else ():
-        aside = database.safety_copy_path(state, "unreadable").with_suffix(file.suffix)
-        kept = kept or aside
-        file.rename(aside)
+    if not is_readable:
+        for file in sorted(state.glob(f"{FILE_NAME}*")):
+            aside = database.safety_copy_path(state, "unreadable").with_suffix(file.suffix)
+            kept = kept or aside
+            file.rename(aside)
     # DBOS would take an action that is pending in the backup for one that it has finished.
     for file in (*state.glob(f"{FILE_NAME}-*"), *state.glob(f"{workflows.FILE_NAME}*")):
         file.unlink()
@@ -168,7 +173,7 @@ def _replace_database(scratch: Path, settings: Settings, *, replace: bool) -> Pa
 
 
 def _replace_gate(restored: Path, state: Path) -> None:
-    """Whole, because a version's number means nothing in another history."""
+    """Replaces the gate's folder whole, since version numbers mean nothing in another history."""
     if (state / GATE).exists():
         (state / GATE).rename(
             database.safety_copy_path(state, "before-restoring").with_suffix(".gate")
@@ -177,11 +182,28 @@ def _replace_gate(restored: Path, state: Path) -> None:
         GateStorage(state).write(file.relative_to(restored).as_posix(), file.read_bytes())
 
 
+def _replace_config(restored: Path, config: Path) -> None:
+    """A file that exists keeps its owner and mode. A new one takes its folder's mode."""
+    for file in sorted(restored.rglob("*")):
+        place = config / file.relative_to(restored)
+        if not place.exists():
+            folder_mode = place.parent.stat().st_mode
+            if file.is_dir():
+                place.mkdir()
+                place.chmod(folder_mode & 0o7777)
+            else:
+                place.touch()
+                place.chmod(folder_mode & 0o666)
+        if file.is_file():
+            shutil.copyfile(file, place)
+
+
 def restore(path: Path, settings: Settings, config: Path | None, *, replace: bool) -> Path | None:
     """Returns where the database that it replaced was kept. Nothing changes if the file is bad."""
     state = settings.state.dir
     with explained(path), tempfile.TemporaryDirectory(dir=state, prefix=RESTORING) as name:
-        _unpack(path, scratch := Path(name))
+        scratch = Path(name)
+        _unpack(path, scratch)
         _check(scratch / FILE_NAME, path)
         with explained("store.url" if settings.store.url else state / FILE_NAME):
             kept = _replace_database(scratch, settings, replace=replace)
@@ -193,11 +215,6 @@ def restore(path: Path, settings: Settings, config: Path | None, *, replace: boo
                 file.replace(state / folder / file.name)
         if (scratch / GATE).exists():
             _replace_gate(scratch / GATE, state)
-        for file in sorted((scratch / _CONFIG).rglob("*")) if config else ():
-            place = (config or Path()) / file.relative_to(scratch / _CONFIG)
-            if not place.exists():
-                place.mkdir() if file.is_dir() else place.touch()
-                place.chmod(place.parent.stat().st_mode & (0o7777 if file.is_dir() else 0o666))
-            if file.is_file():
-                shutil.copyfile(file, place)
+        if config:
+            _replace_config(scratch / _CONFIG, config)
     return kept

@@ -1,4 +1,4 @@
-"""A stored call, for a person to read."""
+"""Formats a stored call, or an outbound task's result, for a person to read in a terminal."""
 
 import time
 from collections.abc import Callable
@@ -43,7 +43,8 @@ def outbound_result(task: Row) -> str:
         lines[0] += f", due {local_time(task['due_at'])}"
     if task["outcome"]:
         minutes = ", ".join(f"{value:.1f} {name}" for name, value in task["minutes"].items())
-        facts = {"outcome": task["outcome"] + f" ({task['reason']})" * bool(task["reason"])}
+        reason = f" ({task['reason']})" if task["reason"] else ""
+        facts = {"outcome": task["outcome"] + reason}
         facts |= task["confirmed"]
         facts |= {name: f"{value} (not confirmed)" for name, value in task["unconfirmed"].items()}
         facts |= {"missing": ", ".join(task["missing"]), "gave": ", ".join(task["gave"])}
@@ -61,7 +62,7 @@ def latest_call(store: Store, number: str, since: datetime) -> Row | None:
 
 
 def once_ended(find: Callable[[], Row | None], seconds: float = 6) -> Row | None:
-    """Waits for the record to pass through the spool."""
+    """Waits until the call's final record has passed through the spool into the database."""
     deadline = time.monotonic() + seconds
     while not ((call := find()) and call["outcome"]) and time.monotonic() < deadline:
         time.sleep(0.1)

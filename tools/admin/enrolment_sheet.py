@@ -1,4 +1,4 @@
-"""A CSV file of patients to enrol, or of their consent to calls."""
+"""Enrols patients, or records their consent to calls, from a CSV file."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -11,10 +11,10 @@ from clinicline.daemon.store.database import copy_rows, scratch_copy
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ENROLMENTS, VOICE_CONSENTS
+from clinicline.tools.admin.sheet_problems import problem_report
 
 MAX_ROWS = 5000
 ROWS_PER_BATCH = 25
-_MAX_PROBLEMS = 20
 _DATES = ("voice_consent", "care_consent", "care_plan")
 _LAYOUT = Layout(
     {
@@ -71,7 +71,7 @@ def _check_refusals(row: Row, patient: Patient, enroller: Enroller) -> None:
 def _rehearse(
     patients: list[_Forms], enroller: Enroller, by: str, problems: dict[int, Exception]
 ) -> list[str]:
-    """On a copy in memory, because whether a row is good may depend on those before it."""
+    """Saves the rows to a copy in memory, since a row's validity may depend on earlier rows."""
     notes = []
     scratch = scratch_copy(None)
     with scratch.begin() as connection:
@@ -108,7 +108,7 @@ def enrol_from(
     *,
     save: bool,
 ) -> tuple[list[str], list[str]]:
-    """The patients' ids, and notes. One bad row, and nothing is saved."""
+    """Returns the patients' ids, and notes for the user. If any row is bad, nothing is saved."""
     sheet = read_sheet(path, order, encoding, _LAYOUT)
     if "unclear" in sheet.columns:
         raise SheetError(
@@ -118,7 +118,9 @@ def enrol_from(
         raise SheetError(f"{path}: it has {len(sheet.rows):,} rows. Give from 1 to {MAX_ROWS:,}.")
     problems: dict[int, Exception] = {}
     forms: dict[str, _Forms] = defaultdict(dict)
-    notes = [f"Columns that were ignored: {', '.join(sheet.ignored)}."] * bool(sheet.ignored)
+    notes = []
+    if sheet.ignored:
+        notes.append(f"Columns that were ignored: {', '.join(sheet.ignored)}.")
     for line, row in sheet.rows:
         try:
             form = _form(sheet, row, defaults)
@@ -131,7 +133,6 @@ def enrol_from(
     foreseen = _rehearse(patients, enroller, by, problems)
     if problems:
         lines = [f"{path}: line {n}: {str(problems[n]).rstrip('.')}." for n in sorted(problems)]
-        more = [f"And {len(lines) - _MAX_PROBLEMS} more."] * (len(lines) > _MAX_PROBLEMS)
-        raise SheetError("\n".join([*lines[:_MAX_PROBLEMS], *more, "Nothing was saved."]))
+        raise SheetError(problem_report(lines, "Nothing was saved."))
     notes += _save(patients, enroller, by) if save else foreseen
     return list(forms), notes

@@ -20,8 +20,10 @@ def _date(said: "Utterance") -> object:
 
 
 def _time(said: "Utterance") -> object:
-    """Of "after three", three. Of "in the morning", nothing."""
-    return hours.at or hours.limit if (hours := said.hours(expected=True)) else None
+    """For "after three" this is three, and for "in the morning" it is None."""
+    if hours := said.hours(expected=True):
+        return hours.at or hours.limit
+    return None
 
 
 def _phone(said: "Utterance") -> object:
@@ -65,7 +67,7 @@ class FieldReader:
         self._language = Understanding(snapshot.script, embedder, snapshot.rulebook.reader)
 
     @functools.cached_property
-    def _ear(self) -> "FileTranscriber":
+    def _transcriber(self) -> "FileTranscriber":
         from clinicline.daemon.call.file_transcriber import FileTranscriber
 
         return FileTranscriber(self._snapshot, None)
@@ -79,7 +81,7 @@ class FieldReader:
         readings: tuple[str, ...] = (case.text or " ".join(case.turns or ()),)
         if case.audio:
             steer = steer_for(self._field, self._snapshot, ())
-            readings = self._ear.readings(read_recording(case.audio), steer)
+            readings = self._transcriber.readings(read_recording(case.audio), steer)
         values = (
             _READERS[self._field](Utterance(t, self._today, self._language)) for t in readings
         )

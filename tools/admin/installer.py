@@ -53,7 +53,7 @@ def check_machine() -> None:
 
 
 def check_engine(sip: SipSettings) -> None:
-    """Before this release replaces one that works."""
+    """Checks that the SIP engine loads, before this release replaces one that works."""
     try:
         load_engine(sip, _STATE)
     except EngineError as error:
@@ -64,7 +64,7 @@ def check_engine(sip: SipSettings) -> None:
 
 
 def filled(text: str, answers: Mapping[str, object]) -> str:
-    """clinicline.toml, with each `section.key` set where the file explains it."""
+    """Returns clinicline.toml with each `section.key` set, in the place that explains it."""
     for name, value in answers.items():
         section, _, key = name.partition(".")
         place = re.compile(rf"(?ms)(^\[{section}\]$.*?)^(?:# )?{key} = [^\n]*")
@@ -74,13 +74,14 @@ def filled(text: str, answers: Mapping[str, object]) -> str:
 
 
 def write_config(answers: Mapping[str, object]) -> None:
-    """An upgrade leaves it alone."""
+    """Writes the config folder on a first install. An upgrade leaves it alone."""
     if (CONFIG / FILE_NAME).exists():
         if answers:
             raise InstallError(f"{CONFIG / FILE_NAME} exists. Edit it, and leave out the options.")
         return
     with tempfile.TemporaryDirectory(dir=CONFIG.parent) as scratch:
-        write_config_folder(draft := Path(scratch), demo=False)
+        draft = Path(scratch)
+        write_config_folder(draft, demo=False)
         places = {"state.dir": str(_STATE), "models.dir": str(_MODELS)}
         text = filled((draft / FILE_NAME).read_text(), {**places, **answers})
         (draft / FILE_NAME).write_text(text)
@@ -94,8 +95,17 @@ def write_config(answers: Mapping[str, object]) -> None:
 def prepare_account() -> None:
     """The service reads its settings, writes its state, and is handed its secrets by systemd."""
     if subprocess.run(("id", _USER), capture_output=True, timeout=60).returncode:
-        home = ("--home-dir", str(_STATE), "--no-create-home")
-        _run("useradd", "--system", "--user-group", *home, "--shell", "/usr/sbin/nologin", _USER)
+        _run(
+            "useradd",
+            "--system",
+            "--user-group",
+            "--home-dir",
+            str(_STATE),
+            "--no-create-home",
+            "--shell",
+            "/usr/sbin/nologin",
+            _USER,
+        )
     _STATE.mkdir(mode=0o700, exist_ok=True)
     shutil.chown(_STATE, _USER, _USER)
     make_recording_key(CONFIG)
@@ -106,7 +116,7 @@ def prepare_account() -> None:
 
 
 def copy_models(bundled: Path, folder: Path) -> None:
-    """Each appears whole, and one that the running service has open is left alone."""
+    """Copies each missing model atomically. One that is there may be in use, so it stays."""
     folder.mkdir(parents=True, exist_ok=True)
     for model in bundled.iterdir():
         if model.is_dir() and not (folder / model.name).exists():
@@ -130,6 +140,6 @@ def install_units() -> None:
 
 
 def start() -> None:
-    """An older release finishes its calls first."""
+    """Starts or restarts the service. An older release finishes its calls first."""
     _run("systemctl", "enable", "--quiet", "clinicline")
     _run("systemctl", "restart", "clinicline")

@@ -1,4 +1,4 @@
-"""A CSV file of calls to place."""
+"""Reads outbound calls to place from a CSV file."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ from clinicline.daemon.outbound.orders import Orders, read_order
 from clinicline.daemon.practice.sheets import DateOrder, Layout, SheetError, read_sheet
 from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.store.queries import Row
+from clinicline.tools.admin.sheet_problems import problem_report
 
 MAX_ROWS = 5000
-_MAX_PROBLEMS = 20
 _LAYOUT = Layout(
     {
         "task": "task, type, call type",
@@ -28,18 +28,18 @@ _LAYOUT = Layout(
 )
 
 
-def _same(dial: Row) -> str:
+def _duplicate_key(dial: Row) -> str:
     return repr((dial["task"], dial["number"], dial["patient_id"], sorted(dial["inputs"].items())))
 
 
 def read_orders(
     path: Path, defaults: Row, orders: Orders, by: str, order: DateOrder | None, encoding: str
 ) -> tuple[list[Row], int, list[str]]:
-    """New tasks, how many rows were queued already, and the ignored columns. All rows or none."""
+    """Returns the new tasks, how many rows were queued already, and the ignored columns."""
     sheet = read_sheet(path, order, encoding, _LAYOUT)
     if not 0 < len(sheet.rows) <= MAX_ROWS:
         raise SheetError(f"{path}: it has {len(sheet.rows):,} rows. Give from 1 to {MAX_ROWS:,}.")
-    known = set(map(_same, orders.dials.unfinished()))
+    known = set(map(_duplicate_key, orders.dials.unfinished()))
     dials = []
     problems = []
     for line, row in sheet.rows:
@@ -53,9 +53,9 @@ def read_orders(
         except (DialError, ValueError) as error:
             problems.append(f"{path}: line {line}: {str(error).rstrip('.')}.")
             continue
-        dials += [dial] * (_same(dial) not in known)
-        known.add(_same(dial))
+        if _duplicate_key(dial) not in known:
+            dials.append(dial)
+        known.add(_duplicate_key(dial))
     if problems:
-        more = [f"And {len(problems) - _MAX_PROBLEMS} more."] * (len(problems) > _MAX_PROBLEMS)
-        raise SheetError("\n".join([*problems[:_MAX_PROBLEMS], *more, "Nothing was queued."]))
+        raise SheetError(problem_report(problems, "Nothing was queued."))
     return dials, len(sheet.rows) - len(dials), sheet.ignored

@@ -1,4 +1,4 @@
-"""The rules as a Markdown page, for a clinician to read and sign."""
+"""Writes the triage rules as a Markdown page, for a clinician to read and sign."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -36,14 +36,15 @@ def _rule(snapshot: Snapshot, rule: Rule) -> Iterator[str]:
     level = Level[rule.level]
     yield f"\n### {rule.id}\n"
     yield from (f"- **Fires on:** {_condition(when)}" for when in rule.when)
+    if rule.classifier:
+        yield f"- **Fires on:** the classifier's score, for the kind {rule.classifier}"
     said_at = Level.emergency if level is Level.clarify else level
     facts = {
-        "Fires on": rule.classifier and f"the classifier's score, for the kind {rule.classifier}",
         "Fires nothing, but its words are said after": ", ".join(rule.speaks_after),
         "Unless": ", ".join(rule.unless),
-        "Even if it has stopped": "yes" * rule.even_if_over,
-        "Asks, when in doubt": _quoted([rulebook.question(rule)] * (level >= Level.clarify)),
-        "Says": _quoted([rulebook.say(rule, said_at)] * bool(level)),
+        "Even if it has stopped": "yes" if rule.even_if_over else "",
+        "Asks, when in doubt": _quoted([rulebook.question(rule)]) if level >= Level.clarify else "",
+        "Says": _quoted([rulebook.say(rule, said_at)]) if level > Level.routine else "",
         "Route": _text(rule.route),
         "Must fire": _quoted(rule.must_fire),
         "Must not fire": _quoted(rule.must_not_fire),
@@ -68,7 +69,8 @@ def _lines(snapshot: Snapshot) -> Iterator[str]:
     for level in reversed(Level):
         yield f"\n## {level.name.capitalize()}: {_MEANING[level].lower()}"
         for rule in source.rule:
-            yield from _rule(snapshot, rule) if rule.level == level.name else ()
+            if rule.level == level.name:
+                yield from _rule(snapshot, rule)
     limits = source.classifier
     yield "\n## The classifier\n"
     yield f"To transfer, ask and ring: {limits.emergency}, {limits.clarify}, {limits.urgent}."

@@ -1,4 +1,4 @@
-"""Runs a case through triage, as a call would."""
+"""Runs typed words or a recording through triage as a call would, for `clinicline triage check`."""
 
 import dataclasses
 import functools
@@ -41,26 +41,27 @@ class TriageChecker:
             except RecordingError as error:
                 raise CaseError(f"{case.place}: {error}".removeprefix(": ")) from None
         triage = Triage(self.snapshot.rulebook, self.classifier)
-        gravest = None
+        most_serious = None
         before = ""
         for turn in case.turns or [case.text or ""]:
             triage.hear_turn(turn, before)
             # Each turn is a sentence, though a phrase may still run across the pause.
             before = turn if turn.rstrip()[-1:] in ".!?" else f"{turn}."
-            for finding in triage.findings()[:1]:
-                gravest = gravest if gravest and gravest.level >= finding.level else finding
-        return self._verdict(gravest, triage)
+            findings = triage.findings()
+            if findings and (not most_serious or findings[0].level > most_serious.level):
+                most_serious = findings[0]
+        return self._verdict(most_serious, triage)
 
     def check_audio(self, pcm: "Pcm") -> Verdict:
         from clinicline.dsp import stress
 
         at = None
-        gravest = None
-        for at, gravest in self.transcriber.findings(pcm):  # noqa: B007
-            if gravest.level is Level.emergency:
+        most_serious = None
+        for at, most_serious in self.transcriber.findings(pcm):  # noqa: B007
+            if most_serious.level is Level.emergency:
                 break
-        return self._verdict(gravest, self.transcriber.monitor.triage) | {
-            "at": at and round(at, 2),
+        return self._verdict(most_serious, self.transcriber.monitor.triage) | {
+            "at": None if at is None else round(at, 2),
             "transcript": self.transcriber.words,
             "voice": dataclasses.asdict(stress.measure(pcm)),
         }

@@ -1,4 +1,4 @@
-"""A picture of a recording's voice measures."""
+"""Draws a recording's waveform and pitch, for `clinicline analyze --plot`."""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""The `clinicline` command. Commands import what is heavy only when they run."""
+"""The `clinicline` command.
+
+Each command imports its heavy modules only when it runs, so that the others start quickly. The
+commands' docstrings and option help are also the manual's command reference.
+"""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Installing the service, reloading it, and proving that it works."""
+"""Commands to install the service, reload it, and check that it works."""
 
 import dataclasses
 import os
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 
@@ -90,7 +90,7 @@ def _ask(state: Path, command: control_socket.ControlCommand, *arguments: str) -
     return answer
 
 
-def _status_once(state: Path, is_done: Callable[[Any], bool], seconds: float) -> Any:
+def _wait_for_status(state: Path, is_done: Callable[[Any], bool], seconds: float) -> Any:
     deadline = time.monotonic() + seconds
     while not is_done(status := _ask(state, "status")):
         if time.monotonic() > deadline:
@@ -117,7 +117,9 @@ def reload(state: Path | None) -> None:
     with reporting():
         state = state or load_settings(config_folder()).state.dir
     number = _ask(state, "reload")
-    status = _status_once(state, lambda status: status["reload"]["done"] >= number, _RELOADS_IN_S)
+    status = _wait_for_status(
+        state, lambda status: status["reload"]["done"] >= number, _RELOADS_IN_S
+    )
     if error := status["reload"]["error"]:
         raise click.ClickException(f"The running files stay, because:\n{error}")
     click.echo(f"Reloaded: {status['config_digest']}.")
@@ -148,16 +150,35 @@ def doctor(quick: bool, load: bool, as_json: bool) -> None:
     """
     from clinicline.tools.doctor import examine
 
+    measures = None  # only if no daemon is running
+    if quick:
+        measures = False
+    elif load:
+        measures = True
     checks = []
-    for check in examine(config_folder(), measures=False if quick else load or None):
+    for check in examine(config_folder(), measures=measures):
         checks.append(check)
         if not as_json:
             click.echo(f"{check.status.upper():<5} {check.name}: {check.detail}")
-            click.echo(f"      {check.fix}\n" * bool(check.fix), nl=False)
+            if check.fix:
+                click.echo(f"      {check.fix}")
     passed = all(check.status != "fail" for check in checks)
     if as_json:
         echo_json({"ok": passed, "checks": list(map(dataclasses.asdict, checks))})
     raise SystemExit(0 if passed else 1)
+
+
+def _echo_drill(route: str, result: dict[str, Any]) -> None:
+    for target in result["skipped"]:
+        click.echo(f"{route}: {target} is a public emergency number, and was not rung.")
+    if result["ok"]:
+        verdict = f"accepted at {result['accepted_by']}"
+    elif result["called_off"]:
+        verdict = f"called off: {result['failure']}"
+    else:
+        verdict = f"FAILED: {result['failure']}"
+    rang = f" Rang: {', '.join(result['rang'])}." if result["rang"] else ""
+    click.echo(f"{route}: {verdict}.{rang}")
 
 
 @click.command()
@@ -170,7 +191,7 @@ def doctor(quick: bool, load: bool, as_json: bool) -> None:
 )
 @json_option
 @config_option
-def drill(route: str, as_json: bool) -> None:
+def drill(route: Literal["both", "day", "night", "now"], as_json: bool) -> None:
     """Test the emergency routes with a call to real phones.
 
     A synthetic caller tells the running daemon of chest pain, and staff phones really ring. Whoever
@@ -180,23 +201,20 @@ def drill(route: str, as_json: bool) -> None:
         settings = load_settings(config_folder())
     state = settings.state.dir
     triage = settings.triage
-    now = "day" if settings.clinic.is_open(datetime.now(UTC)) else "night"
+    if route == "now":
+        route = "day" if settings.clinic.is_open(datetime.now(UTC)) else "night"
+    routes = ["day", "night"] if route == "both" else [route]
     longest_s = 60 + (triage.ring_s + 20) * len(triage.targets("", is_open=False))
     results = []
-    for each in {"both": ("day", "night"), "now": (now,)}.get(route, (route,)):
+    for each in routes:
         if obstacle := _ask(state, "drill", each):
             raise click.ClickException(f"The {each} drill did not start: {obstacle}.")
         click.echo(f"Ringing the {each} route. Whoever answers must press 1.", err=True)
-        status = _status_once(state, lambda status: not status["drills"]["running"], longest_s)
-        results.append(result := status["drills"]["latest"])
-        if as_json:
-            continue
-        for target in result["skipped"]:
-            click.echo(f"{each}: {target} is a public emergency number, and was not rung.")
-        rang = f" Rang: {', '.join(result['rang'])}." * bool(result["rang"])
-        verdict = "called off" if result["called_off"] else "FAILED"
-        accepted = result["ok"] and f"accepted at {result['accepted_by']}"
-        click.echo(f"{each}: {accepted or f'{verdict}: ' + result['failure']}.{rang}")
+        status = _wait_for_status(state, lambda status: not status["drills"]["running"], longest_s)
+        result = status["drills"]["latest"]
+        results.append(result)
+        if not as_json:
+            _echo_drill(each, result)
     if as_json:
         echo_json(results)
     raise SystemExit(0 if all(result["ok"] for result in results) else 1)

@@ -76,14 +76,15 @@ def _show(line: dict[str, Any]) -> None:
         click.secho(f"  [{line['outcome']}]", dim=True)
 
 
-def _errand(
+def _care_order(
     job_runner: "JobRunner", store: "Store | None", patient_id: str, now: datetime, *, reminds: bool
 ) -> CareOrder:
     if not (patient := job_runner.practice.look_up(patient_id)):
         raise BadInput(f"No patient has the id {patient_id!r}.")
     if not reminds:
-        enrolment = (store and store.care.enrolment(patient_id)) or {}
-        return CareOrder("check_in", patient, template=enrolment.get("template", ""))
+        enrolment = store.care.enrolment(patient_id) if store else None
+        template = enrolment.get("template", "") if enrolment else ""
+        return CareOrder("check_in", patient, template=template)
     if not (visits := job_runner.practice.appointments(patient_id, now)):
         raise BadInput(f"{patient_id} has no visit coming up.")
     return CareOrder("reminder", patient, visit=visits[0])
@@ -148,8 +149,8 @@ def chat(
         settings = snapshot.settings
         url = settings.store.url.get_secret_value()
         state = folder and settings.state.dir
-        has_a_past = state and (url or (state / FILE_NAME).exists())
-        store = stack.enter_context(opened_store()) if save or has_a_past else None
+        has_database = state and (url or (state / FILE_NAME).exists())
+        store = stack.enter_context(opened_store()) if save or has_database else None
         job_runner = JobRunner(
             store.engine if store and save else scratch_copy(state, url),
             snapshot.script,
@@ -159,7 +160,7 @@ def chat(
         call = TextCalls(snapshot).call(job_runner, now, sends=save, past=store)
         if patient_id := check_in or remind:
             call.place(
-                _errand(
+                _care_order(
                     job_runner,
                     store,
                     patient_id,
@@ -171,7 +172,8 @@ def chat(
         try:
             show(call.greet())
             for text in _lines(jsonl=jsonl):
-                show(line := call.hear(text))
+                line = call.hear(text)
+                show(line)
                 if line["outcome"]:
                     break
         finally:
@@ -211,7 +213,8 @@ def understand(
         folder = optional_folder()
         reader = FieldReader(load_snapshot(folder, demo=not folder), field, now)
         typed = TriageCase(text=click.format_filename(" ".join(text)))
-        for case in read_cases(jsonl, TriageCase) if jsonl else [typed]:
+        cases = read_cases(jsonl, TriageCase) if jsonl else [typed]
+        for case in cases:
             try:
                 echo_json(reader.read(case))
             except RecordingError as error:

@@ -1,10 +1,10 @@
-"""Care calls, and what is known of a patient between visits."""
+"""Commands for care calls, and for what is known of a patient between visits."""
 
 import contextlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -25,6 +25,7 @@ from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
     from clinicline.daemon.back_office.services import BackOffice
+    from clinicline.daemon.practice.sheets import DateOrder
 
 _patient = click.argument("patient_id", metavar="ID")
 _LONGEST_QUESTION = 1000
@@ -32,7 +33,7 @@ _LONGEST_QUESTION = 1000
 
 @contextlib.contextmanager
 def _office() -> Iterator["BackOffice"]:
-    """With no listeners."""
+    """Opens the back office without its listeners, which no command needs."""
     from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.back_office.services import BackOffice
     from clinicline.daemon.care.enrolment import CareError
@@ -46,13 +47,13 @@ def _office() -> Iterator["BackOffice"]:
         yield BackOffice(store, job_runner, snapshot, ListenerPool({}), lambda *_: None)
 
 
-def _saw(office: "BackOffice", what: str, subject: str = "") -> None:
+def _log_view(office: "BackOffice", what: str, subject: str = "") -> None:
     from clinicline.daemon.store.audit import Audit
 
     Audit(office.store.engine).add(operator(), f"saw {what}", subject)
 
 
-def _day(office: "BackOffice", moment: str | None) -> str:
+def _local_time(office: "BackOffice", moment: str | None) -> str:
     clinic = office.snapshot.settings.clinic
     return f"{clinic.local_time(datetime.fromisoformat(moment)):%Y-%m-%d %H:%M}" if moment else ""
 
@@ -82,22 +83,26 @@ def timeline(
     with _office() as office:
         patient = office.enroller.patient(patient_id)
         wanted = [signal.lower() for signal in signals]
-        start = (
-            office.snapshot.settings.clinic.instant(datetime.fromisoformat(since))
-            if since
-            else None
-        )
-        rows = list(
-            map(shown, office.store.timeline.of(patient.id, wanted, start, retracted_too=retracted))
-        )
-        _saw(office, "the timeline of", patient.id)
+        start = None
+        if since:
+            start = office.snapshot.settings.clinic.instant(datetime.fromisoformat(since))
+        entries = office.store.timeline.of(patient.id, wanted, start, retracted_too=retracted)
+        rows = [shown(entry) for entry in entries]
+        _log_view(office, "the timeline of", patient.id)
     cells = (
-        [_day(office, r["time"]), r["signal"], r["value"], r["status"], " … ".join(r["evidence"])]
+        [
+            _local_time(office, r["time"]),
+            r["signal"],
+            r["value"],
+            r["status"],
+            " … ".join(r["evidence"]),
+        ]
         for r in rows
     )
-    echo_json(rows) if as_json else echo_table(
-        ("time", "signal", "value", "status", "evidence"), cells
-    )
+    if as_json:
+        echo_json(rows)
+    else:
+        echo_table(("time", "signal", "value", "status", "evidence"), cells)
 
 
 @click.command()
@@ -114,13 +119,18 @@ def recall(patient_id: str, question: tuple[str, ...], limit: int, as_json: bool
     ID is the patient's id, as it was imported or as the EHR has it. QUESTION is what to look for,
     in ordinary words.
     """
-    if not 0 < len(words := click.format_filename(" ".join(question)).strip()) <= _LONGEST_QUESTION:
+    words = click.format_filename(" ".join(question)).strip()
+    if not 0 < len(words) <= _LONGEST_QUESTION:
         raise BadInput(f"Ask a question of 1 to {_LONGEST_QUESTION:,} characters.")
     with _office() as office:
-        rows = office.memory.recall(patient := office.enroller.patient(patient_id), words, limit)
-        _saw(office, "the memory of", patient.id)
-    cells = ([_day(office, row["time"]), row["call_id"], row["text"]] for row in rows)
-    echo_json(rows) if as_json else echo_table(("time", "call", "fact"), cells)
+        patient = office.enroller.patient(patient_id)
+        rows = office.memory.recall(patient, words, limit)
+        _log_view(office, "the memory of", patient.id)
+    cells = ([_local_time(office, row["time"]), row["call_id"], row["text"]] for row in rows)
+    if as_json:
+        echo_json(rows)
+    else:
+        echo_table(("time", "call", "fact"), cells)
 
 
 @click.group()
@@ -166,7 +176,7 @@ def care() -> None:
 @json_option
 def enrol(
     file: Path | None,
-    date_order: Any,
+    date_order: "DateOrder | None",
     encoding: str,
     dry_run: bool,
     as_json: bool,
@@ -208,6 +218,7 @@ def enrol(
     click.echo(f"{'Checked' if dry_run else 'Saved'} {whom}.")
 
 
+# The American spelling works too.
 care.add_command(click.Command("enroll", callback=enrol.callback, params=enrol.params, hidden=True))
 
 
@@ -220,10 +231,16 @@ def list_enrolled(as_json: bool) -> None:
 
     with _office() as office:
         rows = [summary(office.enroller, each) for each in office.store.care.enrolments()]
-        _saw(office, "the enrolments")
+        _log_view(office, "the enrolments")
     keys = ("patient_id", "patient", "every_days", "practitioner", "last_result")
-    cells = ([*map(row.get, keys), row["obstacle"] or _day(office, row["next_at"])] for row in rows)
-    echo_json(rows) if as_json else echo_table((*keys, "next"), cells)
+    cells = (
+        [*map(row.get, keys), row["obstacle"] or _local_time(office, row["next_at"])]
+        for row in rows
+    )
+    if as_json:
+        echo_json(rows)
+    else:
+        echo_table((*keys, "next"), cells)
 
 
 @care.command()
@@ -239,22 +256,19 @@ def show(patient_id: str, as_json: bool) -> None:
     from clinicline.daemon.care.overview import whole
 
     with _office() as office:
-        found = whole(office.enroller, key := office.enroller.patient(patient_id).id)
+        key = office.enroller.patient(patient_id).id
+        found = whole(office.enroller, key)
         obstacle = office.enroller.obstacle(key)
-        _saw(office, "the care calls of", key)
+        _log_view(office, "the care calls of", key)
     if as_json:
         echo_json(found)
         return
     click.echo(f"No check-ins: {obstacle}." if obstacle else "Check-ins are on.")
     for each in found["consents"]:
-        click.echo(
-            f"{each['number']}: "
-            + (
-                f"withdrawn {each['withdrawn_on']}"
-                if each["withdrawn_on"]
-                else f"consent given {each['given_on']}"
-            )
-        )
+        if each["withdrawn_on"]:
+            click.echo(f"{each['number']}: withdrawn {each['withdrawn_on']}")
+        else:
+            click.echo(f"{each['number']}: consent given {each['given_on']}")
     for key, label in (("picks_up", "Picks up"), ("finishes", "Finishes")):
         click.echo(
             f"{label}: "
@@ -262,7 +276,8 @@ def show(patient_id: str, as_json: bool) -> None:
         )
     keys = ("id", "purpose", "state", "result")
     echo_table(
-        ("time", *keys), ([_day(office, c["due_at"]), *map(c.get, keys)] for c in found["calls"])
+        ("time", *keys),
+        ([_local_time(office, c["due_at"]), *map(c.get, keys)] for c in found["calls"]),
     )
 
 
@@ -280,7 +295,7 @@ def call(patient_id: str) -> None:
         office.enroller.call_soon(key, operator())
         soonest = office.care_campaign.soonest(key, datetime.now(UTC))
     click.echo(
-        f"The daemon will call from {_day(office, soonest.isoformat())}."
+        f"The daemon will call from {_local_time(office, soonest.isoformat())}."
         if soonest
         else "No hour is allowed. See care.hours."
     )
@@ -305,7 +320,7 @@ def withdraw(patient_id: str, number: str) -> None:
     click.echo(f"Consents withdrawn: {count}.")
 
 
-def _status_command(verb: Any, summary: str) -> None:
+def _status_command(verb: Literal["pause", "resume", "end"], summary: str) -> None:
     @care.command(
         verb, help=f"{summary}\n\nID is the patient's id. Visit reminders are not affected."
     )
@@ -313,9 +328,8 @@ def _status_command(verb: Any, summary: str) -> None:
     @config_option
     def command(patient_id: str) -> None:
         with _office() as office:
-            office.enroller.set_status(
-                key := office.enroller.patient(patient_id).id, verb, operator()
-            )
+            key = office.enroller.patient(patient_id).id
+            office.enroller.set_status(key, verb, operator())
             click.echo(f"{key}: {office.enroller.obstacle(key) or 'active'}.")
 
 
@@ -341,6 +355,9 @@ def report(month: str | None, as_json: bool) -> None:
         rows = billing.report(
             office.store, office.job_runner.practice, office.snapshot.settings.clinic, first
         )
-        _saw(office, "the care management report", f"{first:%Y-%m}")
+        _log_view(office, "the care management report", f"{first:%Y-%m}")
     text = spreadsheet.as_csv(billing.COLUMNS, (row.values() for row in rows))
-    echo_json(rows) if as_json else click.echo(text, nl=False)
+    if as_json:
+        echo_json(rows)
+    else:
+        click.echo(text, nl=False)

@@ -63,21 +63,24 @@ encoding_option = click.option(
 )
 
 
-def _day(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+def _parse_day(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
     from dateutil import parser
 
-    if text and text.lower() == "today":
+    if not text:
+        return None
+    if text.lower() == "today":
         return datetime.now(UTC).astimezone().date().isoformat()
     try:
+        # Two defaults give two days if the text leaves a part out, and the unpacking then fails.
         defaults = (datetime(1904, 1, 1, tzinfo=UTC), datetime(1908, 3, 3, tzinfo=UTC))
-        (day,) = {parser.parse(text, default=each).date() for each in defaults} if text else {None}
+        (day,) = {parser.parse(text, default=each).date() for each in defaults}
     except (ValueError, OverflowError):
         raise click.BadParameter(f"{text!r} is not a date. Write it like 2027-03-14.") from None
-    return day.isoformat() if day else None
+    return day.isoformat()
 
 
-def day_option(name: str, meaning: str) -> Callable[[F], F]:
-    return click.option(name, metavar="DATE", callback=_day, help=meaning)
+def day_option(name: str, help_text: str) -> Callable[[F], F]:
+    return click.option(name, metavar="DATE", callback=_parse_day, help=help_text)
 
 
 def optional_folder() -> Path | None:
@@ -94,7 +97,7 @@ def config_folder() -> Path:
 
 
 def operator() -> str:
-    """For the audit log."""
+    """The name under which the audit log records whoever runs this command."""
     return f"shell:{os.environ.get('SUDO_USER') or getpass.getuser()}"
 
 
@@ -109,4 +112,6 @@ def echo_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Non
     for row in rows:
         table.add_row(*(Text("-" if cell in (None, "") else str(cell)) for cell in row))
     console = Console()
-    (console if console.is_terminal else Console(width=1000)).print(table)
+    if not console.is_terminal:
+        console = Console(width=1000)
+    console.print(table)

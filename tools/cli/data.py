@@ -1,4 +1,4 @@
-"""Backing up and restoring, and exporting or erasing one patient."""
+"""Commands to back up and restore, and to export or erase one patient."""
 
 import json
 import os
@@ -100,8 +100,9 @@ def _their_calls(store: "Store", patient_id: str, also: tuple[str, ...]) -> "The
 
     if unknown := [call_id for call_id in also if not store.call(call_id)]:
         raise BadInput(f"No call has the id {unknown[0]}. See: clinicline calls list")
-    calls = (dossier := PatientExport(store.engine)).calls(patient_id, also)
-    if not (dossier.patient(patient_id) or calls.sure or calls.doubtful):
+    patient_export = PatientExport(store.engine)
+    calls = patient_export.calls(patient_id, also)
+    if not (patient_export.patient(patient_id) or calls.sure or calls.doubtful):
         raise BadInput(f"No patient has the id {patient_id}. Use the id that was imported.")
     for call_id, why in calls.doubtful.items():
         click.echo(f"Call {call_id} is left out: {why}. Read it, and add --call {call_id}.")
@@ -167,7 +168,7 @@ def erase(patient_id: str, also: tuple[str, ...], yes: bool) -> None:
             raise click.ClickException(f"Call {min(live)} is in progress. Try again after it.")
         waiting = len(set(calls) & erasure.Erasure(store.engine).awaited())
         if not yes:
-            still = f", {waiting} of them with open items in the queue" * bool(waiting)
+            still = f", {waiting} of them with open items in the queue" if waiting else ""
             click.confirm(
                 f"Erase {patient_id}, their visits and {len(calls)} calls{still}?", abort=True
             )

@@ -1,7 +1,7 @@
-"""Trying a recipe on the EHR's screen."""
+"""The command that rehearses a chart write on the EHR's screen."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,6 +16,10 @@ from clinicline.tools.cli.common import (
 )
 from clinicline.tools.cli.records import opened_store
 
+if TYPE_CHECKING:
+    from clinicline.daemon.ehr.screen.writer import Written
+    from clinicline.daemon.settings.content.recipe import Kind
+
 
 @click.group()
 @config_option
@@ -24,6 +28,25 @@ def ehr() -> None:
 
     To see what the EHR's FHIR server allows, run `clinicline doctor`.
     """
+
+
+def _as_json(written: "Written") -> dict[str, object]:
+    return {
+        "outcome": written.outcome,
+        "why": written.why,
+        "steps": written.steps,
+        "values": written.values,
+    }
+
+
+def _echo_steps(kind: "Kind", written: "Written") -> None:
+    click.echo(f"{kind}:")
+    for step in written.steps:
+        click.echo(f"  {step}")
+    for name, value in written.values.items():
+        click.echo(f"    {name}: {value}")
+    if written.why:
+        click.echo(f"  STOPPED: {written.why}.")
 
 
 @ehr.command("dry-run")
@@ -45,7 +68,7 @@ def ehr() -> None:
 @config_option
 @json_option
 def dry_run(
-    patient_id: str, kinds: tuple[Any, ...], text: str, pictures: Path | None, as_json: bool
+    patient_id: str, kinds: tuple["Kind", ...], text: str, pictures: Path | None, as_json: bool
 ) -> None:
     """Rehearse a chart write on the EHR's screen, and save nothing.
 
@@ -59,7 +82,8 @@ def dry_run(
     from clinicline.daemon.store.audit import Audit
 
     with opened_store() as store, reporting(OSError):
-        settings = (snapshot := load_live(config_folder())).settings
+        snapshot = load_live(config_folder())
+        settings = snapshot.settings
         recipe = snapshot.recipe
         if not recipe:
             raise BadInput(
@@ -67,30 +91,28 @@ def dry_run(
             )
         if lacks := {*kinds} - recipe.entry.keys():
             raise BadInput(f"{settings.screen.recipe} has no [entry.{min(lacks)}].")
-        if not (
-            patient := JobRunner(store.engine, snapshot.script, settings).practice.look_up(
-                patient_id
-            )
-        ):
+        practice = JobRunner(store.engine, snapshot.script, settings).practice
+        if not (patient := practice.look_up(patient_id)):
             raise BadInput(f"No patient has the id {patient_id!r}.")
         Audit(store.engine).add(operator(), "rehearsed a chart write for", patient.id)
         found = {}
         for kind in kinds or recipe.entry:
-            details = text, reference_of("dry run"), operator(), settings.clinic.local_time().date()
-            found[kind] = written = writer.write(
-                writer.Writing(kind, patient, *details), recipe, settings.screen, None
+            writing = writer.Writing(
+                kind=kind,
+                patient=patient,
+                text=text,
+                reference=reference_of("dry run"),
+                approved_by=operator(),
+                day=settings.clinic.local_time().date(),
             )
+            written = writer.write(writing, recipe, settings.screen, None)
+            found[kind] = written
             if pictures and written.picture:
                 (pictures / f"{kind}.png").write_bytes(written.picture)
     if as_json:
-        echo_json(
-            {
-                kind: {key: getattr(each, key) for key in ("outcome", "why", "steps", "values")}
-                for kind, each in found.items()
-            }
-        )
-    for kind, each in () if as_json else found.items():
-        lines = [*each.steps, *(f"  {name}: {value}" for name, value in each.values.items())]
-        click.echo("\n  ".join([f"{kind}:", *lines, *[f"STOPPED: {each.why}."] * bool(each.why)]))
+        echo_json({kind: _as_json(each) for kind, each in found.items()})
+    else:
+        for kind, each in found.items():
+            _echo_steps(kind, each)
     if any(each.why for each in found.values()):
         raise SystemExit(1)

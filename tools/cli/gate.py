@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from clinicline.tools.cli.common import (
     echo_json,
     echo_table,
     json_option,
+    operator,
     reporting,
 )
 
@@ -49,7 +51,7 @@ _note = click.option(
 
 
 def yield_to_calls() -> None:
-    """Before any model starts its threads, which inherit it."""
+    """Drops to the lowest CPU priority. Call it before a model starts threads, which inherit it."""
     os.nice(19)
     os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     # Where the kernel shares the processor out by session, a nice value counts only within one.
@@ -76,18 +78,18 @@ def gate() -> None:
 
 
 def _summary(run: "GateRun") -> None:
-    for played in run.scenarios:
-        if played.failures:
-            click.echo(f"\n{played.name}: {played.passes} of {len(played.attempts)} passed")
-            click.echo("\n".join(f"  {failure}" for failure in played.failures))
-        for attempt in [attempt for attempt in played.attempts if not attempt.passed][:1]:
-            for line in attempt.transcript:
+    for result in run.scenarios:
+        if result.failures:
+            click.echo(f"\n{result.name}: {result.passes} of {len(result.attempts)} passed")
+            click.echo("\n".join(f"  {failure}" for failure in result.failures))
+        if failed := [attempt for attempt in result.attempts if not attempt.passed]:
+            for line in failed[0].transcript:
                 click.echo(f"    {line['at']:5.1f} s  {line['speaker']}: {line['text']}")
     for group, bar in run.lower_bars.items():
         click.echo(f"\nThe {group} group had to pass only {bar} of 3.")
-    critical = sum(played.is_critical for played in run.scenarios)
-    verdict = click.style(*(("PASSED", "green") if run.passed else ("FAILED", "red")))
-    criticals = f", {critical} with a critical failure" * bool(critical)
+    critical = sum(result.is_critical for result in run.scenarios)
+    verdict = click.style("PASSED", "green") if run.passed else click.style("FAILED", "red")
+    criticals = f", {critical} with a critical failure" if critical else ""
     click.echo(f"\n{verdict}: {run.tally}{criticals}, in {run.seconds:.0f} s.")
     click.echo(f"Content {run.content}. The console has each transcript, at /gate/runs/{run.id}")
 
@@ -146,24 +148,32 @@ def run_scenarios(
 
     with reporting(StartError):
         candidate = Candidate.read(config_folder())
-        stage = open_text_player
+        open_player = open_text_player
         if audio:
             from clinicline.tools.sim.audio_player import audio_stage
 
-            stage = audio_stage(candidate, voices)  # type: ignore[assignment]
-        places = iter(range(total := len(candidate.chosen(names)) + 1))
+            open_player = audio_stage(candidate, voices)  # type: ignore[assignment]
+        total = len(candidate.chosen(names))
+        places = itertools.count()  # 0 is the check of every rule and phrase
 
-        def progress(played: "ScenarioResult") -> None:
-            word = "skip" if played.skipped else "ok" if played.passed else "FAIL"
-            why = f": {played.skipped}" * bool(played.skipped)
-            click.echo(f"{next(places):>3}/{total - 1} {word:<4} {played.name}{why}", err=True)
+        def progress(result: "ScenarioResult") -> None:
+            if result.skipped:
+                status = f"skip {result.name}: {result.skipped}"
+            elif result.passed:
+                status = f"ok   {result.name}"
+            else:
+                status = f"FAIL {result.name}"
+            click.echo(f"{next(places):>3}/{total} {status}", err=True)
 
         run = run_gate(
-            candidate, names, seed=seed, times=times, open_player=stage, on_played=progress
+            candidate, names, seed=seed, times=times, open_player=open_player, on_played=progress
         )
     if junit:
         junit.write(junit_xml(run))
-    click.echo(run.model_dump_json()) if as_json else _summary(run)
+    if as_json:
+        click.echo(run.model_dump_json())
+    else:
+        _summary(run)
     raise SystemExit(0 if run.passed else 1)
 
 
@@ -198,7 +208,8 @@ def promote(by: str, note: str, retire: tuple[str, ...], as_json: bool) -> None:
     from clinicline.daemon.gate.runner import Candidate
 
     with _refusals():
-        _report(*release.promote(Candidate.read(config_folder()), by, note, retire), as_json)
+        number, is_loaded = release.promote(Candidate.read(config_folder()), by, note, retire)
+        _report(number, is_loaded, as_json)
 
 
 @gate.command()
@@ -218,11 +229,11 @@ def rollback(to: int | None, by: str | None, note: str, as_json: bool) -> None:
     The config folder is left as it is.
     """
     from clinicline.daemon.gate.release import roll_back
-    from clinicline.tools.cli.common import operator
 
     with _refusals():
         state = load_settings(config_folder()).state.dir
-        _report(*roll_back(state, by or operator(), note, to), as_json)
+        number, is_loaded = roll_back(state, by or operator(), note, to)
+        _report(number, is_loaded, as_json)
 
 
 def _remarks(entry: "HistoryEntry") -> str:
@@ -267,7 +278,9 @@ def diff(old: int | None, new: int | None) -> None:
     from clinicline.daemon.settings.versions.history import Versions
 
     with reporting():
-        versions = Versions((settings := load_settings(folder := config_folder())).state.dir)
+        folder = config_folder()
+        settings = load_settings(folder)
+        versions = Versions(settings.state.dir)
         if not (old := old or versions.live):
             raise BadInput("Nothing has been promoted, so there is nothing to compare with.")
         after = versions.content(new) if new else GatedContent.of_candidate(folder, settings)

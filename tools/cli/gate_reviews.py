@@ -1,8 +1,8 @@
-"""`clinicline gate`, after release: the grades of real calls, and what is learnt from them."""
+"""The `clinicline gate` commands about real calls: their grades, and drafted fixes."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import click
 
@@ -102,7 +102,7 @@ def grade(call_id: str, as_json: bool) -> None:
 @by_option()
 @click.option("--note", default="", help="The reason for the verdict.")
 @config_option
-def correct(call_id: str, code: str, verdict: str, by: str, note: str) -> None:
+def correct(call_id: str, code: str, verdict: Literal["pass", "fail"], by: str, note: str) -> None:
     """Record a person's verdict on one criterion of a call's grade.
 
     CALL is a call's id, from `clinicline calls list`. CODE is the criterion, such as S01, as
@@ -141,9 +141,10 @@ def reviews(as_json: bool) -> None:
     if as_json:
         echo_json(asdict(found) | {"agreement": agreed})
     else:
-        for standing in filter(None, (found.live, found.previous)):
-            counts = ", ".join(f"{code} {count}" for code, count in standing.failures.items())
-            click.echo(f"{standing}." + f" Failures: {counts}." * bool(counts))
+        for version_grades in filter(None, (found.live, found.previous)):
+            counts = ", ".join(f"{code} {count}" for code, count in version_grades.failures.items())
+            failures = f" Failures: {counts}." if counts else ""
+            click.echo(f"{version_grades}.{failures}")
         click.echo(found.verdict)
         for call in found.failed_calls[:15]:
             click.echo(f"  {call['call_id']} failed {', '.join(call['failed'])}")
@@ -151,7 +152,7 @@ def reviews(as_json: bool) -> None:
             click.echo(
                 "{code}: people agreed with {agreed} of {checked} verdicts by {by}.".format(**row)
             )
-    raise SystemExit(int(found.dropped))
+    raise SystemExit(1 if found.dropped else 0)
 
 
 @click.command()
@@ -178,7 +179,9 @@ def scenario(call_id: str, outcome: str | None, out: Path | None) -> None:
 
     with opened_store() as store, reporting(NothingSaid):
         call = _ended_call(store, call_id, "a scenario of a call")
-        text = as_scenario(call, Grades(store.engine).of_call(call_id), *_live(store), outcome)
+        snapshot, practice = _live(store)
+        call_grade = Grades(store.engine).of_call(call_id)
+        text = as_scenario(call, call_grade, snapshot, practice, outcome)
     # Not named after the call, which would lead back to the patient.
     paths = (config_folder() / FOLDER / f"real_call_{number}.toml" for number in range(1, 10_000))
     path = out or next(path for path in paths if not path.exists())
@@ -210,7 +213,7 @@ def nightly() -> None:
     with reporting():
         drafts = DraftFixes(snapshot.settings.state.dir)
         made = list(drafts.make(fixes, Candidate.read(config_folder())))
-    # Callers' words stay out of the journal.
+    # Only counts are printed, to keep callers' words out of the systemd journal.
     waiting = sum(draft.state == "waiting" for draft in made)
     click.echo(f"Drafted {len(made)}, of which {waiting} passed. See: clinicline gate drafts")
 
@@ -244,7 +247,8 @@ def approve(draft_id: str, by: str) -> None:
     from clinicline.daemon.gate.drafts import DraftFixes
 
     with reporting():
-        state = load_settings(folder := config_folder()).state.dir
+        folder = config_folder()
+        state = load_settings(folder).state.dir
         click.echo(f"Done: {DraftFixes(state).approve(draft_id, by, folder)}.")
     click.echo("Next: clinicline gate diff, and clinicline gate promote")
 

@@ -1,4 +1,4 @@
-"""Queueing outbound calls, and reading what came of them."""
+"""Commands to queue outbound calls, and to read what came of them."""
 
 import contextlib
 import time
@@ -29,6 +29,7 @@ from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
     from clinicline.daemon.outbound.orders import Orders
+    from clinicline.daemon.practice.sheets import DateOrder
     from clinicline.daemon.store.store import Store
 
 
@@ -41,7 +42,8 @@ def _orders() -> Iterator["Orders"]:
     from clinicline.daemon.settings.content.outbound import load_outbound_script
 
     with opened_store() as store, reporting(DialError, SheetError):
-        settings = load_settings(folder := config_folder())
+        folder = config_folder()
+        settings = load_settings(folder)
         practice = JobRunner(store.engine, load_script(None, folder), settings).practice
         yield Orders(store.dials, practice, load_outbound_script(folder), settings)
 
@@ -98,7 +100,7 @@ def _audit(store: "Store", did: str, subject: str = "", detail: str = "") -> Non
 @json_option
 def dial(
     file: Path | None,
-    date_order: Any,
+    date_order: "DateOrder | None",
     encoding: str,
     dry_run: bool,
     wait: float,
@@ -122,15 +124,17 @@ def dial(
     if not (file or given.keys() >= {"task", "to"}):
         raise BadInput("Give --task and --to, or a CSV FILE.")
     with _orders() as orders:
+        notes = []
         if file:
             dials, known, ignored = read_orders(
                 file, given, orders, operator(), date_order, encoding
             )
-            notes = [f"Columns that were ignored: {', '.join(ignored)}."] * bool(ignored)
-            notes += [f"Rows that are in the queue already: {known}."] * bool(known)
+            if ignored:
+                notes.append(f"Columns that were ignored: {', '.join(ignored)}.")
+            if known:
+                notes.append(f"Rows that are in the queue already: {known}.")
         else:
             dials = [orders.row(read_order(given), operator())]
-            notes = []
         if not dry_run:
             orders.dials.add(dials)
             give_way(orders.dials.engine)
@@ -142,13 +146,13 @@ def dial(
         rows = dials if dry_run else list(map(shown, _awaited(orders, dials, wait)))
     if as_json:
         echo_json(rows if file else rows[0])
-    for row in () if as_json else rows:
-        verb = "Would queue" if dry_run else "Queued"
-        click.echo(
-            outbound_result(row)
-            if wait and not dry_run
-            else f"{verb} {row['id']}: {row['task']}, {row['to']}"
-        )
+        return
+    verb = "Would queue" if dry_run else "Queued"
+    for row in rows:
+        if wait and not dry_run:
+            click.echo(outbound_result(row))
+        else:
+            click.echo(f"{verb} {row['id']}: {row['task']}, {row['to']}")
 
 
 def _delays(orders: "Orders") -> Iterator[str]:
@@ -239,7 +243,10 @@ def show(dial_id: str, as_json: bool) -> None:
 
     with opened_store() as store:
         found = _found(store, dial_id)
-    echo_json(found) if as_json else click.echo(outbound_result(found))
+    if as_json:
+        echo_json(found)
+    else:
+        click.echo(outbound_result(found))
 
 
 @outbound.command()

@@ -1,4 +1,4 @@
-"""Reading calls, and reading and closing alerts."""
+"""Commands to read calls, and to read and close alerts and requests."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def _take_in_reserves(store: "Store", settings: Settings) -> None:
-    """Does nothing while a daemon has them."""
+    """Stores what is waiting in the reserve files. It does nothing while a daemon holds them."""
     from clinicline.daemon.alerts.reconciler import reconcile_reserve
     from clinicline.daemon.records.spool import take_reserved
 
@@ -45,7 +45,7 @@ def opened_store() -> Iterator["Store"]:
         state = settings.state.dir
         state.mkdir(0o700, parents=True, exist_ok=True)
         with contextlib.closing(Store(state, settings)) as store:
-            # With the office down, its records would otherwise be out of sight.
+            # With the office process down, records would otherwise wait unseen in the spool.
             status = control_socket.ask(state, "status")
             if not status or not status["workers"][-1]["ready"]:
                 store.take_in_spool()

@@ -1,4 +1,4 @@
-"""Setting the daemon up, running it, and asking how it is."""
+"""Commands to set the daemon up, run it, and ask for its status."""
 
 import asyncio
 import contextlib
@@ -50,7 +50,7 @@ def init(folder: Path, demo: bool) -> None:
 
 
 def _end_orphans(settings: Settings) -> None:
-    """First of all, because after a crash the callers wait in silence until this is done."""
+    """Ends the calls that a crash left open. It runs first, since their callers hear silence."""
     from clinicline.daemon.telephony.sip import dialog_store
     from clinicline.daemon.telephony.sip.orphans import end_orphans
 
@@ -58,7 +58,7 @@ def _end_orphans(settings: Settings) -> None:
     if not any((state / dialog_store.FOLDER).glob("*")):
         return
     configure_logging()
-    # While a daemon has the folder, its dialogs are no orphans.
+    # If a daemon holds the state folder, the dialogs are its live calls.
     with contextlib.suppress(StartError), control_socket.sole_use_of(state):
         asyncio.run(end_orphans(settings.sip, state, settings.targets))
 
@@ -121,7 +121,8 @@ def status(as_json: bool) -> None:
         )
         click.echo(f"{each.advice}\n")
     if version := found.get("config_version"):
-        click.echo(f"Callers hear version {version}.{' Edits wait.' * found['edits_wait']}\n")
+        edits = " Edits wait." if found["edits_wait"] else ""
+        click.echo(f"Callers hear version {version}.{edits}\n")
     columns = ("kind", "lane", "pid", "ready", "restarts")
     echo_table(columns, ([worker.get(key) for key in columns] for worker in found["workers"]))
 
@@ -143,7 +144,8 @@ def prepare_models(folder: Path | None, library: Library) -> list[Path]:
 
     snapshot = load_snapshot(folder)
     paths = require_models(snapshot.settings, library, fetch=True)
-    # The daemon may be unable to write here, and would then learn this at every start.
+    # The listeners are trained now. The daemon may be unable to save them, and would then train
+    # them again at every start.
     signal_classifier = SignalClassifier(snapshot.listeners, library.encoder(), library.fits)
     for spec in snapshot.listeners:
         signal_classifier.scorer(spec)

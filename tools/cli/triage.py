@@ -1,4 +1,4 @@
-"""For the clinician: trying, reading, scoring, retraining and signing the triage rules."""
+"""Commands with which a clinician tries, reads, scores, retrains and signs the triage rules."""
 
 import datetime
 from pathlib import Path
@@ -51,7 +51,7 @@ def _explain(verdict: dict[str, Any]) -> None:
     when = f", at {verdict['at']} s" if verdict.get("at") else ""
     click.echo(f"{verdict['level']}{why}{when}")
     if verdict["says"]:
-        click.echo(f'  The agent says: "{verdict["says"]}"')
+        click.echo(f'  The assistant says: "{verdict["says"]}"')
     if "transcript" in verdict:
         click.echo(f'  Heard: "{verdict["transcript"]}"')
         click.echo(f"  Voice: {', '.join(verdict['voice']['strain']) or 'no strain'}")
@@ -94,7 +94,10 @@ def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_
                 echo_json(checker.check(case))
             return
         verdict = checker.check(TriageCase(audio=audio) if audio else TriageCase(text=words))
-    (echo_json if as_json else _explain)(verdict)
+    if as_json:
+        echo_json(verdict)
+    else:
+        _explain(verdict)
 
 
 @triage.command()

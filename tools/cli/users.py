@@ -1,4 +1,4 @@
-"""The console's users, and its audit log."""
+"""Commands to manage the console's users, and to read the audit log."""
 
 import contextlib
 import sys
@@ -37,7 +37,7 @@ def _accounts(did: str, name: str) -> Iterator["Accounts"]:
 
 
 def _password() -> str:
-    """Never a flag, which other users of the machine could read."""
+    """A password is never taken from a flag, which other users of the machine could read."""
     if sys.stdin.isatty():
         return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))
     return sys.stdin.buffer.readline(1000).decode(errors="replace").rstrip("\r\n")
@@ -85,7 +85,10 @@ def list_users(as_json: bool) -> None:
     with opened_store() as store:
         rows = Accounts(store.engine).users()
     columns = ("name", "role", "tokens")
-    echo_json(rows) if as_json else echo_table(columns, ([row[c] for c in columns] for row in rows))
+    if as_json:
+        echo_json(rows)
+    else:
+        echo_table(columns, ([row[c] for c in columns] for row in rows))
 
 
 @users.command()
@@ -140,7 +143,10 @@ def token(name: str, revoke: bool) -> None:
     again.
     """
     with _accounts("revoked the tokens of" if revoke else "made a token for", name) as accounts:
-        accounts.revoke(name, "token") if revoke else click.echo(accounts.issue(name, "token"))
+        if revoke:
+            accounts.revoke(name, "token")
+        else:
+            click.echo(accounts.issue(name, "token"))
 
 
 @users.command()
@@ -180,4 +186,7 @@ def audit(words: tuple[str, ...], limit: int, as_json: bool) -> None:
         rows = Audit(store.engine).entries(" ".join(words), limit)
     rest = ("who", "did", "subject", "detail")
     table = ([local_time(row["at"]), *(row[key] for key in rest)] for row in rows)
-    echo_json(rows) if as_json else echo_table(("at", *rest), table)
+    if as_json:
+        echo_json(rows)
+    else:
+        echo_table(("at", *rest), table)
