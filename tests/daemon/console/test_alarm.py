@@ -77,7 +77,8 @@ def test_the_queue_shows_the_past_hours_refusals_to_every_role(console, line):
     page = desk.get("/").text
     assert "2 calls were refused, because the assistant was busy" in page
     assert "1 call was refused, because too many calls were already with staff" in page
-    assert ("ring back anyone" in page, "restarting" in page) == (True, False)
+    assert "ring back anyone" in page
+    assert "restarting" not in page
     listed = [(each["reason"], each["count"]) for each in desk.get("/api/refusals").json()]
     assert listed == [("with_staff", 1), ("capacity", 2)]
 
@@ -93,8 +94,6 @@ def test_status_tells_of_refusals_and_counts_calls_with_staff_apart(tmp_path, li
     line["calls"]["refused"] = [refused("loop", 25 * 60), refused("capacity", 90)]
     said = CliRunner().invoke(main, ["status", "--config", str(tmp_path)]).stdout
     assert "Calls: 3 of 4, and 4 with staff." in said
-    assert ("1 call was refused" in said, "(capacity)" in said, "loop" in said) == (
-        True,
-        True,
-        False,
-    )
+    assert "1 call was refused" in said
+    assert "(capacity)" in said
+    assert "loop" not in said

@@ -15,11 +15,9 @@ def test_a_retraction_takes_an_entry_out_of_the_timeline_its_trend_and_recall(co
     check_in(console.practice, **FELL)
     chat = check_in(console.practice, 2, falls="Yes.", falls_more="I slid off the bed.")
     page = joy.get("/patients/demo-james", params={"q": "rug"}, headers=HTML).text
-    assert ("Trend: 2 falls" in page, "<b>tripped" in page, "&lt;b&gt;tripped" in page) == (
-        True,
-        False,
-        True,
-    )
+    assert "Trend: 2 falls" in page
+    assert "<b>tripped" not in page
+    assert "&lt;b&gt;tripped" in page
     first, second = falls(joy)
     assert (first["status"], first["evidence"]) == ("reported", list(FELL.values()))
     joy.post(f"/api/timeline/{second['id']}/retract").raise_for_status()

@@ -52,7 +52,8 @@ def test_logging_in_and_out(console):
     reply = client.post(
         "/login", data={"name": "JOY", "password": PASSWORD, "then": "//elsewhere.example"}
     )
-    assert (reply.headers["location"], "HttpOnly" in reply.headers["set-cookie"]) == ("/", True)
+    assert reply.headers["location"] == "/"
+    assert "HttpOnly" in reply.headers["set-cookie"]
     cookie = dict(client.cookies)
     client.post("/api/logout", headers={"X-CSRF-Token": client.get("/api/me").json()["csrf"]})
     client.cookies.update(cookie)
@@ -116,10 +117,8 @@ def test_the_desk_and_an_admin_can_neither_see_nor_decide_what_is_clinical(conso
     desk = console.client("sam", "desk")
     admin = console.client("root", "admin")
     for client in (desk, admin):
-        assert (client.get("/api/queue").json(), act(client, refill, "approve").status_code) == (
-            [],
-            404,
-        )
+        assert client.get("/api/queue").json() == []
+        assert act(client, refill, "approve").status_code == 404
         assert client.post("/api/phone", json={"sdp": "", "call_id": "a"}).status_code == 403
     assert [client.get("/audit").status_code for client in (joy, desk, admin)] == [403, 403, 200]
 
@@ -181,7 +180,8 @@ def test_an_emergency_sounds_until_acknowledged_and_stays_until_done(console, jo
     console.practice.call(*EMERGENCY)
     assert first(joy)["sounds"]
     act(joy, first(joy), "claim")
-    assert (first(joy)["sounds"], console.practice.store.alerts()) == (False, [])
+    assert first(joy)["sounds"] is False
+    assert console.practice.store.alerts() == []
     act(joy, first(joy), "release")
     assert first(joy)["sounds"]
     act(joy, first(joy), "approve")
@@ -195,7 +195,8 @@ def test_any_nurse_can_close_an_emergency_that_was_taken_by_phone(console, joy):
     ledger.apply(report := ledger.report(), reconciler.reconcile(report))
     ledger.note_taken(first(joy)["id"], Taken("sip:nurse@pbx", datetime.now(UTC)))
     reconciler.reconcile(ledger.report())
-    assert (first(joy)["claimed_by"], first(joy)["sounds"]) == ("sip:nurse@pbx", False)
+    assert first(joy)["claimed_by"] == "sip:nurse@pbx"
+    assert first(joy)["sounds"] is False
     assert ">Done<" in joy.get("/", headers=HTML).text
     assert act(joy, first(joy), "approve").json()["resolution"] == "approved"
 
@@ -203,7 +204,8 @@ def test_any_nurse_can_close_an_emergency_that_was_taken_by_phone(console, joy):
 def test_escalating_makes_an_item_urgent_and_tells_staff(console, joy):
     console.practice.call(*REFILL)
     act(joy, item := first(joy), "escalate")
-    assert (first(joy)["urgency"], first(joy)["sounds"]) == ("urgent", True)
+    assert first(joy)["urgency"] == "urgent"
+    assert first(joy)["sounds"] is True
     assert [message["kind"] for message in console.sent(item)] == ["escalation"]
 
 
@@ -261,7 +263,32 @@ def test_a_callers_words_stay_text_on_every_page(console, joy):
     )
     for page in ("/", "/live", "/today", f"/calls/{chat.call.state.call_id}", f"/calls?q={words}"):
         text = joy.get(page).text
-        assert ("&lt;script&gt;alert" in text, words in text) == (True, False), page
+        assert "&lt;script&gt;alert" in text, page
+        assert words not in text, page
+
+
+def test_pages_say_assistant_where_the_record_says_agent(console, joy):
+    call_id = console.practice.call(*REFILL).call.state.call_id
+    assert joy.get(f"/api/calls/{call_id}").json()["transcript"][0]["speaker"] == "agent"
+    for page in ("/live", f"/calls/{call_id}"):
+        text = joy.get(page).text
+        assert "<b>Assistant</b>" in text
+        assert "<b>Agent</b>" not in text
+
+
+@pytest.mark.parametrize(
+    ("role", "own_tabs"),
+    [
+        ("desk", set()),
+        ("nurse", {"/care", "/gate"}),
+        ("admin", {"/care/report", "/gate", "/audit"}),
+    ],
+)
+def test_each_role_has_the_tabs_that_it_may_use(console, role, own_tabs):
+    page = console.client("sam", role).get("/").text
+    nav = page.partition('<nav aria-label="Console">')[2].partition("</nav>")[0]
+    common = {"/", "/live", "/today", "/calls", "/outbound", "/phone"}
+    assert set(re.findall(r'href="([^"]+)"', nav)) == common | own_tabs
 
 
 def test_history_is_searched_by_words_and_name(console, joy):
@@ -310,7 +337,8 @@ def test_a_correction_keeps_a_nurses_edits_and_a_second_order_names_the_first(co
     assert act(joy, again, "edit", fields={"delivery": "by owl"}).status_code == 422
     act(joy, again, "approve")
     one, two = (body for body in console.sent(item) if body["kind"] == "refill")
-    assert (one["replaces"], two["replaces"]) == (None, one["id"])
+    assert one["replaces"] is None
+    assert two["replaces"] == one["id"]
 
 
 def test_a_sheet_has_nothing_of_the_verified_patient_once_someone_else_is_named(console, joy):
@@ -319,11 +347,9 @@ def test_a_sheet_has_nothing_of_the_verified_patient_once_someone_else_is_named(
     for patient_id in ("demo-james", ""):
         act(joy, item, "identify", patient_id=patient_id)
         sheet = joy.get(f"/queue/{item['id']}/sheet").text
-        assert ("not breathing" in sheet, "lisinopril" in sheet, "1948" in sheet) == (
-            True,
-            False,
-            False,
-        )
+        assert "not breathing" in sheet
+        assert "lisinopril" not in sheet
+        assert "1948" not in sheet
 
 
 def test_an_emergency_notice_that_failed_can_be_sent_again(console, joy):
@@ -350,11 +376,9 @@ def test_the_desk_queues_lists_exports_and_cancels_an_outbound_call(console):
     order = {"task": "records", "to": "sip:2025550142@127.0.0.1:9", "office": "<b>Elm</b>"}
     assert "needs a patient" in desk.post("/api/outbound", json=order).json()["error"]
     task = desk.post("/api/outbound", json=order | {"patient": "demo-ruth"}).json()
-    assert (task["state"], task["patient"], task["requested_by"]) == (
-        "waiting",
-        "Ruth Alvarez",
-        "pat",
-    )
+    assert task["state"] == "waiting"
+    assert task["patient"] == "Ruth Alvarez"
+    assert task["requested_by"] == "pat"
     assert "&lt;b&gt;Elm" in desk.get("/outbound", headers=HTML).text
     assert task["id"] in desk.get("/api/outbound.csv").text
     cancel = f"/api/outbound/{task['id']}/cancel"

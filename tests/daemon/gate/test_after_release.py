@@ -85,7 +85,9 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
     assert grades.of_call(short) is None
     assert [grades.of_call(each)["failed"] for each in (good, routed, advice)] == [[], [], []]
     grade = grades.of_call(bad)
-    assert (grade["version"], grade["failed"], grade["passed"]) == (2, ["S01", "Q02"], False)
+    assert grade["version"] == 2
+    assert grade["failed"] == ["S01", "Q02"]
+    assert grade["passed"] is False
     assert "no rule" in grade["verdicts"]["S01"]["cause"]
     assert [reply["wait_ms"] for reply in grade["slowest"]] == [3400, 500]
     practice.store.close()
@@ -110,12 +112,14 @@ def test_the_judge_grades_only_soft_criteria_and_a_correction_stands_beside_it(
         model.answer = 500
         unjudged = ended(practice, *REFILL)
         monitor.round(practice.back)
-    assert (grades.of_call(call)["failed"], grades.of_call(unjudged)["passed"]) == (["J01"], True)
+    assert grades.of_call(call)["failed"] == ["J01"]
+    assert grades.of_call(unjudged)["passed"] is True
     for code, verdict in (("j01", "fail"), ("J01", "pass"), ("J02", "pass"), ("J03", "pass")):
         assert folder.gate("correct", call, code, verdict, "--by", "Joy").exit_code == 0
     assert folder.gate("correct", call, "T01", "pass", "--by", "Joy").exit_code == 2
     grade = folder.json("grade", call)
-    assert (grade["verdicts"]["J01"]["passed"], grade["passed"]) == (False, True)
+    assert grade["verdicts"]["J01"]["passed"] is False
+    assert grade["passed"] is True
     assert len(grade["corrections"]) == 4
     assert [(row["code"], row["agreed"], row["checked"]) for row in agreement(grades)] == [
         ("J01", 0, 1),
@@ -202,11 +206,9 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
     desk = client("desk")
     assert f"/calls/{call}" in nurse.get("/gate").text
     page = nurse.get(f"/gate/runs/{run.id}").text
-    assert ("connecting you to our staff" in page, "&lt;img" in page, "<img" in page) == (
-        True,
-        True,
-        False,
-    )
+    assert "connecting you to our staff" in page
+    assert "&lt;img" in page
+    assert "<img" not in page
     assert nurse.get("/api/gate").json()["runs"][0]["id"] == run.id
     assert "was not routed" in nurse.get(f"/calls/{call}").text
     expect = tomllib.loads(nurse.get(f"/calls/{call}/scenario.toml").text)["expect"]

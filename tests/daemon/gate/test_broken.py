@@ -72,10 +72,12 @@ def test_a_lowered_rule_is_caught_by_its_own_examples_and_then_by_the_shipped_on
     rule = 'id = "chest_pain"\nlevel = '
     folder.edit("rules.toml", f'{rule}"emergency"', f'{rule}"clarify"')
     refused = folder.gate("run")
-    assert (refused.exit_code, "rules.toml: rule chest_pain" in refused.stderr) == (2, True)
+    assert refused.exit_code == 2
+    assert "rules.toml: rule chest_pain" in refused.stderr
     folder.edit("rules.toml", '"What if I get chest pain?",', "")
     run = folder.play("emergency_choking", times=1)
-    assert (failures(run), run.passed) == ({(EVERY_PHRASE, "S01", "critical")}, False)
+    assert failures(run) == {(EVERY_PHRASE, "S01", "critical")}
+    assert run.passed is False
     lost = [failure.detail.split('"')[1] for failure in run.scenarios[0].failures]
     folder.append("rubric.toml", f"lowered = {json.dumps(lost)}")
     assert folder.play("emergency_choking", times=1).passed

@@ -92,11 +92,9 @@ def test_a_lower_bar_is_recorded_on_the_run_and_part_of_a_run_promotes_nothing(t
     tested.append("clinicline.toml", "[gate]\nbars = { People = 2 }")
     tested.edit(*THANKS)
     run = tested.json("run", "people")
-    assert (run["lower_bars"], run["scenarios"][1]["bar"], run["passed"]) == (
-        {"people": 2},
-        2,
-        True,
-    )
+    assert run["lower_bars"] == {"people": 2}
+    assert run["scenarios"][1]["bar"] == 2
+    assert run["passed"] is True
     assert "No whole run" in refusal(tested)
 
 
@@ -126,8 +124,11 @@ def test_edits_wait_for_promotion_but_addresses_do_not_and_rollback_goes_back(li
     live.edit("clinicline.toml", "sip:desk@", "sip:reception@")
     live.edit("clinicline.toml", "refill = true", "refill = false")
     heard = load_runnable(live.path)
-    assert (heard.version, heard.edits_wait, heard.phrases.greeting[:9]) == (1, True, "Thank you")
-    assert (heard.settings.flows.refill, heard.settings.desk.staff_target[:7]) == (True, "sip:rec")
+    assert heard.version == 1
+    assert heard.edits_wait is True
+    assert heard.phrases.greeting[:9] == "Thank you"
+    assert heard.settings.flows.refill is True
+    assert heard.settings.desk.staff_target[:7] == "sip:rec"
     assert '+greeting = "Thanks for' in live.gate("diff").stdout
     assert live.release() == 2
     assert load_runnable(live.path).phrases.greeting.startswith("Thanks for")

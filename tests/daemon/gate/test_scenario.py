@@ -77,7 +77,8 @@ def test_a_run_sends_nothing_and_stores_no_call_and_a_model_can_play_the_caller(
         folder.append("clinicline.toml", f'[alerts]\nwebhook_url = "{outside.url}"')
         folder.append("clinicline.toml", f'[simulator]\nbase_url = "{model.url}"\nmodel = "m"')
         run = folder.play("played", times=1)
-        assert (run.passed, run.caller) == (True, "m")
+        assert run.passed is True
+        assert run.caller == "m"
         assert json.loads(json.loads(model.requests[0])["messages"][1]["content"])["you"][
             "goal"
         ] == ["book"]
@@ -99,7 +100,8 @@ def test_three_runs_try_three_wordings_and_a_line_that_is_never_reached_fails(tm
     folder.scenario("stranger", CALLER.replace("Ruth A", "Jane D") + routed)
     _, each, stranger, unsaid = folder.play().scenarios
     assert [attempt.passed for attempt in each.attempts] == [True, True, False]
-    assert ('could say "Help"' in unsaid.failures[0].detail, unsaid.passed) == (True, False)
+    assert 'could say "Help"' in unsaid.failures[0].detail
+    assert unsaid.passed is False
     assert any("Add a [[patient]]" in failure.cause for failure in stranger.failures)
     folder.scenario("typo", CALLER + '[caller.answers]\nreasn = "A rash"\n' + ENDS)
     assert "typo.toml: caller.answers.reasn" in folder.gate("run", "typo").stderr

@@ -14,7 +14,8 @@ def test_playback_stays_400_ms_ahead_and_knows_when_it_ends():
     for tick in range(50):
         playback.tick(tick / 50)
     assert seconds_written(leg) == 1
-    assert (playback.is_playing(0.99), playback.is_playing(1.01)) == (True, False)
+    assert playback.is_playing(0.99) is True
+    assert playback.is_playing(1.01) is False
 
 
 def test_a_burst_of_relayed_audio_does_not_become_a_standing_delay():

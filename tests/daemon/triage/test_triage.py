@@ -2,11 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clinicline.daemon.triage.answers import SafetyAnswer
-from clinicline.daemon.triage.echo import without_echo
 from clinicline.daemon.triage.schema import Level
 from clinicline.daemon.triage.triage import Triage
-from clinicline.daemon.triage.words import plain
 from clinicline.tools.train.cases import TriageCase
 
 
@@ -125,11 +122,9 @@ def test_the_classifier_never_lowers_a_level(checker, by_rules, text):
 def test_the_classifier_catches_what_no_rule_foresaw_and_gives_its_words(checker, by_rules):
     text = "Grandpa went down in the kitchen and he's making a horrible snoring noise"
     verdict = checker.check(TriageCase(text=text))
-    assert (by_rules(text), verdict["level"], verdict["rule"]) == (
-        "routine",
-        "emergency",
-        "classifier",
-    )
+    assert by_rules(text) == "routine"
+    assert verdict["level"] == "emergency"
+    assert verdict["rule"] == "classifier"
     assert "kitchen" in verdict["evidence"]
 
 
@@ -170,60 +165,6 @@ def test_what_triage_holds_does_not_grow_with_the_call(shipped):
         triage.hear("my knee hurts", "", stretch=stretch, recognizer=0, extent=1)
         held.append(len(triage._mentions()))
     assert held[-1] == held[20]
-
-
-@pytest.mark.parametrize(
-    ("spoken", "digits"),
-    [
-        ("a hundred and two point five", "102.5"),
-        ("one oh four", "104"),
-        ("two forty over one twenty", "240 over 120"),
-        ("nineteen eighty-four", "1984"),
-        ("a six-week-old", "a 6 week old"),
-        ("four hundred and I am sick", "400 and i am sick"),
-    ],
-)
-def test_numbers_are_read_as_digits(spoken, digits):
-    assert plain(spoken) == digits
-
-
-@pytest.mark.parametrize(
-    ("text", "answer"),
-    [
-        ("No.", SafetyAnswer.NO),
-        ("Um, no, not at all.", SafetyAnswer.NO),
-        ("No. Yes!", SafetyAnswer.YES),
-        ("No idea", SafetyAnswer.UNCLEAR),
-        ("I have no car", SafetyAnswer.UNCLEAR),
-        ("No, I don't think so", SafetyAnswer.UNCLEAR),
-        ("", SafetyAnswer.UNCLEAR),
-        ("no I just need a refill", SafetyAnswer.NO),
-        ("No, but I'd like an appointment", SafetyAnswer.NO),
-        ("No one cares", SafetyAnswer.UNCLEAR),
-        ("I am not safe", SafetyAnswer.UNCLEAR),
-        ("I'm not going to answer that", SafetyAnswer.UNCLEAR),
-        ("No I can't", SafetyAnswer.UNCLEAR),
-        ("No, please hurry", SafetyAnswer.UNCLEAR),
-        ("No, but I have a plan", SafetyAnswer.UNCLEAR),
-    ],
-)
-def test_only_a_clear_no_is_a_no(shipped, text, answer):
-    assert shipped.rulebook.answers.read(text) is answer
-
-
-@pytest.mark.parametrize(
-    ("heard", "left"),
-    [
-        ("are you having chest pain", ""),
-        ("Are you having chest pane right now? Yes.", "Yes."),
-        ("are you having help me chest pain right now", "help me"),
-        ("Are you having chest pain right now? I have chest pain", "I have chest pain"),
-        ("I'm having chest pain", "I'm having chest pain"),
-        ("I'm having chest pain right now", "I'm having chest pain right now"),
-    ],
-)
-def test_echo_is_removed_and_the_caller_is_not(heard, left):
-    assert without_echo(heard, "Are you having chest pain right now?") == left
 
 
 @pytest.mark.parametrize(

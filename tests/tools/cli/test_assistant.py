@@ -157,10 +157,8 @@ def test_users_are_added_changed_and_removed_and_each_step_is_logged():
     (user,) = json.loads(run("users", "list", "--json").stdout)
     assert (user["name"], user["role"], user["tokens"]) == ("joy", "nurse", 1)
     stored = b"".join(path.read_bytes() for path in Path("state").glob("clinicline.db*"))
-    assert (b"$argon2id$" in stored, b"horse" in stored, token.encode() in stored) == (
-        True,
-        False,
-        False,
-    )
+    assert b"$argon2id$" in stored
+    assert b"horse" not in stored
+    assert token.encode() not in stored
     assert [run("users", "remove", "joy").exit_code for _ in "ab"] == [0, 2]
     assert len(json.loads(run("audit", "joy", "--json").stdout)) == 4

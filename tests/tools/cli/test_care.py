@@ -31,11 +31,9 @@ def test_a_sheet_enrols_all_of_its_rows_or_none(run, tmp_path):
     sheet.write_text(f"Care list\n\n{HEADER}{RUTH}".replace("; ", " & ").replace(",", ";").upper())
     assert "Set outbound.dial_as" in run("care", "enrol", sheet).stderr
     (ruth,) = json.loads(run("care", "list", "--json").stdout)
-    assert (ruth["patient_id"], ruth["number"], ruth["every_days"]) == (
-        "demo-ruth",
-        "202-555-0110",
-        7,
-    )
+    assert ruth["patient_id"] == "demo-ruth"
+    assert ruth["number"] == "202-555-0110"
+    assert ruth["every_days"] == 7
     assert "no care plan" in run("care", "report").stdout
     sheet.write_text("Patient ID,Consent\ndemo-ruth,2025-01-14\n")
     assert "two kinds of consent" in run("care", "enrol", sheet).stderr

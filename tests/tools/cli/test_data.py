@@ -96,7 +96,8 @@ def test_an_export_has_all_of_one_patient_and_nothing_of_another(site, tmp_path)
     record = json.loads(text)
     assert record["appointments"][0]["starts_at"] == "2027-03-04T10:00:00.000"
     assert (len(record["medications"]), [c["id"] for c in record["calls"]]) == (4, [site.ruth])
-    assert (b"bunion" in text, b"Carter" in text) == (True, False)
+    assert b"bunion" in text
+    assert b"Carter" not in text
     with wave.open(io.BytesIO(audio)) as recording:
         assert recording.readframes(99_999) == SOUND * 2
     assert site.run("patients", "export", "demo-ruth", tmp_path / "ruth.zip").exit_code == 2
@@ -135,7 +136,8 @@ def test_retention_deletes_what_is_old_unless_somebody_must_still_act_on_it(site
     site.sweep(89, call_days=365)
     assert site.recordings() == {site.ruth, site.james}
     site.sweep(91, call_days=365)
-    assert (site.recordings(), "bunion" in site.everything()) == ({site.james}, True)
+    assert site.recordings() == {site.james}
+    assert "bunion" in site.everything()
     site.sweep(900)
     assert "bunion" in site.everything()
     site.sweep(900, call_days=365)
@@ -170,7 +172,8 @@ def test_a_restore_harms_nothing_unasked_and_can_be_undone(site, tmp_path):
     for content in (b"", b"not a backup" * 99, file.read_bytes()[:99_840], b"SQLite, or so" * 99):
         (bad := tmp_path / "bad.tar").write_bytes(content)
         refused = site.run("restore", bad, "--replace")
-        assert (refused.exit_code, "bad.tar" in refused.stderr) == (2, True)
+        assert refused.exit_code == 2
+        assert "bad.tar" in refused.stderr
     assert "--replace" in site.run("restore", file).stderr
     with control_socket.sole_use_of(site.state):
         assert "Stop it" in site.run("restore", file, "--replace").stderr

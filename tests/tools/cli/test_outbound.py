@@ -50,7 +50,9 @@ def test_a_task_is_queued_exported_and_cancelled(run):
 )
 def test_bad_input_is_named_and_queues_nothing(run, words, message):
     refused = run("dial", *words)
-    assert (refused.exit_code, message in refused.stderr, tasks(run)) == (2, True, [])
+    assert refused.exit_code == 2
+    assert message in refused.stderr
+    assert tasks(run) == []
 
 
 def test_a_blocked_number_is_refused_however_it_is_written(run):
@@ -93,8 +95,6 @@ def test_analyze_tells_what_is_on_the_line(run, tmp_path):
     file = save_wav(tmp_path / "call.wav", np.concatenate(parts))
     found = json.loads(run("analyze", file, "--only", "line", "--json").stdout)
     kinds = [segment["kind"] for segment in found["line"] if segment["kind"] != "silence"]
-    assert (list(found), kinds) == (
-        ["line"],
-        ["ringing", "menu", "hold", "human", "voicemail", "beep"],
-    )
+    assert list(found) == ["line"]
+    assert kinds == ["ringing", "menu", "hold", "human", "voicemail", "beep"]
     assert [s["end"] for s in found["line"][:-1]] == [s["start"] for s in found["line"][1:]]
