@@ -1,4 +1,4 @@
-"""Taking the details out of one thing that a person said."""
+"""Slot filling for an interview: takes answers, corrections and confirmations from one utterance."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,11 @@ from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound import details
 from clinicline.daemon.outbound.actions import Record
-from clinicline.daemon.outbound.interview_state import REMEMBERED, InterviewProgress, InterviewState
+from clinicline.daemon.outbound.interview_state import (
+    FROM_AN_EARLIER_CALL,
+    InterviewPlan,
+    InterviewState,
+)
 from clinicline.daemon.settings.content.outbound import RIGHT_OFFICE, Cues
 
 RECAP = "recap"
@@ -19,25 +23,25 @@ _SMALL_TALK = ("courtesy", "returning", "hello")
 
 
 class DetailReader:
-    """It changes the turn's state. `is_progress` says whether the task has moved on."""
+    """Writes into the turn's state. Afterwards, `is_progress` says whether the task moved on."""
 
-    def __init__(self, turn: Turn, errand: InterviewProgress, brief: InterviewState) -> None:
+    def __init__(self, turn: Turn, state: InterviewState, plan: InterviewPlan) -> None:
         self.is_progress = False
         self._turn = turn
-        self._state = errand
-        self._brief = brief
-        self._items = brief.items
-        self._task = errand.open[0]
+        self._state = state
+        self._plan = plan
+        self._items = plan.items
+        self._task = state.open[0]
 
-    def take(self, cues: Cues, advice: Record | None, *, asks_back: bool) -> bool:
+    def take(self, cues: Cues, llm_answer: Record | None, *, asks_back: bool) -> bool:
         """True if this answers what was asked, or tells something new."""
         asking = self._state.asking
         name = self._state.asking.subject
         if cues.has("wrong_number", "wrong_desk"):
             self._record(RIGHT_OFFICE, "no", confirmed=cues.has("wrong_number"))
             return True
-        if advice and advice.item == name:
-            cues = self._brief.script.cues(advice.words)
+        if llm_answer and llm_answer.item == name:
+            cues = self._plan.script.cues(llm_answer.words)
         answered = False
         if name == RECAP:
             answered = self._on_recap(cues)
@@ -45,20 +49,23 @@ class DetailReader:
             answered = self._on_read_back(name, cues)
         elif name in self._items and name not in self._task.fields:
             answered = self._on_question(name, cues, asks_back=asks_back)
-        return (
-            self.take_volunteered(cues, name, corrects="correction" in self._turn.said.cues)
-            or answered
-        )
+        corrects = "correction" in self._turn.said.cues
+        volunteered = self.take_volunteered(cues, name, corrects=corrects)
+        return answered or volunteered
 
     def take_volunteered(self, cues: Cues, asked: str = "", *, corrects: bool = False) -> bool:
-        """Neither a question nor an "if" tells anything."""
+        """Take details that we did not ask for. Questions and "if" sentences are ignored."""
         told = (s for s in sentences(cues.text) if not re.search(r"(?i)\?$|^\W*if\b", s))
-        cues = self._brief.script.cues(" ".join(told))
+        cues = self._plan.script.cues(" ".join(told))
         took = False
         for name, item in self._items.items():
-            held = self._task.fields.get(name)
-            is_open = not held or corrects or (held.line == REMEMBERED and not held.confirmed)
-            if name in (asked, RIGHT_OFFICE) or name not in self._brief.wanted(self._task):
+            answer = self._task.fields.get(name)
+            is_open = (
+                not answer
+                or corrects
+                or (answer.line == FROM_AN_EARLIER_CALL and not answer.confirmed)
+            )
+            if name in (asked, RIGHT_OFFICE) or name not in self._plan.wanted(self._task):
                 continue
             value = self._parse(name, cues, asked=False) if is_open else None
             # Only an answer to its own question may end the call.
@@ -69,8 +76,13 @@ class DetailReader:
 
     @property
     def to_recap(self) -> list[str]:
-        held = ((name, self._task.fields.get(name)) for name in self._brief.wanted(self._task))
-        return [n for n, each in held if each and not each.confirmed and self._items[n].recap]
+        """The items that are still to be confirmed together, at the end."""
+        fields = self._task.fields
+        return [
+            name
+            for name in self._plan.wanted(self._task)
+            if name in fields and not fields[name].confirmed and self._items[name].recap
+        ]
 
     def _record(self, name: str, value: str, *, confirmed: bool = False) -> None:
         self._task.fields[name] = Value(value, _CONFIDENCE, self._state.lines, confirmed)
@@ -86,8 +98,12 @@ class DetailReader:
         )
         return None if value in state.refused else value
 
-    def _verdict(self, cues: Cues, *, is_echoed: bool = False) -> bool | None:
-        """A yes counts only if it is plain: "Okay, so that's 0178 at the end" is not one."""
+    def _agreement(self, cues: Cues, *, is_echoed: bool = False) -> bool | None:
+        """Whether they agree with a read-back, or None if that is unclear.
+
+        A yes counts only if it is plain: "Okay, so that's 0178 at the end" is not one. With
+        `is_echoed`, any numbers in the reply are our own value, repeated.
+        """
         said = self._turn.said
         if said.agrees is False:
             return False
@@ -112,28 +128,28 @@ class DetailReader:
 
     def _on_read_back(self, name: str, cues: Cues) -> bool:
         state = self._state
-        held = self._task.fields[name]
+        answer = self._task.fields[name]
         if self._turn.said.agrees is False:
-            state.refused.append(held.value)
+            state.refused.append(answer.value)
             state.disputed.add(name)
         other = self._parse(name, cues, asked=True)
-        agrees = self._verdict(cues, is_echoed=other == held.value)
+        agrees = self._agreement(cues, is_echoed=other == answer.value)
         tries = state.tries.get(name, 0) + 1
-        if tries >= self._items[name].tries and other not in (None, held.value):
+        if tries >= self._items[name].tries and other not in (None, answer.value):
             other = None
             agrees = False
         value: Value[Any] | None = Value(other, _CONFIDENCE, state.lines) if other else None
         self.is_progress = forms.settle(self._task, name, value, agrees=agrees)
-        state.tries[name] = tries - (not self.is_progress)
+        state.tries[name] = tries if self.is_progress else tries - 1
         return self.is_progress
 
     def _on_recap(self, cues: Cues) -> bool:
         fields = self._task.fields
         names = self.to_recap
-        is_yes = bool(self._verdict(cues, is_echoed=True))
+        is_yes = bool(self._agreement(cues, is_echoed=True))
         heard = {n: self._parse(n, cues, asked=not (is_yes or self._items[n].ends)) for n in names}
         changes = {name: v for name, v in heard.items() if v and v != fields[name].value}
-        agrees = self._verdict(cues, is_echoed=any(heard.values()))
+        agrees = self._agreement(cues, is_echoed=any(heard.values()))
         for name, value in changes.items():
             self._record(name, value)
         if agrees and not changes:
@@ -142,24 +158,25 @@ class DetailReader:
             for name in names:
                 del fields[name]
         is_answered = bool(changes) or agrees is not None
-        self._state.recaps += is_answered
+        if is_answered:
+            self._state.recaps += 1
         return is_answered
 
     def _on_right_office(self, cues: Cues, *, asks_back: bool) -> None:
         said = self._turn.said
         chosen = self._parse(RIGHT_OFFICE, cues, asked=True)
-        is_named = bool(self._brief.job.office)
+        is_named = bool(self._plan.assignment.office)
         is_passed_on = cues.has("transfer")
         is_plain = said.agrees and (
             "surely_yes" in said.cues or cues.has("confirms") or not said.other_words
         )
-        # That it is not the desk does not show that it is not the office.
-        is_another = not is_plain and self._brief.goal.is_another_desk(cues.text) and not asks_back
+        # They may name another desk while they agree, or while they ask for the patient.
+        is_another = not is_plain and self._plan.scorer.is_another_desk(cues.text) and not asks_back
         if said.agrees is False or chosen == "no" or is_another:
             self._record(RIGHT_OFFICE, "no")
         elif (is_plain or chosen) and not is_passed_on:
             self._record(RIGHT_OFFICE, "yes", confirmed=True)
-        # To ask for the patient is to take the call on, unless they say that they are someone else.
+        # Asking for the patient implies a yes, unless they say that they are another office.
         elif (asks_back or said.agrees) and not (is_passed_on or is_named or cues.has("elsewhere")):
             self._record(RIGHT_OFFICE, "yes")
 
@@ -167,27 +184,28 @@ class DetailReader:
         item = self._items[name]
         agrees = self._turn.said.agrees
         state = self._state
-        is_free = item.kind in ("text", "name")
+        is_free_text = item.kind in ("text", "name")
         if name == RIGHT_OFFICE:
             self._on_right_office(cues, asks_back=asks_back)
             return name in self._task.fields
         is_no_answer = cues.text.endswith("?") or cues.has("cannot_help", "who_is_this")
-        if (asks_back and item.kind == "yes_no") or (is_free and (asks_back or is_no_answer)):
+        if (asks_back and item.kind == "yes_no") or (is_free_text and (asks_back or is_no_answer)):
             return False
-        is_away = self._brief.script.cues(sentences(cues.text)[-1]).has("hold_on", "transfer")
+        is_away = self._plan.script.cues(sentences(cues.text)[-1]).has("hold_on", "transfer")
         is_aside = (
             is_away
             or cues.has("does_not_know", "invitation")
             or not cues.words_outside(*_SMALL_TALK)
         )
-        value = self._parse(name, cues, asked=not (is_free and is_aside))
+        value = self._parse(name, cues, asked=not (is_free_text and is_aside))
         if not value and cues.has("does_not_know"):
             state.given_up.append(name)
             return True
         if item.kind == "yes_no" and not value and agrees is not None and not is_away:
-            is_direct = state.asking.text == self._brief.question(item.ask)
-            is_plain = not agrees or self._verdict(cues)
-            value = ("yes" if agrees else "no") if is_direct and is_plain else None
+            is_direct = state.asking.text == self._plan.question(item.ask)
+            is_plain = not agrees or self._agreement(cues)
+            if is_direct and is_plain:
+                value = "yes" if agrees else "no"
         if item.kind == "name" and not value and cues.has("myself"):
             value = state.person
         if value:

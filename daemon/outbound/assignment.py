@@ -1,4 +1,7 @@
-"""What one outbound call is given, and what it reports. Both are stored: only add to them."""
+"""What the office process gives one outbound call, and what the call reports back.
+
+A number's history and a call's report are stored, so their fields must not be renamed or removed.
+"""
 
 from pydantic import BaseModel, Field
 
@@ -6,7 +9,7 @@ from clinicline.daemon.outbound.ivr_menus import Option
 
 
 class MenuStep(BaseModel):
-    """One menu on the way to a desk."""
+    """One IVR menu on the way to a desk, and the option that was taken."""
 
     menu: list[Option]
     chosen: Option
@@ -14,16 +17,18 @@ class MenuStep(BaseModel):
 
 
 class NumberHistory(BaseModel):
-    """Of one number. It holds nothing about any patient."""
+    """What earlier calls have learnt about one number. It holds nothing about any patient."""
 
     routes: dict[str, list[MenuStep]] = Field(default_factory=dict)  # by task
     answers: dict[str, str] = Field(default_factory=dict)  # by item
     hours: dict[str, str] = Field(default_factory=dict)
     hold_s: list[float] = Field(default_factory=list)  # the latest waits for a person
-    in_band: bool = False
+    in_band: bool = False  # it needs DTMF as audio tones, not as RFC 4733 events
 
 
 class Assignment(BaseModel):
+    """All that the line process needs for one attempt at a task."""
+
     call_id: str
     dial_id: str
     task: str
@@ -35,12 +40,14 @@ class Assignment(BaseModel):
     patient_id: str | None = None
     patient: str | None = None
     facts: dict[str, str] = Field(default_factory=dict)  # only those that the task may give
-    memory: NumberHistory = Field(default_factory=NumberHistory)
+    history: NumberHistory = Field(default_factory=NumberHistory)
     confirmed: dict[str, str] = Field(default_factory=dict)  # on an earlier call
     leaves_message: bool = True
 
 
 class OutboundReport(BaseModel):
+    """What one call found out. It is kept in the call's record."""
+
     dial_id: str
     task: str
     stage: str
@@ -55,5 +62,5 @@ class OutboundReport(BaseModel):
     # None leaves the remembered route as it is, and an empty one forgets it.
     route: list[MenuStep] | None = None
     hours: dict[str, str] = Field(default_factory=dict)
-    waited_s: float | None = None
+    waited_s: float | None = None  # on hold, until the first person
     in_band: bool | None = None

@@ -1,4 +1,7 @@
-"""The far end's audio as tones, music and speech. Only speech goes to a recogniser. No I/O."""
+"""Call progress analysis: sorts the far end's audio into tones, hold music and speech. No I/O.
+
+Speech is gathered into chunks, and only those go to the speech recogniser.
+"""
 
 import math
 from collections import deque
@@ -15,41 +18,45 @@ from clinicline.dsp.tones import BLOCK_S, Tone, ToneDetector
 
 # Whisper loops unless about half of its window is padding.
 WINDOW_S = 16
-_LONGEST_FRAMES = 450
-# A piece that is shorter than this at a pause takes in what follows, and is heard again whole.
-_ENOUGH_FRAMES = 200
+_MAX_CHUNK_FRAMES = 450
+# A chunk that is shorter than this at a pause takes in what follows, and is recognised again whole.
+_FULL_CHUNK_FRAMES = 200
 _CUT_WITHIN_FRAMES = 125
-_SHORTEST_VOICED_FRAMES = 6
+_MIN_VOICED_FRAMES = 6
 _PAUSE_S = 0.24
-# Many pauses are shorter, and a pass that is begun in one is wasted.
-_PASS_AFTER_S = 0.34
-_MAX_PIECES = 16
-_ANNOUNCEMENTS = 40
+# Many pauses are shorter, and recognition that starts in one of those is wasted.
+_RECOGNISE_AFTER_S = 0.34
+_MAX_CHUNKS = 16
+_ANNOUNCEMENTS_KEPT = 40
 _VOICE_FADES_S = 0.2
 _MUSIC_BLOCKS = 12
 _MUSIC_AFTER_SPEECH_BLOCKS = 3
 
 
 @dataclass(eq=False)
-class SpeechPiece:
+class SpeechChunk:
+    """A stretch of speech that fits the recogniser's window."""
+
     began: float
     ended: float
     frames: list[Pcm] = field(default_factory=list)
-    voiced: int = 0
+    voiced: int = 0  # frames
     is_closed: bool = False
-    # How many of its voiced frames have been sent to a recogniser, and have come back as text.
-    asked: int = 0
-    heard: int = 0
+    # How many of its voiced frames have been sent to the recogniser, and have come back as text.
+    sent: int = 0
+    recognised: int = 0
     text: str = ""
 
     @property
-    def is_heard(self) -> bool:
-        return self.heard == self.voiced or self.voiced < _SHORTEST_VOICED_FRAMES
+    def is_recognised(self) -> bool:
+        return self.recognised == self.voiced or self.voiced < _MIN_VOICED_FRAMES
 
 
 @dataclass(frozen=True)
-class Pass:
-    piece: SpeechPiece
+class ChunkRequest:
+    """A chunk as it stood when it was sent to the recogniser. It may have grown since."""
+
+    chunk: SpeechChunk
     voiced: int
     pcm: Pcm
     contour: Wave
@@ -57,118 +64,137 @@ class Pass:
 
 @dataclass(frozen=True)
 class RecognisedSpeech:
-    """All that has been said since speech was last taken."""
+    """All that the far end has said since `clear_speech` was last called."""
 
     text: str
     began: float
     ended: float
-    is_whole: bool = True  # the text has all of it
+    is_complete: bool = True  # none of it is still waiting for the recogniser
     music_follows: bool = False
+
+
+@dataclass(frozen=True)
+class DetectedTone:
+    tone: Tone
+    start: float
+    end: float
+
+
+def _quietest_cut(frames: list[Pcm]) -> int:
+    """The frame near the end at which a cut is least likely to split a word."""
+    cuts = range(len(frames) - _CUT_WITHIN_FRAMES, len(frames) - 10)
+    levels = {at: level_dbm0(frames[at]) for at in range(cuts[0] - 2, cuts[-1] + 3)}
+    return min(cuts, key=lambda at: sum(levels[near] for near in range(at - 2, at + 3)))
 
 
 class CallProgress:
     def __init__(self) -> None:
-        self.hearing = AudioPreprocessor()
-        self.last_voice = self.last_sound = self.last_music = -math.inf
-        self.tones: deque[tuple[Tone, float, float]] = deque(maxlen=50)  # with start and end
-        self._detector = ToneDetector()
-        self._pieces: deque[SpeechPiece] = deque(maxlen=_MAX_PIECES)
-        self._musical: deque[bool] = deque(maxlen=_MUSIC_BLOCKS + 3)
-        self._music_since_voice = 0
+        self.preprocessor = AudioPreprocessor()
+        self.last_voice = -math.inf
+        self.last_sound = -math.inf
+        self.last_music = -math.inf
+        self.tones: deque[DetectedTone] = deque(maxlen=50)
         self.is_on_hold = False
-        self._announcements: deque[tuple[Wave, str]] = deque(maxlen=_ANNOUNCEMENTS)
+        self._tone_detector = ToneDetector()
+        self._chunks: deque[SpeechChunk] = deque(maxlen=_MAX_CHUNKS)
+        self._blocks_were_music: deque[bool] = deque(maxlen=_MUSIC_BLOCKS + 3)
+        self._music_blocks_since_voice = 0
+        self._announcements: deque[tuple[Wave, str]] = deque(maxlen=_ANNOUNCEMENTS_KEPT)
 
     def feed(self, frame: Pcm, now: float) -> None:
-        frames = self.hearing.speech_in(frame, now)
-        if frames:
-            self._add(frames, now, voiced=bool(self.hearing.voice.voiced_s))
-        is_clear = now - self.last_voice > _VOICE_FADES_S and now - self.hearing.last_echo > BLOCK_S
-        for block, tone, since_s in self._detector.feed(frame):
+        preprocessor = self.preprocessor
+        if frames := preprocessor.speech_in(frame, now):
+            self._add_speech(frames, now, voiced=bool(preprocessor.voice.voiced_s))
+        is_clear = now - self.last_voice > _VOICE_FADES_S and now - preprocessor.last_echo > BLOCK_S
+        for block, tone, since_s in self._tone_detector.feed(frame):
             if block.is_musical or block.pair:
                 self.last_sound = now
-            if tone and not (tone is Tone.BEEP and now - since_s - self.last_music < 1):
-                self.tones.append((tone, now - since_s, now))
-            self._musical.append(is_music := block.is_musical and is_clear)
-            self._music_since_voice += is_music
-            if is_music and sum(self._musical) >= _MUSIC_BLOCKS:
-                self.last_music = now
+            is_a_note_of_music = tone is Tone.BEEP and now - since_s - self.last_music < 1
+            if tone and not is_a_note_of_music:
+                self.tones.append(DetectedTone(tone, now - since_s, now))
+            is_music = block.is_musical and is_clear
+            self._blocks_were_music.append(is_music)
+            if is_music:
+                self._music_blocks_since_voice += 1
+                if sum(self._blocks_were_music) >= _MUSIC_BLOCKS:
+                    self.last_music = now
 
-    def _add(self, frames: list[Pcm], now: float, *, voiced: bool) -> None:
-        last = self._pieces[-1] if self._pieces else None
+    def _add_speech(self, frames: list[Pcm], now: float, *, voiced: bool) -> None:
+        chunk = self._chunks[-1] if self._chunks else None
         resumes = voiced and now - self.last_voice > _PAUSE_S
-        if not last or (resumes and (len(last.frames) > _ENOUGH_FRAMES or now - last.ended > 2)):
+        if not chunk or (
+            resumes and (len(chunk.frames) > _FULL_CHUNK_FRAMES or now - chunk.ended > 2)
+        ):
             if not voiced:
                 return
-            last = self._begin(
-                SpeechPiece(now - max(0, len(frames) - PRE_ROLL_FRAMES + 4) * FRAME_S, now)
-            )
-        elif len(last.frames) >= _LONGEST_FRAMES:
-            cuts = range(len(last.frames) - _CUT_WITHIN_FRAMES, len(last.frames) - 10)
-            levels = {at: level_dbm0(last.frames[at]) for at in range(cuts[0] - 2, cuts[-1] + 3)}
-            cut = min(cuts, key=lambda at: sum(levels[near] for near in range(at - 2, at + 3)))
-            rest = last.frames[cut:]
-            last.frames = last.frames[:cut]
-            last.voiced += 1
-            last = self._begin(SpeechPiece(now - len(rest) * FRAME_S, now, rest, len(rest)))
-        last.frames += frames
+            began = now - max(0, len(frames) - PRE_ROLL_FRAMES + 4) * FRAME_S
+            chunk = self._open_chunk(SpeechChunk(began, now))
+        elif len(chunk.frames) >= _MAX_CHUNK_FRAMES:
+            cut = _quietest_cut(chunk.frames)
+            rest = chunk.frames[cut:]
+            chunk.frames = chunk.frames[:cut]
+            chunk.voiced += 1  # so that it is recognised again, without the part that was cut off
+            chunk = self._open_chunk(SpeechChunk(now - len(rest) * FRAME_S, now, rest, len(rest)))
+        chunk.frames += frames
         if voiced:
-            last.voiced += 1
-            last.ended = self.last_voice = self.last_sound = now
-            self._music_since_voice = 0
+            chunk.voiced += 1
+            chunk.ended = now
+            self.last_voice = now
+            self.last_sound = now
+            self._music_blocks_since_voice = 0
 
-    def _begin(self, piece: SpeechPiece) -> SpeechPiece:
-        if self._pieces:
-            self._pieces[-1].is_closed = True
-        self._pieces.append(piece)
-        return piece
+    def _open_chunk(self, chunk: SpeechChunk) -> SpeechChunk:
+        if self._chunks:
+            self._chunks[-1].is_closed = True
+        self._chunks.append(chunk)
+        return chunk
 
-    def due(self, now: float) -> SpeechPiece | None:
-        """The oldest piece that has reached a pause and has not been sent since."""
-        for piece in self._pieces:
-            paused = piece.is_closed or now - piece.ended >= _PASS_AFTER_S
-            if paused and piece.asked < piece.voiced and not piece.is_heard:
-                return piece
+    def next_chunk(self, now: float) -> SpeechChunk | None:
+        """The oldest chunk that has reached a pause and has not been sent since."""
+        for chunk in self._chunks:
+            has_paused = chunk.is_closed or now - chunk.ended >= _RECOGNISE_AFTER_S
+            if has_paused and chunk.sent < chunk.voiced and not chunk.is_recognised:
+                return chunk
         return None
 
-    def is_awaited(self, now: float) -> bool:
-        """Whoever has stopped talking, with no music after, may be a person waiting for a reply."""
-        return now - self.last_voice >= _PAUSE_S and not self._music_since_voice
+    def may_await_a_reply(self, now: float) -> bool:
+        """Whoever has stopped talking, with no music after, may be a person who is waiting."""
+        return now - self.last_voice >= _PAUSE_S and not self._music_blocks_since_voice
 
-    def start(self, piece: SpeechPiece) -> Pass | None:
-        """None for an announcement that has been heard before, which needs no recogniser."""
-        piece.asked, shape = piece.voiced, contour(piece.frames)
-        known = self._announcements if self.is_on_hold else ()
-        for earlier, text in known:
-            if is_same_recording(shape, earlier):
-                piece.heard = piece.voiced
-                piece.text = text
-                return None
-        return Pass(piece, piece.voiced, np.concatenate(piece.frames), shape)
-
-    def finish(self, done: Pass, text: str | None) -> None:
-        """With None, the recogniser was lost and the piece is due again."""
-        piece = done.piece
-        if text is None:
-            piece.asked = piece.heard
-            return
-        piece.heard = done.voiced
-        piece.text = text
+    def start_recognition(self, chunk: SpeechChunk) -> ChunkRequest | None:
+        """None for a hold announcement that has played before, whose text is already known."""
+        chunk.sent = chunk.voiced
+        shape = contour(chunk.frames)
         if self.is_on_hold:
-            self._announcements.append((done.contour, text))
+            for earlier, text in self._announcements:
+                if is_same_recording(shape, earlier):
+                    chunk.recognised = chunk.voiced
+                    chunk.text = text
+                    return None
+        return ChunkRequest(chunk, chunk.voiced, np.concatenate(chunk.frames), shape)
+
+    def finish_recognition(self, request: ChunkRequest, text: str) -> None:
+        request.chunk.recognised = request.voiced
+        request.chunk.text = text
+        if self.is_on_hold:
+            self._announcements.append((request.contour, text))
+
+    def retry_recognition(self, request: ChunkRequest) -> None:
+        """The recogniser was lost, so the chunk must be sent again."""
+        request.chunk.sent = request.chunk.recognised
 
     @property
     def speech(self) -> RecognisedSpeech | None:
-        pieces = [piece for piece in self._pieces if piece.voiced >= _SHORTEST_VOICED_FRAMES]
-        if not pieces:
+        chunks = [chunk for chunk in self._chunks if chunk.voiced >= _MIN_VOICED_FRAMES]
+        if not chunks:
             return None
         return RecognisedSpeech(
-            " ".join(filter(None, (piece.text for piece in pieces))),
-            pieces[0].began,
-            pieces[-1].ended,
-            all(piece.is_heard for piece in pieces),
-            self._music_since_voice >= _MUSIC_AFTER_SPEECH_BLOCKS,
+            text=" ".join(chunk.text for chunk in chunks if chunk.text),
+            began=chunks[0].began,
+            ended=chunks[-1].ended,
+            is_complete=all(chunk.is_recognised for chunk in chunks),
+            music_follows=self._music_blocks_since_voice >= _MUSIC_AFTER_SPEECH_BLOCKS,
         )
 
-    def take(self) -> None:
-        """What is said next begins afresh."""
-        self._pieces.clear()
+    def clear_speech(self) -> None:
+        self._chunks.clear()

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from clinicline.daemon.outbound import results
-from clinicline.daemon.outbound.actions import INTERRUPTED
+from clinicline.daemon.outbound.actions import EndReason
 from clinicline.daemon.outbound.assignment import Assignment, NumberHistory, OutboundReport
 from clinicline.daemon.outbound.orders import Orders, order_of
 from clinicline.daemon.outbound.scheduler import DialNow, GiveUp, Postpone, Settlement, Verdict
@@ -25,7 +25,13 @@ from clinicline.daemon.store.queries import Row
 _UNCOUNTED_RETRY_AFTER = timedelta(seconds=15)
 _EXTRA_CALLS = 3
 _HOLD_TIMES_KEPT = 5
-_NEVER_RETRIED = ("fax", "out_of_service", "not_told", "no_progress", "told_by_the_tree")
+_NEVER_RETRIED = (
+    EndReason.FAX,
+    EndReason.OUT_OF_SERVICE,
+    EndReason.NOT_TOLD,
+    EndReason.NO_PROGRESS,
+    EndReason.TOLD_BY_THE_TREE,
+)
 _RETRIED = (
     OutboundOutcome.NO_ANSWER,
     OutboundOutcome.VOICEMAIL,
@@ -38,9 +44,9 @@ def _read_record(dial: Row, record: Row | None) -> tuple[OutboundOutcome, Outbou
     report = OutboundReport(dial_id=dial["id"], task=dial["task"], stage="")
     if record and "outbound" in (record["state"] or {}):
         report = OutboundReport(**record["state"]["outbound"])
-    if record and record["outcome"] != INTERRUPTED:
+    if record and record["outcome"] != EndReason.INTERRUPTED:
         return OutboundOutcome(record["outcome"]), report
-    return OutboundOutcome.INCOMPLETE, report.model_copy(update={"reason": INTERRUPTED})
+    return OutboundOutcome.INCOMPLETE, report.model_copy(update={"reason": EndReason.INTERRUPTED})
 
 
 class OutboundCampaign:
@@ -78,7 +84,7 @@ class OutboundCampaign:
                 patient_id=dial["patient_id"],
                 patient=cleared.patient.name if cleared.patient else None,
                 facts=cleared.facts,
-                memory=history,
+                history=history,
                 confirmed={name: told for name, told in confirmed.items() if name != RIGHT_OFFICE},
                 leaves_message=not any(call["left_message"] for call in dial["calls"]),
             )
@@ -104,7 +110,7 @@ class OutboundCampaign:
         route_was_stale = report.route == [] and dial["task"] in history.routes
         price = self._settings.outbound.price_per_minute
         entry = results.call_entry(record["id"] if record else None, outcome, report, price)
-        entry["counts"] = not (route_was_stale or report.reason == INTERRUPTED)
+        entry["counts"] = not (route_was_stale or report.reason == EndReason.INTERRUPTED)
         calls = [*dial["calls"], entry]
         task = self._orders.script.tasks.task.get(dial["task"])
         result = results.result(outcome, report, calls, dial["result"], task)
@@ -114,11 +120,11 @@ class OutboundCampaign:
 
         def update_number(connection: Connection) -> None:
             change_number(connection, dial["number"], memory=history.model_dump(mode="json"))
-            if report.reason == "do_not_call":
+            if report.reason == EndReason.DO_NOT_CALL:
                 change_number(connection, dial["number"], blocked_by="their own request")
                 audit.record(connection, "clinicline", "blocked a number for", dial["id"])
 
-        staff_took_the_call = report.reason == "reached_a_person"
+        staff_took_the_call = report.reason == EndReason.REACHED_A_PERSON
         return Settlement(
             changes,
             retry_after=self._retry_after(calls, route_was_stale=route_was_stale),

@@ -1,4 +1,4 @@
-"""Each kind of detail: finding it in what was said, and saying it back."""
+"""Parses each kind of item (a choice, an amount, a date...) from speech, and words its read-back."""
 
 import re
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ from clinicline.daemon.lang.en.terms import Terms
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.outbound import spelling
 from clinicline.daemon.outbound.disclosures import spelt
-from clinicline.daemon.settings.content.outbound import Cues, Item
+from clinicline.daemon.settings.content.outbound import Cues, Item, ItemKind
 from clinicline.daemon.triage.words import Break
 
 _FILLERS = re.compile(
@@ -34,7 +34,7 @@ _NOT_A_NAME = re.compile(
 )
 
 
-def _denied(cues: Cues, start: int) -> bool:
+def _is_negated(cues: Cues, start: int) -> bool:
     for at in range(start - 1, max(start - 6, -1), -1):
         if cues.words[at + 1].follows is not Break.NONE:
             return False
@@ -45,14 +45,14 @@ def _denied(cues: Cues, start: int) -> bool:
     return False
 
 
-def choices(name: str, item: Item, cues: Cues) -> list[str]:
-    """In the order said. A longer phrase wins over one within it, and a denied one is left out."""
+def _choices(name: str, item: Item, cues: Cues) -> list[str]:
+    """The choices named, in order. A longer phrase beats one inside it. Negated ones are dropped."""
     prefix = f"choice.{name}."
     found = cues.of(*(prefix + value for value in item.choices))
     return [
         match.label.removeprefix(prefix)
         for match in found
-        if not _denied(cues, match.start)
+        if not _is_negated(cues, match.start)
         and not any(
             other.label != match.label
             and other.start <= match.start < other.end
@@ -69,21 +69,24 @@ def _duration(text: str) -> str | None:
     )
     if not (found := _DURATION.search(text)):
         return None
-    count = found[1] if found[1].isdigit() else "2" if "couple" in found[1] else "1"
-    count += f"-{found[2]}" if found[2] else ""
+    count = found[1]
+    if not count.isdigit():
+        count = "2" if "couple" in count else "1"
+    if found[2]:
+        count += f"-{found[2]}"
     kind = "business " if found[3] in ("business ", "working ") else ""
-    return f"{count} {kind}{found[4]}{'s' * (count != '1')}"
+    unit = found[4] if count == "1" else f"{found[4]}s"
+    return f"{count} {kind}{unit}"
 
 
-def _whole(words: str) -> int:
-    """ "1 thousand 200 42" is 1242."""
+def _whole_number(words: str) -> int:
+    """For example, "1 thousand 200 42" is 1242."""
     total = 0
     for word in re.findall(r"\d+|thousand|hundred", words):
-        total = (
-            total + int(word)
-            if word.isdigit()
-            else (total or 1) * (1000 if word[0] == "t" else 100)
-        )
+        if word.isdigit():
+            total += int(word)
+        else:
+            total = (total or 1) * (1000 if word == "thousand" else 100)
     return total
 
 
@@ -94,7 +97,7 @@ def _money(text: str) -> str | None:
     text = with_digits(re.sub(r"\$\s?(\d+)", r"\1 dollars", text)).replace("a hundred", "100")
     cents = r"(?: [,.])?(?: and)? (\d\d?) cents?"
     found = re.search(rf"({_NUMBER}) (?:dollars?|bucks)(?: dollars)?(?:{cents})?", text)
-    return f"{_whole(found[1])}.{int(found[2] or 0):02}" if found else None
+    return f"{_whole_number(found[1])}.{int(found[2] or 0):02}" if found else None
 
 
 def _day(text: str, today: date) -> str | None:
@@ -112,11 +115,11 @@ def _name(text: str) -> str | None:
 
 
 def _text(text: str) -> str | None:
-    sentences = (_FILLERS.sub("", each) for each in re.split(r"[.?!]\s", text))
-    return next((each.strip(" .,")[:200] for each in sentences if len(each.split()) > 1), None)
+    parts = (_FILLERS.sub("", each) for each in re.split(r"[.?!]\s", text))
+    return next((each.strip(" .,")[:200] for each in parts if len(each.split()) > 1), None)
 
 
-_PARSERS: dict[str, Callable[[str], str | None]] = {
+_PARSERS: dict[ItemKind, Callable[[str], str | None]] = {
     "duration": _duration,
     "money": _money,
     "code": spelling.code,
@@ -135,34 +138,37 @@ def parse(
     names: Collection[str] = (),
     refused: Collection[str] = (),
 ) -> str | None:
-    """Unless it was asked for, a detail needs its topic."""
+    """The item's value, if the speech has one. Unless we `asked` for it, its topic must be named.
+
+    `names` are guesses at an email domain, and `refused` are values that have been denied.
+    """
     topics = cues.of(f"topic.{name}")
     if not (asked or topics):
         return None
     if item.choices:
-        found = choices(name, item, cues)
+        found = _choices(name, item, cues)
         if item.kind == "choices":
             return ", ".join(sorted(set(found))) or None
         return found[0] if len(set(found)) == 1 else None
     # The longest wording of the first mention, so that "because of" leaves no "of".
     first = min(topics, key=lambda match: (match.start, -match.end), default=None)
     texts = [cues.after(first)] if first else []
-    texts += [cues.text] * (asked or item.kind in ("duration", "money"))
+    if asked or item.kind in ("duration", "money"):
+        texts.append(cues.text)
 
     def fax_or_email(text: str) -> str | None:
         emails = (each for each in spelling.email_addresses(text, names) if each not in refused)
         return spelling.fax_number(text) or next(emails, None)
 
-    readers = _PARSERS | {"date": lambda text: _day(text, today), "fax_or_email": fax_or_email}
+    readers = dict(_PARSERS)
+    readers["date"] = lambda text: _day(text, today)
+    readers["fax_or_email"] = fax_or_email
     # Free text is kept as it was heard, unless part of it is nearly one of the usual answers.
     is_plain = item.usual and not re.search(r"(?i)n't\b|\bbut\b", cues.text)
-    usual = (
-        Terms({words: words for words in item.usual}).find(" ".join(texts), _NEARLY)
-        if is_plain
-        else []
-    )
-    if usual:
-        return usual[0][0]
+    if is_plain:
+        usual_answers = Terms({words: words for words in item.usual})
+        if matches := usual_answers.find(" ".join(texts), _NEARLY):
+            return matches[0][0]
     read = readers.get(item.kind)
     return next(filter(None, map(read, texts)), None) if read else None
 

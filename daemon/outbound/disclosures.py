@@ -1,4 +1,4 @@
-"""What a call may give out, as it is spoken and as it is keyed."""
+"""Formats the facts that a call gives out: as words for a person, or as DTMF digits for an IVR."""
 
 import re
 from datetime import date
@@ -12,8 +12,10 @@ _GROUP = 4
 
 def spelt(code: str) -> str:
     """In groups, as someone who writes it down would want it."""
-    signs = re.sub(r"[\W_]", "", code).upper()
-    return ", ".join(" ".join(signs[at : at + _GROUP]) for at in range(0, len(signs), _GROUP))
+    characters = re.sub(r"[\W_]", "", code).upper()
+    return ", ".join(
+        " ".join(characters[at : at + _GROUP]) for at in range(0, len(characters), _GROUP)
+    )
 
 
 def spoken(name: str, value: str) -> str:

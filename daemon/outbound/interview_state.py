@@ -1,4 +1,7 @@
-"""What an interview knows: its task, and on the front desk's state, how far it has got."""
+"""What an interview works from: the plan, which is fixed for a call, and the state, which changes.
+
+An interview is the conversation with a person at the far end. It asks for the items of a task.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -11,67 +14,81 @@ from clinicline.daemon.outbound.ivr_scoring import DestinationScorer
 from clinicline.daemon.settings.content.outbound import Item, OutboundScript
 from clinicline.daemon.settings.schema import Settings
 
-REMEMBERED = 0  # as a value's line
+FROM_AN_EARLIER_CALL = 0  # in place of the transcript line on which a value was heard
 _NAME_WITHIN_WORDS = 12
+_NAMES_KEPT = 400
 
 
 @dataclass
-class InterviewProgress(CallState):
-    """`open` holds its one task."""
+class InterviewState(CallState):
+    """An inbound call's dialogue state, extended. `open` holds the one task of the call."""
 
-    person: str = ""
-    gave: list[str] = field(default_factory=list)
-    owed: list[str] = field(default_factory=list)  # asked for before the office was known
-    tries: dict[str, int] = field(default_factory=dict)
-    given_up: list[str] = field(default_factory=list)
+    person: str = ""  # the name that they gave
+    gave: list[str] = field(default_factory=list)  # the facts that we have disclosed
+    owed: list[str] = field(default_factory=list)  # facts asked for before the office was confirmed
+    tries: dict[str, int] = field(default_factory=dict)  # by item
+    given_up: list[str] = field(default_factory=list)  # items that they do not know
     recaps: int = 0
     transfers: int = 0
-    idle_turns: int = 0
+    idle_turns: int = 0  # in a row, with no progress
     silences: int = 0
-    was_cut_off: bool = False  # so a yes cannot be to the whole of the last reply
-    refused: list[str] = field(default_factory=list)  # values, at a read-back
-    disputed: set[str] = field(default_factory=set)  # their items
-    names: list[str] = field(default_factory=list)  # that the office's email domain may be
+    was_cut_off: bool = False  # so a yes cannot be to the whole of our last reply
+    refused: list[str] = field(default_factory=list)  # values that were denied at a read-back
+    disputed: set[str] = field(default_factory=set)  # the items of those values
+    names: list[str] = field(default_factory=list)  # guesses at the office's email domain
 
     def learn_names(self, text: str) -> None:
+        """Each run of up to four words near the start of a greeting may be the office's domain."""
         words = re.findall(r"[a-z]+", text.lower())[:_NAME_WITHIN_WORDS]
         runs = (words[at : at + count] for at in range(len(words)) for count in (1, 2, 3, 4))
-        self.names = [*self.names, *map("".join, runs)][-400:]
+        self.names = [*self.names, *map("".join, runs)][-_NAMES_KEPT:]
 
 
 @dataclass(frozen=True)
-class InterviewState:
-    """What stays the same for a whole call."""
+class InterviewFindings:
+    confirmed: dict[str, str]
+    unconfirmed: dict[str, str]
+    missing: list[str]
 
-    job: Assignment
+
+@dataclass(frozen=True)
+class InterviewPlan:
+    """What to find out on one call, and the words to do it with."""
+
+    assignment: Assignment
     script: OutboundScript
-    goal: DestinationScorer
+    scorer: DestinationScorer
     language: Understanding
     settings: Settings
 
     @property
     def items(self) -> dict[str, Item]:
         tasks = self.script.tasks
-        return {name: tasks.item[name] for name in tasks.task[self.job.task].items}
+        return {name: tasks.item[name] for name in tasks.task[self.assignment.task].items}
 
     def phrase(self, key: str, /, **values: str) -> str:
         return fill(self.script.tasks.say[key], clinic=self.settings.clinic.name, **values)
 
     @property
     def opening(self) -> str:
-        return f"{self.phrase('introduction')} {self.script.tasks.task[self.job.task].purpose}"
+        purpose = self.script.tasks.task[self.assignment.task].purpose
+        return f"{self.phrase('introduction')} {purpose}"
 
     def question(self, text: str) -> str:
-        at = f" at {self.job.office}" if self.job.office else ""
-        return fill(text, desk=self.goal.asks_for + at)
+        at = f" at {self.assignment.office}" if self.assignment.office else ""
+        return fill(text, desk=self.scorer.asks_for + at)
 
-    def new_errand(self) -> InterviewProgress:
-        known = {n: v for n, v in self.job.memory.answers.items() if n in self.items}
-        fields = {n: Value(v, 0.5, REMEMBERED) for n, v in known.items() if self.items[n].remember}
-        fields |= {n: Value(v, 1, REMEMBERED, True) for n, v in self.job.confirmed.items()}
-        return InterviewProgress(
-            self.job.call_id, self.job.number, open=[Task(1, self.job.task, "", fields)]
-        )
+    def initial_state(self) -> InterviewState:
+        """It starts with what is remembered of the number, and what earlier attempts confirmed."""
+        assignment = self.assignment
+        fields = {}
+        for name, answer in assignment.history.answers.items():
+            if name in self.items and self.items[name].remember:
+                fields[name] = Value(answer, 0.5, FROM_AN_EARLIER_CALL)
+        for name, answer in assignment.confirmed.items():
+            fields[name] = Value(answer, 1, FROM_AN_EARLIER_CALL, confirmed=True)
+        task = Task(1, assignment.task, "", fields)
+        return InterviewState(assignment.call_id, assignment.number, open=[task])
 
     def wanted(self, task: Task) -> list[str]:
         """The items that apply, given the answers so far."""
@@ -81,18 +98,23 @@ class InterviewState:
             if all(task.get(other) == value for other, value in item.when.items())
         ]
 
-    def findings(
-        self, errand: InterviewProgress
-    ) -> tuple[dict[str, str], dict[str, str], list[str]]:
-        """Confirmed, only heard, and missing. What memory alone says is missing."""
-        task = errand.open[0]
-        held = {name: task.fields[name] for name in self.wanted(task) if name in task.fields}
-        confirmed = {name: each.value for name, each in held.items() if each.confirmed}
-        heard = {n: v.value for n, v in held.items() if not v.confirmed and v.line != REMEMBERED}
-        return confirmed, heard, [n for n in self.wanted(task) if n not in confirmed | heard]
+    def findings(self, state: InterviewState) -> InterviewFindings:
+        """A remembered answer that nobody has confirmed on this call counts as missing."""
+        task = state.open[0]
+        findings = InterviewFindings(confirmed={}, unconfirmed={}, missing=[])
+        for name in self.wanted(task):
+            answer = task.fields.get(name)
+            if answer and answer.confirmed:
+                findings.confirmed[name] = answer.value
+            elif answer and answer.line != FROM_AN_EARLIER_CALL:
+                findings.unconfirmed[name] = answer.value
+            else:
+                findings.missing.append(name)
+        return findings
 
-    def is_whole(self, errand: InterviewProgress) -> bool:
-        """Each required item was told, and confirmed too if it is one that is read back."""
-        _, heard, missing = self.findings(errand)
-        unchecked = (name for name in heard if self.items[name].read_back or self.items[name].recap)
-        return not any(self.items[name].required for name in (*missing, *unchecked))
+    def is_complete(self, state: InterviewState) -> bool:
+        """Each required item was told, and was confirmed too if it is one that is read back."""
+        items = self.items
+        findings = self.findings(state)
+        unchecked = [n for n in findings.unconfirmed if items[n].read_back or items[n].recap]
+        return not any(items[name].required for name in findings.missing + unchecked)

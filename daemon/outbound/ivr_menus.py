@@ -1,4 +1,4 @@
-"""The options in a recorded menu."""
+"""Parses the transcript of an IVR menu into its options, allowing for speech recognition errors."""
 
 import re
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from rapidfuzz import fuzz
 
 from clinicline.daemon.lang.en.normalise import plain
 
+# Each DTMF key, by the words that the recogniser writes for it.
 _KEYS = {
     word: key
     for key, words in {
@@ -46,6 +47,7 @@ _LEAD_AS_A_DIGIT = re.compile(
 # And "For billing, press 1" as "4 billing press 1".
 _OPENS_WITH_A_DIGIT = re.compile(r"(^|\. )([24]) (?!for |to |if )(?=[a-z][^.]*\b(?:press|dial) )")
 _SOUNDS_LIKE = {"4": "for", "2": "to"}
+# The words that lead into an option's label.
 _LEADS = r"(?:for|to|if|para)"
 _LEAD = re.compile(rf"\b{_LEADS}\b")
 _PREAMBLE = re.compile(
@@ -71,21 +73,21 @@ class Option:
         return self.key == other.key and self.is_like(other)
 
 
-def _bare(label: str) -> str:
+def _clean_label(label: str) -> str:
     words = " ".join(re.findall(r"[\w']+", label))
     return re.sub(rf"^(?:(?:or|and|please) )*(?:{_LEADS} )?|(?: (?:or|and|please))+$", "", words)
 
 
 def _label_before(text: str) -> str:
-    """Of "... . For billing, press". A recogniser may put a full stop before "press"."""
+    """The label before a key, as in "For billing, press". A full stop may come before "press"."""
     sentence = _PREAMBLE.split(text.rstrip(" .,").rpartition(" . ")[2])[-1]
     lead = _LEAD.search(sentence)
     return sentence[lead.start() :] if lead else ""
 
 
-def _keyed(text: str) -> list[Option]:
+def _dtmf_options(text: str) -> list[Option]:
     presses = list(_PRESS.finditer(text))
-    options = list[Option]()
+    options: list[Option] = []
     start = 0
     for press, following in zip(presses, [*presses[1:], None], strict=False):
         before = text[start : press.start()]
@@ -95,38 +97,44 @@ def _keyed(text: str) -> list[Option]:
         start = press.end()
         # "Press four for billing" can come back as "press for billing".
         leads_on = re.match(rf"[ ,]*(?:{_LEADS}|is)\b", after) or press[1] in ("for", "to")
-        opens_sentence = not _bare(before.rpartition(" . ")[2]) or before.rstrip().endswith(".")
-        if leads_on and _bare(after) and (not label or (opens_sentence and not options)):
+        opens_sentence = not _clean_label(before.rpartition(" . ")[2]) or before.rstrip().endswith(
+            "."
+        )
+        if leads_on and _clean_label(after) and (not label or (opens_sentence and not options)):
             label = after
             start = press.end() + len(after)
         elif not label:
             label = before.rstrip(" .,").rpartition(" . ")[2]
-        options.append(Option(_bare(label), _KEYS.get(press[1], press[1])))
+        options.append(Option(_clean_label(label), _KEYS.get(press[1], press[1])))
     return options
 
 
-def _spoken(text: str) -> list[Option]:
+def _spoken_options(text: str) -> list[Option]:
     options = []
     for found in _SAY.finditer(text):
         lead = _label_before(text[: found.start()].rpartition(" . ")[2]).partition(" say ")[0]
-        parts = filter(None, map(_bare, re.split(r" , | or |\bsay\b", found[1].split(" for ")[0])))
+        parts = filter(
+            None, map(_clean_label, re.split(r" , | or |\bsay\b", found[1].split(" for ")[0]))
+        )
         choices = [words for words in parts if len(words.split()) <= _LONGEST_SPOKEN_WORDS]
         for words in choices:
-            label = f"{_bare(lead)} {words}".strip() if len(choices) == 1 else words
+            label = f"{_clean_label(lead)} {words}".strip() if len(choices) == 1 else words
             options.append(Option(label, words=words))
     return options
 
 
 def options_in(text: str) -> list[Option]:
-    """Each once, though the menu may have begun again."""
+    """Each option once, even if the menu has begun to repeat."""
     text = plain(text.replace("*", " star ").replace("#", " pound "))
     for misheard in (_LEAD_AS_A_DIGIT, _OPENS_WITH_A_DIGIT):
         text = misheard.sub(lambda heard: f"{heard[1]} {_SOUNDS_LIKE[heard[2]]} ", text)
     if first := _PRESS.search(text):
         text = text[: first.end()] + _BARE_KEY.sub("press ", text[first.end() :])
     # "Then press pound" ends an entry.
-    keyed = {o.key: o for o in _keyed(text) if o.key != "#" or not re.search(_ENTRY, o.label)}
-    spoken = [] if len(keyed) > 1 else _spoken(text)
+    keyed = {
+        o.key: o for o in _dtmf_options(text) if o.key != "#" or not re.search(_ENTRY, o.label)
+    }
+    spoken = [] if len(keyed) > 1 else _spoken_options(text)
     return [*keyed.values(), *dict.fromkeys(spoken)]
 
 
@@ -134,7 +142,7 @@ def without_options(text: str) -> str:
     return " . ".join(part for part in plain(text).split(" . ") if not _PRESS.search(part))
 
 
-def has_begun_again(text: str) -> bool:
-    """Some menus go round with hardly a pause."""
-    options = _keyed(plain(text))
+def has_looped(text: str) -> bool:
+    """Whether the menu has started again. Some repeat with hardly a pause."""
+    options = _dtmf_options(plain(text))
     return any(option.is_same(options[0]) for option in options[2:])

@@ -1,4 +1,4 @@
-"""The opening hours that a recording gives."""
+"""Parses the opening hours that an office's recording announces."""
 
 import re
 from typing import get_args
@@ -36,6 +36,7 @@ def hours_in(text: str) -> dict[str, str]:
     is_near = max(day.start() - span.end(), span.start() - day.end()) <= _SPAN_WITHIN_LETTERS
     if not (is_near and 5 <= opens <= 12 and int(span[5]) <= 12 and opens < closes):
         return {}
-    first, last = (_DAYS.index(day[1]), _DAYS.index(day[2])) if day[1] else (0, 4)
+    first = _DAYS.index(day[1] or "mon")
+    last = _DAYS.index(day[2] or "fri")
     hours = f"{opens}:{span[2] or '00'}-{closes}:{span[6] or '00'}"
     return dict.fromkeys(_DAYS[first : last + 1], hours)

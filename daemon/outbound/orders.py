@@ -1,4 +1,4 @@
-"""A request for an outbound call, checked the same way wherever it comes from."""
+"""Validates a request for an outbound call, whether from the CLI, the console or a listener."""
 
 import difflib
 from dataclasses import dataclass
@@ -51,8 +51,8 @@ def read_order(values: Row) -> Order:
 
 
 @dataclass(frozen=True)
-class Cleared:
-    """An order that may be dialled now, with all that its call may give out."""
+class ClearedOrder:
+    """An order that may be dialled now, with the facts that its call may give out."""
 
     task: str
     target: str
@@ -96,14 +96,16 @@ class Orders:
         layers = (defaults, own, asked, theirs)
         return {name: value for layer in layers for name, value in layer.items() if value}
 
-    def clear(self, order: Order) -> Cleared:
-        """Raises DialError. It is asked again before each call, because the lists may change."""
+    def clear(self, order: Order) -> ClearedOrder:
+        """Check an order against the dial plan and the do-not-call list. Raises DialError.
+
+        It runs when a task is queued and again before each attempt, because the lists may change.
+        """
         name, task = self._task(order.task)
         target = self.settings.outbound.target_for(order.to)
         staff = self._staff(order.staff)
-        if obstacle := self.settings.sip.obstacle_to(target) or self.settings.sip.obstacle_to(
-            staff
-        ):
+        sip = self.settings.sip
+        if obstacle := sip.obstacle_to(target) or sip.obstacle_to(staff):
             raise DialError(f"{obstacle}.")
         if by := self.dials.number(number_of(order.to))["blocked_by"]:
             raise DialError(f"{order.to} is on the do-not-call list, put there by {by}.")
@@ -119,17 +121,17 @@ class Orders:
         allowed: dict[str, str] = {
             fact: value for fact, value in facts.items() if fact in task.may_give
         }
-        return Cleared(name, target, staff, patient, allowed)
+        return ClearedOrder(name, target, staff, patient, allowed)
 
     def row(self, order: Order, by: str) -> Row:
-        """For Dials.add. Raises DialError."""
+        """The order as a row for `Dials.add`. Raises DialError."""
         cleared = self.clear(order)
         return {
             "id": new_id(),
             "task": cleared.task,
             "to": order.to,
             "number": number_of(order.to),
-            "patient_id": cleared.patient and cleared.patient.id,
+            "patient_id": cleared.patient.id if cleared.patient else None,
             "inputs": order.model_dump(
                 mode="json", exclude={"task", "to", "patient"}, exclude_defaults=True
             ),

@@ -1,12 +1,18 @@
-"""The recogniser that outbound calls share."""
+"""The speech recognition process that all outbound calls share."""
 
 import asyncio
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from clinicline.daemon.metrics import line_metrics
-from clinicline.daemon.outbound.call_progress import WINDOW_S, CallProgress, Pass
+from clinicline.daemon.outbound.call_progress import (
+    WINDOW_S,
+    CallProgress,
+    ChunkRequest,
+    SpeechChunk,
+)
 from clinicline.daemon.outbound.session import OutboundCall
 from clinicline.daemon.runtime.supervisor import Supervisor
 from clinicline.daemon.runtime.tasks import Tasks
@@ -14,52 +20,64 @@ from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.speech.asr_pool import ASR_WORKER, LOWEST_PRIORITY
 from clinicline.models.hypothesis import Transcript
 
-_FROZEN_S = 60
+_TIMEOUT_S = 60
 
 
 def recognizer_setup(settings: Settings) -> tuple[Path, dict[str, Any]]:
+    """The model's path, and the recogniser's options."""
     asr = settings.asr
-    options: dict[str, Any] = {
-        "vocabulary": [],
-        "device": asr.device,
-        "threads": 1,
-        "window_s": WINDOW_S,
-    }
-    return settings.library.whisper(
-        settings.outbound.model or asr.second_model or asr.model
-    ), options
+    model = settings.library.whisper(settings.outbound.model or asr.second_model or asr.model)
+    return model, {"vocabulary": [], "device": asr.device, "threads": 1, "window_s": WINDOW_S}
+
+
+@dataclass(frozen=True)
+class _SentChunk:
+    call_progress: CallProgress
+    request: ChunkRequest
+    worker: object
+    sent_at: float
 
 
 class OutboundRecognizer:
-    """A process of its own at the lowest priority, so that triage never waits for its pass.
+    """A process of its own at the lowest CPU priority, so that triage never waits for it.
 
-    It runs only while there is outbound work.
+    It runs only while there is outbound work, and recognises one chunk at a time.
     """
 
     def __init__(self, settings: Settings, tasks: Tasks) -> None:
-        setup = (LOWEST_PRIORITY, *recognizer_setup(settings))
+        model, options = recognizer_setup(settings)
+        setup = (LOWEST_PRIORITY, model, options)
         self.supervisor = Supervisor("outbound_asr", ASR_WORKER, setup, self._on_text)
         self.running: asyncio.Task[None] = tasks.start(self.supervisor.run())
-        self._busy: tuple[CallProgress, Pass, object, float] | None = None
+        self._in_flight: _SentChunk | None = None
 
     def _on_text(self, transcript: Transcript) -> None:
-        if self._busy:
-            (ear, done, _, asked_at), self._busy = self._busy, None
-            ear.finish(done, transcript.text)
-            line_metrics.STAGE_SECONDS.labels("outbound_asr").observe(time.monotonic() - asked_at)
+        if sent := self._in_flight:
+            self._in_flight = None
+            sent.call_progress.finish_recognition(sent.request, transcript.text)
+            took_s = time.monotonic() - sent.sent_at
+            line_metrics.STAGE_SECONDS.labels("outbound_asr").observe(took_s)
 
     def serve(self, calls: list[OutboundCall], now: float) -> None:
-        child = self.supervisor.child if self.supervisor.ready else None
-        if self._busy and self._busy[2] is not child:
-            self._busy[0].finish(self._busy[1], None)
-            self._busy = None
-        if self._busy and now - self._busy[3] > _FROZEN_S:
-            self.supervisor.replace()
-        if self._busy or not child:
+        """If the worker is free, send it the most urgent chunk of those calls."""
+        worker = self.supervisor.child if self.supervisor.ready else None
+        if sent := self._in_flight:
+            if sent.worker is not worker:
+                sent.call_progress.retry_recognition(sent.request)
+                self._in_flight = None
+            elif now - sent.sent_at > _TIMEOUT_S:
+                self.supervisor.replace()
+        if self._in_flight or not worker:
             return
-        due = [(call, piece) for call in calls if (piece := call.ear.due(now))]
-        if due:
-            call, piece = min(due, key=lambda d: (not d[0].ear.is_awaited(now), d[1].ended))
-            if started := call.ear.start(piece):
-                self._busy = call.ear, started, child, now
-                child.send((started.pcm, call.steer))
+        due = [(call, chunk) for call in calls if (chunk := call.call_progress.next_chunk(now))]
+        if not due:
+            return
+
+        def people_first_then_oldest(pair: tuple[OutboundCall, SpeechChunk]) -> tuple[bool, float]:
+            call, chunk = pair
+            return not call.call_progress.may_await_a_reply(now), chunk.ended
+
+        call, chunk = min(due, key=people_first_then_oldest)
+        if request := call.call_progress.start_recognition(chunk):
+            self._in_flight = _SentChunk(call.call_progress, request, worker, now)
+            worker.send((request.pcm, call.steer))

@@ -1,9 +1,10 @@
-"""What staff are handed when an outbound task ends."""
+"""An outbound task's result: as it is stored, as an item in the staff queue, and as JSON or CSV."""
 
 import re
 from collections.abc import Iterable
 
 from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.outbound.actions import EndReason
 from clinicline.daemon.outbound.assignment import OutboundReport
 from clinicline.daemon.records.types import OutboundOutcome
 from clinicline.daemon.runtime import spreadsheet
@@ -11,13 +12,13 @@ from clinicline.daemon.settings.content.outbound import TaskSpec
 from clinicline.daemon.store.items import Urgency, item_id
 from clinicline.daemon.store.queries import Row
 
-NOT_DIALLED = "not_dialled"
+# The stages that each of a result's `minutes` adds up.
 _MINUTES = {
     "menus": ("ringing", "menus", "voicemail"),
     "hold": ("hold",),
     "talking": ("talking", "staff"),
 }
-_NEXT_STEPS = {
+_NEXT_STEP_BY_OUTCOME = {
     OutboundOutcome.COMPLETE: "Nothing more to ask.",
     OutboundOutcome.INCOMPLETE: "Call them for what is missing.",
     OutboundOutcome.WRONG_OFFICE: "Check the number, and the office.",
@@ -27,12 +28,12 @@ _NEXT_STEPS = {
     OutboundOutcome.REFUSED: "They will not deal with an automated caller. Call by hand.",
     OutboundOutcome.HANDED_TO_STAFF: "It was passed to staff. Check that someone finished it.",
 }
-_BY_REASON = {
-    "do_not_call": "They asked not to be called, and are on the do-not-call list.",
+_NEXT_STEP_BY_REASON: dict[str, str] = {
+    EndReason.DO_NOT_CALL: "They asked not to be called, and are on the do-not-call list.",
     "established": "They do not have this patient. Check where the patient was seen.",
-    "reached_a_person": "Staff were joined to the call.",
-    "told_by_the_tree": "A recording gave these, so none was read back. Check them.",
-    "fax": "That is a fax line. Find their voice number.",
+    EndReason.REACHED_A_PERSON: "Staff were joined to the call.",
+    EndReason.TOLD_BY_THE_TREE: "A recording gave these, so none was read back. Check them.",
+    EndReason.FAX: "That is a fax line. Find their voice number.",
 }
 _COLUMNS = ("id", "created_at", "task", "to", "office", "patient_id", "state", "outcome", "reason")
 
@@ -56,7 +57,7 @@ def _next_step(outcome: OutboundOutcome, reason: str, task: TaskSpec | None, val
     step = task.next_step if task and outcome is OutboundOutcome.COMPLETE else ""
     if step and values.keys() >= set(re.findall(r"\{(\w+)\}", step)):
         return fill(step, **values)
-    return _BY_REASON.get(reason) or _NEXT_STEPS[outcome]
+    return _NEXT_STEP_BY_REASON.get(reason) or _NEXT_STEP_BY_OUTCOME[outcome]
 
 
 def result(
@@ -66,13 +67,15 @@ def result(
     earlier: Row | None,
     task: TaskSpec | None,
 ) -> Row:
-    """Of all its calls so far. What a later one was told replaces what an earlier one was."""
+    """The result of all the task's calls so far. A later answer replaces an earlier one."""
     earlier = earlier or {}
     told = report.confirmed | report.unconfirmed
-    confirmed, unconfirmed = (
-        {name: value for name, value in earlier.get(key, {}).items() if name not in told} | fresh
-        for key, fresh in (("confirmed", report.confirmed), ("unconfirmed", report.unconfirmed))
-    )
+
+    def still_standing(answers: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in answers.items() if name not in told}
+
+    confirmed = still_standing(earlier.get("confirmed", {})) | report.confirmed
+    unconfirmed = still_standing(earlier.get("unconfirmed", {})) | report.unconfirmed
     values = confirmed | {name: f"{value} (not confirmed)" for name, value in unconfirmed.items()}
     return {
         "outcome": outcome.value,
@@ -94,7 +97,10 @@ def not_dialled(why: str, earlier: Row | None = None) -> Row:
     nothing = result(
         OutboundOutcome.INCOMPLETE, OutboundReport(dial_id="", task="", stage=""), [], None, None
     )
-    return (earlier or nothing) | {"reason": NOT_DIALLED, "next_step": f"It was not dialled. {why}"}
+    return (earlier or nothing) | {
+        "reason": EndReason.NOT_DIALLED,
+        "next_step": f"It was not dialled. {why}",
+    }
 
 
 def queue_item(dial: Row, about: str) -> Row:
@@ -122,7 +128,7 @@ def queue_item(dial: Row, about: str) -> Row:
 
 
 def shown(dial: Row) -> Row:
-    """As the CLI and the API give it."""
+    """A task with its result, as the CLI and the API show it."""
     blank: Row = dict.fromkeys(not_dialled("")) | {
         "confirmed": {},
         "unconfirmed": {},
@@ -144,8 +150,14 @@ def as_csv(dials: Iterable[Row]) -> str:
     table = []
     for row in rows:
         values = row["confirmed"] | row["unconfirmed"]
-        cells = [*(row[key] for key in (*_COLUMNS, "next_step")), *map(values.get, items)]
-        cells += [*(" ".join(row[key]) for key in lists), len(row["calls"])]
-        cells += [*((row["minutes"] or {}).get(name) for name in _MINUTES), row["cost"]]
+        cells = [
+            *(row[key] for key in _COLUMNS),
+            row["next_step"],
+            *(values.get(item) for item in items),
+            *(" ".join(row[key]) for key in lists),
+            len(row["calls"]),
+            *((row["minutes"] or {}).get(name) for name in _MINUTES),
+            row["cost"],
+        ]
         table.append(cells)
     return spreadsheet.as_csv(headings, table)

@@ -1,4 +1,4 @@
-"""Codes, fax numbers and email addresses, from the ways in which a recogniser writes them."""
+"""Recovers dictated codes, fax numbers and email addresses from a speech recogniser's text."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -21,7 +21,7 @@ _AS_IN = re.compile(
 )
 _SOUND_ALIKE = {"to": "2", "too": "2", "for": "4", "free": "3", "won": "1", "ate": "8", "oh": "0"}
 _SOUNDS_LIKE_A_DIGIT = re.compile(rf"(?:(?<=\d )|(?<=letter\w ))({'|'.join(_SOUND_ALIKE)})(?= \d)")
-_SIGNS = {"dot": ".", "period": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
+_PUNCTUATION = {"dot": ".", "period": ".", "underscore": "_", "dash": "-", "hyphen": "-"}
 _ENDINGS = ("com", "org", "net", "edu", "gov", "us", "health", "care", "example", "info", "biz")
 _MISHEARD_ENDINGS = {"work": "org", "word": "org", "fork": "org", "or": "org", "calm": "com"}
 _BEFORE_AN_ADDRESS = re.compile(
@@ -44,15 +44,15 @@ def _with_all_digits(text: str) -> str:
     return _SOUNDS_LIKE_A_DIGIT.sub(lambda word: _SOUND_ALIKE[word[1]], " ".join(spaced.split()))
 
 
-def _once(signs: str) -> str:
-    """People often say it twice."""
-    half = signs[: len(signs) // 2]
-    return half if half * 2 == signs and len(half) > 4 else signs
+def _without_repeat(characters: str) -> str:
+    """People often say a number twice."""
+    half = characters[: len(characters) // 2]
+    return half if half * 2 == characters and len(half) > 4 else characters
 
 
 def fax_number(text: str) -> str | None:
     for run in re.findall(r"\d[\d ]*", _with_all_digits(text)):
-        digits = _once(run.replace(" ", ""))
+        digits = _without_repeat(run.replace(" ", ""))
         # "Send it to 804" is written as 2804.
         if number := phone_number(digits) or phone_number(digits.removeprefix("2")):
             return number
@@ -60,9 +60,9 @@ def fax_number(text: str) -> str | None:
 
 
 def code(text: str) -> str | None:
-    """Digits, and the letters among or just before them."""
+    """A reference number: digits, with any letters that are among them or just before them."""
     text = re.sub(r"(?<=[A-Za-z])(?=\d)|(?<=\d)(?=[A-Za-z])", " ", _spelt_out(text))
-    # Each capital is kept from what reads "O" as a zero, or "A M" as a time.
+    # Capitals are marked, so that "O" is not then read as a zero, or "A M" as a time.
     marked = re.sub(
         r"\b(?!ID\b|OK\b|I\b(?!\W+(?:\d|[A-Z]\b)))[A-Z]{1,3}\b(?!')",
         lambda run: "".join(f" letter{letter} " for letter in run[0]),
@@ -70,17 +70,17 @@ def code(text: str) -> str | None:
     )
     runs = [""]
     for word in _with_all_digits(marked).split():
-        sign = _LETTERS.get(word, word.removeprefix("letter"))
-        if sign.isdigit() or (len(sign) == 1 and sign.isalpha() and word != "a"):
-            runs[-1] += sign.upper()
+        character = _LETTERS.get(word, word.removeprefix("letter"))
+        if character.isdigit() or (len(character) == 1 and character.isalpha() and word != "a"):
+            runs[-1] += character.upper()
         elif word not in ("dash", "hyphen", "."):
             runs.append("")
-    codes = (run for run in map(_once, runs) if sum(map(str.isdigit, run)) >= 3)
+    codes = (run for run in map(_without_repeat, runs) if sum(map(str.isdigit, run)) >= 3)
     return next((run for run in codes if 4 <= len(run) <= 20), None)
 
 
 def _joined(words: str) -> str:
-    return "".join(_SIGNS.get(word, word) for word in re.findall(r"\w+", words))
+    return "".join(_PUNCTUATION.get(word, word) for word in re.findall(r"\w+", words))
 
 
 def _nearest(heard: str, known: Iterable[str]) -> str:
@@ -89,7 +89,7 @@ def _nearest(heard: str, known: Iterable[str]) -> str:
 
 
 def _splits(words: str) -> Iterator[tuple[str, str]]:
-    """Into mailbox and domain. Among spelt letters, "at" is written as one or two more."""
+    """Ways to split it into mailbox and domain. When spelt, "at" becomes one or two letters."""
     mailbox, at, domain = f" {words} ".rpartition(" at ")
     if at:
         yield _joined(mailbox), _joined(domain)
@@ -97,9 +97,11 @@ def _splits(words: str) -> Iterator[tuple[str, str]]:
     starts = (
         (fuzz.ratio(letters[:cut], box), -cut, box) for box in _MAILBOXES for cut in range(20)
     )
-    likeness, before, mailbox = max(starts)
-    for skipped in (2, 1, 0) if likeness >= _ROUGHLY else ():
-        yield mailbox, letters[skipped - before :]
+    similarity, negated_cut, mailbox = max(starts)
+    if similarity >= _ROUGHLY:
+        after_mailbox = letters[-negated_cut:]
+        for skipped in (2, 1, 0):
+            yield mailbox, after_mailbox[skipped:]
 
 
 def email_addresses(text: str, names: Collection[str]) -> Iterator[str]:
@@ -107,7 +109,7 @@ def email_addresses(text: str, names: Collection[str]) -> Iterator[str]:
     text = re.sub(r"(?<=\w)\.(?=(?:\w\w+|[a-z]\.[a-z]{3})\b)", " dot ", _spelt_out(text))
     text = plain(text.replace("@", " at ").replace("_", " underscore "))
     endings = "|".join((*_ENDINGS, *_MISHEARD_ENDINGS, *map(" ".join, _ENDINGS)))
-    # A spelling follows what it spells.
+    # People say an address and then spell it, so the last one is the most reliable.
     found = re.findall(rf"(.+?) dot ({endings})\b", re.sub(r" [,.]", "", text))
     for words, ending in found[::-1]:
         words = re.sub(r"^(?:our|are) ", "r ", _BEFORE_AN_ADDRESS.sub("", f"{words} ").strip())

@@ -1,4 +1,4 @@
-"""A patient tells of a missed visit or a late delivery, and the vendor is rung."""
+"""Queues a call to a vendor when a patient reports a missed home visit or a late delivery."""
 
 import hashlib
 from collections.abc import Iterator
@@ -20,14 +20,14 @@ _WHEN = "expected"
 
 
 def _named(heard: Observation, vendors: tuple[Vendor, ...]) -> list[Vendor]:
-    """By their name, or else by what they supply."""
+    """The vendors that the patient named, or else those that supply what the patient named."""
     said = f" {plain(' '.join(each.text for each in heard.said))} "
     by_name = [vendor for vendor in vendors if f" {plain(vendor.name)} " in said]
     return by_name or [v for v in vendors if any(f" {plain(word)} " in said for word in v.words)]
 
 
 def ring_vendor(orders: Orders, call: Row, episode: Episode, heard: Observation) -> str:
-    """Once for each call, patient and vendor. Returns why staff must do it, if they must."""
+    """Queue the task once per call, patient and vendor. If staff must ring instead, returns why."""
     vendors = _named(heard, orders.settings.outbound.vendors) if heard.signal in SIGNALS else []
     if not vendors:
         return ""
@@ -49,7 +49,7 @@ def ring_vendor(orders: Orders, call: Row, episode: Episode, heard: Observation)
 
 
 def vendor_news(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[ListenerEvent]:
-    """A date is passed on only once the vendor has confirmed it."""
+    """The dates to tell the patient. A date is passed on only once the vendor has confirmed it."""
     for dial in dials.for_call(call_id):
         item = snapshot.outbound.tasks.item.get(_WHEN)
         if item and (day := (dial["result"] or {}).get("confirmed", {}).get(_WHEN)):

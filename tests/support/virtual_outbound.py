@@ -39,7 +39,7 @@ class FarLeg(FakeLeg):
 
 
 class Outbound:
-    """Each piece of the agent's speech lasts `piece_s`."""
+    """Each clause of the assistant's speech lasts `clause_s`."""
 
     def __init__(self, practice):
         self.practice = practice
@@ -47,9 +47,9 @@ class Outbound:
         self.scheduler = practice.back.outbound_scheduler
         self.now = 0.0
         self.later = timedelta()
-        self.passes = 0
-        self.piece_s = 0.1
-        self.hears = True
+        self.recognitions = 0
+        self.clause_s = 0.1
+        self.recognises = True
         self.legs = []
         self.record = None
         text_calls = practice.text_calls
@@ -61,7 +61,7 @@ class Outbound:
         )
 
     def _speak(self, *_):
-        return completed_future(silence(self.piece_s))
+        return completed_future(silence(self.clause_s))
 
     def _ask(self, job):
         try:
@@ -89,13 +89,14 @@ class Outbound:
         return self
 
     def next_call(self, *, answers=True):
-        job = self.scheduler.claim_next(self.clock)
-        self.id = job.dial_id
+        assignment = self.scheduler.claim_next(self.clock)
+        self.id = assignment.dial_id
         self.legs = []
-        self.call = OutboundCall(job, self.context, self.now)
+        self.call = OutboundCall(assignment, self.context, self.now)
         self.wait(0.1)
         self.far = self.legs[0]
-        self.far.signal(*[LegSignal.ANSWERED] * answers)
+        if answers:
+            self.far.signal(LegSignal.ANSWERED)
         return self
 
     def rings(self, *order, **more):
@@ -107,11 +108,16 @@ class Outbound:
             if self.call.outcome:
                 break
             self.call.tick(self.now, can_hear=True)
-            ear = self.call.ear
-            if self.hears and (piece := ear.due(self.now)) and (started := ear.start(piece)):
-                self.passes += 1
-                ear.finish(started, self.legs[0].transcribe(started.pcm))
+            if self.recognises:
+                self._recognise()
         return self
+
+    def _recognise(self):
+        call_progress = self.call.call_progress
+        chunk = call_progress.next_chunk(self.now)
+        if chunk and (request := call_progress.start_recognition(chunk)):
+            self.recognitions += 1
+            call_progress.finish_recognition(request, self.legs[0].transcribe(request.pcm))
 
     def _play_out(self, then_s):
         while self.far.talking and not self.call.outcome:

@@ -73,7 +73,7 @@ def test_a_value_is_confirmed_only_by_a_yes_to_its_whole_read_back(outbound):
     call = outbound.rings().says(*FOUND, *REST[:3], "Yes, no wait, it's 202-555-0178.")
     assert "202-555-0178. Is that right?" in call.reply
     call.says("No.")
-    call.piece_s = 3
+    call.clause_s = 3
     call.says("It is 202-555-0179.", then_s=1.2).says(
         "Yes and so on and on, right, yes.", then_s=1.5
     )
@@ -314,6 +314,6 @@ def test_a_question_in_other_words_or_misheard(outbound, question, answer):
 
 def test_a_correction_that_cuts_a_read_back_short_still_counts(outbound):
     call = outbound.rings().says(*FOUND, *REST[:2])
-    call.piece_s = 3
+    call.clause_s = 3
     call.says("202-555-0177.", then_s=1.5).says("No, I am sorry, it is 202-555-0178.")
     assert "I have 202-555-0178." in call.reply

@@ -21,7 +21,7 @@ ODD = "For zebras, press 1. For pianos, press 2."
 def test_it_presses_for_its_desk_and_speaks_only_once_a_person_has(outbound):
     call = outbound.rings().says(MAIN).music()
     call.says("Your call is important to us.", then_s=2).music(10)
-    assert (call.keys, call.said, call.passes) == ("3", [], 2)
+    assert (call.keys, call.said, call.recognitions) == ("3", [], 2)
     assert "automated assistant calling for Maple Street Clinic" in call.says(GREETING).reply
 
 
@@ -154,7 +154,7 @@ def test_every_wait_has_a_deadline(outbound_with):
     assert outbound.queue().next_call(answers=False).wait(6).ending()[1] == "ringing_too_long"
     assert outbound.rings().wait(16).ending() == ("no_answer", "silence")
     assert outbound.rings().music(15).ending() == ("phone_tree_only", "hold_too_long")
-    outbound.hears = False
+    outbound.recognises = False
     assert len(outbound.rings().says(MAIN).wait(20).legs) == 2
 
 
@@ -221,7 +221,7 @@ def test_a_status_that_the_tree_reads_out_is_handed_over_and_names_nobody_in_mem
     call = outbound.rings(**CLAIM).says("For claims, press 1.", "What is the member ID?")
     call.says("For the claim for Ruth Alvarez, press 1. For benefits, press 2.")
     call.says("If your claim was denied, appeal. It was paid $120.50. Your reference is 884213.")
-    assert "Ruth" not in str(call.call._course.navigator.route).title()
+    assert "Ruth" not in str(call.call._machine.navigator.route).title()
     result = call.hangs_up().result()
     assert (result["state"], result["reason"]) == ("done", "told_by_the_tree")
     assert result["unconfirmed"] == {"status": "paid", "amount": "120.50", "reference": "884213"}

@@ -1,4 +1,4 @@
-"""What is read from one piece of text."""
+"""What is parsed from one utterance: menu options, who is speaking, details and opening hours."""
 
 from datetime import date
 
@@ -8,7 +8,7 @@ from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.outbound import details
 from clinicline.daemon.outbound.call_progress import RecognisedSpeech
 from clinicline.daemon.outbound.ivr_menus import options_in
-from clinicline.daemon.outbound.machine_detection import MachineDetector, Setting
+from clinicline.daemon.outbound.machine_detection import FarEndState, MachineDetector
 from clinicline.daemon.outbound.opening_hours import hours_in
 from clinicline.daemon.settings.content.outbound import load_outbound_script
 
@@ -49,7 +49,7 @@ def test_a_menus_options(text, options):
 
 
 @pytest.mark.parametrize(
-    ("setting", "text", "kind"),
+    ("far_end", "text", "kind"),
     [
         ("hold", "Your call is important to us.", "hold"),
         ("hold", "Thank you for your patience.", "hold"),
@@ -60,28 +60,33 @@ def test_a_menus_options(text, options):
         ("hold", "Thanks for holding, how can I help you?", "human"),
         ("hold", "Northside Health. This is nickel.", "human"),
         ("hold", "Hello?", "human"),
-        ("rung", "Hi, this is Dana. I am away from my desk.", "voicemail"),
-        ("tree", "For billing, press 1. To leave a message, press 2.", "menu"),
-        ("tree", "Speak after the tone. When you have finished, press pound.", "voicemail"),
-        ("tree", "How can I help? In a few words, tell me why you are calling.", "prompt"),
-        ("tree", "The number you have dialed is not in service.", "out_of_service"),
-        ("talk", "That fax is no longer in service.", "human"),
+        ("ringing_a_desk", "Hi, this is Dana. I am away from my desk.", "voicemail"),
+        ("ivr", "For billing, press 1. To leave a message, press 2.", "menu"),
+        ("ivr", "Speak after the tone. When you have finished, press pound.", "voicemail"),
+        ("ivr", "How can I help? In a few words, tell me why you are calling.", "prompt"),
+        ("ivr", "The number you have dialed is not in service.", "out_of_service"),
+        ("talking", "That fax is no longer in service.", "human"),
     ],
 )
-def test_who_is_speaking(setting, text, kind):
+def test_who_is_speaking(far_end, text, kind):
     assert (
-        MachineDetector(SCRIPT).judge(RecognisedSpeech(text, 0, 2), Setting(setting)).kind == kind
+        MachineDetector(SCRIPT)
+        .classify(RecognisedSpeech(text, 0, 2), FarEndState[far_end.upper()])
+        .kind
+        == kind
     )
 
 
 def test_what_sounds_like_a_person_is_a_recording_if_it_repeats_or_music_follows():
-    voices = MachineDetector(SCRIPT)
+    detector = MachineDetector(SCRIPT)
     words = "Spring is in the air"
-    assert voices.judge(RecognisedSpeech(words, 0, 2), Setting.HOLD).kind == "human"
-    voices.remember(
-        first := voices.judge(RecognisedSpeech(words, 0, 2, music_follows=True), Setting.HOLD)
+    assert detector.classify(RecognisedSpeech(words, 0, 2), FarEndState.HOLD).kind == "human"
+    before_music = detector.classify(
+        RecognisedSpeech(words, 0, 2, music_follows=True), FarEndState.HOLD
     )
-    assert first.kind == voices.judge(RecognisedSpeech(words, 30, 32), Setting.HOLD).kind == "hold"
+    assert before_music.kind == "hold"
+    detector.remember(before_music)
+    assert detector.classify(RecognisedSpeech(words, 30, 32), FarEndState.HOLD).kind == "hold"
 
 
 @pytest.mark.parametrize(
