@@ -22,7 +22,7 @@ from clinicline.daemon.listeners.transcript import Episode, Observation, episode
 from clinicline.daemon.memory.memory import Memory
 from clinicline.daemon.memory.trends import flag_trends
 from clinicline.daemon.outbound.orders import Orders
-from clinicline.daemon.outbound.vendors import ring_vendor, vendor_news
+from clinicline.daemon.outbound.vendors import ring_vendor, vendor_events
 from clinicline.daemon.records.types import action_key, call_time
 from clinicline.daemon.runtime.tasks import log_fault
 from clinicline.daemon.settings.snapshot import Snapshot
@@ -114,7 +114,7 @@ class FollowUp:
                 self._store.outbox.add(action)
             parts = episodes(call, self._orders().practice.patient)
             today = self._snapshot.settings.clinic.local_time().date()
-            patient_requests.honour_a_stop(self._store, call, parts, self._asks_to_stop, today)
+            patient_requests.honour_opt_out(self._store, call, parts, self._asks_to_stop, today)
             waiting = {
                 name: self._listener_pool.read(name, parts) for name in self._listener_pool.names
             }
@@ -265,7 +265,7 @@ class FollowUp:
             self._filed.pop(call["id"], None)
         elif results := [
             *planner.results(call, actions, snapshot),
-            *vendor_news(store.dials, call["id"], snapshot),
+            *vendor_events(store.dials, call["id"], snapshot),
         ]:
             self._tell_call(call["id"], results)
         store.index.mark_read(call["id"], reading.changes)

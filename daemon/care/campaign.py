@@ -27,7 +27,7 @@ from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store import care_calls
 from clinicline.daemon.store.call_queue import QueueState
-from clinicline.daemon.store.care_calls import REMINDER, EnrolmentStatus
+from clinicline.daemon.store.care_calls import CarePurpose, CareResult, EnrolmentStatus
 from clinicline.daemon.store.consents import consents_of, withdraw, withdrawer
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
@@ -95,7 +95,7 @@ class CareCampaign:
         return DialNow(order_for, {"opening": opening}, is_still_allowed=has_not_been_rung_since)
 
     def _is_wanted(self, call: Row, enrolment: Row | None) -> bool:
-        if call["purpose"] == REMINDER:
+        if call["purpose"] == CarePurpose.REMINDER:
             return self._settings.flows.reminder
         if not enrolment or enrolment["status"] != EnrolmentStatus.ACTIVE:
             return False
@@ -140,7 +140,7 @@ class CareCampaign:
         return None
 
     def _give_up(self, call: Row, now: datetime, why: str = "") -> GiveUp:
-        changes = {"state": QueueState.DONE, "result": "not_placed", "due_at": now}
+        changes = {"state": QueueState.DONE, "result": CareResult.NOT_PLACED, "due_at": now}
         if not why:
             return GiveUp(changes)
         patient = self._practice.patient(call["patient_id"])
@@ -160,8 +160,8 @@ class CareCampaign:
             )
         if result in pickup_stats.REACHED:
             return Settlement(changes, staff_item=self._cut_short_task(ended, patient))
-        if call["purpose"] == REMINDER:
-            is_retried = result != "voicemail" and call["attempt"] < _REMINDER_ATTEMPTS
+        if call["purpose"] == CarePurpose.REMINDER:
+            is_retried = result != CareResult.VOICEMAIL and call["attempt"] < _REMINDER_ATTEMPTS
             return Settlement(changes, retry_after=_RETRY_AFTER if is_retried else None)
         if call["attempt"] < self._settings.care.tries:
             return Settlement(changes, retry_after=_RETRY_AFTER)
@@ -177,13 +177,13 @@ class CareCampaign:
     def _stop_calls(self, connection: Connection, call: Row, now: datetime) -> None:
         result = call["result"]
         consents = []
-        if result == "wrong_number":
+        if result == CareResult.WRONG_NUMBER:
             consents = consents_of(connection, [], call["number"])
-        elif result == "died":
+        elif result == CareResult.DIED:
             consents = consents_of(connection, [call["patient_id"]], "")
         today = self._settings.clinic.local_time(now).date()
         withdraw(connection, consents, withdrawer(result), today, call["id"])
-        if result != "wrong_number":
+        if result != CareResult.WRONG_NUMBER:
             care_calls.change_enrolment(
                 connection,
                 call["patient_id"],

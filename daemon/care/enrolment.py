@@ -16,7 +16,7 @@ from clinicline.daemon.settings.outbound import DialError, number_of
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.store import audit, care_calls
-from clinicline.daemon.store.care_calls import CHECK_IN, CareCalls, EnrolmentStatus
+from clinicline.daemon.store.care_calls import CareCalls, CarePurpose, EnrolmentStatus
 from clinicline.daemon.store.consents import (
     Consents,
     consents_of,
@@ -294,9 +294,14 @@ class Enroller:
         if why := self.obstacle(patient_id):
             raise CareError(f"{patient_id} cannot be called: {why}.")
         number = (self.calls.enrolment(patient_id) or {})["number"]
-        call = {"patient_id": patient_id, "purpose": CHECK_IN, "number": number, "asked_by": by}
+        call = {
+            "patient_id": patient_id,
+            "purpose": CarePurpose.CHECK_IN,
+            "number": number,
+            "asked_by": by,
+        }
         with self.calls.engine.begin() as connection:
-            care_calls.unplan(connection, patient_id, CHECK_IN)
+            care_calls.unplan(connection, patient_id, CarePurpose.CHECK_IN)
             care_calls.plan_call(connection, call | {"due_at": datetime.now(UTC)})
             audit.record(connection, by, "asked for a check-in with", patient_id)
 

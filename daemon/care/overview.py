@@ -5,13 +5,15 @@ from dataclasses import asdict
 from clinicline.daemon.care import pickup_stats, timing
 from clinicline.daemon.care.enrolment import Enroller
 from clinicline.daemon.store.call_queue import QueueState
-from clinicline.daemon.store.care_calls import CHECK_IN
+from clinicline.daemon.store.care_calls import CarePurpose
 from clinicline.daemon.store.queries import Row
 
 
 def summary(enroller: Enroller, enrolment: Row) -> Row:
     patient_id = enrolment["patient_id"]
-    calls = [call for call in enroller.calls.of(patient_id) if call["purpose"] == CHECK_IN]
+    calls = [
+        call for call in enroller.calls.of(patient_id) if call["purpose"] == CarePurpose.CHECK_IN
+    ]
     last = next((call for call in calls if call["state"] == QueueState.DONE), {})
     patient = enroller.practice.patient(patient_id)
     return enrolment | {
@@ -25,7 +27,7 @@ def summary(enroller: Enroller, enrolment: Row) -> Row:
     }
 
 
-def whole(enroller: Enroller, patient_id: str) -> Row:
+def detail(enroller: Enroller, patient_id: str) -> Row:
     """The enrolment, the consents, the calls, and what has been learnt from the calls."""
     enrolment = enroller.calls.enrolment(patient_id)
     calls = enroller.calls.of(patient_id)

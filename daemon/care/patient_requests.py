@@ -19,7 +19,7 @@ _STOPPED = "Automated calls have stopped. Ask whether they want calls from a per
 _NOT_FOUND = "No consent is on file for this number. Find out which number we have been calling."
 
 
-def honour_a_stop(
+def honour_opt_out(
     store: Store, call: Row, parts: Sequence[Episode], stops: Callable[[str], bool], today: date
 ) -> None:
     """Withdraw consent if the caller opted out.

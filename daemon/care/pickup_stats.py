@@ -5,16 +5,23 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from clinicline.daemon.settings.hours import ClinicSettings
+from clinicline.daemon.store.care_calls import CareResult
 from clinicline.daemon.store.queries import Row
 
 # The hour at which each part of the day starts, by the patient's clock.
 PARTS_OF_DAY = {"morning": 0, "late morning": 11, "early afternoon": 13, "late afternoon": 15}
 # The rest are groups of results.
-FINISHED = ("finished", "confirmed", "moved", "cancelled", "asked_staff")
-REACHED = (*FINISHED, "unfinished", "transferred", "opted_out")
+FINISHED = (
+    CareResult.FINISHED,
+    CareResult.CONFIRMED,
+    CareResult.MOVED,
+    CareResult.CANCELLED,
+    CareResult.ASKED_STAFF,
+)
+REACHED = (*FINISHED, CareResult.UNFINISHED, CareResult.TRANSFERRED, CareResult.OPTED_OUT)
 # The patient was there to hear the opening.
-_PICKED_UP = (*REACHED, "hung_up", "not_verified")
-_UNINFORMATIVE = ("", "interrupted", "not_placed")
+_PICKED_UP = (*REACHED, CareResult.HUNG_UP, CareResult.NOT_VERIFIED)
+_UNINFORMATIVE = ("", CareResult.INTERRUPTED, CareResult.NOT_PLACED)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,8 @@ def best_times(calls: Sequence[Row], theirs: ClinicSettings) -> list[Tally]:
 
 def best_openings(calls: Sequence[Row], openings: Iterable[str]) -> list[Tally]:
     heard = [
-        call for call in calls if call["result"] in _PICKED_UP and call["result"] != "transferred"
+        call
+        for call in calls
+        if call["result"] in _PICKED_UP and call["result"] != CareResult.TRANSFERRED
     ]
     return _tallies(openings, heard, lambda call: call["opening"], FINISHED)

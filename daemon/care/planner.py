@@ -10,7 +10,7 @@ from clinicline.daemon.practice.interface import Practice, PracticeError
 from clinicline.daemon.settings.hours import next_open
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.call_queue import QueueState
-from clinicline.daemon.store.care_calls import CHECK_IN, REMINDER
+from clinicline.daemon.store.care_calls import CarePurpose
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 
@@ -43,14 +43,14 @@ class CarePlanner:
             yield {
                 "patient_id": enrolment["patient_id"],
                 "number": enrolment["number"],
-                "purpose": CHECK_IN,
+                "purpose": CarePurpose.CHECK_IN,
                 "due_at": self._check_in_due(enrolment, now),
             }
 
     def _check_in_due(self, enrolment: Row, now: datetime) -> datetime:
         clinic = self._settings.clinic
         for call in self._store.care.of(enrolment["patient_id"]):
-            if call["purpose"] == CHECK_IN and call["state"] == QueueState.DONE:
+            if call["purpose"] == CarePurpose.CHECK_IN and call["state"] == QueueState.DONE:
                 last_day = clinic.local_time(datetime.fromisoformat(call["due_at"])).date()
                 next_day = last_day + timedelta(days=enrolment["every_days"])
                 return max(clinic.instant(datetime.combine(next_day, time.min)), now)
@@ -67,7 +67,7 @@ class CarePlanner:
                 yield {
                     "patient_id": visit.patient_id,
                     "number": numbers[visit.patient_id],
-                    "purpose": REMINDER,
+                    "purpose": CarePurpose.REMINDER,
                     "visit": start,
                     "due_at": now,
                 }

@@ -7,7 +7,7 @@ from itertools import takewhile
 from clinicline.daemon.care import pickup_stats
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.settings.content.care import NAMED, CareScript
-from clinicline.daemon.store.care_calls import REMINDER
+from clinicline.daemon.store.care_calls import CarePurpose, CareResult
 from clinicline.daemon.store.items import Urgency, item_id
 from clinicline.daemon.store.queries import Row
 
@@ -19,21 +19,21 @@ class TaskText:
 
 
 # The results after which a patient is not rung again until a nurse has looked into it.
-STOPS_CALLS = {
-    "wrong_number": TaskText(
+STOPS_CALLS: dict[str, TaskText] = {
+    CareResult.WRONG_NUMBER: TaskText(
         "A care call reached a wrong number", "Its consent is withdrawn. Find the right number."
     ),
-    "away": TaskText(
+    CareResult.AWAY: TaskText(
         "A patient may be in hospital or in care", "Check-ins are paused. Find out where they are."
     ),
-    "died": TaskText(
+    CareResult.DIED: TaskText(
         "A patient may have died", "All calls have stopped. Confirm it, and update the record."
     ),
 }
 _REMINDER_RESULT_BY_EVENT = {
-    "visit_confirmed": "confirmed",
-    "rescheduled": "moved",
-    "cancelled": "cancelled",
+    "visit_confirmed": CareResult.CONFIRMED,
+    "rescheduled": CareResult.MOVED,
+    "cancelled": CareResult.CANCELLED,
 }
 _CUT_SHORT_CALLS = 3
 
@@ -41,22 +41,26 @@ _CUT_SHORT_CALLS = 3
 def result_of(call: Row, record: Row | None, script: CareScript, names: Sequence[str]) -> str:
     """`call` is the queued row, and `names` are the patient's given names."""
     if not record:
-        return "interrupted"
+        return CareResult.INTERRUPTED
     outcome: str = record["outcome"]
-    if outcome in ("interrupted", "no_answer"):
+    if outcome in (CareResult.INTERRUPTED, CareResult.NO_ANSWER):
         return outcome
     events = [event["type"] for event in record["events"]]
     is_verified = "verified" in events
     result: str = ((record["state"] or {}).get("care_call") or {}).get("result", "")
     if not is_verified:
         result = result or _stop_in_transcript(record["transcript"], script, names)
-    elif call["purpose"] == REMINDER and result in ("", "finished", "unfinished"):
+    elif call["purpose"] == CarePurpose.REMINDER and result in (
+        "",
+        CareResult.FINISHED,
+        CareResult.UNFINISHED,
+    ):
         result = _reminder_result(events)
     if result:
         return result
     if outcome.endswith("_transfer"):
-        return "transferred"
-    return "unfinished" if is_verified else "hung_up"
+        return CareResult.TRANSFERRED
+    return CareResult.UNFINISHED if is_verified else CareResult.HUNG_UP
 
 
 def _stop_in_transcript(transcript: list[Row], script: CareScript, names: Sequence[str]) -> str:
@@ -73,7 +77,7 @@ def _reminder_result(events: list[str]) -> str:
     for event in reversed(events):
         if event in _REMINDER_RESULT_BY_EVENT:
             return _REMINDER_RESULT_BY_EVENT[event]
-    return "asked_staff" if "request" in events else ""
+    return CareResult.ASKED_STAFF if "request" in events else ""
 
 
 def assistant_seconds(record: Row | None) -> int:
@@ -89,14 +93,14 @@ def assistant_seconds(record: Row | None) -> int:
 
 def keeps_hanging_up(call: Row, earlier: Sequence[Row]) -> bool:
     """True on every third unfinished check-in in a row. `earlier` is newest first."""
-    if call["purpose"] == REMINDER or call["result"] != "unfinished":
+    if call["purpose"] == CarePurpose.REMINDER or call["result"] != CareResult.UNFINISHED:
         return False
     reached = (
         other["result"]
         for other in earlier
-        if other["purpose"] != REMINDER and other["result"] in pickup_stats.REACHED
+        if other["purpose"] != CarePurpose.REMINDER and other["result"] in pickup_stats.REACHED
     )
-    in_a_row = 1 + len(list(takewhile(lambda result: result == "unfinished", reached)))
+    in_a_row = 1 + len(list(takewhile(lambda result: result == CareResult.UNFINISHED, reached)))
     return in_a_row % _CUT_SHORT_CALLS == 0
 
 

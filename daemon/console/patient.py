@@ -67,7 +67,7 @@ def recall(
 @router.get("/api/patients/{patient_id:path}/care")
 def care(visitor: Nurse, patient_id: str) -> Any:
     visitor.log_view("the care calls of", patient_named(visitor, patient_id).id)
-    return overview.whole(visitor.back_office.enroller, patient_id)
+    return overview.detail(visitor.back_office.enroller, patient_id)
 
 
 @router.post("/api/facts/{fact_id}/retract")
@@ -162,7 +162,7 @@ def page(
         titles=entries.titles(back_office.snapshot),
         q=q,
         recalled=recall(visitor, patient.id, q) if q.strip() else [],
-        care=overview.whole(back_office.enroller, patient.id),
+        care=overview.detail(back_office.enroller, patient.id),
         script=back_office.snapshot.script,
         month=f"{first:%Y-%m}",
         bill=next(

@@ -1,4 +1,4 @@
-"""Slot filling for an interview: takes answers, corrections and confirmations from one utterance."""
+"""Slot filling for an interview: takes answers, corrections and confirmations from one reply."""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Parses each kind of item (a choice, an amount, a date...) from speech, and words its read-back."""
+"""Parses each kind of item (choice, amount, date...) from speech, and words its read-back."""
 
 import re
 from collections.abc import Callable, Collection
@@ -46,7 +46,7 @@ def _is_negated(cues: Cues, start: int) -> bool:
 
 
 def _choices(name: str, item: Item, cues: Cues) -> list[str]:
-    """The choices named, in order. A longer phrase beats one inside it. Negated ones are dropped."""
+    """The choices named and not negated, in order. A longer phrase beats one inside it."""
     prefix = f"choice.{name}."
     found = cues.of(*(prefix + value for value in item.choices))
     return [

@@ -1,4 +1,4 @@
-"""Asks a language model about an IVR menu or a person's answer that the rules did not understand."""
+"""Asks a language model about an IVR menu or an answer that the rules did not understand."""
 
 import json
 from collections.abc import Callable

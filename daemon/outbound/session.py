@@ -157,7 +157,7 @@ class OutboundCall:
                 self._close(self._machine.end_for(EndReason.INTERRUPTED))
 
     def _dial_when_ready(self, now: float, *, can_hear: bool) -> None:
-        """Dial once the recogniser and our first words are ready, so that nobody is kept waiting."""
+        """Dial once the recogniser and our first words are ready, so that nobody has to wait."""
         if can_hear and all(has_result(audio) for audio in self._first_audio.values()):
             showing = self._plan.settings.outbound.call_back.replace("-", "")
             leg = self._context.engine.dial(

@@ -48,7 +48,7 @@ def ring_vendor(orders: Orders, call: Row, episode: Episode, heard: Observation)
     return ""
 
 
-def vendor_news(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[ListenerEvent]:
+def vendor_events(dials: Dials, call_id: str, snapshot: Snapshot) -> Iterator[ListenerEvent]:
     """The dates to tell the patient. A date is passed on only once the vendor has confirmed it."""
     for dial in dials.for_call(call_id):
         item = snapshot.outbound.tasks.item.get(_WHEN)

@@ -20,8 +20,33 @@ class EnrolmentStatus(StrEnum):
     ENDED = auto()
 
 
-CHECK_IN = "check_in"
-REMINDER = "reminder"
+class CarePurpose(StrEnum):
+    CHECK_IN = auto()
+    REMINDER = auto()
+
+
+class CareResult(StrEnum):
+    """The values of a call's `result` that something depends on. The dialogue may give others."""
+
+    FINISHED = auto()
+    UNFINISHED = auto()
+    CONFIRMED = auto()
+    MOVED = auto()
+    CANCELLED = auto()
+    ASKED_STAFF = auto()
+    TRANSFERRED = auto()
+    OPTED_OUT = auto()
+    HUNG_UP = auto()
+    NOT_VERIFIED = auto()
+    WRONG_NUMBER = auto()
+    AWAY = auto()  # in hospital or in care
+    DIED = auto()
+    VOICEMAIL = auto()
+    NO_ANSWER = auto()
+    INTERRUPTED = auto()
+    NOT_PLACED = auto()
+
+
 _MOST_PLANNED_AT_ONCE = 200
 _PLANNED_PER_TRANSACTION = 50
 _HISTORY_LENGTH = 60
@@ -42,7 +67,7 @@ def plan_call(connection: Connection, call: Row) -> None:
         connection.execute(insert(CARE_CALLS).values(defaults | call))
 
 
-def unplan(connection: Connection, patient_id: str, purpose: str) -> None:
+def unplan(connection: Connection, patient_id: str, purpose: CarePurpose) -> None:
     theirs = (CARE_CALLS.c.patient_id == patient_id) & (CARE_CALLS.c.purpose == purpose)
     # Given `state = 'waiting'`, SQLite may use the index on state and scan every patient's calls.
     is_waiting = CARE_CALLS.c.state.not_in((QueueState.CALLING, QueueState.DONE))
@@ -51,7 +76,7 @@ def unplan(connection: Connection, patient_id: str, purpose: str) -> None:
 
 def change_enrolment(connection: Connection, patient_id: str, **values: Any) -> bool:
     """Also drops the waiting check-in, so that it is planned again on the new terms."""
-    unplan(connection, patient_id, CHECK_IN)
+    unplan(connection, patient_id, CarePurpose.CHECK_IN)
     this = update(ENROLMENTS).where(ENROLMENTS.c.patient_id == patient_id)
     return bool(connection.execute(this.values(**values)).rowcount)
 
@@ -72,7 +97,11 @@ class CareCalls(CallQueue):
     _table = CARE_CALLS
     _call_id = CARE_CALLS.c.id
     # A reminder comes first, because it cannot wait for another day.
-    _priority = (CARE_CALLS.c.purpose != REMINDER, CARE_CALLS.c.due_at, CARE_CALLS.c.patient_id)
+    _priority = (
+        CARE_CALLS.c.purpose != CarePurpose.REMINDER,
+        CARE_CALLS.c.due_at,
+        CARE_CALLS.c.patient_id,
+    )
     _batch_size = 25
 
     def _claim_values(self, now: datetime) -> Row:
@@ -93,7 +122,7 @@ class CareCalls(CallQueue):
     def unplanned(self) -> list[Row]:
         """The enrolments of patients who may be rung and have no check-in queued."""
         planned = select(CARE_CALLS.c.patient_id).where(
-            _IS_UNFINISHED, CARE_CALLS.c.purpose == CHECK_IN
+            _IS_UNFINISHED, CARE_CALLS.c.purpose == CarePurpose.CHECK_IN
         )
         found = select(ENROLMENTS).where(
             ENROLMENTS.c.status == EnrolmentStatus.ACTIVE,
@@ -106,7 +135,7 @@ class CareCalls(CallQueue):
     def reminded(self, since: datetime) -> set[tuple[str, str]]:
         """The patient and the start time of each visit that has had a reminder planned."""
         found = select(CARE_CALLS.c.patient_id, CARE_CALLS.c.visit).where(
-            CARE_CALLS.c.due_at > since, CARE_CALLS.c.purpose == REMINDER
+            CARE_CALLS.c.due_at > since, CARE_CALLS.c.purpose == CarePurpose.REMINDER
         )
         return {(row["patient_id"], row["visit"]) for row in self._rows(found)}
 
@@ -127,6 +156,6 @@ class CareCalls(CallQueue):
 
     def reminders(self, limit: int) -> list[Row]:
         latest = select(CARE_CALLS).where(
-            CARE_CALLS.c.purpose == REMINDER, CARE_CALLS.c.state == QueueState.DONE
+            CARE_CALLS.c.purpose == CarePurpose.REMINDER, CARE_CALLS.c.state == QueueState.DONE
         )
         return self._rows(latest.order_by(CARE_CALLS.c.placed_at.desc().nulls_last()).limit(limit))

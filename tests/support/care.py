@@ -24,12 +24,11 @@ SETTINGS = {
 }
 
 
-def rung(practice, who="james", now=MONDAY, errand=None, **details):
+def rung(practice, who="james", now=MONDAY, order=None, **details):
     patient = practice.job_runner.practice.patient(f"demo-{who}")
-    errand = errand or CareOrder(
-        "reminder" if "visit" in details else "check_in", patient, **details
-    )
-    return Chat(practice.text_calls.call(practice.job_runner, now, sends=True).place(errand))
+    purpose = "reminder" if "visit" in details else "check_in"
+    order = order or CareOrder(purpose, patient, **details)
+    return Chat(practice.text_calls.call(practice.job_runner, now, sends=True).place(order))
 
 
 def verified(practice, who="james", **options):
@@ -63,10 +62,20 @@ def enrol(practice, who="james", in_person=True, **changes):
         return enroller.save(connection, patient, form, "joy", in_person=in_person)
 
 
-def rings_out(practice, errand, now):
-    record = {"id": errand.call_id, "revision": 1, "caller": "", "config_digest": "", "events": []}
-    ended = {"started_at": now, "ended_at": now, "outcome": "no_answer", "direction": "care"}
-    practice.store.save(CallRecord(transcript=[], **record, **ended))
+def rings_out(practice, order, now):
+    record = CallRecord(
+        id=order.call_id,
+        revision=1,
+        caller="",
+        config_digest="",
+        events=[],
+        transcript=[],
+        started_at=now,
+        ended_at=now,
+        outcome="no_answer",
+        direction="care",
+    )
+    practice.store.save(record)
 
 
 def calls_over(practice, days, answers=lambda now: None, start=NINE):
@@ -74,13 +83,14 @@ def calls_over(practice, days, answers=lambda now: None, start=NINE):
     placed = []
     now = start
     while now < start + timedelta(days):
-        if errand := practice.back.care_scheduler.claim_next(now):
-            placed.append((now, errand))
+        if order := practice.back.care_scheduler.claim_next(now):
+            placed.append((now, order))
             if talk := answers(now):
-                talk(chat := rung(practice, now=now.replace(tzinfo=None), errand=errand))
+                chat = rung(practice, now=now.replace(tzinfo=None), order=order)
+                talk(chat)
                 chat.call.hang_up()
             else:
-                rings_out(practice, errand, now)
+                rings_out(practice, order, now)
             practice.back.care_scheduler.settle(now)
         now += timedelta(hours=1)
     return placed

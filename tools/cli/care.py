@@ -253,11 +253,11 @@ def show(patient_id: str, as_json: bool) -> None:
     ID is the patient's id, as it was imported or as the EHR has it. It also shows at which times of
     day they pick up.
     """
-    from clinicline.daemon.care.overview import whole
+    from clinicline.daemon.care.overview import detail
 
     with _office() as office:
         key = office.enroller.patient(patient_id).id
-        found = whole(office.enroller, key)
+        found = detail(office.enroller, key)
         obstacle = office.enroller.obstacle(key)
         _log_view(office, "the care calls of", key)
     if as_json:

@@ -46,7 +46,7 @@ def test_no_month_has_both_kinds_of_code_or_more_minutes_than_were_spent(minutes
     assert 20 * (first + extra) + 60 * hour + 30 * half <= minutes
 
 
-def test_only_attested_staff_time_in_the_month_counts_and_the_agents_never(practice):
+def test_only_attested_staff_time_in_the_month_counts_and_the_assistants_never(practice):
     enrol(practice, **ELIGIBLE)
     calls_over(practice, 1, lambda _: lambda chat: (chat.call.wait(1800), finishes(chat)))
     spend(practice, 19)

@@ -58,8 +58,8 @@ def test_it_learns_when_they_pick_up_and_which_opening_they_stay_for(practice):
 
     enrol(practice)
     placed = calls_over(practice, 20, lambda now: talk if now.hour in (11, 12) else None)
-    assert [(now.hour, errand.opening) for now, errand in placed[-2:]] == [(11, "warm")] * 2
-    learnt = overview.whole(practice.back.enroller, "demo-james")
+    assert [(now.hour, order.opening) for now, order in placed[-2:]] == [(11, "warm")] * 2
+    learnt = overview.detail(practice.back.enroller, "demo-james")
     assert (learnt["picks_up"][0]["name"], learnt["finishes"][0]["name"]) == (
         "late morning",
         "warm",
@@ -104,7 +104,7 @@ def test_a_reminder_needs_only_consent_to_calls_and_comes_once(practice):
     practice.booked("Thursday at 11 am")
     enrol(practice, care_consent=None, practitioner="")
     placed = calls_over(practice, 5, lambda _: lambda chat: chat.say("Yes", JAMES[1], "Yes", "No"))
-    assert [(f"{now:%a}", errand.patient.id) for now, errand in placed] == [("Tue", "demo-james")]
+    assert [(f"{now:%a}", order.patient.id) for now, order in placed] == [("Tue", "demo-james")]
     assert [call["result"] for call in practice.store.care.reminders(5)] == ["confirmed"]
 
 
@@ -132,8 +132,8 @@ def test_two_nodes_place_one_call_and_a_claim_that_lapses_is_tried_again(
     assert practice.back.care_scheduler.claim_next(NINE)
     assert not other.claim_next(NINE)
     practice.back.care_scheduler.settle(NINE + timedelta(minutes=3))
-    errand = other.claim_next(tomorrow := NINE + timedelta(1))
-    rings_out(practice, errand, tomorrow)
+    order = other.claim_next(tomorrow := NINE + timedelta(1))
+    rings_out(practice, order, tomorrow)
     practice.back.care_scheduler.settle(tomorrow)
     results = [call["result"] for call in practice.store.care.of("demo-james")]
     assert results == ["", "no_answer", "interrupted"]

@@ -27,8 +27,16 @@ def test_a_check_in_asks_of_each_medication_and_drafts_its_note(practice):
     missed = ["No.", "No.", "Yes.", "No, I take it every day."]
     chat = check_in(practice, who="ruth", medications=missed, medications_more="Three, I think.")
     assert chat.questions[1:-1] == [
-        *("feeling", "medications", "medications", "medications", "medications_more"),
-        *("medications", "falls", "mood", "needs", "anything_else"),
+        "feeling",
+        "medications",
+        "medications",
+        "medications",
+        "medications_more",
+        "medications",
+        "falls",
+        "mood",
+        "needs",
+        "anything_else",
     ]
     assert (chat.outcome, chat.flags) == ("completed", ["missed_doses"])
     assert 'metformin: yes, on 3 of 7 days. "Yes. … Three, I think."' in note(practice)
@@ -163,8 +171,7 @@ def test_an_answer_that_could_mean_either_means_neither(question, text, meant):
 def test_an_edit_that_drops_a_notice_or_puts_health_in_a_voicemail_is_refused(
     tmp_path, old, new, why
 ):
-    (path := tmp_path / "care.toml").write_text(
-        (SHIPPED / "care.toml").read_text().replace(old, new)
-    )
+    path = tmp_path / "care.toml"
+    path.write_text((SHIPPED / "care.toml").read_text().replace(old, new))
     with pytest.raises(ConfigError, match=why):
         load_care_script(path)

@@ -18,9 +18,8 @@ def test_an_old_sheet_cannot_get_round_a_stop_by_another_number_or_patient(pract
 
 def test_a_no_beside_a_consent_on_file_is_refused(practice, tmp_path):
     enrol(practice)
-    (path := tmp_path / "a.csv").write_text(
-        "Patient ID,Voice Consent,Cadence\ndemo-james,No,weekly"
-    )
+    path = tmp_path / "a.csv"
+    path.write_text("Patient ID,Voice Consent,Cadence\ndemo-james,No,weekly")
     with pytest.raises(SheetError, match=r"line 2: .* care withdraw demo-james"):
         enrol_from(path, {}, practice.back.enroller, "joy", None, "utf-8", save=True)
 

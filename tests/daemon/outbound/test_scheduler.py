@@ -113,20 +113,22 @@ def claim_within_a_week(scheduler, now):
     raise AssertionError("No call was placed.")
 
 
-def race(queued, step, action):
-    """Two daemons both read the row and reach that step of their campaign before either writes."""
-    both_have_read = threading.Barrier(2, timeout=30)
+def race(queued, action):
+    """Two daemons each read the row and decide about it before either of them writes."""
+    both_have_decided = threading.Barrier(2, timeout=30)
+
+    def then_wait(decide):
+        def decide_and_wait(*arguments):
+            decision = decide(*arguments)
+            both_have_decided.wait()
+            return decision
+
+        return decide_and_wait
 
     def daemon():
         campaign = queued.campaign()
-        decide = getattr(campaign, step)
-
-        def decide_and_wait(*arguments):
-            decision = decide(*arguments)
-            both_have_read.wait()
-            return decision
-
-        setattr(campaign, step, decide_and_wait)
+        campaign.check = then_wait(campaign.check)
+        campaign.settlement = then_wait(campaign.settlement)
         return action(CallScheduler(campaign))
 
     with ThreadPoolExecutor(2) as pool:
@@ -147,13 +149,13 @@ def test_a_claimed_call_is_not_handed_out_again(queued):
 
 
 def test_two_daemons_never_claim_the_same_row(shared):
-    orders = race(shared, "check", lambda scheduler: scheduler.claim_next(MONDAY))
+    orders = race(shared, lambda scheduler: scheduler.claim_next(MONDAY))
     assert orders.count(None) == 1
 
 
 def test_two_daemons_settle_a_call_once(shared):
     shared.save_record(shared.scheduler.claim_next(MONDAY), MONDAY)
-    race(shared, "settlement", lambda scheduler: scheduler.settle(MONDAY))
+    race(shared, lambda scheduler: scheduler.settle(MONDAY))
     assert shared.results == ["no_answer"]
     assert len(shared.campaign().queue.due(MONDAY + DAY)) == 1
 

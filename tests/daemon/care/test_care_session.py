@@ -23,8 +23,8 @@ def loudness_for_voice(monkeypatch):
 class Rung(VirtualAssistant):
     def ring(self):
         patient = self.practice.job_runner.practice.patient("demo-james")
-        errand = CareOrder("check_in", patient, number="202-555-0111", target="sip:james@pbx")
-        self.board.sessions.append(CareSession(errand, self.board.context, self.now))
+        order = CareOrder("check_in", patient, number="202-555-0111", target="sip:james@pbx")
+        self.board.sessions.append(CareSession(order, self.board.context, self.now))
         return self.dialled[0]
 
     def picks_up(self):
@@ -40,7 +40,8 @@ class Rung(VirtualAssistant):
 
 
 def test_a_phone_that_rings_out_is_hung_up_and_raises_no_alert(practice):
-    (clinic := Rung(practice)).wait(50)
+    clinic = Rung(practice)
+    clinic.wait(50)
     assert (clinic.call.outcome, clinic.call.direction) == ("no_answer", "care")
     assert (clinic.leg.hung_up, clinic.alerts, clinic.leg.written) == (True, [], [])
 
@@ -110,7 +111,8 @@ def test_the_line_asks_for_a_call_only_while_it_has_room_for_another_to_come_in(
 
 
 def test_a_check_in_that_is_verified_and_answered_by_keypad_joins_their_timeline(practice):
-    (clinic := Rung(practice).picks_up()).wait(3)
+    clinic = Rung(practice).picks_up()
+    clinic.wait(3)
     for keys in ("1", "07021961"):
         clinic.keys(keys)
     clinic.converse("Pretty well.")
