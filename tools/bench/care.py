@@ -207,7 +207,8 @@ class Simulation:
             )
             return
         person.begin_a_week()
-        caller = person.on_the_phone(order.patient.medications[0].name)
+        drug = order.patient.medications[0].name
+        caller = person.on_the_phone(drug)
         call = self._text_calls.call(self._job_runner, now).place(order)
         line = call.greet()
         before = None
@@ -217,7 +218,9 @@ class Simulation:
             agenda = call.state.placed and call.state.placed.agenda
             asked = (line["asking"], agenda[0] if agenda else None)
             self.asked[asked == before] += 1
-            if line["asking"] != "triage":
+            if asked != before and line["asking"] != "triage":
+                # Only a question that comes twice running gets the plain answer.
+                caller = person.on_the_phone(drug)
                 before = asked
             # The question as first put, which names its drug or topic.
             question = agenda[0].text if agenda else ""
