@@ -43,7 +43,7 @@ def models(settings: Settings) -> Check:
     try:
         found = require_models(settings, settings.library, fetch=False)
     except ModelError as error:
-        return Check("models", "fail", str(error), "See Models in docs/operations.md.")
+        return Check("models", "fail", str(error), "See Speech models in docs/operations.md.")
     return Check("models", "ok", f"all {len(found)} are in {settings.models.dir}")
 
 
@@ -116,7 +116,7 @@ def database(settings: Settings) -> Check:
             finally:
                 engine.dispose()
     except store.StoreError as error:
-        fix = "Check the server and store.url." if url else "See Backups in docs/data.md."
+        fix = "Check the server and store.url." if url else "See docs/backups.md."
         return Check("database", "fail", str(error), fix)
 
 
