@@ -1,16 +1,26 @@
+// The alarm: a red bar and a chime for unacknowledged items, and a warning when the daemon is unreachable.
+
 import { chime, warn } from "./sound.js";
 
 const $ = (id) => document.getElementById(id);
 const ticker = new Worker("/static/ticker.js");
-const SILENT_MS = 12000, CHIME_MS = 4000, WARN_MS = 30000, POLL_MS = 2000;
-let title = document.title, isHushed = () => false;
-let sounding = Number($("sounding").textContent), trouble = "";
-let heardAt = Date.now(), calmAt = Date.now(), chimedAt = 0, warnedAt = 0;
+const SILENT_MS = 12000;
+const CHIME_MS = 4000;
+const WARN_MS = 30000;
+const POLL_MS = 2000;
+let title = document.title;
+let isHushed = () => false;
+let sounding = Number($("sounding").textContent);
+let trouble = "";
+let heardAt = Date.now();
+let calmAt = Date.now();
+let chimedAt = 0;
+let warnedAt = 0;
 
 export const everyTick = (work) => ticker.addEventListener("message", work);
 export const isCutOff = () => Date.now() - heardAt > SILENT_MS;
 
-/** While it holds, only something new sounds, and once. */
+/** While the condition is true, the alarm chimes only once for each new item. */
 export function hushWhile(condition) {
   isHushed = condition;
 }
@@ -27,7 +37,9 @@ function update() {
   show("fault", fault);
   $("alarm").hidden = !sounding;
   $("offline").hidden = !fault;
-  const wanted = sounding ? `(${sounding}) ${title}` : fault ? `(!) ${title}` : title;
+  let wanted = title;
+  if (sounding) wanted = `(${sounding}) ${title}`;
+  else if (fault) wanted = `(!) ${title}`;
   if (document.title !== wanted) document.title = wanted;
   if (!fault) calmAt = now;
   if (isHushed()) return;
@@ -38,16 +50,18 @@ function update() {
   }
 }
 
-/** What was sounding goes on until the daemon says otherwise. */
-export function hear(news) {
-  if (news.sounding > sounding && chime()) chimedAt = Date.now();
-  ({ sounding, trouble } = news);
+/** Takes the daemon's latest state. An alarm goes on sounding until a state says otherwise. */
+export function setAlarm(state) {
+  if (state.sounding > sounding && chime()) chimedAt = Date.now();
+  sounding = state.sounding;
+  trouble = state.trouble;
   heardAt = Date.now();
   update();
 }
 
-export function watchWithoutLogin(newTitle = title) {
-  let isAsking = false, askedAt = 0;
+export function pollWithoutLogin(newTitle = title) {
+  let isAsking = false;
+  let askedAt = 0;
   title = newTitle;
   $("alarm-link").removeAttribute("href");
   $("alarm-advice").hidden = false;
@@ -57,7 +71,7 @@ export function watchWithoutLogin(newTitle = title) {
     askedAt = Date.now();
     try {
       const response = await fetch("/alarm", { credentials: "omit", signal: AbortSignal.timeout(8000) });
-      if (response.ok) hear(await response.json());
+      if (response.ok) setAlarm(await response.json());
       else if (response.status === 503) trouble = "The database does not answer.";
     } catch {
       // Silence shows as "Not connected".

@@ -1,4 +1,6 @@
-import { everyTick, hear, hushWhile, isCutOff, watchWithoutLogin } from "./alarm.js";
+// Every logged-in page: live updates from /events, buttons and dialogs, and the idle logout.
+
+import { everyTick, hushWhile, isCutOff, pollWithoutLogin, setAlarm } from "./alarm.js";
 import { isOnACall, press, ring } from "./phone.js";
 import { post } from "./request.js";
 import { markPlaying, play, stopPlaying } from "./sound.js";
@@ -9,11 +11,16 @@ const tabs = new BroadcastChannel("events");
 const STEADY_MS = 700;
 const STALLED_MS = 15000;
 const IDLE_MS = 60000 * document.querySelector("meta[name=idle-minutes]").content;
-let version, loggedOut = false, stale = false, refreshing = false;
-let refreshedAt = Date.now(), touchedAt = Date.now();
-let places = new Map(), movedAt = new Map();
+let version;
+let loggedOut = false;
+let stale = false;
+let refreshing = false;
+let refreshedAt = Date.now();
+let touchedAt = Date.now();
+let places = new Map();
+let movedAt = new Map();
 
-/** It becomes the login page in place, because a page that is loaded afresh may not sound. */
+/** The page turns into the login page without a reload, because a browser mutes a new page. */
 function onLoggedOut() {
   if (loggedOut) return;
   loggedOut = true;
@@ -24,10 +31,10 @@ function onLoggedOut() {
   // The address may hold a patient's id, or a name that was searched for.
   history.replaceState(null, "", "/login");
   scrollTo(0, 0);
-  watchWithoutLogin("Logged out · Clinicline");
+  pollWithoutLogin("Logged out · Clinicline");
 }
 
-/** A button that has just slid under the pointer is not the one that was aimed at. */
+/** Notes which buttons have just moved, so that a click meant for another one is ignored. */
 function notePlaces() {
   const now = new Map([...main.querySelectorAll("[data-post]")].map((b) => [b.id, b.offsetTop + b.dataset.body]));
   for (const [id, place] of now) if (places.size && places.get(id) !== place) movedAt.set(id, Date.now());
@@ -38,7 +45,9 @@ function notePlaces() {
 async function refresh() {
   stale = true;
   if (refreshing || loggedOut || !("live" in main.dataset) || document.activeElement.matches("input")) return;
-  [refreshing, stale, refreshedAt] = [true, false, Date.now()];
+  refreshing = true;
+  stale = false;
+  refreshedAt = Date.now();
   try {
     const response = await fetch(location.href, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(10000) });
     if (response.status === 401) return onLoggedOut();
@@ -62,7 +71,7 @@ function onEvent(data) {
   if (data === null) return onLoggedOut();
   if (loggedOut) return;
   const now = JSON.parse(data);
-  hear(now);
+  setAlarm(now);
   $("open").textContent = now.open;
   if (data !== version) refresh();
   version = data;
@@ -114,15 +123,15 @@ addEventListener("click", async (event) => {
   if (link && isOnACall()) link.target = "_blank";
   const button = event.target.closest("button");
   if (!button) return;
-  const wish = button.dataset;
-  if ("play" in wish) play(button);
-  if ("ring" in wish) ring(wish.ring);
-  if ("key" in wish) press(wish.key);
-  if ("dialog" in wish) edit($(wish.dialog));
-  if ("print" in wish) print();
+  const action = button.dataset;
+  if ("play" in action) play(button);
+  if ("ring" in action) ring(action.ring);
+  if ("key" in action) press(action.key);
+  if ("dialog" in action) edit($(action.dialog));
+  if ("print" in action) print();
   if (button.id === "logout" && (await post("/api/logout"))) share(null);
-  if ("post" in wish && !(event.detail && Date.now() - movedAt.get(button.id) < STEADY_MS)) {
-    await post(wish.post, JSON.parse(wish.body));
+  if ("post" in action && !(event.detail && Date.now() - movedAt.get(button.id) < STEADY_MS)) {
+    await post(action.post, JSON.parse(action.body));
     refresh();
   }
 });
@@ -156,4 +165,5 @@ hushWhile(isOnACall);
 notePlaces();
 tabs.onmessage = ({ data }) => onEvent(data);
 const lead = () => loggedOut || new Promise(listen);
-navigator.locks ? navigator.locks.request("events", lead) : lead();
+if (navigator.locks) navigator.locks.request("events", lead);
+else lead();

@@ -1,3 +1,5 @@
-import { watchWithoutLogin } from "./alarm.js";
+// Keeps the alarm working on the login page.
 
-watchWithoutLogin();
+import { pollWithoutLogin } from "./alarm.js";
+
+pollWithoutLogin();

@@ -1,4 +1,6 @@
-import { post, tell } from "./request.js";
+// The browser phone, which calls the assistant or takes over a live call by WebRTC.
+
+import { post, showNotice } from "./request.js";
 
 const [bar, status, mute] = ["call", "call-status", "mute"].map((id) => document.getElementById(id));
 const speaker = new Audio();
@@ -11,7 +13,7 @@ function end(words) {
   const { peer, microphone } = call;
   call = null;
   bar.hidden = true;
-  if (words) tell(words);
+  if (words) showNotice(words);
   // The goodbye must be sent before the connection closes.
   setTimeout(() => {
     peer.close();
@@ -25,8 +27,8 @@ export function press(key) {
 
 /** To the assistant, or with a call's id to take that call over. */
 export async function ring(callId) {
-  if (call) return tell("Hang up first.");
-  if (!navigator.mediaDevices) return tell("A browser allows the microphone only over HTTPS, or on this machine.");
+  if (call) return showNotice("Hang up first.");
+  if (!navigator.mediaDevices) return showNotice("A browser allows the microphone only over HTTPS, or on this machine.");
   const peer = new RTCPeerConnection();
   const mine = (call = { peer, channel: peer.createDataChannel("keys") });
   const endMine = (words) => call === mine && end(words);

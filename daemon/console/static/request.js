@@ -1,8 +1,10 @@
+// POSTs to the API with the CSRF token, and shows the user any error.
+
 const csrf = document.querySelector("meta[name=csrf]").content;
 const notice = document.getElementById("notice");
 let hiding;
 
-export function tell(words) {
+export function showNotice(words) {
   notice.textContent = words;
   notice.hidden = false;
   clearTimeout(hiding);
@@ -20,9 +22,9 @@ export async function post(url, body = {}) {
     });
     const reply = response.status === 204 ? {} : await response.json();
     if (response.ok) return reply;
-    tell(reply.error);
+    showNotice(reply.error);
   } catch {
-    tell("The console did not answer. Check that it was done.");
+    showNotice("The console did not answer. Check that it was done.");
   }
   return null;
 }

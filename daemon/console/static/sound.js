@@ -1,3 +1,5 @@
+// Plays the alarm's tones, and excerpts of recordings.
+
 const context = new AudioContext();
 const muted = document.getElementById("muted");
 const player = new Audio();
