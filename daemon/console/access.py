@@ -12,7 +12,7 @@ from clinicline.daemon.back_office.services import BackOffice
 from clinicline.daemon.console.line_status import LineStatus
 from clinicline.daemon.console.throttle import Throttle
 from clinicline.daemon.settings.schema import Settings
-from clinicline.daemon.store.accounts import Accounts, User
+from clinicline.daemon.store.accounts import Accounts, User, UserRole
 from clinicline.daemon.store.audit import Audit
 from clinicline.daemon.store.store import Store
 
@@ -89,7 +89,7 @@ class Visitor:
             seen.clear()
         seen[key] = calls
 
-    def require_role(self, *roles: str) -> None:
+    def require_role(self, *roles: UserRole) -> None:
         if self.user.role not in roles:
             raise HTTPException(403, f"This needs the {' or '.join(roles)} role.")
 

@@ -19,6 +19,7 @@ from clinicline.daemon.store.tables import CREDENTIALS, USERS
 
 SHORTEST_PASSWORD = 12
 LONGEST_PASSWORD = 200
+UserRole = Literal["nurse", "desk", "admin"]
 CredentialKind = Literal["login", "token", "link"]
 _HASHER = PasswordHasher.from_parameters(profiles.RFC_9106_LOW_MEMORY)
 _LINK_LIFETIME = timedelta(hours=1)
@@ -32,7 +33,7 @@ class AccountError(Exception):
 @dataclass(frozen=True)
 class User:
     name: str
-    role: str
+    role: UserRole
 
     @property
     def is_clinical(self) -> bool:
@@ -62,7 +63,7 @@ def _existing_name(connection: Connection, name: str) -> str:
 
 
 class Accounts(Queries):
-    def add(self, name: str, role: str, password: str | None) -> None:
+    def add(self, name: str, role: UserRole, password: str | None) -> None:
         """With no password, the user gets in by a token or a one-time link alone."""
         name = name.lower()
         if not re.fullmatch(r"[a-z0-9][a-z0-9._@-]{0,59}", name):
@@ -75,7 +76,9 @@ class Accounts(Queries):
                 insert(USERS).values(name=name, created_at=datetime.now(UTC), **values)
             )
 
-    def change(self, name: str, *, role: str | None = None, password: str | None = None) -> None:
+    def change(
+        self, name: str, *, role: UserRole | None = None, password: str | None = None
+    ) -> None:
         """A new password ends the user's logins."""
         values = {"role": role} if password is None else {"password_hash": _hashed(password)}
         with self.engine.begin() as connection:

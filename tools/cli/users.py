@@ -20,7 +20,7 @@ from clinicline.tools.cli.common import (
 from clinicline.tools.cli.records import opened_store
 
 if TYPE_CHECKING:
-    from clinicline.daemon.store.accounts import Accounts
+    from clinicline.daemon.store.accounts import Accounts, UserRole
 
 _ROLE = click.Choice(["nurse", "desk", "admin"], case_sensitive=False)
 _name = click.argument("name")
@@ -64,7 +64,7 @@ def users() -> None:
     help="Give the user no password. This is for a program, which uses an API token.",
 )
 @config_option
-def add(name: str, role: str, no_password: bool) -> None:
+def add(name: str, role: "UserRole", no_password: bool) -> None:
     """Add a user of the console.
 
     NAME is the name that the user logs in with. The password is asked for, or read from standard
@@ -109,7 +109,7 @@ def password(name: str) -> None:
 @_name
 @click.argument("role", type=_ROLE)
 @config_option
-def role(name: str, role: str) -> None:
+def role(name: str, role: "UserRole") -> None:
     """Change a user's role.
 
     NAME is the name that the user logs in with. It is followed by the new role.
