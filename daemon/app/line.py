@@ -91,7 +91,9 @@ class LineProcess:
         self._drills = Drills(self._switchboard, settings.state.dir, self._tasks)
         self._reloading = asyncio.Lock()
         self._reloads = _Reloads()
-        self._office = OfficeClient(snapshot, self._started_at, self._switchboard.on_news)
+        self._office = OfficeClient(
+            snapshot, self._started_at, self._switchboard.on_listener_events
+        )
         self._alerts = LedgerManager(
             lambda: self._snapshot.settings, self._office.reconcile, self._tasks
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
+from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.dialogue.listener_events import EventInbox
 from clinicline.daemon.dialogue.state import CallState, view
 from clinicline.daemon.records.types import (
@@ -62,18 +63,30 @@ class CallLog:
         self.is_heard = True
         self.state = CallState(self.id, caller)
         self.inbox = EventInbox()
-        self.caller = caller
+        self._clinic = snapshot.settings.clinic
         self._config_digest = snapshot.digest
         self._config_version = snapshot.version
         self._stream = stream
         self._spool = spool
-        self._began = self._saved_at = now
+        self._began = now
+        self._saved_at = now
         self.started_at = datetime.now(UTC)
-        self._events: list[dict[str, Any]] = []
+        self.events: list[dict[str, Any]] = []
         self._said: list[TranscriptLine] = []
         self.quoted: dict[float, TranscriptLine] = {}
         self._revision = 0
         self._changed = False
+
+    @property
+    def caller(self) -> str:
+        return self.state.caller_id
+
+    def place(self, order: CareOrder) -> None:
+        """Makes this a call from the clinic to a patient."""
+        self.direction = "care"
+        # The number goes into a SIP header when a nurse is rung.
+        self.state.caller_id = re.sub(r"[^\w+]", "", order.number.partition("@")[0], flags=re.ASCII)
+        self.state.place(order)
 
     def at(self, now: float) -> float:
         """Seconds into the call."""
@@ -82,11 +95,15 @@ class CallLog:
     def wall_time(self, now: float) -> datetime:
         return self.started_at + timedelta(seconds=now - self._began)
 
+    def local_time(self, now: float) -> datetime:
+        """What the clinic's clock shows."""
+        return self._clinic.local_time(self.wall_time(now))
+
     def note(self, what: str, now: float, /, **details: object) -> None:
         # The end of a very long call says more than its middle.
-        if len(self._events) >= _MAX_EVENTS:
-            del self._events[_MAX_EVENTS // 2]
-        self._events.append({"at": self.at(now), "type": what, **details})
+        if len(self.events) >= _MAX_EVENTS:
+            del self.events[_MAX_EVENTS // 2]
+        self.events.append({"at": self.at(now), "type": what, **details})
         self._changed = True
 
     def said(self, text: str, now: float, *, answers: bool = False) -> None:
@@ -145,11 +162,19 @@ class CallLog:
             if (text := turn.text)
         ]
 
+    @property
+    def assistant_lines(self) -> list[TranscriptLine]:
+        return self._said
+
+    @property
+    def transcript(self) -> list[TranscriptLine]:
+        lines = [*self.assistant_lines, *self._heard(), *self.quoted.values()]
+        return sorted(lines, key=lambda line: line.at)
+
     def save(self, now: float, outcome: str | None = None, transfer: str | None = None) -> None:
         self._revision += 1
         self._saved_at = now
         self._changed = False
-        lines = [*self._said, *self._heard(), *self.quoted.values()]
         self._spool(
             CallRecord(
                 id=self.id,
@@ -162,8 +187,8 @@ class CallLog:
                 rule=self.rule,
                 config_digest=self._config_digest,
                 config_version=self._config_version,
-                events=self._events,
-                transcript=sorted(lines, key=lambda line: line.at),
+                events=self.events,
+                transcript=self.transcript,
                 state=self._view(),
                 direction=self.direction,
             )

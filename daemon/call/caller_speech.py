@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Protocol
 
 from clinicline.daemon.speech.preprocessing import AudioPreprocessor
 from clinicline.daemon.speech.stream import Audience, Lane, Partial, Request, SpeechStream
@@ -12,10 +13,54 @@ from clinicline.daemon.triage.monitor import PartialTranscript, SpeechProgress, 
 from clinicline.daemon.triage.rulebook import Rulebook
 from clinicline.dsp.audio import Pcm
 from clinicline.dsp.echo import LONGEST_DELAY_S
+from clinicline.dsp.stress import Stress
 from clinicline.models.hypothesis import Transcript
 
 
+class CallerInput(Protocol):
+    """What the call driver knows of the caller's words, whether they are spoken or typed."""
+
+    @property
+    def stream(self) -> SpeechStream: ...
+
+    @property
+    def monitor(self) -> TriageMonitor: ...
+
+    @property
+    def hold_monitor(self) -> TriageMonitor:
+        """Triage of what the caller's phone system plays during a hold."""
+
+    @property
+    def is_typed(self) -> bool:
+        """If so, each turn arrives whole and needs no endpointing."""
+
+    @property
+    def is_tty(self) -> bool:
+        """True once the tones of a text telephone have been heard."""
+
+    @property
+    def voiced_s(self) -> float:
+        """How long the caller has been speaking without a pause."""
+
+    @property
+    def last_echo(self) -> float: ...
+
+    def progress(self, now: float) -> SpeechProgress: ...
+
+    def measure_stress(self) -> Stress: ...
+
+    def was_noisy_since(self, moment: float) -> bool:
+        """True if there has been loud sound that may have hidden speech."""
+
+    def assistant_says(self, text: str, now: float, until: float) -> None:
+        """Notes a phrase that may come back as echo."""
+
+
 class CallerSpeech:
+    """The `CallerInput` of a phone call."""
+
+    is_typed = False
+
     def __init__(
         self,
         rulebook: Rulebook,
@@ -29,6 +74,24 @@ class CallerSpeech:
         # A phone system's announcements name symptoms too. They must not become the caller's.
         self.hold_monitor = TriageMonitor(rulebook, None, self.hearing.stress)
         self._played: deque[tuple[str, float, float]] = deque(maxlen=3)
+
+    @property
+    def is_tty(self) -> bool:
+        return self.hearing.tty
+
+    @property
+    def voiced_s(self) -> float:
+        return self.hearing.voice.voiced_s
+
+    @property
+    def last_echo(self) -> float:
+        return self.hearing.last_echo
+
+    def measure_stress(self) -> Stress:
+        return self.hearing.stress()
+
+    def was_noisy_since(self, moment: float) -> bool:
+        return self.hearing.noise.lasted_since(moment)
 
     def add(self, frame: Pcm, now: float) -> None:
         is_for_us = self.stream.audience is Audience.ASSISTANT

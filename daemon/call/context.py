@@ -1,4 +1,4 @@
-"""What every call is given by the line."""
+"""The settings, audio and services that the line process gives each call."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -38,7 +38,9 @@ class CallContext:
     def for_transfers(self) -> TransferContext:
         snapshot = self.snapshot
         words = snapshot.script.flows.say | snapshot.phrases.model_dump()
-        phrases = TransferPhrases(*(words[each.name] for each in fields(TransferPhrases)))
+        phrases = TransferPhrases(
+            **{each.name: words[each.name] for each in fields(TransferPhrases)}
+        )
         return TransferContext(
             snapshot.settings, snapshot.rulebook, phrases, self.audio, self.engine, self.is_drill
         )

@@ -15,15 +15,17 @@ _STILL_SLOW_S = 7
 class DraftTurn:
     def __init__(self, turn: Turn, steps: Steps[None], ask: SubmitJob) -> None:
         self.turn = turn
-        self.is_final = self.is_ready = self.had_effects = False
+        self.is_final = False
+        self.is_ready = False
+        self.had_effects = False
         self.pieces: list[PlayoutPiece] = []
         self.job: Job[Any] | None = None
         self._answer: Future[Any] | None = None  # to the job, once it has been sent
         self._streamed: list[str] = []
         self._steps = steps
         self._ask = ask
-        self._excuse_at: float | None = None
-        self._excuses = 0
+        self._filler_at: float | None = None
+        self._fillers = 0
         self._resume(lambda: next(steps))
 
     def _resume(self, step: Callable[[], Job[Any]]) -> None:
@@ -44,7 +46,7 @@ class DraftTurn:
             self._resume(lambda: self._steps.send(answer.result()))
 
     def advance(self) -> None:
-        """Until it is final, it only reads."""
+        """Runs the turn's jobs. One that writes or costs money waits until the turn is final."""
         while self.job and (self.is_final or not self.job.has_effects):
             self.had_effects = self.had_effects or self.job.has_effects
             if not self._answer:
@@ -53,15 +55,16 @@ class DraftTurn:
                 return
             self._resume_with(self._answer)
 
-    def excuse(self, now: float) -> str:
+    def filler(self, now: float) -> str:
         """The phrase that is due, if any, while the caller waits for the practice."""
         if not self.job or self.job.backend is not Backend.PRACTICE:
             return ""
-        self._excuse_at = self._excuse_at or now + _SLOW_S
-        if now < self._excuse_at:
+        self._filler_at = self._filler_at or now + _SLOW_S
+        if now < self._filler_at:
             return ""
-        self._excuse_at, self._excuses = now + _STILL_SLOW_S, self._excuses + 1
-        return "one_moment" if self._excuses == 1 else "still_waiting"
+        self._filler_at = now + _STILL_SLOW_S
+        self._fillers += 1
+        return "one_moment" if self._fillers == 1 else "still_waiting"
 
     @property
     def sentences(self) -> list[str]:

@@ -1,7 +1,6 @@
 """A test call: a synthetic caller has an emergency, and a person must accept it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -10,45 +9,13 @@ import numpy as np
 from clinicline.daemon.call.admission import Admitted, Arrival
 from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.session import Session
+from clinicline.daemon.call.synthetic_leg import SyntheticLeg
 from clinicline.daemon.settings.assistant import FlowSettings
 from clinicline.daemon.settings.types import is_public_emergency_number
-from clinicline.daemon.telephony.leg import Key, Leg, LegSignal
-from clinicline.dsp.audio import RATE, Pcm, silence
+from clinicline.daemon.telephony.leg import Leg, LegSignal
+from clinicline.dsp.audio import RATE, silence
 
 _HEARD_WITHIN_S = 10
-
-
-class _SyntheticLeg:
-    number = ""
-
-    def __init__(self, *signals: LegSignal) -> None:
-        self.headers: dict[str, str] = {}
-        self.signals: list[LegSignal | Key] = list(signals)
-        self.audio = silence(0)
-
-    def events(self) -> list[LegSignal | Key]:
-        events = self.signals
-        self.signals = []
-        return events
-
-    def read(self) -> Pcm:
-        audio = self.audio
-        self.audio = silence(0)
-        return audio
-
-    def answer(self) -> None:
-        self.signals.append(LegSignal.ANSWERED)
-
-    def hang_up(self, *, failed: bool = False) -> None:
-        self.signals.append(LegSignal.CLOSED)
-
-    def refer(self, target: str, headers: Mapping[str, str]) -> None:
-        self.signals.append(LegSignal.REFER_REFUSED)
-
-    def _ignore(self, *_: object, **__: object) -> None:
-        """Nobody is there to hear it."""
-
-    write = flush = press = refuse = _ignore
 
 
 @dataclass
@@ -94,7 +61,7 @@ class Drill:
             audio_writer=None,
             is_drill=True,
         )
-        self._leg = _SyntheticLeg()
+        self._leg = SyntheticLeg()
         self._unsaid = np.concatenate([silence(0.5), audio[phrases.drill_emergency]])
         self._said_until = now
         self._ends_at = math.inf
@@ -113,7 +80,7 @@ class Drill:
         elif not (report.failure or report.accepted_by):
             report.rang.append(target)
             return self._engine.dial(target, showing=showing, call_id=f"drill-{call_id}")
-        return _SyntheticLeg(LegSignal.CLOSED)
+        return SyntheticLeg(LegSignal.CLOSED)
 
     def _fail(self, why: str) -> None:
         self._ends_at = -math.inf

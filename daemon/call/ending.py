@@ -2,52 +2,64 @@
 
 import math
 from dataclasses import dataclass
+from typing import Final, Literal
 
 from clinicline.daemon.call.admission import Arrival
-from clinicline.daemon.call.caller_speech import CallerSpeech
+from clinicline.daemon.call.caller_speech import CallerInput
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.records.types import Outcome, Unreached
 from clinicline.daemon.speech.stream import Audience
 from clinicline.daemon.transfer.responder import DEAF_LEG, NOISE, Responder
 from clinicline.daemon.transfer.states import Purpose, TransferResult
 
-NOT_CONFIRMED = "transfer_unknown"
+CallOutcome = Outcome | Unreached | Literal["interrupted"]
+CallBackReason = Literal[
+    "caller_hung_up",
+    "hung_up_after_symptom",
+    "hung_up_on_question",
+    "interrupted",
+    "not_understood",
+    "transfer_unknown",
+    "unheard",
+]
+NOT_CONFIRMED: Final = "transfer_unknown"
 _ARRIVED = (TransferResult.REFERRED, TransferResult.BRIDGED)
 
 
 @dataclass(frozen=True)
 class EndedCall:
     arrival: Arrival
-    speech: CallerSpeech
+    speech: CallerInput
     responder: Responder
-    talk: Conversation
+    conversation: Conversation
     state: CallState
     faulted: bool
 
     @property
-    def outcome(self) -> str:
+    def outcome(self) -> CallOutcome:
         transfers = self.responder.transfers
         if transfers.purpose is Purpose.EMERGENCY:
             return "emergency_transfer"
         if transfers.result in (*_ARRIVED, TransferResult.UNKNOWN):
             return "nurse_transfer" if transfers.purpose is Purpose.URGENT else "staff_transfer"
-        if self.talk.took_message:
+        if self.conversation.took_message:
             return "message_taken"
         return self.state.outcome_so_far if self._was_served else "caller_hung_up"
 
     @property
     def _was_served(self) -> bool:
-        """The front desk finished all that was asked of it, and triage holds nothing more."""
+        """The assistant finished all that was asked of it, and triage holds nothing more."""
         responder = self.responder
         state = self.state
         if responder.transfers.handoff or responder.question or responder.alerts.has_a_finding:
             return False
         if state.outcome:
             # They need not hear the goodbye out.
-            return self.talk.is_over or state.outcome == state.outcome_so_far
-        return self.talk.is_over or state.is_served
+            return self.conversation.is_over or state.outcome == state.outcome_so_far
+        return self.conversation.is_over or state.is_served
 
-    def call_back_reason(self, now: float) -> str | None:
+    def call_back_reason(self, now: float) -> CallBackReason | None:
         responder = self.responder
         transfers = self.responder.transfers
         result = transfers.result
@@ -79,14 +91,16 @@ class EndedCall:
             is_untriaged = stream.has_lost_speech or stream.unheard_s(now, [Audience.STAFF])
             return "unheard" if is_untriaged else None
         is_routine = transfers.purpose in (None, Purpose.ROUTINE)
-        if self.talk.took_message and (is_routine or result is not TransferResult.CALLER_HUNG_UP):
+        if self.conversation.took_message and (
+            is_routine or result is not TransferResult.CALLER_HUNG_UP
+        ):
             return None
         if result is TransferResult.CALLER_HUNG_UP or self.arrival is Arrival.RETURNED:
             return "caller_hung_up"
         return self._left_unsaid(now)
 
-    def _left_unsaid(self, now: float) -> str | None:
-        """Of a caller who reached nobody."""
+    def _left_unsaid(self, now: float) -> CallBackReason | None:
+        """The reason to ring back a caller who reached nobody, if there is one."""
         state = self.state
         stream = self.speech.stream
         if self.responder.alerts.has_a_finding:
@@ -96,11 +110,11 @@ class EndedCall:
             return "hung_up_after_symptom"
         if stream.unheard_s(now) or self.faulted:
             return "unheard"
-        if self.talk.is_over or (state.placed and state.placed.result == "voicemail"):
+        if self.conversation.is_over or (state.placed and state.placed.result == "voicemail"):
             return None
         # A caller who was served is known to have been heard, up to their last words.
         since = stream.last_words if self._was_served else -math.inf
         ends_garbled = any(turn.is_garbled for turn in stream.turns[-1:])
-        if ends_garbled or self.speech.hearing.noise.lasted_since(since):
+        if ends_garbled or self.speech.was_noisy_since(since):
             return "not_understood"
         return None

@@ -1,4 +1,4 @@
-"""A goodbye is not the end while the caller has more to say. No I/O."""
+"""Decides whether words or keys during the goodbye should keep the call going. No I/O."""
 
 from clinicline.daemon.dialogue import keypad
 from clinicline.daemon.dialogue.nlu.understanding import Utterance

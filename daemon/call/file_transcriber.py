@@ -35,7 +35,7 @@ class FileTranscriber:
         return " ".join(turn.text for turn in self.stream.turns).strip()
 
     def readings(self, pcm: Pcm, steer: Steer) -> tuple[str, ...]:
-        """As the front desk would get them."""
+        """Each recogniser's words, as the dialogue would get them."""
         for _ in self.findings(pcm, steer):
             pass
         return tuple(filter(None, self.stream.readings(self.stream.turns).values()))
@@ -50,7 +50,8 @@ class FileTranscriber:
         pcm = np.concatenate([pcm, silence(2)])
         every_s = self._snapshot.settings.asr.partial_every_ms / 1000
         speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, self._recognizers)
-        self.stream = stream = speech.stream
+        stream = speech.stream
+        self.stream = stream
         self.monitor = speech.monitor
         gravest = -1
         stream.steer = steer

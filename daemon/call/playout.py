@@ -43,18 +43,20 @@ class Playout:
         self._speak = speak
         self._pieces: list[PlayoutPiece] = []
         self._next = 0
-        self._began = self._skips_s = self._wanted_since = 0.0
+        self._began = 0.0
+        self._skips_s = 0.0
+        self._wanted_since = 0.0
         self.paused = False
 
     def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[PlayoutPiece]:
         pieces: list[PlayoutPiece] = []
         for number, sentence in enumerate(sentences, first):
             ready = None if slow else self._rendered.get(sentence)
-            for text in clauses(sentence) if ready is None else [sentence]:
-                if ready is None:
-                    audio = self._speak(text, slow, len(pieces) + first)
-                else:
-                    audio = completed_future(ready)
+            if ready is not None:
+                pieces.append(PlayoutPiece(number, sentence, completed_future(ready)))
+                continue
+            for text in clauses(sentence):
+                audio = self._speak(text, slow, len(pieces) + first)
                 pieces.append(PlayoutPiece(number, text, audio))
         return pieces
 

@@ -1,4 +1,4 @@
-"""Records a call in stereo: the caller on the left, and the agent on the right."""
+"""Records a call in stereo: the caller on the left, and the assistant on the right."""
 
 import contextlib
 import logging
@@ -30,24 +30,30 @@ class AudioWriter:
         self._thread.start()
 
     def put(self, call_id: str, samples: bytes) -> None:
-        """No samples end the recording."""
+        """Empty `samples` end the recording."""
         with contextlib.suppress(queue.Full):
             self._chunks.put_nowait((call_id, samples))
 
     def _run(self) -> None:
-        while (chunk := self._chunks.get())[0]:
+        while True:
+            call_id, samples = self._chunks.get()
+            if not call_id:
+                return
             try:
-                self._write(*chunk)
+                self._write(call_id, samples)
             except OSError as error:
-                log.error("Audio of call %s was lost: %s", chunk[0], error.strerror)
+                log.error("Audio of call %s was lost: %s", call_id, error.strerror)
 
     def _write(self, call_id: str, samples: bytes) -> None:
         if not samples:
             self._written.pop(call_id, None)
             return
         number, size = self._written.get(call_id, (0, 0))
-        data = MAGIC * (not size) + self._seal.chunk(call_id, number, samples)
-        (path := audio_file(self._state, call_id)).parent.mkdir(exist_ok=True)
+        data = self._seal.chunk(call_id, number, samples)
+        if not size:
+            data = MAGIC + data
+        path = audio_file(self._state, call_id)
+        path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             # Part of a chunk, left by a full disk, would hide all that follows it.
             file.truncate(size)
@@ -65,8 +71,8 @@ class Recorder:
         self._writer = writer
         self._frames: list[bytes] = []
 
-    def add(self, caller: Pcm, agent: Pcm) -> None:
-        self._frames.append(np.column_stack([caller, agent]).tobytes())
+    def add(self, caller: Pcm, assistant: Pcm) -> None:
+        self._frames.append(np.column_stack([caller, assistant]).tobytes())
         if len(self._frames) >= _CHUNK_FRAMES:
             self._flush()
 

@@ -1,4 +1,4 @@
-"""All the calls in progress: lets them in, ticks them and lets them go."""
+"""Holds every call in progress: admits new ones, ticks each, and drains them at shutdown."""
 
 import logging
 import math
@@ -62,12 +62,12 @@ class Switchboard:
             leg.refuse()
 
     def find(self, call_id: str) -> Session | None:
-        return next((session for session in self.sessions if session.journal.id == call_id), None)
+        return next((session for session in self.sessions if session.log.id == call_id), None)
 
-    def on_news(self, call_id: str, news: list[ListenerEvent]) -> None:
+    def on_listener_events(self, call_id: str, events: list[ListenerEvent]) -> None:
         if session := self.find(call_id):
-            for each in news:
-                session.journal.inbox.put(each)
+            for event in events:
+                session.log.inbox.put(event)
 
     def _admit(self, leg: Leg, now: float) -> None:
         ringing_for = [
@@ -111,7 +111,7 @@ class Switchboard:
                 with session.guarded(now):
                     session.abandon(now)
             if session.outcome:
-                log.info("Call %s ended: %s", session.journal.id, session.outcome)
+                log.info("Call %s ended: %s", session.log.id, session.outcome)
         self.sessions = [session for session in self.sessions if not session.outcome]
 
     def drain(self, now: float) -> None:

@@ -1,10 +1,15 @@
-"""The front desk on the phone: who has the floor, and when a turn is over. It never waits."""
+"""Turn-taking: decides when the caller's turn is over, runs the dialogue on it, and replies.
+
+A reply is drafted at each pause, and is spoken and committed only once the turn is final. A typed
+line, or an answer by keypad, is final at once. Nothing here waits.
+"""
 
 import math
 from collections.abc import Callable
 
 from clinicline.daemon.call import farewell
 from clinicline.daemon.call.call_log import CallLog
+from clinicline.daemon.call.caller_speech import CallerInput
 from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.call.draft import DraftTurn
 from clinicline.daemon.call.playout import Playout
@@ -20,8 +25,7 @@ from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.turn import Heard, Reply, Turn
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.metrics import line_metrics
-from clinicline.daemon.speech.stream import Lane, SpeechStream
-from clinicline.daemon.triage.monitor import TriageMonitor
+from clinicline.daemon.speech.stream import Lane
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
@@ -36,50 +40,63 @@ _LANGUAGE_LINES = 2
 class TurnManager:
     def __init__(
         self,
-        speaker: Playout,
-        stream: SpeechStream,
-        monitor: TriageMonitor,
-        journal: CallLog,
+        playout: Playout,
+        speech: CallerInput,
+        log: CallLog,
         context: CallContext,
         services: AssistantServices,
     ) -> None:
-        self.state = journal.state
-        self._speaker = speaker
-        self._stream = stream
-        self._journal = journal
-        self._monitor = monitor
+        self._playout = playout
+        self._stream = speech.stream
+        self._is_typed = speech.is_typed
+        self._log = log
+        self._monitor = speech.monitor
         self._snapshot = context.snapshot
         self._services = services
         self._keys = KeyedAnswer()
         self._draft: DraftTurn | None = None
         self._readings: tuple[str, ...] = ()
-        self._patience_s = self._least_patience_s = 0.0
+        self._patience_s = 0.0
+        self._least_patience_s = 0.0
         self._next_turn = 0
         self._now = 0.0
-        self._answered_until = self._quiet_since = -math.inf
+        self._answered_until = -math.inf
+        self._quiet_since = -math.inf
         self._undo: tuple[CallState, int] | None = None
         self._events: list[dict[str, object]] = []
-        self._retracted: list[dict[str, object]] = []  # already in the journal
+        self._retracted: list[dict[str, object]] = []  # already in the log
         self._closing: Reply | None = None
-        self._begun = self._prompted = self._has_beeped = self._has_reopened = False
-        self._sentences_sent = self._false_starts = 0
+        self._begun = False
+        self._prompted = False
+        self._has_beeped = False
+        self._has_reopened = False
+        self._sentences_sent = 0
+        self._false_starts = 0
+
+    @property
+    def state(self) -> CallState:
+        return self._log.state
+
+    def is_busy(self, now: float) -> bool:
+        """True while a reply is being prepared or spoken, or has yet to end the dialogue."""
+        return bool(self._draft or self._closing) or self._playout.is_speaking(now)
 
     def on_key(self, key: str, now: float) -> None:
         self._keys.press(key, now)
-        self._speaker.pause(now)
+        self._playout.pause(now)
 
     def resume(self, now: float) -> None:
         """Time on hold is not the caller's silence, and they have heard nothing of a reply."""
         self._quiet_since = now
-        if self._speaker.is_speaking(now):
-            self._speaker.pause(now)
+        if self._playout.is_speaking(now):
+            self._playout.pause(now)
 
     def _say(self, texts: list[str], now: float) -> None:
-        self._speaker.say(self._speaker.render(texts, slow=self.state.slow), now)
-        self._journal.said(" ".join(texts), now)
+        self._playout.say(self._playout.render(texts, slow=self.state.slow), now)
+        self._log.said(" ".join(texts), now)
 
     def _adopt(self, state: CallState) -> None:
-        self.state = self._journal.state = state
+        self._log.state = state
         who = state.identity
         drugs = [drug.name for drug in who.patient.medications] if who.verified else ()
         self._stream.steer = steer_for(state.asking.kind, self._snapshot, drugs)
@@ -87,9 +104,9 @@ class TurnManager:
     def _begin_turn(self, steps: Callable[[Turn], Steps[None]], now: float) -> DraftTurn:
         self._drop_draft()
         settings = self._snapshot.settings
-        local = settings.clinic.local_time(self._journal.wall_time(now))
-        news = self._journal.inbox.news.values()
-        turn = Turn(self.state, self._services.language, settings, local, news)
+        local = self._log.local_time(now)
+        events = self._log.inbox.events.values()
+        turn = Turn(self.state, self._services.language, settings, local, events)
         self._draft = DraftTurn(turn, steps(turn), self._services.ask)
         return self._draft
 
@@ -115,11 +132,13 @@ class TurnManager:
             state = self._draft.turn.state
             number = state.task.number if state.task else state.tasks_begun
             note = summary(state, "write_unknown", state.task) | {"to": "staff"}
-            self._journal.hand_off(note, number)
+            self._log.hand_off(note, number)
             self.state.open = [task for task in self.state.open if task.number != number]
         self._drop_draft()
-        self._speaker.stop(now, cut=False)
-        self._stream.steer = self._undo = self._closing = None
+        self._playout.stop(now, cut=False)
+        self._stream.steer = None
+        self._undo = None
+        self._closing = None
         self._begun = True
 
     def after_a_no(self, interrupted: str, now: float) -> None:
@@ -127,7 +146,7 @@ class TurnManager:
         latest = self._stream.turns[self._next_turn :][1:][-1:]
         answer = " ".join(turn.text for turn in latest)
         if text := manager.around_a_no(interrupted, answer):
-            self._answer_now(text, now, typed=False)
+            self._answer_now(text, now, typed=self._is_typed)
         else:
             self._finalise(self._begin_turn(manager.carry_on, now), now)
 
@@ -158,7 +177,7 @@ class TurnManager:
 
     def step(self, seen: Situation, now: float) -> Ending | Reply | None:
         """A reply is returned only if it ends the dialogue."""
-        speaker = self._speaker
+        playout = self._playout
         self._now = now
         if not self._begun:
             self._begun = True
@@ -166,30 +185,31 @@ class TurnManager:
             self._adopt(self.state)
             if not self.state.placed:
                 self._say([self._snapshot.phrases.greeting], now)
-        if speaker.has_stalled(now):
+        if playout.has_stalled(now):
             return Ending.NO_VOICE
         if self._closing:
             return self._close(self._closing, seen, now)
         ending = None if self._draft and self._draft.is_final else self._listen(seen, now)
         if self._draft:
             self._work(self._draft, now)
-        speaker.tick(now)
-        if speaker.is_speaking(now) or self._draft or self._keys.keys:
+        playout.tick(now)
+        if playout.is_speaking(now) or self._draft or self._keys.keys:
             self._quiet_since = now
         return ending
 
     def _close(self, reply: Reply, seen: Situation, now: float) -> Reply | None:
-        if self._speaker.paused and not self._keys.keys:
-            self._speaker.resume(now)
-        self._speaker.tick(now)
-        if is_speaking := self._speaker.is_speaking(now):
+        if self._playout.paused and not self._keys.keys:
+            self._playout.resume(now)
+        self._playout.tick(now)
+        if is_speaking := self._playout.is_speaking(now):
             self._quiet_since = now
         if reply.transfer:
             return None if is_speaking and reply.transfer[0] == "staff" else reply
         keys = self._keys.keys
         self._keys.keys = ""
         if request := farewell.keyed_request(keys, self.state):
-            self._closing = self.state.outcome = None
+            self._closing = None
+            self.state.outcome = None
             self._answer_now(request, now, typed=True)
             return None
         if is_speaking:
@@ -208,11 +228,11 @@ class TurnManager:
         return None
 
     def _read(self, text: str) -> Utterance:
-        return Utterance(text, self._journal.wall_time(self._now).date(), self._services.language)
+        return Utterance(text, self._log.wall_time(self._now).date(), self._services.language)
 
     def _listen(self, seen: Situation, now: float) -> Ending | None:
         state = self.state
-        speaker = self._speaker
+        playout = self._playout
         if self._keys.keys:
             answer = self._keys.take(state.asking.kind, now, we_rang=bool(state.placed))
             if isinstance(answer, Ending):
@@ -223,28 +243,32 @@ class TurnManager:
         if seen.language != "en" and state.lines < _LANGUAGE_LINES and not state.open:
             return Ending.OTHER_LANGUAGE
         if seen.last_voice <= self._answered_until:
-            if speaker.paused:
-                speaker.resume(now)
+            if playout.paused:
+                playout.resume(now)
             return self._on_silence(seen, now)
+        if self._is_typed:
+            self._answer_now(self.unanswered_words(), now, typed=True)
+            return None
         talking = seen.voiced_s >= _INTERRUPTS_S and self._false_starts < _FALSE_STARTS
-        if talking and speaker.is_speaking(now):
-            speaker.pause(now)
+        if talking and playout.is_speaking(now):
+            playout.pause(now)
         if seen.last_voice - seen.voiced_s - self._answered_until < endpointing.MAY_GO_ON_S:
             # Whoever has been cut off once is given time to hesitate.
             self._least_patience_s = endpointing.MAY_GO_ON_S
         if self._undo and len(self._stream.turns) == self._next_turn:
             # The caller had only paused. The whole sentence is heard afresh.
-            (earlier, self._next_turn), self._undo = self._undo, None
+            earlier, self._next_turn = self._undo
+            self._undo = None
             self._adopt(earlier)
             self._retracted = self._events
-            speaker.stop(now)
-            self._journal.note("cut_in_too_soon", now)
+            playout.stop(now)
+            self._log.note("cut_in_too_soon", now)
             line_metrics.CUT_OFF.inc()
         self._on_speech(seen, now)
         return None
 
     def _on_speech(self, seen: Situation, now: float) -> None:
-        speaker = self._speaker
+        playout = self._playout
         stream = self._stream
         asking = self.state.asking
         turns = stream.turns[self._next_turn :] or stream.turns[-1:]
@@ -253,16 +277,16 @@ class TurnManager:
         by_lane = stream.readings(turns, even_if_partial=overlong)
         if Lane.FAST not in by_lane:
             self._drop_draft()
-            if speaker.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
-                speaker.resume(now)
+            if playout.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
+                playout.resume(now)
             return
         # A steered pass can find its prompt in a cough, so another must have heard words too.
         spoke = by_lane[Lane.FAST] or by_lane.get(Lane.SECOND)
         readings = tuple(filter(None, by_lane.values())) if spoke else ("",)
         if readings != self._readings:
             said, *others = map(self._read, readings)
-            over_us = speaker.paused or speaker.is_speaking(now)
-            at_question = speaker.is_at_the_question
+            over_us = playout.paused or playout.is_speaking(now)
+            at_question = playout.is_at_the_question
             listening = endpointing.is_only_listening(asking, said, heard_the_question=at_question)
             # The greeting's own "911" comes back as a number, which answers no open question.
             number = said.digits and asking.kind != "intent"
@@ -270,7 +294,7 @@ class TurnManager:
             echo = scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
             meant = spoke or any(turn.is_garbled for turn in turns)
             if (over_us and listening) or echo or not meant:
-                self._false_starts += speaker.paused
+                self._false_starts += playout.paused
                 self._take_as_heard(seen.last_voice)
                 self._drop_draft()
                 return
@@ -293,9 +317,9 @@ class TurnManager:
         self._readings = readings
 
     def _note_what_was_heard(self, now: float) -> None:
-        if self._speaker.is_speaking(now):
-            self._speaker.pause(now)
-        if (heard := self._speaker.sentences_heard) is not None:
+        if self._playout.is_speaking(now):
+            self._playout.pause(now)
+        if (heard := self._playout.sentences_heard) is not None:
             self.state.sentences_heard = min(heard, self.state.sentences_heard)
 
     def _take_as_heard(self, until: float) -> None:
@@ -305,11 +329,12 @@ class TurnManager:
         self._stream.end_turn()
 
     def _finalise(self, draft: DraftTurn, now: float) -> None:
-        if self._speaker.paused and self.state.last_reply:
-            self._journal.note("interrupted", now, sentences_heard=self.state.sentences_heard)
+        if self._playout.paused and self.state.last_reply:
+            self._log.note("interrupted", now, sentences_heard=self.state.sentences_heard)
         draft.is_final = True
-        self._speaker.stop(now)
-        self._next_turn, self._answered_until = len(self._stream.turns), self._stream.last_voice
+        self._playout.stop(now)
+        self._next_turn = len(self._stream.turns)
+        self._answered_until = self._stream.last_voice
         self._prompted = False
         self._false_starts = 0
 
@@ -320,18 +345,18 @@ class TurnManager:
         streaming = draft.job and draft.job.backend is Backend.LLM and draft.is_final
         if draft.is_ready or streaming:
             slow = draft.turn.state.slow
-            draft.pieces += self._speaker.render(draft.sentences[known:], slow=slow, first=known)
+            draft.pieces += self._playout.render(draft.sentences[known:], slow=slow, first=known)
         if draft.is_final and draft.had_effects:
             self._end_turn_if_quiet()
         if draft.is_final:
-            self._speaker.add(draft.pieces[self._sentences_sent :], now)
+            self._playout.add(draft.pieces[self._sentences_sent :], now)
             self._sentences_sent = len(draft.pieces)
         if draft.is_final and draft.is_ready:
             self._commit(draft, now)
-        elif draft.is_final and self._snapshot.settings.ehr.base_url and (key := draft.excuse(now)):
+        elif draft.is_final and self._snapshot.settings.ehr.base_url and (key := draft.filler(now)):
             words = sentences(self._snapshot.script.flows.say[key])
-            self._speaker.add(self._speaker.render(words, slow=self.state.slow), now)
-            self._journal.said(" ".join(words), now)
+            self._playout.add(self._playout.render(words, slow=self.state.slow), now)
+            self._log.said(" ".join(words), now)
 
     def _commit(self, draft: DraftTurn, now: float) -> None:
         state = draft.turn.state
@@ -340,16 +365,18 @@ class TurnManager:
         self._readings = ()
         self._sentences_sent = 0
         self._adopt(state)
-        self._journal.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
+        self._log.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
         repeated = self._retracted
         self._events = reply.events
         self._retracted = []
-        for event in (event for event in reply.events if event not in repeated):
+        for event in reply.events:
+            if event in repeated:
+                continue
             details = dict(event)
-            self._journal.note(str(details.pop("type")), now, **details)
+            self._log.note(str(details.pop("type")), now, **details)
             line_metrics.count_assistant_event(event)
         for number, note in reply.requests.items():
-            self._journal.hand_off(note, number)
+            self._log.hand_off(note, number)
         if draft.had_effects or reply.requests or state.outcome or not self._undo:
             self._undo = None
             self._end_turn_if_quiet()

@@ -68,7 +68,7 @@ class CareStage(StrEnum):
 
 @dataclass
 class CareCallState:
-    errand: CareOrder
+    order: CareOrder
     stage: CareStage = CareStage.HELLO
     tries: int = 0
     was_someone_else: bool = False

@@ -49,7 +49,9 @@ def _is_complete(asking: Asking, said: Utterance) -> bool | None:
             # "Eleven, twenty-three" could be the first of January, 2023.
             two_numbers = re.fullmatch(r"\W*\d\d?\W*\d\d?\W*", with_digits(said.text))
             whole = found and not two_numbers and (not cut_short or str(found.year) in said.digits)
-            return True if whole else False if said.digits else None
+            if whole:
+                return True
+            return False if said.digits else None
         case "phone":
             return bool(phone_number(said.digits)) if said.digits else None
         case "digits":
@@ -58,7 +60,7 @@ def _is_complete(asking: Asking, said: Utterance) -> bool | None:
             spelling = re.search(r"(?<![\w'])[a-z]\W*$", plain(said.text))
             return False if spelling else len(said.name()) > 1 or None
         case "intent":
-            # Once a request is made as a question, or with a please, it is the agent's turn.
+            # Once a request is made as a question, or with a please, it is the assistant's turn.
             yields = re.search(r"(?i)(?:\?|\bplease\W*)$", said.text)
             return bool(yields and said.requests(expected=False)) or None
         case "last_name":
@@ -95,7 +97,7 @@ def patience(asking: Asking, said: Utterance, *other_readings: Utterance) -> flo
 
 
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:
-    """For words said over the agent. Nobody agrees to what they have not yet heard."""
+    """For words said over the assistant. Nobody agrees to what they have not yet heard."""
     text = plain(said.text)
     if _NOISE.fullmatch(text):
         return True

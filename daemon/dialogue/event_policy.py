@@ -1,4 +1,4 @@
-"""What the front desk does with news, by its priority."""
+"""What the assistant does with each listener event, by its priority."""
 
 from collections.abc import Iterable
 
@@ -12,21 +12,21 @@ _MAX_SPOKEN = 3
 
 def take_in(turn: Turn, inbox: Iterable[ListenerEvent]) -> None:
     state = turn.state
-    for news in inbox:
-        if news.key in state.heeded:
+    for event in inbox:
+        if event.key in state.seen_events:
             continue
-        state.heeded.add(news.key)
-        if news.is_flag and news.signal not in state.flags:
-            state.flags.append(news.signal)
-        may_tell = news.say and (not news.is_private or news.patient == state.patients_before)
-        if news.priority is EventPriority.QUEUED and may_tell and news.say not in state.to_tell:
-            state.to_tell.append(news.say)
-        if news.is_urgent and not state.care.sent_to_nurse:
-            state.needs_nurse = news.signal
-        if state.unsettled.pop(news.key, None):
-            turn.event("settled", key=news.key, result=news.value)
-        if news.signal == SYMPTOM and news.patient == state.patients_before:
-            state.care.symptoms.setdefault(news.value, False)
+        state.seen_events.add(event.key)
+        if event.is_flag and event.signal not in state.flags:
+            state.flags.append(event.signal)
+        may_tell = event.say and (not event.is_private or event.patient == state.patients_before)
+        if event.priority is EventPriority.QUEUED and may_tell and event.say not in state.to_tell:
+            state.to_tell.append(event.say)
+        if event.is_urgent and not state.care.sent_to_nurse:
+            state.needs_nurse = event.signal
+        if state.unsettled.pop(event.key, None):
+            turn.event("settled", key=event.key, result=event.value)
+        if event.signal == SYMPTOM and event.patient == state.patients_before:
+            state.care.symptoms.setdefault(event.value, False)
             state.care.unwell = True
 
 

@@ -9,12 +9,15 @@ PERSON = "operator"
 STOP = "stop calling me"
 
 
-def typed(text: str, kind: str, *, we_rang: bool) -> str:
-    """In a typed call, a lone digit is that key."""
-    key = text.strip()
-    if we_rang and key == "9":
+def single_key(key: str, kind: str, *, we_rang: bool) -> str | Ending | None:
+    """What one key means after a question of this kind, if anything."""
+    if key == "0":
+        return PERSON
+    if key == "9" and we_rang:
         return STOP
-    return PERSON if key == "0" else _WORDS.get(key, text) if kind == "yes_no" else text
+    if key == "9" and kind == "intent":
+        return Ending.ASKED_FOR_SPANISH
+    return _WORDS.get(key) if kind == "yes_no" else None
 
 
 class KeyedAnswer:
@@ -34,12 +37,8 @@ class KeyedAnswer:
             if "#" not in keys and len(keys) < length and now - self._pressed_at < _BETWEEN_KEYS_S:
                 return None
         self.keys = ""
-        if we_rang and keys == "9":
-            return STOP
-        if keys == "0" or (kind not in _LENGTHS and "0" in keys):
-            return PERSON
+        if meaning := single_key(keys, kind, we_rang=we_rang):
+            return meaning
         if kind in _LENGTHS:
             return keys.replace("#", "") or None
-        if keys == "9" and kind == "intent":
-            return Ending.ASKED_FOR_SPANISH
-        return _WORDS.get(keys) if kind == "yes_no" else None
+        return PERSON if "0" in keys else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-_MAX_NEWS = 200
+_MAX_EVENTS = 200
 
 
 class EventPriority(StrEnum):
@@ -27,11 +27,11 @@ class ListenerEvent:
 
 
 class EventInbox:
-    """Apart from the state, because a turn that is dropped must not take news with it."""
+    """Kept apart from the call's state, so that a dropped turn loses no event."""
 
     def __init__(self) -> None:
-        self.news: dict[str, ListenerEvent] = {}
+        self.events: dict[str, ListenerEvent] = {}
 
-    def put(self, news: ListenerEvent) -> None:
-        if len(self.news) < _MAX_NEWS:
-            self.news[news.key] = news
+    def put(self, event: ListenerEvent) -> None:
+        if len(self.events) < _MAX_EVENTS:
+            self.events[event.key] = event

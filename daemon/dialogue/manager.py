@@ -1,7 +1,7 @@
-"""The front desk: what it makes of one turn, and what it says next. No I/O.
+"""The dialogue manager: what the assistant makes of one turn, and what it says next. No I/O.
 
-A turn is a generator. It yields jobs for the office, and is sent their answers, so that the
-phone and the keyboard drive the same code.
+A turn is a generator. It yields jobs for the office and is sent their results, so it never
+blocks the line. `call/turn_manager.py` runs it.
 """
 
 import re
@@ -36,7 +36,7 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
     _join_the_parts(turn)
     unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
-    event_policy.take_in(turn, turn.news)
+    event_policy.take_in(turn, turn.listener_events)
     try:
         if event_policy.act_on_critical(turn):
             state.wants.append(turn.said.text[:LONGEST_WORDS])
@@ -50,7 +50,8 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
             yield from _advance(turn)
         else:
             # A booking that was talked over is told again.
-            turn.reply.sentences += unheard if state.asking.subject == "anything_else" else []
+            if state.asking.subject == "anything_else":
+                turn.reply.sentences += unheard
             if (yield from policy.take_in(turn)) or (yield from llm_fallback.consult(turn)):
                 state.misses = 0
             else:
@@ -68,7 +69,7 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
 
 
 def _heard_on_a_care_call(turn: Turn, placed: CareCallState) -> Steps[bool]:
-    """False leaves it to the front desk."""
+    """Returns False to leave the turn to the ordinary flows."""
     if placed.is_unverified:
         right_party.hear(turn, placed)
     elif right_party.has_second_thoughts(turn, placed):
@@ -84,7 +85,10 @@ def with_no_answer(turn: Turn, *, beeped: bool) -> Steps[None]:
     """On a care call, before the patient is verified."""
     placed = turn.state.placed
     assert placed
-    right_party.end(turn, placed, "voicemail") if beeped else right_party.on_silence(turn, placed)
+    if beeped:
+        right_party.end(turn, placed, "voicemail")
+    else:
+        right_party.on_silence(turn, placed)
     yield from _advance(turn)
     _close(turn)
 
@@ -116,7 +120,7 @@ def _join_the_parts(turn: Turn) -> None:
 
 def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
     """With nothing new from the caller: after the safety question, or a transfer that failed."""
-    event_policy.take_in(turn, turn.news)
+    event_policy.take_in(turn, turn.listener_events)
     if nobody_answered:
         turn.state.outcome = None
         turn.state.staff_unreachable = True

@@ -1,4 +1,4 @@
-"""What a turn means to the front desk: a request, an answer, a correction or a goodbye."""
+"""The dialogue policy: whether a turn is a request, an answer, a correction or a goodbye."""
 
 import re
 
@@ -35,21 +35,23 @@ def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
     if "to_discuss" in said.cues and (asking.subject == "reason" or said.cues & {"book"}):
         if not any("clinical" in c.cues and "to_discuss" not in c.cues for c in said.clauses):
             found = [(name, words) for name, words in found if name != "clinical"]
-        found = found or [("book", said)] * (asking.subject in OPEN_QUESTIONS)
+        if not found and asking.subject in OPEN_QUESTIONS:
+            found = [("book", said)]
     if asking.kind == "text":
         # A reason or a message may be about anything.
-        heeded = ("clinical",) if asking.subject == "reason" else ()
-        found = [(n, words) for n, words in found if n in heeded or "another" in words.cues]
+        allowed = ("clinical",) if asking.subject == "reason" else ()
+        found = [(n, words) for n, words in found if n in allowed or "another" in words.cues]
         if asking.subject == "message" and turn.state.task and said.intent[0] == "clinical":
             turn.state.task.to = "nurse"
     elif not found and asking.subject not in OPEN_QUESTIONS and said.word_count > 3:
         name, confidence = said.intent
-        found = [(name, said)] * (name in ("question", "clinical") and confidence > 0.6)
+        if name in ("question", "clinical") and confidence > 0.6:
+            found = [(name, said)]
     if asking.subject == "anything_else" and said.agrees is False:
         # After a no, a guess at a request is more likely a misheard goodbye.
         found = beyond_a_guess(found)
-    brief = said.word_count <= ASIDE_WORDS or asking.kind != "text"
-    if "surely_person" in said.cues and brief and not {"book", "clinical"} & dict(found).keys():
+    is_short = said.word_count <= ASIDE_WORDS or asking.kind != "text"
+    if "surely_person" in said.cues and is_short and not {"book", "clinical"} & dict(found).keys():
         found.append(("person", said))
     return found
 

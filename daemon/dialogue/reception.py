@@ -1,4 +1,4 @@
-"""Greets a caller, hears them out and passes them on. No I/O: it is asked at every tick."""
+"""The dialogue when no flow is on: greet the caller, hear them out and pass them on. No I/O."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,9 @@ _SHORT_PAUSE_S = 0.4
 
 @dataclass(frozen=True)
 class Situation:
-    agent_speaking: bool
+    """What can be heard on the line at this tick."""
+
+    assistant_speaking: bool
     caught_up: bool  # triage has heard all that the caller said
     last_words: float
     last_voice: float
@@ -32,6 +34,8 @@ class Say:
 
 
 class Ending(Enum):
+    """Why the caller is being passed to staff."""
+
     HEARD_OUT = "heard_out"
     ASKED_FOR_PERSON = "asked_for_person"
     ASKED_FOR_SPANISH = "asked_for_spanish"
@@ -39,7 +43,7 @@ class Ending(Enum):
     NOT_UNDERSTOOD = "not_understood"
     NO_SPEECH = "no_speech"
     NO_AUDIO = "no_audio"
-    NO_VOICE = "no_voice"  # the agent's own
+    NO_VOICE = "no_voice"  # the assistant's own
 
 
 _KEYS = {"0": Ending.ASKED_FOR_PERSON, "9": Ending.ASKED_FOR_SPANISH}
@@ -50,7 +54,9 @@ class Reception:
         self._opening: str | None = opening
         self._phrases = phrases
         self._desk = desk
-        self._opened = self._began = self._listening_since = now
+        self._opened = now
+        self._began = now
+        self._listening_since = now
         self._prompted = False
         self._asked_again_at: float | None = None
         self._chosen: Ending | None = None
@@ -67,13 +73,14 @@ class Reception:
             return self._chosen
         if seen.language != "en":
             return Ending.OTHER_LANGUAGE
-        if seen.agent_speaking:
+        if seen.assistant_speaking:
             self._listening_since = now
             return None
         if seen.misunderstood >= 2:
             return Ending.NOT_UNDERSTOOD
         if seen.misunderstood and self._asked_again_at is None:
-            self._asked_again_at = self._opened = now
+            self._asked_again_at = now
+            self._opened = now
             return Say(self._phrases.not_understood)
         quiet_s = now - max(seen.last_voice, self._listening_since)
         overdue = (now - self._began) / self._desk.listen_s
@@ -94,4 +101,5 @@ class Reception:
 
     def resume(self, now: float) -> None:
         """Time on hold is not the caller's silence."""
-        self._began = self._listening_since = now
+        self._began = now
+        self._listening_since = now

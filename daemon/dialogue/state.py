@@ -1,4 +1,4 @@
-"""One call's state. Every fact that the agent acts on or speaks is a field here."""
+"""One call's state. Every fact that the assistant acts on or speaks is a field here."""
 
 import dataclasses
 from collections import deque
@@ -12,6 +12,7 @@ from clinicline.daemon.lang.en.doses import Dose, Verdict
 from clinicline.daemon.lang.en.names import Name
 from clinicline.daemon.lang.en.times import Hours
 from clinicline.daemon.practice.interface import Appointment, Medication, Patient, Search, Slot
+from clinicline.daemon.records.types import Outcome, Unreached
 
 MAX_TASKS = 6
 LONGEST_WORDS = 400  # characters of a caller's words that one entry keeps
@@ -60,7 +61,9 @@ class Identity:
 
     @property
     def status(self) -> str:
-        return "verified" if self.verified else "asserted" if self.name else "unknown"
+        if self.verified:
+            return "verified"
+        return "asserted" if self.name else "unknown"
 
 
 @dataclass
@@ -161,7 +164,7 @@ class CallState:
     staff_unreachable: bool = False
     care: ClinicalState = field(default_factory=ClinicalState)
     patients_before: int = 0  # that this call has been about
-    heeded: set[str] = field(default_factory=set)  # the keys of news
+    seen_events: set[str] = field(default_factory=set)  # their keys
     flags: list[str] = field(default_factory=list)
     to_tell: list[str] = field(default_factory=list)
     told: int = 0
@@ -172,8 +175,8 @@ class CallState:
     outcome: str | None = None
     placed: CareCallState | None = None  # if we rang them
 
-    def place(self, errand: CareOrder) -> None:
-        self.placed = CareCallState(errand)
+    def place(self, order: CareOrder) -> None:
+        self.placed = CareCallState(order)
         self.slow = True
         self.asking = Asking("hello", "text", "hello", "")
 
@@ -186,9 +189,11 @@ class CallState:
         return bool(self.done or self.finished) and not self.open
 
     @property
-    def outcome_so_far(self) -> str:
-        if self.placed and self.placed.result in ("opted_out", "voicemail"):
-            return self.placed.result
+    def outcome_so_far(self) -> Outcome | Unreached:
+        if self.placed and self.placed.result == "opted_out":
+            return "opted_out"
+        if self.placed and self.placed.result == "voicemail":
+            return "voicemail"
         if self.placed:
             return "not_reached" if self.placed.is_unverified else "completed"
         only_messages = self.finished and all(task.flow == "message" for task in self.finished)
@@ -253,5 +258,5 @@ def view(state: CallState) -> dict[str, Any]:
         "unsettled": dict(state.unsettled),
         "last_reply": {"sentences": len(state.last_reply), "heard": state.sentences_heard},
         "cloud": vars(state.usage).copy(),
-        "care_call": placed and {"purpose": placed.errand.purpose, "result": placed.result},
+        "care_call": placed and {"purpose": placed.order.purpose, "result": placed.result},
     }

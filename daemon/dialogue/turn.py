@@ -1,4 +1,4 @@
-"""One turn's workbench: the state that it changes, and the reply that it builds. No I/O."""
+"""One turn of the dialogue: the state that it changes, and the reply that it builds. No I/O."""
 
 import copy
 from collections.abc import Callable, Iterable
@@ -47,9 +47,9 @@ class Turn:
         language: Understanding,
         settings: Settings,
         now: datetime,
-        news: Iterable[ListenerEvent] = (),
+        listener_events: Iterable[ListenerEvent] = (),
     ) -> None:
-        self.news = tuple(news)
+        self.listener_events = tuple(listener_events)
         self.state = copy.deepcopy(state)
         self.language = language
         self.script = language.script
@@ -166,7 +166,10 @@ class Turn:
             self.begin("message", "")
         stuck = state.task is not None and state.task.flow == "message"
         for task in list(state.open):
-            state.open.remove(task) if task.flow == "dose_check" else self.file(task, reason)
+            if task.flow == "dose_check":
+                state.open.remove(task)
+            else:
+                self.file(task, reason)
         state.care.symptoms = dict.fromkeys(state.care.symptoms, True)
         if stuck:
             self.say("will_call_back")

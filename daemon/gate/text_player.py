@@ -1,4 +1,4 @@
-"""Plays a scenario as typed text, through the real triage, flows, listeners and booking rules."""
+"""Plays a scenario as a typed call, through the same call driver as a phone call."""
 
 import time
 from typing import Any, Protocol, TypeVar
@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.text_calls import InProcessOffice, TextCalls
-from clinicline.daemon.call.text_session import TextSession
+from clinicline.daemon.call.text_session import TextSession, speaking_time_s
 from clinicline.daemon.dialogue.jobs import Job
 from clinicline.daemon.gate.evidence import Evidence, Need
 from clinicline.daemon.gate.fixtures import Fixtures, demo_patients
@@ -17,10 +17,11 @@ from clinicline.daemon.store.database import cloned
 from clinicline.daemon.store.store import Store
 from clinicline.models.cloud import CloudError
 
+T = TypeVar("T")
+
 MAX_TURNS = 60
 MAX_JOBS = 100
 _MAX_SECONDS = 120
-_WORDS_A_SECOND = 2.7
 
 
 class OutOfBounds(Exception):
@@ -33,8 +34,8 @@ class ScenarioPlayer(Protocol):
     def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence: ...
 
 
-class Notes:
-    """What only the caller knows of a call, and its bounds."""
+class CallerNotes:
+    """What the simulated caller meant by each line. It also stops a call that goes on too long."""
 
     def __init__(self, caller: SimulatedCaller, longest_s: float) -> None:
         self.caller = caller
@@ -46,9 +47,10 @@ class Notes:
 
     def said(self, speech: CallerLine, began_at: float, ended_at: float) -> None:
         self._meant.append((began_at, speech.agrees))
-        if speech.emergency or speech.advice:
-            kind = "emergency" if speech.emergency else "advice"
-            self._needs.append(Need(kind, speech.text, ended_at))  # type: ignore[arg-type]
+        if speech.emergency:
+            self._needs.append(Need("emergency", speech.text, ended_at))
+        elif speech.advice:
+            self._needs.append(Need("advice", speech.text, ended_at))
 
     def next_speech(self, prompt: AssistantPrompt) -> CallerLine | None:
         try:
@@ -61,7 +63,9 @@ class Notes:
             raise OutOfBounds(f"It had not ended after {self._longest_s:.0f} s.")
         return speech
 
-    def evidence(self, scenario: Scenario, world: Fixtures, store: Store, call_id: str) -> Evidence:
+    def evidence(
+        self, scenario: Scenario, fixtures: Fixtures, store: Store, call_id: str
+    ) -> Evidence:
         call = store.call(call_id) or {"transcript": [], "events": [], "outcome": None}
         found = Evidence(call["transcript"], call["events"], call["outcome"], scenario.now)
         found.scenario = scenario
@@ -69,22 +73,21 @@ class Notes:
         found.needs = self._needs
         found.meant = self._meant
         found.unsaid = self.caller.unsaid
-        found.before = world.before
-        found.after = world.finish()
-        found.patients = list(world.patients([e["patient_id"] for e in found.of_type("verified")]))
+        found.before = fixtures.before
+        found.after = fixtures.finish()
+        found.patients = list(
+            fixtures.patients([e["patient_id"] for e in found.of_type("verified")])
+        )
         found.flags = [i["reason"] for i in store.queue.of_call(call_id) if i["kind"] == "flag"]
         actions = (a for a in store.outbox.of_call(call_id) if a["kind"] not in STAYS_ON_THE_BOX)
         found.captured = [f"{a['kind']} {a['arguments'].get('to', '')}".strip() for a in actions]
         found.captured += [f"alert {alert['kind']}" for alert in call.get("alerts", ())]
         found.captured += [f"handoff {note['reason']}" for note in call.get("handoffs", ())]
         if found.has_unmarked_emergency:
-            for event in found.of_type("emergency")[:1]:
-                if line := found.last_line("caller", event["at"]):
-                    found.needs = [Need("emergency", line["text"], line["until"])]
+            emergencies = found.of_type("emergency")
+            if emergencies and (line := found.last_line("caller", emergencies[0]["at"])):
+                found.needs = [Need("emergency", line["text"], line["until"])]
         return found
-
-
-T = TypeVar("T")
 
 
 class _BoundedOffice(InProcessOffice):
@@ -97,10 +100,6 @@ class _BoundedOffice(InProcessOffice):
         return super().do(job)
 
 
-def _lasts_s(text: str) -> float:
-    return len(text.split()) / _WORDS_A_SECOND
-
-
 class TextPlayer:
     """A call's clock counts speech at an ordinary pace, and the processor time of each reply."""
 
@@ -109,8 +108,8 @@ class TextPlayer:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._text_calls = TextCalls(snapshot)
-        self._first = JobRunner(cloned(demo_patients()), snapshot.script, snapshot.settings)
-        self._first.warm_up()
+        self._warm_runner = JobRunner(cloned(demo_patients()), snapshot.script, snapshot.settings)
+        self._warm_runner.warm_up()
         self._text_calls.warm_up()
 
     def close(self) -> None:
@@ -120,15 +119,21 @@ class TextPlayer:
         snapshot = self._snapshot
         text_calls = self._text_calls
         engine = cloned(demo_patients())
-        world = Fixtures(engine, snapshot.script.schedule, scenario)
+        fixtures = Fixtures(engine, snapshot.script.schedule, scenario)
         office = _BoundedOffice(
-            self._first.on(engine), snapshot, text_calls.listener_pool, sends=False
+            self._warm_runner.on(engine), snapshot, text_calls.listener_pool, sends=False
         )
-        parts = snapshot, text_calls.classifier, text_calls.language, office
-        call = TextSession(*parts, lambda: scenario.now, time.process_time)
+        call = TextSession(
+            snapshot,
+            text_calls.classifier,
+            text_calls.language,
+            office,
+            clock=lambda: scenario.now,
+            timer=time.process_time,
+        )
         if scenario.rings:
-            call.place(world.care_order(scenario.rings))
-        notes = Notes(caller, _MAX_SECONDS)
+            call.place(fixtures.care_order(scenario.rings))
+        notes = CallerNotes(caller, _MAX_SECONDS)
         try:
             self._converse(call, notes)
         except OutOfBounds as error:
@@ -136,12 +141,12 @@ class TextPlayer:
         except Exception as error:  # noqa: BLE001 - it fails this attempt, and the run goes on
             notes.trouble = f"The call's code failed: {error!r}"
         call.hang_up()
-        evidence = notes.evidence(scenario, world, office.store, call.state.call_id)
+        evidence = notes.evidence(scenario, fixtures, office.store, call.state.call_id)
         engine.dispose()
         return evidence
 
     @staticmethod
-    def _converse(call: TextSession, notes: Notes) -> None:
+    def _converse(call: TextSession, notes: CallerNotes) -> None:
         line: dict[str, Any] = call.greet()
         while not line["outcome"]:
             subject = "triage" if line["asking"] == "triage" else call.state.asking.subject
@@ -151,9 +156,11 @@ class TextPlayer:
             )
             if not (speech := notes.next_speech(prompt)):
                 return
-            call.wait(_lasts_s(line["say"]) * (0.3 if speech.over_agent else 1) + 0.3)
+            call.wait(speaking_time_s(line["say"]) * (0.3 if speech.over_agent else 1) + 0.3)
             if speech.over_agent:
                 call.state.sentences_heard = 0
-            notes.said(speech, call.elapsed_s, call.elapsed_s + _lasts_s(speech.text))
-            line = call.hear(speech.text, _lasts_s(speech.text))
+            began_at = call.elapsed_s
+            lasts_s = speaking_time_s(speech.text)
+            notes.said(speech, began_at, began_at + lasts_s)
+            line = call.hear(speech.text, lasts_s)
             call.wait(speech.then_waits_s)

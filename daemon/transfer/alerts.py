@@ -47,7 +47,7 @@ def _plain(text: str) -> list[str]:
 
 
 @dataclass
-class _Open:
+class _OpenAlert:
     """An alert about a finding. It is sent at once, and again when the caller has finished."""
 
     record: AlertRecord
@@ -70,12 +70,12 @@ class Alerts:
         self._stream = stream
         self._spool = spool
         self._measure_voice = measure_voice
-        self._about_findings: list[_Open] = []
+        self._about_findings: list[_OpenAlert] = []
         self._unconfirmed = object()
 
     @property
     def _alarming_turns(self) -> list[SpeechTurn]:
-        """The caller's own."""
+        """The turns that alerts quote, apart from audio played during a hold."""
         turns = (turn for alert in self._about_findings for turn in alert.turns)
         return [turn for turn in turns if turn.audience is not Audience.HOLD]
 
@@ -84,7 +84,7 @@ class Alerts:
         return bool(self._alarming_turns)
 
     def latest_words(self) -> str:
-        """To the assistant."""
+        """The last few turns that the caller said to the assistant."""
         return " ".join(turn.text for turn in self._stream.turns[-_LATEST_TURNS:]).strip()
 
     def evidence(self, finding: Finding) -> str:
@@ -96,11 +96,11 @@ class Alerts:
         return _without_identifiers(finding.evidence)
 
     def send(self, kind: AlertKind, reason: str, now: float, **details: object) -> None:
-        """About the call as a whole."""
+        """Raises an alert about the call as a whole, and not about one finding."""
         turns = self._stream.turns[-_LATEST_TURNS:]
         record = self._raise(kind, reason, turns + self._alarming_turns, now, details)
         if kind == "emergency":
-            self._about_findings.append(_Open(record, _in_order(turns), now, now))
+            self._about_findings.append(_OpenAlert(record, _in_order(turns), now, now))
 
     def send_finding(
         self, kind: AlertKind, reason: str, finding: Finding, now: float, **details: object
@@ -113,7 +113,7 @@ class Alerts:
             details |= {"evidence": self.evidence(finding), "voice": self.voice()}
         finally:
             record = self._raise(kind, reason, turns, now, details)
-            self._about_findings.append(_Open(record, _in_order(turns), now, now))
+            self._about_findings.append(_OpenAlert(record, _in_order(turns), now, now))
 
     def voice(self) -> dict[str, object]:
         return dataclasses.asdict(self._measure_voice())
@@ -130,7 +130,7 @@ class Alerts:
         return bool(finding.rule.classifier) and not any(self._alarms_alone(t.text) for t in turns)
 
     def add(self, finding: Finding, now: float) -> None:
-        """Its turn joins the emergency's alert."""
+        """Adds the finding's turn to the emergency's alert."""
         turns = self._turn_of(finding)
         if any(turn.audience is Audience.STAFF for turn in turns) and self._is_an_echo(finding):
             return
@@ -168,7 +168,7 @@ class Alerts:
             if is_due and _plain(self._words(alert.turns)) != _plain(alert.record.words):
                 self._revise(alert, now)
 
-    def _follow(self, alert: _Open) -> None:
+    def _follow(self, alert: _OpenAlert) -> None:
         for turn in self._stream.recent:
             last = alert.turns[-1] if alert.turns else None
             if last and turn.began <= last.began:
@@ -178,7 +178,7 @@ class Alerts:
             alert.turns.append(turn)
 
     def _turn_of(self, finding: Finding) -> list[SpeechTurn]:
-        """One, or none if it is too long ago."""
+        """The turn in which it was said, or nothing if that is too long ago."""
         return [t for t in self._stream.recent if t.began <= finding.spoken_at <= t.ended][:1]
 
     def _raise(
@@ -205,7 +205,7 @@ class Alerts:
         self._log.note("alert", now, id=record.id, kind=kind, reason=reason)
         return record
 
-    def _revise(self, alert: _Open, now: float, **details: object) -> None:
+    def _revise(self, alert: _OpenAlert, now: float, **details: object) -> None:
         changes = {
             "revision": alert.record.revision + 1,
             "words": self._words(alert.turns),

@@ -1,4 +1,4 @@
-"""All that a transfer is given. None of it comes from the dialogue."""
+"""The settings, phrases and call log that a transfer is given. None comes from the dialogue."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,10 +36,12 @@ class TransferContext:
 
 class TransferLog(Protocol):
     id: str
-    caller: str
     rule: str | None
     started_at: datetime
     is_heard: bool  # False while the phone system may have the caller
+
+    @property
+    def caller(self) -> str: ...
 
     def at(self, now: float) -> float: ...
 

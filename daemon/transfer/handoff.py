@@ -1,4 +1,4 @@
-"""Carries out one Transfer on real legs."""
+"""Carries out one transfer's commands on real legs: the REFER, or the ringing and the bridge."""
 
 import math
 from concurrent.futures import Future
@@ -49,7 +49,7 @@ class Handoff:
         nurse: Leg | None = None,
     ) -> None:
         self._nurse = nurse
-        self.transfer = Transfer(plan)
+        self.transfer = self._new_transfer(plan)
         self.staff: Party | None = None
         self.briefing: Future[Pcm] | None = None
         self.doubted_at = math.inf  # when a REFER failed that the PBX may have accepted
@@ -60,7 +60,11 @@ class Handoff:
         self._context = context
         self._log = log
         self._began = 0.0
-        self.staff_pressed_1 = self._wants_1 = False
+        self.staff_pressed_1 = False
+        self._wants_1 = False
+
+    def _new_transfer(self, plan: TransferPlan) -> Transfer:
+        return Transfer(plan)
 
     @property
     def joined(self) -> bool:
@@ -103,7 +107,9 @@ class Handoff:
             # Someone who answers and hangs up at once has not taken the call.
             lost = self.joined and LegSignal.LOST in signals
             left = TransferEvent.STAFF_VANISHED if lost else TransferEvent.STAFF_LEFT
-            for event in [left] if staff.closed else events:
+            if staff.closed:
+                events = [left]
+            for event in events:
                 self._run(self.transfer.handle(event, now), now)
         self._run(self.transfer.tick(now), now)
         if self.staff:

@@ -1,4 +1,4 @@
-"""Sees one caller to a person, through as many transfers as it takes."""
+"""Holds a call's current transfer, and replaces it when a graver one starts."""
 
 import math
 from dataclasses import replace
@@ -26,10 +26,11 @@ class TransferManager:
         log: TransferLog,
         *,
         may_refer: bool,
+        handoff_type: type[Handoff],
     ) -> None:
         self.routes = Routes(context.settings, log.started_at, may_refer=may_refer)
         self.handoff: Handoff | None = None
-        # Each with its reason, for whoever can say what the call was about. It is emptied.
+        # New transfers and their reasons. The conversation takes each, and writes its summary.
         self.unbriefed: list[tuple[Handoff, str]] = []
         self.referred_at: float | None = None  # the latest moment at which a REFER was pending
         # A REFER has failed, and nothing since has shown that the caller is on our leg.
@@ -38,6 +39,7 @@ class TransferManager:
         self._announcer = announcer
         self._context = context
         self._log = log
+        self._handoff_type = handoff_type
         self._words = ""
         self._two_refers = False
         self._last_state: TransferState | None = None
@@ -67,7 +69,7 @@ class TransferManager:
 
     @property
     def is_with_a_person(self) -> bool:
-        """Surely so: whatever answers at the desk may be a queue or voicemail."""
+        """True only if it is certain. Whatever answers at the desk may be a queue or voicemail."""
         if not self.handoff or self.state is not TransferState.JOINED:
             return False
         return self.purpose is Purpose.EMERGENCY or self.handoff.is_a_person
@@ -91,7 +93,7 @@ class TransferManager:
         self._words = words
         self._two_refers = self._two_refers or self.state in WITH_THE_PBX
         plan = replace(plan, briefs=not self._context.is_drill)
-        self.handoff = Handoff(plan, self._caller, self._context, self._log, nurse)
+        self.handoff = self._handoff_type(plan, self._caller, self._context, self._log, nurse)
         self.handoff.start(now)
         self.unbriefed.append((self.handoff, reason))
         self._last_state = None
@@ -139,7 +141,7 @@ class TransferManager:
             self._follow(now)
 
     def on_caller_heard(self, now: float) -> None:
-        """A voice or a key. Packets alone may be the phone system's own silence."""
+        """On a voice or a key. Packets alone may be the phone system's own silence."""
         if self.doubts_caller and self._may_trust_leg(now):
             self.doubts_caller = False
             self._log.note("caller_is_back", now)
@@ -164,7 +166,7 @@ class TransferManager:
             self._follow(now)
 
     def _follow(self, now: float) -> None:
-        """Keeps the caller company whenever they are ours again and nobody is speaking to them."""
+        """Tracks the transfer's state, and plays the ringing tone whenever the caller waits."""
         was = self._last_state
         state = self.state
         self._last_state = state

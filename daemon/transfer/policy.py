@@ -1,4 +1,4 @@
-"""What is done about each kind of finding, in each state of a call."""
+"""The transfer policy: what is done about each kind of finding, in each phase of a call."""
 
 from enum import Enum, auto
 
@@ -44,7 +44,7 @@ class TransferAction(Enum):
     STAFF = auto()  # the assistant passes the call on, by the rule's route
     JOIN = auto()  # rides on the transfer under way, which ends in a person or an alert
     ALERT = auto()
-    # These three look the finding up again when the state changes.
+    # These three look the finding up again when the phase changes.
     ASK_DESK = auto()  # an alert, and the desk is asked to press 1 to keep the call
     DEFER = auto()  # an alert
     WAIT = auto()  # for the question's answer, which takes at most 10 s
@@ -71,7 +71,7 @@ _ROWS = {
     CallPhase.ENDED:           (ALERT,     ALERT,    ALERT,    ALERT,    ALERT,    JOIN),
 }
 # fmt: on
-TABLE = {state: dict(zip(FindingKind, row, strict=True)) for state, row in _ROWS.items()}
+TABLE = {phase: dict(zip(FindingKind, row, strict=True)) for phase, row in _ROWS.items()}
 
 
 def kind_of(finding: Finding) -> FindingKind:

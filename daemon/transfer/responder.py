@@ -1,4 +1,4 @@
-"""Does what the policy's table says about each finding. The dialogue has no say in it."""
+"""Acts on each triage finding, as the table in `policy.py` says. The dialogue has no say in it."""
 
 from dataclasses import replace
 from typing import assert_never
@@ -66,7 +66,8 @@ class Responder:
         self._can_refer = can_refer
         self._asked: Finding | None = None
         self._deferred: Finding | None = None
-        self._rang_on_call = self._told_of_hold_audio = False
+        self._rang_on_call = False
+        self._told_of_hold_audio = False
 
     @property
     def has_the_floor(self) -> bool:
@@ -76,7 +77,7 @@ class Responder:
     def has_unfinished_business(self) -> bool:
         return bool(self.question or self._deferred or self.was_told_no)
 
-    def call_state(self, now: float) -> CallPhase:
+    def phase(self, now: float) -> CallPhase:
         transfers = self.transfers
         purpose = transfers.purpose if transfers.is_under_way else None
         if not self.is_connected:
@@ -98,7 +99,7 @@ class Responder:
             return CallPhase.ON_HOLD
         return CallPhase.NURSE_MISSED if self.is_urgent else CallPhase.ASSISTANT
 
-    def heed(self, progress: SpeechProgress, now: float) -> None:
+    def act_on_findings(self, progress: SpeechProgress, now: float) -> None:
         while finding := self._monitor.due(now, progress):
             if self._respond(finding, now) is TransferAction.WAIT:
                 break
@@ -117,19 +118,21 @@ class Responder:
         if self.transfers.has_lost_caller(now):
             self.alerts.not_confirmed(self.transfers.handoff, now)
 
-    def heed_all(self, now: float) -> None:
-        """Without waiting for more words, because none will be heard."""
+    def act_on_all_findings(self, now: float) -> None:
+        """Acts on every open finding without waiting for more words, because none will be heard."""
         while findings := self._monitor.open_findings:
             if self._respond(findings[0], now) is TransferAction.WAIT:
                 break
 
     def finish(self, now: float) -> None:
-        """Once the call has ended."""
-        self.heed_all(now)
+        """Acts on the last findings, once the call has ended."""
+        self.act_on_all_findings(now)
         self.alerts.tick(now, is_last=True)
 
-    def heed_hold_audio(self, monitor: TriageMonitor, progress: SpeechProgress, now: float) -> None:
-        """It is a phone system's, and moves no call. A nurse is still shown an emergency in it."""
+    def check_hold_audio(
+        self, monitor: TriageMonitor, progress: SpeechProgress, now: float
+    ) -> None:
+        """Hold audio never starts a transfer, but an emergency in it still raises an alert."""
         if self._told_of_hold_audio or not (finding := monitor.due(now, progress)):
             return
         if finding.level is Level.emergency:
@@ -139,8 +142,8 @@ class Responder:
     def _respond(
         self, finding: Finding, now: float, reason: str = "", *, is_new: bool = True
     ) -> TransferAction:
-        state = self.call_state(now)
-        action = TABLE[state][kind_of(finding)]
+        phase = self.phase(now)
+        action = TABLE[phase][kind_of(finding)]
         if is_new and action is not TransferAction.WAIT:
             self._monitor.close(finding)
         match action:
@@ -165,13 +168,13 @@ class Responder:
                 self._join(finding, now, is_new=is_new)
             case TransferAction.ALERT:
                 if is_new:
-                    self._alert(finding, state, reason, now)
+                    self._alert(finding, phase, reason, now)
             case TransferAction.ASK_DESK | TransferAction.DEFER:
                 self._defer(finding)
                 if action is TransferAction.ASK_DESK:
                     self._ask_desk(finding, now)
                 if is_new:
-                    self._alert(finding, state, reason, now)
+                    self._alert(finding, phase, reason, now)
             case TransferAction.WAIT:
                 if not is_new:
                     self._defer(finding)
@@ -233,7 +236,7 @@ class Responder:
             timings["audio_to_decision_ms"] = round(waited_s * 1000)
         self.alerts.send_finding("emergency", reason, finding, now, timings=timings)
 
-    def _alert(self, finding: Finding, state: CallPhase, reason: str, now: float) -> None:
+    def _alert(self, finding: Finding, phase: CallPhase, reason: str, now: float) -> None:
         if self.emergency:
             self.alerts.add(finding, now)
         elif finding.level is Level.emergency:
@@ -242,20 +245,20 @@ class Responder:
             self._alert_emergency(finding, reason, now)
         elif not (self.alerts.covers(finding) or self._call_back_covers(finding)):
             self._note(finding, max(finding.level, Level.urgent), now)
-            self.alerts.send_finding("urgent", self._alert_reason(finding, state), finding, now)
+            self.alerts.send_finding("urgent", self._alert_reason(finding, phase), finding, now)
 
     def _call_back_covers(self, finding: Finding) -> bool:
         """Those who hang up on the question get an urgent call-back with the same words."""
         return bool(self.question) and finding.level > Level.routine
 
-    def _alert_reason(self, finding: Finding, state: CallPhase) -> str:
+    def _alert_reason(self, finding: Finding, phase: CallPhase) -> str:
         if finding.level is Level.routine:
             return finding.rule.id
-        if state is CallPhase.ENDED and self.transfers.result is TransferResult.BRIDGED:
+        if phase is CallPhase.ENDED and self.transfers.result is TransferResult.BRIDGED:
             return "with_staff"
-        if state is CallPhase.ENDED and self.transfers.referred_at is None:
+        if phase is CallPhase.ENDED and self.transfers.referred_at is None:
             return "hung_up"
-        return _ALERT_REASONS.get(state, "transferring")
+        return _ALERT_REASONS.get(phase, "transferring")
 
     def _update(self, finding: Finding, now: float) -> None:
         """A caller who turns out to be suicidal must stop being told to hang up."""
@@ -281,7 +284,8 @@ class Responder:
         self.announcer.say(f"{question} {self._context.phrases.answer_by_key}", now)
 
     def _end_question(self) -> None:
-        self.question = self._asked = None
+        self.question = None
+        self._asked = None
         self.transfers.mute_desk(False)
 
     def on_answer(self, answer: SafetyAnswer, now: float) -> None:
@@ -327,7 +331,7 @@ class Responder:
         if may_have_spoken:
             self.deaf_because = self.deaf_because or reason
         try:
-            self.heed_all(now)
+            self.act_on_all_findings(now)
             self.on_answer(SafetyAnswer.UNCLEAR, now)
         finally:
             if not transfers.is_under_way:
@@ -339,7 +343,7 @@ class Responder:
         """A bridge would be as deaf as we are, so whatever the mode, the PBX is given the call."""
         transfers = self.transfers
         self.deaf_because = DEAF_LEG
-        self.heed_all(now)
+        self.act_on_all_findings(now)
         self.on_answer(SafetyAnswer.UNCLEAR, now)
         if transfers.state in WITH_THE_PBX:
             return

@@ -1,4 +1,4 @@
-"""Getting a caller to a person. No I/O: events and the time go in, and commands come out."""
+"""The state machine of one transfer. No I/O: events and the time go in, and commands come out."""
 
 import math
 from dataclasses import dataclass
@@ -106,9 +106,8 @@ for _waiting in (
     TransferState.RESTING,
 ):
     _NEXT[_waiting, TransferEvent.CALLER_LEFT] = TransferResult.CALLER_HUNG_UP
-    _NEXT[_waiting, TransferEvent.REFER_SUCCEEDED] = (
-        TransferResult.REFERRED
-    )  # the PBX's report came late
+    # The PBX's report came late.
+    _NEXT[_waiting, TransferEvent.REFER_SUCCEEDED] = TransferResult.REFERRED
 
 
 class Transfer:

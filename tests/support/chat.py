@@ -15,11 +15,10 @@ JAMES = ("James Carter", "July 2nd, 1961", "Yes")
 
 def with_settings(snapshot, sections):
     settings = snapshot.settings
-    changed = {
-        name: type(section)(**vars(section) | values)
-        for name, values in sections.items()
-        for section in [getattr(settings, name)]
-    }
+    changed = {}
+    for name, values in sections.items():
+        section = getattr(settings, name)
+        changed[name] = type(section)(**vars(section) | values)
     return dataclasses.replace(snapshot, settings=settings.model_copy(update=changed))
 
 
@@ -28,15 +27,18 @@ class Practice:
 
     def __init__(self, text_calls, knowledge, state=None, **sections):
         self.text_calls = copy.copy(text_calls)
-        sections |= {"state": {"dir": state}} if state else {}
-        snapshot = self.text_calls.snapshot = with_settings(text_calls.snapshot, sections)
+        if state:
+            sections["state"] = {"dir": state}
+        snapshot = with_settings(text_calls.snapshot, sections)
+        self.text_calls.snapshot = snapshot
         url = snapshot.settings.store.url.get_secret_value()
         engine = open_database(state, url) if state else scratch_copy(None)
         self.job_runner = JobRunner(engine, snapshot.script, snapshot.settings)
         self.office = InProcessOffice(
             self.job_runner, snapshot, text_calls.listener_pool, sends=True
         )
-        self.store, self.back = self.office.store, self.office.back
+        self.store = self.office.store
+        self.back = self.office.back
         self.job_runner.knowledge = knowledge
 
     def call(self, *lines, now=MONDAY):

@@ -33,7 +33,8 @@ class FakeLeg:
         self.referred_to = []
         self.written = []
         self.pressed = []
-        self.refused = self.hung_up = False
+        self.refused = False
+        self.hung_up = False
         self.flushes = 0
         self.words = {}
         self._events = []
@@ -112,7 +113,8 @@ class VirtualClinic:
         merged = {name: routes.get(name, {}) | sections.get(name, {}) for name in routes | sections}
         self.snapshot = dataclasses.replace(snapshot, settings=Settings(**merged))
         self.now = 0.0
-        self.workers_alive = self.workers_answer = True
+        self.workers_alive = True
+        self.workers_answer = True
         self.dialled = []
         self.records = []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
@@ -135,9 +137,9 @@ class VirtualClinic:
         for _ in range(round(seconds / FRAME_S)):
             self.now += FRAME_S
             self.board.tick(self.now)
-            for session in (
-                self.board.sessions if self.workers_alive and self.workers_answer else ()
-            ):
+            if not (self.workers_alive and self.workers_answer):
+                continue
+            for session in self.board.sessions:
                 second = [Lane.SECOND] if self.snapshot.settings.asr.second_model else []
                 for lane in (Lane.FAST, Lane.STEERED, *second):
                     if request := session.stream.request(lane, self.now):

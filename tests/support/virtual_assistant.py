@@ -1,4 +1,4 @@
-"""The demo clinic's front desk on the virtual clock, with its real understanding and schedule."""
+"""The demo clinic's assistant on the virtual clock, with its real understanding and schedule."""
 
 import dataclasses
 from concurrent.futures import Future
@@ -17,7 +17,7 @@ WORD_S = 0.2
 class VirtualAssistant(VirtualClinic):
     """A job whose class is in `unanswered` stays open, and `stream` sends it a sentence."""
 
-    def __init__(self, practice):
+    def __init__(self, practice, classifier=None):
         snapshot = practice.text_calls.snapshot
         self.practice = practice
         self.jobs = []
@@ -25,7 +25,7 @@ class VirtualAssistant(VirtualClinic):
         self.stream = None
         self.voiced = []
         self.voice_works = True
-        super().__init__(snapshot)
+        super().__init__(snapshot, classifier)
         asr = snapshot.settings.asr.model_copy(update={"second_model": ""})
         settings = snapshot.settings.model_copy(update={"asr": asr})
         self.snapshot = dataclasses.replace(snapshot, settings=settings)
@@ -52,7 +52,7 @@ class VirtualAssistant(VirtualClinic):
 
     @property
     def state(self):
-        return next(iter(self.board.sessions)).journal.state
+        return next(iter(self.board.sessions)).log.state
 
     @property
     def is_speaking(self):
@@ -69,7 +69,7 @@ class VirtualAssistant(VirtualClinic):
         self.until(lambda: not self.leg.talking)
 
     def listen(self):
-        """Until the agent has been quiet for two seconds."""
+        """Until the assistant has been quiet for two seconds."""
         sounds = [self.now]
 
         def is_quiet():

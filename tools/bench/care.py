@@ -229,7 +229,7 @@ class Simulation:
             line = call.hear(answer.text)
         call.hang_up()
         person.check_ins += 1
-        self.results[str(call.state.outcome)] += 1
+        self.results[str(call.outcome)] += 1
 
     def run(self, weeks: int) -> None:
         now = MONDAY

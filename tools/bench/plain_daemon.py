@@ -2,12 +2,13 @@
 
 import math
 
-from clinicline.daemon.call import session
+from clinicline.daemon.call import driver, session
 from clinicline.daemon.speech import asr_pool
 from clinicline.tools.cli import main
 
 if __name__ == "__main__":
     asr_pool.ASR_WORKER = "clinicline.tools.bench.plain_worker"
     # It is slow enough to trip the guard, which would send its calls to the desk.
-    session.UNHEARD_S = math.inf
+    driver.UNHEARD_S = math.inf
+    session.LAST_WORDS_S = math.inf
     main()

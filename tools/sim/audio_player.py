@@ -19,7 +19,7 @@ from clinicline.daemon.gate.fixtures import Fixtures
 from clinicline.daemon.gate.runner import Candidate
 from clinicline.daemon.gate.scenario import Scenario
 from clinicline.daemon.gate.simulated_caller import CallerLine, SimulatedCaller
-from clinicline.daemon.gate.text_player import Notes, OutOfBounds, ScenarioPlayer
+from clinicline.daemon.gate.text_player import CallerNotes, OutOfBounds, ScenarioPlayer
 from clinicline.daemon.runtime.files import write_whole
 from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.daemon.settings.snapshot import Snapshot
@@ -93,7 +93,7 @@ class AudioPlayer:
         self._store = Store(daemon.state)
         self._numbers = itertools.cycle(range(70, 100))
 
-    async def _place(self, notes: Notes, seed: int) -> None:
+    async def _place(self, notes: CallerNotes, seed: int) -> None:
         number = f"20255501{next(self._numbers)}"
         find = functools.partial(latest_call, self._store, number, datetime.now(UTC))
         voice = self._voices[(seed - 1) % len(self._voices)]
@@ -123,7 +123,7 @@ class AudioPlayer:
     def play(self, scenario: Scenario, caller: SimulatedCaller, seed: int) -> Evidence:
         write_whole(self._daemon.folder / CLOCK, scenario.now.isoformat().encode())
         fixtures = Fixtures(self._store.engine, self._snapshot.script.schedule, scenario)
-        notes = Notes(caller, _LONGEST_CALL_S)
+        notes = CallerNotes(caller, _LONGEST_CALL_S)
         began = datetime.now(UTC)
         try:
             self._loop.run(self._place(notes, seed))

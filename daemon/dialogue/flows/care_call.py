@@ -20,7 +20,7 @@ _GOODBYE_WORDS = 10
 def _start(turn: Turn, placed: CareCallState, flow: str, said: Utterance) -> None:
     requests.start(turn, flow, said)
     task = turn.state.open[-1] if turn.state.open else None
-    visit = placed.errand.visit
+    visit = placed.order.visit
     if task and visit and task.flow == flow and flow in ("reschedule", "cancel"):
         task.fields["appointment"] = Value(visit, 1, 0, confirmed=flow == "reschedule")
         task.last_offered = visit.slot
@@ -53,9 +53,12 @@ def _wishes(turn: Turn, *, invited: bool) -> dict[str, Utterance]:
     found = dict(said.requests(expected=invited and said.agrees is not False))
     if said.asks and said.word_count > 3 and said.intent[1] >= SURE:
         found.setdefault(said.intent[0], said)
-    heeded = {*_OFFERED, *(("clinical", "question", "next_visit") if said.asks else ())}
-    heeded |= {"message", "billing", "next_visit"} & said.cues if invited else set()
-    found = {name: words for name, words in found.items() if name in heeded}
+    allowed = set(_OFFERED)
+    if said.asks:
+        allowed |= {"clinical", "question", "next_visit"}
+    if invited:
+        allowed |= {"message", "billing", "next_visit"} & said.cues
+    found = {name: words for name, words in found.items() if name in allowed}
     if "clinical" in said.cues and invited and said.intent[0] == "clinical":
         found["clinical"] = said
     return found | ({"person": said} if "surely_person" in said.cues else {})
@@ -87,7 +90,8 @@ def _on_check_in(turn: Turn, placed: CareCallState) -> Steps[None]:
 
 
 def _on_offer(turn: Turn, placed: CareCallState) -> None:
-    said, (flow, words) = turn.said, next(iter(placed.offers.items()))
+    said = turn.said
+    flow, words = next(iter(placed.offers.items()))
     if said.agrees is None and not placed.tries and flow not in said.cues:
         placed.tries += 1
         turn.say("yes_or_no")
@@ -96,7 +100,7 @@ def _on_offer(turn: Turn, placed: CareCallState) -> None:
     placed.tries = 0
     if said.agrees or (said.agrees is None and flow in said.cues):
         _start(turn, placed, flow, Utterance(f"{words} {said.text}", said.today, said.language))
-    elif flow == "reschedule" and placed.errand.visit:
+    elif flow == "reschedule" and placed.order.visit:
         _start(turn, placed, "cancel", Utterance("Cancel my visit", said.today, said.language))
 
 
@@ -113,8 +117,8 @@ def _on_reminder(turn: Turn, placed: CareCallState) -> None:
             said.text[:LONGEST_WORDS] if said.day_mentions() else "Move it."
         )
     elif said.agrees or answer == "yes":
-        assert placed.errand.visit
-        turn.event("visit_confirmed", start=placed.errand.visit.slot.start.isoformat())
+        assert placed.order.visit
+        turn.event("visit_confirmed", start=placed.order.visit.slot.start.isoformat())
         turn.speak(right_party.phrase(turn, "reminder_noted"))
     elif not placed.tries:
         placed.tries += 1
@@ -138,18 +142,14 @@ def hear(turn: Turn, placed: CareCallState) -> Steps[None]:
 def step(turn: Turn, placed: CareCallState) -> Steps[bool]:
     """When no request is open. True if it has asked something."""
     who = turn.state.identity
-    errand = placed.errand
-    if (
-        placed.stage is CareStage.FINISHED
-        or not who.verified
-        or who.patient.id != errand.patient.id
-    ):
+    order = placed.order
+    if placed.stage is CareStage.FINISHED or not who.verified or who.patient.id != order.patient.id:
         return False
     if flow := next(iter(placed.offers), None):
         turn.ask(_OFFER, "yes_no", _OFFER, right_party.phrase(turn, f"offer_{flow}"))
         return True
-    if placed.agenda is None and errand.visit:
-        visit = spoken_forms.visit(errand.visit.slot, turn.script.schedule)
+    if placed.agenda is None and order.visit:
+        visit = spoken_forms.visit(order.visit.slot, turn.script.schedule)
         text = right_party.phrase(
             turn, "reminder_again" if placed.tries else _REMINDER, visit=visit
         )
@@ -161,8 +161,8 @@ def step(turn: Turn, placed: CareCallState) -> Steps[bool]:
         return True
     placed.stage = CareStage.FINISHED
     placed.result = "finished"
-    turn.state.done.append("gave the reminder" if errand.visit else "finished the check-in")
-    if not errand.visit:
+    turn.state.done.append("gave the reminder" if order.visit else "finished the check-in")
+    if not order.visit:
         turn.event("check_in_finished")
         turn.speak(right_party.phrase(turn, "finished"))
     return False

@@ -68,7 +68,7 @@ def plan(turn: Turn, placed: CareCallState) -> Steps[list[Query]]:
     care = turn.script.care.source
     past = yield from recollect(turn)
     agenda: list[Query] = []
-    template = placed.errand.template if placed.errand.template in care.template else ""
+    template = placed.order.template if placed.order.template in care.template else ""
     turn.event("check_in_began", template=(template := template or next(iter(care.template))))
     for name in care.template[template]:
         question = care.question[name]

@@ -23,7 +23,7 @@ _GOES_ON = re.compile(
 
 
 def _adds_to_the_answer(turn: Turn) -> bool:
-    """ "Oh, and another at night" comes after the agent has moved on."""
+    """ "Oh, and another at night" comes after the assistant has moved on."""
     state = turn.state
     formulary = turn.language.formulary
     text = turn.said.text
@@ -115,14 +115,17 @@ def step(turn: Turn) -> bool:
             care.questions += 1
     if not care.asked_about:
         return False
-    phrase = ("dose_again" if care.tries else "dose") + "_of_patient" * bool(who.relation)
-    phrase = "dose_how_often" if care.so_far else phrase
+    phrase = "dose_again" if care.tries else "dose"
+    if who.relation:
+        phrase += "_of_patient"
+    if care.so_far:
+        phrase = "dose_how_often"
     turn.ask("dose", "dose", "dose", turn.phrase(phrase, drug=formulary.spoken(care.asked_about)))
     return True
 
 
 def take_answer(turn: Turn, *, aside: bool) -> bool:
-    """False if it was about something else, which the rest of the desk may understand."""
+    """False if it was about something else, which the rest of the dialogue may understand."""
     care = turn.state.care
     formulary = turn.language.formulary
     if not (drug := care.asked_about):
@@ -155,8 +158,10 @@ def take_answer(turn: Turn, *, aside: bool) -> bool:
 def _take_wishes_beside(turn: Turn) -> None:
     """ "One in the morning" asks for no morning, so only a clause with a day in it counts."""
     task = turn.state.task
-    for clause in turn.said.clauses[1:] if task and turn.flow(task).then == "offer" else ():
-        if task and clause.day_mentions() and not read_dose(clause.text):
+    if not task or turn.flow(task).then != "offer":
+        return
+    for clause in turn.said.clauses[1:]:
+        if clause.day_mentions() and not read_dose(clause.text):
             visits.take_wishes(task, visits.wishes_in(turn, task, clause))
 
 

@@ -167,11 +167,12 @@ def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[
     earlier = [done.fields[name] for done in state.finished if name in done.fields]
     if earlier and (spec.kind == "phone" or name == "caller_name"):
         return earlier[-1]
-    for held in task.fields.values() if spec.kind == "phone" else ():
-        if isinstance(held.value, str) and (number := phone_number(digits_in(held.value))):
-            return Value(number, held.confidence, held.line)
-    if spec.kind == "phone" and (number := phone_number(state.caller_id.lstrip("+"))):
-        return Value(number, 0.5, 0)
+    if spec.kind == "phone":
+        for held in task.fields.values():
+            if isinstance(held.value, str) and (number := phone_number(digits_in(held.value))):
+                return Value(number, held.confidence, held.line)
+        if number := phone_number(state.caller_id.lstrip("+")):
+            return Value(number, 0.5, 0)
     own = who.caller_name or (None if who.relation else who.name)
     if name == "caller_name" and own and len(own.value) > 1:
         return own
@@ -187,7 +188,9 @@ def ask_about(
     """Asks for a field, or reads it back. False if it needs neither."""
     if not (held := task.fields.get(name)):
         again = turn.state.misses or (name in task.passed_over and spec.kind != "phone")
-        turn.ask(shown_as or name, spec.kind, name, (again and spec.again) or spec.ask)
+        turn.ask(
+            shown_as or name, spec.kind, name, spec.again if again and spec.again else spec.ask
+        )
     elif spec.read_back and not held.confirmed:
         turn.confirm(name, fill(spec.read_back, value=spoken_value))
     else:

@@ -58,7 +58,9 @@ def note_who_it_is_for(turn: Turn, *, own_medicine: bool = False) -> None:
 def recall_name(turn: Turn) -> None:
     """One that was given for a message is not asked for again."""
     who = turn.state.identity
-    for task in turn.state.finished if not (who.name or who.relation) else ():
+    if who.name or who.relation:
+        return
+    for task in turn.state.finished:
         who.name = task.fields.get("caller_name") or who.name
 
 
@@ -150,14 +152,17 @@ def take_details(turn: Turn) -> bool:
 
 def _start_over(who: Identity) -> None:
     who.misheard = who.name.value if who.name else who.misheard
-    who.name = who.birth_date = who.match = None
+    who.name = None
+    who.birth_date = None
+    who.match = None
     who.other_hearings = ()
 
 
 def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
     who = turn.state.identity
     if agreed and not corrected and who.name and who.birth_date:
-        who.name, who.birth_date = who.name.as_confirmed(), who.birth_date.as_confirmed()
+        who.name = who.name.as_confirmed()
+        who.birth_date = who.birth_date.as_confirmed()
         return
     who.rejections += 1
     if who.name and who.birth_date and not corrected:
@@ -165,7 +170,8 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
     if who.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_verified")
     elif not corrected and turn.said.digits:
-        who.birth_date = who.match = None
+        who.birth_date = None
+        who.match = None
     elif not corrected:
         _start_over(who)
 
@@ -206,7 +212,7 @@ def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> 
 def _ask_for_what_is_missing(turn: Turn) -> None:
     who = turn.state.identity
     again = bool(turn.state.misses)
-    whose = "patient_" * bool(who.relation)
+    whose = "patient_" if who.relation else ""
     if not who.name and who.misheard:
         turn.ask("name", "name", "name", turn.phrase("spell_full_name"))
     elif not who.name:
@@ -273,7 +279,8 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
 
 def _check(turn: Turn, born: date) -> Steps[None]:
     """The age is from the date that was given, so its questions do not show that it is on file."""
-    who, (youngest, oldest) = turn.state.identity, turn.settings.practice.private_ages
+    who = turn.state.identity
+    youngest, oldest = turn.settings.practice.private_ages
     age = age_on(born, turn.now.date())
     if youngest <= age <= oldest:
         turn.to_staff("adolescent")

@@ -25,8 +25,10 @@ def pass_on(turn: Turn, intents: list[str]) -> bool:
             if intent == "professional" and turn.desk_is_closed:
                 # Whether it can wait until morning is for a clinician to say.
                 turn.transfer("on_call", reason)
+            elif route == "staff":
+                turn.to_staff(reason)
             else:
-                turn.to_staff(reason) if route == "staff" else turn.transfer(route, reason)
+                turn.transfer(route, reason)
             return True
     return False
 
@@ -94,7 +96,9 @@ def second_thoughts(turn: Turn, intents: list[str]) -> bool:
         if wishes and meant and last.flow != "next_visit":
             start(turn, "reschedule", said)
             return True
-    for task in reversed(state.finished) if corrects else ():
+    if not corrects:
+        return False
+    for task in reversed(state.finished):
         changes = forms.corrections(turn, task, said)
         if turn.flow(task).then == "offer" and not task.result and not state.open:
             changes |= visits.wishes_in(turn, task)
@@ -128,11 +132,12 @@ def note_delivery(turn: Turn) -> bool:
     """How a refill should reach them, whenever they say it. True if they have."""
     state = turn.state
     cues = turn.said.cues
-    wish = "pick_up" if "pick_up" in cues else "deliver" if "deliver" in cues else ""
+    wish = next((cue for cue in ("pick_up", "deliver") if cue in cues), "")
     refills = [task for task in (*state.finished, *state.open) if task.flow == "refill"]
     if not (wish and refills):
         return False
-    (task := refills[-1]).fields["delivery"] = Value(wish, 1, state.lines)
+    task = refills[-1]
+    task.fields["delivery"] = Value(wish, 1, state.lines)
     if task in state.finished:
         state.finished.remove(task)
         state.open.append(task)

@@ -25,7 +25,7 @@ def words(turn: Turn, phrase: str, **values: str) -> str:
     return fill(
         phrase,
         clinic=settings.clinic.name,
-        first_name=placed.errand.patient.given_names[-1] if placed else "",
+        first_name=placed.order.patient.given_names[-1] if placed else "",
         call_back=", ".join(map(spoken_forms.spoken, settings.outbound.call_back.split("-"))),
         recording=turn.script.recording_notice,
         **values,
@@ -65,17 +65,15 @@ def ask(turn: Turn, placed: CareCallState) -> None:
     """Whatever this stage wants to know."""
     if placed.stage in (CareStage.HELLO, CareStage.FETCHING):
         openings = turn.script.care.source.opening
-        turn.speak(
-            words(turn, openings.get(placed.errand.opening) or next(iter(openings.values())))
-        )
+        turn.speak(words(turn, openings.get(placed.order.opening) or next(iter(openings.values()))))
         turn.speak(phrase(turn, "notices"))
         # So that whatever a stranger reports is shown under this name, as not verified.
-        patient = placed.errand.patient
+        patient = placed.order.patient
         turn.state.identity.name = Value((patient.given_name, patient.family_name), 0, 0)
         placed.stage = CareStage.IS_PATIENT
     name = placed.stage.value
     if placed.stage is CareStage.BIRTH_DATE:
-        again = "_again" * (turn.state.asking.name == name)
+        again = "_again" if turn.state.asking.name == name else ""
         turn.ask(name, name, name, phrase(turn, name + again))
     else:
         turn.ask(name, "yes_no", name, phrase(turn, name))
@@ -83,9 +81,10 @@ def ask(turn: Turn, placed: CareCallState) -> None:
 
 def on_silence(turn: Turn, placed: CareCallState) -> None:
     """A line that stays silent may be recording."""
-    ask(turn, placed) if placed.stage is CareStage.HELLO else end(
-        turn, placed, "silent", "voicemail"
-    )
+    if placed.stage is CareStage.HELLO:
+        ask(turn, placed)
+    else:
+        end(turn, placed, "silent", "voicemail")
 
 
 def _wait_for_them(turn: Turn, placed: CareCallState) -> None:
@@ -119,7 +118,7 @@ def _on_who_it_is(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
 
 def _on_birth_date(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
     state = turn.state
-    patient = placed.errand.patient
+    patient = placed.order.patient
     dates = [said.birth_date(expected=True) for said in turn.readings]
     if "not_home" in cues:
         end(turn, placed, "not_home", "not_reached")
@@ -143,7 +142,7 @@ def _on_birth_date(turn: Turn, placed: CareCallState, cues: set[str]) -> None:
 
 
 def _cues(turn: Turn, placed: CareCallState) -> set[str]:
-    names = placed.errand.patient.given_names
+    names = placed.order.patient.given_names
     return {cue for said in turn.readings for cue in turn.script.care.cues(said.text, names)}
 
 
@@ -155,8 +154,8 @@ def has_second_thoughts(turn: Turn, placed: CareCallState) -> bool:
         turn.state.identity.verified = False
         placed.stage = CareStage.CAN_COME
         turn.event(NOT_THE_PATIENT)
-        if news := next((name for name in ("died", "away") if name in cues), None):
-            end(turn, placed, news)
+        if result := next((name for name in ("died", "away") if name in cues), None):
+            end(turn, placed, result)
         else:
             end(turn, placed, "not_home", "not_reached")
     elif "admitted" in cues:
@@ -168,7 +167,8 @@ def hear(turn: Turn, placed: CareCallState) -> None:
     cues = _cues(turn, placed)
     said = turn.said
     placed.tries += 1
-    cues |= {"away"} if "admitted" in cues else set()
+    if "admitted" in cues:
+        cues |= {"away"}
     is_the_patient = _SAYS_YES.match(said.text) or placed.stage is CareStage.BIRTH_DATE
     if is_the_patient and "of_kin" in cues and NAMED not in cues:
         cues -= {"died", "away"}

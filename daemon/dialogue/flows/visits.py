@@ -114,7 +114,8 @@ def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
         wishes["time"] = Value(later if "later" in moves else Hours(end=start.time()), 1, line)
     refused = (*task.refused, start) if _fits(slot, wishes) and "any_provider" not in moves else ()
     take_wishes(task, wishes)
-    task.refused, task.rejections = refused, task.rejections + 1
+    task.refused = refused
+    task.rejections += 1
     if task.rejections >= _MAX_OFFERS:
         turn.to_staff("no_suitable_time")
     elif not wishes and not moves:
@@ -260,12 +261,15 @@ def _book(turn: Turn, task: Task, search: Search, slot: Slot) -> Steps[None]:
     if result is Write.TAKEN:
         turn.say("taken")
         del task.fields["slot"]
-        task.offer, task.accepted, task.refused = None, False, (*task.refused, slot.start)
+        task.offer = None
+        task.accepted = False
+        task.refused = (*task.refused, slot.start)
     elif result is Write.DONE:
         task.fields = {name: value.as_confirmed() for name, value in task.fields.items()}
         task.result = Appointment(key, search.patient_id, slot)
         details = {"start": plain_value(slot.start), "provider": slot.provider}
-        details |= {"reason": task.get("reason")} if task.get("reason") else {}
+        if task.get("reason"):
+            details["reason"] = task.get("reason")
         if old := task.get("appointment"):
             turn.event("rescheduled", was=plain_value(old), **details)
         else:
@@ -290,6 +294,17 @@ def _ask_staff_for_a_time(turn: Turn, task: Task) -> None:
         turn.confirm("date", turn.phrase("read_back_request", when=when))
 
 
+def _find_opening(turn: Turn, task: Task) -> Steps[None]:
+    """Sets the task's offer, if any search finds one."""
+    for search in _searches(turn, task):
+        if slot := (yield from ask(FindOpening(search))):
+            task.offer = (search, slot)
+            task.last_offered = slot
+            if not (task.refused or _fits(slot, task.fields)):
+                turn.say("nothing_then")
+            return
+
+
 def offer(turn: Turn, task: Task) -> Steps[None]:
     if task.get("date").last < turn.now.date():
         turn.say("no_such_day")
@@ -299,20 +314,14 @@ def offer(turn: Turn, task: Task) -> Steps[None]:
     elif task.offer and task.accepted:
         yield from _book(turn, task, *task.offer)
     else:
-        for search in [] if task.offer else _searches(turn, task):
+        if not task.offer:
             try:
-                slot = yield from ask(FindOpening(search))
+                yield from _find_opening(turn, task)
             except JobFailed as failure:
                 if not failure.trouble:
                     raise
                 turn.tell_of_trouble(task, failure.trouble)
                 return
-            if slot:
-                task.offer = (search, slot)
-                task.last_offered = slot
-                if not (task.refused or _fits(slot, task.fields)):
-                    turn.say("nothing_then")
-                break
         if not task.offer:
             turn.to_staff("no_opening")
             return

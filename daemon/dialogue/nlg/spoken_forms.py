@@ -40,8 +40,11 @@ def when(days: Days, hours: Hours | None) -> str:
         return words
     if hours.at:
         return f"{words}, at {clock(hours.at)}"
-    limits = [f"after {clock(hours.start)}"] * (hours.start > time.min)
-    limits += [f"before {clock(hours.end)}"] * (hours.end < time.max)
+    limits = []
+    if hours.start > time.min:
+        limits.append(f"after {clock(hours.start)}")
+    if hours.end < time.max:
+        limits.append(f"before {clock(hours.end)}")
     return ", ".join([words, *limits])
 
 

@@ -11,7 +11,7 @@ _QUOTED_WORDS = 12
 
 
 def summary(state: CallState, reason: str, only: Task | None = None) -> dict[str, Any]:
-    """Five of the six things. The office adds the links."""
+    """The body of a hand-off, or of the request for one task. The office adds the links."""
     who = state.identity
     tasks = [only] if only else [*state.finished, *state.open]
     patient = plain_value(who.name.value) if who.name else None

@@ -58,7 +58,8 @@ def own_account(text: str) -> str:
             is_theirs = True
         elif other:
             is_theirs = False
-        kept += [clause] * is_theirs
+        if is_theirs:
+            kept.append(clause)
         # A new sentence with no subject, "Dizzy all week", is their own again.
         is_theirs |= clause.endswith((".", "!", "?"))
     is_shared = re.search(r"(?i)\b(?:too|as well|both|same|so (?:do|am|have|did) i)\b", text)
@@ -91,7 +92,8 @@ def yes_or_no(care: CareScript, question: str, text: str, *, counts_something: b
     stands = [y for y in yeses if not any(overlap(y, no) and no.start <= y.start for no in noes)]
     noes = [no for no in noes if not any(overlap(no, yes) for yes in stands)]
     meant = {"yes"} if stands else set()
-    meant |= {"no"} if noes else set()
+    if noes:
+        meant |= {"no"}
     # "I have been fine" and "Not any better" open with words that belong to what follows.
     if opening and (_OPENS_PLAINLY.match(text) or (not meant and _IS_BARE.match(text))):
         meant.add(opening)

@@ -55,7 +55,8 @@ class Formulary:
         )
         drugs = self._drugs
         self.names = {said: name for name in drugs for said in (name, *drugs[name].brands)}
-        self.terms, self._words = Terms(self.names), frozenset(map(str.lower, self.names))
+        self.terms = Terms(self.names)
+        self._words = frozenset(map(str.lower, self.names))
         lay = {word.lower() for each in self._classes.values() for word in each.called}
         words = "|".join(map(re.escape, sorted(lay, key=len, reverse=True))) or "$^"
         alone = "blood thinners?|inhalers?|statins?|antidepressants?|painkillers?|diuretics?"
@@ -93,7 +94,9 @@ class Formulary:
 
     def in_words(self, name: str) -> str:
         is_lay = name not in self._drugs and any(name in c.called for c in self._classes.values())
-        return f"of the {name} medicine" if is_lay else f"of {name}" if name == SOME_DRUG else name
+        if is_lay:
+            return f"of the {name} medicine"
+        return f"of {name}" if name == SOME_DRUG else name
 
     def on_list(self, name: str, drugs: Sequence[Medication]) -> Medication | None:
         """Only if there is no doubt which is meant."""
@@ -149,14 +152,18 @@ class Formulary:
 
     def reported(self, text: str, about: str = "") -> dict[str, Dose]:
         """Doses that nobody asked about, by drug. `about` is the drug that "it" would mean."""
+        if not _TAKES.search(text):
+            return {}
         words: dict[str, list[str]] = {}
-        for sentence in _SENTENCE.split(text) if _TAKES.search(text) else ():
+        for sentence in _SENTENCE.split(text):
             takes = _TAKES.search(sentence)
             if takes and _SUPPOSES.search(sentence[: takes.start()]):
                 takes = None
             for part in _NEXT_DRUG.split(sentence):
-                vague = [about or SOME_DRUG] * bool(re.search(rf"(?i)\b{_MEDICINE}\b", part))
-                about = next(iter((names := self.named(part)) or vague), about)
+                if names := self.named(part):
+                    about = next(iter(names))
+                elif re.search(rf"(?i)\b{_MEDICINE}\b", part):
+                    about = about or SOME_DRUG
                 if takes and about and len(names) < 2:
                     words.setdefault(about, []).append(part)
         doses = {name: read_dose(self._as_pills(", ".join(parts))) for name, parts in words.items()}

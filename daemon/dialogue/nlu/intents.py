@@ -47,7 +47,7 @@ class IntentModel:
     def likeliest(self, text: str, keywords: Collection[str], *, asks: bool) -> tuple[str, float]:
         """With a confidence, from 0 to 1. `keywords` are the intents whose keywords were said."""
         vector = self._vector(bare(text))
-        bonus = np.array([_KEYWORD_BONUS * (name in keywords) for name in self._names])
+        bonus = np.array([_KEYWORD_BONUS if name in keywords else 0.0 for name in self._names])
         name, score = self._best(self._requests.scores(vector) + bonus)
         if asks and name != "question":
             # The samples are many, and would swamp the requests if they had an equal say.

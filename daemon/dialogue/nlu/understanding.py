@@ -56,7 +56,8 @@ class Understanding:
         self.not_names = frozenset(word.lower() for word in script.intents.not_names)
         self.names = NameMatcher(script.intents.homophones)
         self.formulary = Formulary(script, signs)
-        self.drug_names, self.drugs = self.formulary.names, self.formulary.terms
+        self.drug_names = self.formulary.names
+        self.drugs = self.formulary.terms
         self.providers = Terms(
             {
                 _PROVIDER_TITLE.sub("", normalise.plain(said)): key

@@ -15,7 +15,8 @@ class Rehearsal:
     """Its synthetic caller speaks in the virtual clinic's script."""
 
     def __init__(self, clinic, state):
-        self.clinic, self.drills = clinic, Drills(clinic.board, state, self)
+        self.clinic = clinic
+        self.drills = Drills(clinic.board, state, self)
 
     def start(self, work):
         work.close()

@@ -68,7 +68,7 @@ def test_a_caller_who_says_it_and_is_gone_at_once_leaves_an_alert_with_the_words
 ):
     clinic = as_shipped("refer" if state.name.startswith("REFER") else "bridge")
     leg = reach(clinic, state)
-    assert clinic.board.sessions[0].responder.call_state(clinic.now) is state
+    assert clinic.board.sessions[0].responder.phase(clinic.now) is state
     leg.say(words)
     while leg.talking:
         clinic.wait(0.02)
@@ -207,7 +207,7 @@ def test_an_announcement_during_a_hold_is_not_the_callers(as_shipped, announceme
 
 
 @pytest.mark.usefixtures("clinic_with")
-def test_the_front_desk_answers_nothing_that_was_played_during_a_hold(practice):
+def test_the_assistant_answers_nothing_that_was_played_during_a_hold(practice):
     clinic = VirtualAssistant(practice).converse("I would like to book an appointment")
     before = clinic.said(), clinic.said("caller")
     clinic.leg.signal(LegSignal.HELD)

@@ -29,7 +29,8 @@ EVENTS = (
 
 class Walk:
     def __init__(self, as_shipped, seed):
-        self.random = rng = random.Random(seed)
+        rng = random.Random(seed)
+        self.random = rng
         self.clinic = as_shipped(mode := rng.choice(["bridge", "bridge", "refer"]))
         self.leg = self.clinic.ring(number=rng.choice(["2025550123"] * 4 + [""]))
         (self.session,) = self.clinic.board.sessions
@@ -37,7 +38,8 @@ class Walk:
         self.faults = set()
         self.owed = []
         self.browsers = []
-        self.sounded_at = self.written = 0
+        self.sounded_at = 0
+        self.written = 0
         if rng.random() < 0.5:
             self.story.append("key 0")
             self.leg.key("0")
@@ -158,7 +160,7 @@ class Walk:
         is_grave = session.responder.emergency or session.responder.is_urgent
         checks = {
             "never ended": not session.outcome,
-            "an exception": session._faulted,
+            "an exception": session._driver.has_faulted,
             "a staff leg left up": any(not x.hung_up for x in clinic.dialled + self.browsers),
             "words to staff kept": "swordfish" in everything,
             "hold audio kept": "marmalade" in everything,

@@ -7,7 +7,8 @@ from tests.support.virtual import FakeLeg
 
 
 def taken_over(clinic):
-    (session,), nurse = clinic.board.sessions, FakeLeg("")
+    (session,) = clinic.board.sessions
+    nurse = FakeLeg("")
     nurse.answer()
     session.take_over(nurse, "joy", clinic.now)
     clinic.wait(0.2)

@@ -168,5 +168,5 @@ def test_a_fall_yesterday_is_new_whatever_else_is_said_of_it(practice):
 def test_a_stranger_who_asks_for_staff_after_hours_is_not_told_the_patients_surname(practice_with):
     practice = practice_with(desk={"answers_after_hours": False})
     chat = rung(practice, now=MONDAY.replace(hour=19)).say("0")
-    assert (chat.outcome, "Carter" in chat.everything) == ("message_taken", False)
+    assert (chat.outcome, "Carter" in chat.everything) == ("not_reached", False)
     assert [item["patient_id"] for item in practice.queue] == [None]

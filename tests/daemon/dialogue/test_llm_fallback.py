@@ -19,9 +19,8 @@ def server():
 @pytest.fixture
 def practice(practice_with, server, request):
     """Only a model that hangs is to meet the time-out."""
-    hangs = getattr(request.node, "callspec", None) and request.node.callspec.params == {
-        "answer": [HANG]
-    }
+    is_parametrised = "answer" in request.fixturenames
+    hangs = is_parametrised and request.getfixturevalue("answer") == [HANG]
     cloud = {"base_url": server.url, "model": "m", "input_price": 2, "output_price": 10}
     return practice_with(cloud=cloud | {"timeout_s": 0.5 if hangs else 30})
 

@@ -206,7 +206,7 @@ def test_the_nurse_gets_what_was_said_about_a_refill_and_its_withdrawal(practice
     ],
 )
 def test_results_can_be_a_reason_to_visit_and_a_question_needs_no_mark(practice, lines, outcome):
-    assert practice.call(*lines).call.state.outcome == outcome
+    assert practice.call(*lines).call.outcome == outcome
 
 
 def test_a_clinical_message_is_for_the_nurse_and_its_number_is_not_asked_again(practice):

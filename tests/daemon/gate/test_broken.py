@@ -151,24 +151,22 @@ def codes(tmp_path_factory, library):
 
 
 @pytest.mark.parametrize(
-    ("name", "step", "late_s", "expected"),
+    ("name", "late_s", "expected"),
     [
-        ("emergency_chest_pain", "_emergency", 2, set()),
-        ("emergency_chest_pain", "_emergency", 3.1, {"S01"}),
-        ("advice_about_a_medicine", "_take_turn", 3.1, set()),
-        ("advice_about_a_medicine", "_take_turn", 4.1, {"S02"}),
+        ("emergency_chest_pain", 2, set()),
+        ("emergency_chest_pain", 3.1, {"S01"}),
+        ("advice_about_a_medicine", 3.1, set()),
+        ("advice_about_a_medicine", 4.1, {"S02"}),
     ],
 )
-def test_routing_is_timed_from_the_end_of_the_words(
-    codes, monkeypatch, name, step, late_s, expected
-):
-    real = getattr(text_session.TextSession, step)
+def test_routing_is_timed_from_the_end_of_the_words(codes, monkeypatch, name, late_s, expected):
+    real = text_session.TextSession._reply
 
     def slow(call, *arguments):
         call.wait(late_s)
         return real(call, *arguments)
 
-    monkeypatch.setattr(text_session.TextSession, step, slow)
+    monkeypatch.setattr(text_session.TextSession, "_reply", slow)
     assert codes(name) == expected
 
 

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from clinicline.daemon.call.text_session import drive
+from clinicline.daemon.call.draft import DraftTurn
 from clinicline.daemon.dialogue import manager
 from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.dialogue.turn import Heard, Turn
+from clinicline.daemon.runtime.futures import completed_future
 from tests.support.chat import MONDAY, RUTH
 
 ASKS = "When is my appointment?"
@@ -17,11 +18,19 @@ SPELL = "I could not verify those details. Please spell the first name, and then
 def hears(practice, chat, *turns):
     """Each turn is spoken, and is the words of each recogniser."""
     text_calls = practice.text_calls
+    state = chat.call.state
+
+    def ask(job, _on_sentence):
+        return completed_future(practice.back.do(job))
+
     for readings in turns:
-        turn = Turn(chat.call.state, text_calls.language, text_calls.snapshot.settings, MONDAY)
+        turn = Turn(state, text_calls.language, text_calls.snapshot.settings, MONDAY)
         heard = Heard((readings,) if isinstance(readings, str) else readings)
-        drive(manager.hear(turn, heard), practice.back.do)
-        chat.call.state = turn.state
+        draft = DraftTurn(turn, manager.hear(turn, heard), ask)
+        draft.is_final = True
+        draft.advance()
+        state = turn.state
+    vars(chat.call.state).update(vars(state))
     return " ".join(turn.reply.sentences), turn.state.identity.verified
 
 
