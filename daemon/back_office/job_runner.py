@@ -27,7 +27,7 @@ from clinicline.daemon.practice.importer import import_sheets
 from clinicline.daemon.practice.interface import Practice, PracticeError
 from clinicline.daemon.practice.retrieval import PassageSearch
 from clinicline.daemon.practice.sheets import read_sheet
-from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.content.script import Script
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import PATIENTS

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, insert, select
 
 from clinicline.config import Section
 from clinicline.daemon.practice.interface import Patient, Practice, find_patient
-from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.content.script import Script
 from clinicline.daemon.settings.hours import Zone
 from clinicline.daemon.settings.outbound import DialError, number_of
 from clinicline.daemon.settings.schema import Settings

@@ -8,7 +8,7 @@ from clinicline.daemon.dialogue.event_policy import SYMPTOM
 from clinicline.daemon.dialogue.nlu.formulary import Formulary
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.listeners.transcript import Episode, Observation, Said
-from clinicline.daemon.settings.content.flows import SymptomFile
+from clinicline.daemon.settings.content.drugs import SymptomFile
 from clinicline.daemon.settings.content.listeners import Signal
 from clinicline.daemon.settings.content.memory import MemoryScript
 from clinicline.daemon.triage.negation import Status

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
-from clinicline.daemon.settings.content.flows import Script, load_script
 from clinicline.daemon.settings.content.listeners import ListenerSpec, load_listeners
 from clinicline.daemon.settings.content.memory import MemoryScript, load_memory_script
 from clinicline.daemon.settings.content.notices import NoticeFile, load_notices
@@ -13,6 +12,7 @@ from clinicline.daemon.settings.content.outbound import OutboundScript, load_out
 from clinicline.daemon.settings.content.phrases import Phrases, load_phrases
 from clinicline.daemon.settings.content.recipe import Recipe, load_recipe
 from clinicline.daemon.settings.content.review import RulesReview, load_review
+from clinicline.daemon.settings.content.script import Script, load_script
 from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
 from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.settings.versions.content import GatedContent

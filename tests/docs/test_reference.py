@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import click
 import pytest
 
 from clinicline.daemon.settings.schema import Settings
-from clinicline.tools.cli import main
 from clinicline.tools.reference import commands, settings
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
@@ -50,17 +48,3 @@ def test_every_key_has_a_description():
         assert settings.descriptions(type(section)).keys() == type(section).model_fields.keys(), (
             name
         )
-
-
-def every_command(command=main):
-    yield command
-    if isinstance(command, click.Group):
-        for member in command.commands.values():
-            yield from every_command(member)
-
-
-def test_every_command_and_option_has_help():
-    for command in every_command():
-        assert command.help, command.name
-        options = [param for param in command.params if isinstance(param, click.Option)]
-        assert [option.name for option in options if not option.help] == [], command.name

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
 from clinicline.daemon.gate import scenario
-from clinicline.daemon.settings.content import flows, listeners, memory, notices, outbound, pages
+from clinicline.daemon.settings.content import listeners, memory, notices, outbound, pages, script
 from clinicline.daemon.settings.schema import FILE_NAME
 from clinicline.daemon.settings.snapshot import CONTENT_FILES
 
 
 def write_config_folder(folder: Path, *, demo: bool) -> None:
-    sources = {name: SHIPPED / name for name in (FILE_NAME, *CONTENT_FILES, *flows.FILES)}
+    sources = {name: SHIPPED / name for name in (FILE_NAME, *CONTENT_FILES, *script.FILES)}
     shipped = [
         SHIPPED / name
         for name in (notices.FILE_NAME, "recipe.toml", *outbound.FILES, *memory.FILES)

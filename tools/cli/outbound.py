@@ -38,8 +38,8 @@ def _orders() -> Iterator["Orders"]:
     from clinicline.daemon.back_office.job_runner import JobRunner
     from clinicline.daemon.outbound.orders import Orders
     from clinicline.daemon.practice.sheets import SheetError
-    from clinicline.daemon.settings.content.flows import load_script
     from clinicline.daemon.settings.content.outbound import load_outbound_script
+    from clinicline.daemon.settings.content.script import load_script
 
     with opened_store() as store, reporting(DialError, SheetError):
         folder = config_folder()

@@ -184,4 +184,4 @@ def review(by: str) -> None:
         today = datetime.datetime.now().astimezone().date()
         save_review(folder, RulesReview(by=by, date=today, digest=digest))
     click.echo(f"Recorded {by.strip()}'s review of version {digest}.")
-    click.echo("A running daemon sees it after SIGHUP.")
+    click.echo("Run `clinicline reload` to tell the running service.")

@@ -5,7 +5,7 @@ from typing import Any
 from clinicline.daemon.dialogue.state import CallState, Task, plain_value
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import TROUBLES
-from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.content.script import Script
 
 _QUOTED_WORDS = 12
 

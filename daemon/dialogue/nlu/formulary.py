@@ -8,7 +8,7 @@ from clinicline.daemon.lang.en.dose_reading import read_dose
 from clinicline.daemon.lang.en.doses import Dose, Verdict, compare
 from clinicline.daemon.lang.en.terms import Terms
 from clinicline.daemon.practice.interface import Medication
-from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.content.script import Script
 from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.schema import Sign
 from clinicline.daemon.triage.sign_reader import SignReader

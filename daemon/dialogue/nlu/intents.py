@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clinicline.daemon.settings.content.flows import IntentFile
+from clinicline.daemon.settings.content.intents import IntentFile
 from clinicline.models.embedding import Embedder
 
 _WIDTH = 0.6

@@ -10,7 +10,7 @@ from clinicline.daemon.dialogue.nlu.intents import IntentModel
 from clinicline.daemon.lang.en import birth_dates, dates, names, normalise, times
 from clinicline.daemon.lang.en.name_matching import NameMatcher
 from clinicline.daemon.lang.en.terms import Terms
-from clinicline.daemon.settings.content.flows import Script
+from clinicline.daemon.settings.content.script import Script
 from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.patterns import Match
 from clinicline.daemon.triage.sign_reader import SignReader

@@ -15,7 +15,6 @@ from clinicline.daemon.triage.schema import Name, Text, Texts
 from clinicline.daemon.triage.words import split_words
 
 CARE_FILE = "care.toml"
-ANSWERS = ("yes", "no", "good", "fair", "low")
 NAMED = "named"
 _MAX_QUESTIONS = 20
 _MAY_USE = {"medications": {"{drug}"}, "topic": {"{topic}"}}
@@ -137,9 +136,11 @@ def overlap(one: Match[str], other: Match[str]) -> bool:
 
 def load_care_script(path: Path) -> CareScript:
     source = load_section(CareFile, path)
-    groups = dict(source.cues) | {
-        f"{name}.{answer}": getattr(question, answer)
-        for name, question in source.question.items()
-        for answer in ANSWERS
-    }
+    groups = dict(source.cues)
+    for name, question in source.question.items():
+        groups[f"{name}.yes"] = question.yes
+        groups[f"{name}.no"] = question.no
+        groups[f"{name}.good"] = question.good
+        groups[f"{name}.fair"] = question.fair
+        groups[f"{name}.low"] = question.low
     return CareScript(source, matcher_of(path, groups, source.words))

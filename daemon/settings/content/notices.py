@@ -10,7 +10,7 @@ from clinicline.daemon.lang.templates import check_words
 from clinicline.daemon.triage.schema import Text
 
 FILE_NAME = "notices.toml"
-# Nothing clinical is among them, so no wording can put it in a text.
+# No placeholder holds anything clinical, so no wording can put that in a text message.
 _VISIT = {"{clinic}", "{first_name}", "{when}"}
 _MAY_USE = {
     "subject": {"{clinic}"},
@@ -32,8 +32,8 @@ class NoticeFile(Section):
 
     @model_validator(mode="after")
     def _says_nothing_more(self) -> Self:
-        for name, allowed in _MAY_USE.items():
-            check_words(name, getattr(self, name), allowed)
+        for name, text in self:
+            check_words(name, text, _MAY_USE[name])
         return self
 
 

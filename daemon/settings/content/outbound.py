@@ -1,4 +1,4 @@
-"""tasks.toml and line.toml: all that an outbound call is told, checked as a whole."""
+"""tasks.toml and line.toml: what an outbound call asks for, and what it listens for."""
 
 import re
 from collections.abc import Iterable, Mapping

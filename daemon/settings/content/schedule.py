@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from clinicline.config import Section
 from clinicline.daemon.settings.hours import Week
 
+SCHEDULE_FILE = "schedule.toml"
 Id = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=40)]
 _NAME_WORDS = 6
 _TITLES = r"\b(?:dr|doctor|md|do|np|pa|rn|mr|mrs|ms|miss|jr|sr|ii|iii)\b\.?"
@@ -16,7 +17,7 @@ Spoken = Annotated[str, Field(min_length=1, max_length=60)]
 
 
 def _is_only_a_name(name: str) -> str:
-    """It is spoken to callers, and this file does not go through the gate."""
+    """A name is spoken to callers without passing the gate, so it must not hide a sentence."""
     if len(name.split()) > _NAME_WORDS:
         raise ValueError(f"a name has at most {_NAME_WORDS} words")
     return name
@@ -68,7 +69,7 @@ class Schedule(Section):
         return self.provider[provider].name if provider in self.provider else provider
 
     def provider_called(self, name: str, ehr_id: str = "") -> str | None:
-        """Their key, if just one fits. One with an ehr_id is no other practitioner there."""
+        """The key of the one provider who matches. A provider with an ehr_id matches only that."""
         listed = self.provider.items()
         found = [key for key, provider in listed if ehr_id and provider.ehr_id == ehr_id] or [
             key

@@ -12,7 +12,9 @@ from pydantic import BaseModel
 
 from clinicline.config import SHIPPED, load_section, read_toml
 from clinicline.daemon.settings.content.care import CareFile
-from clinicline.daemon.settings.content.flows import DrugFile, FlowFile, IntentFile, SymptomFile
+from clinicline.daemon.settings.content.drugs import DrugFile, SymptomFile
+from clinicline.daemon.settings.content.flows import FlowFile
+from clinicline.daemon.settings.content.intents import IntentFile
 from clinicline.daemon.settings.content.listeners import load_listeners
 from clinicline.daemon.settings.content.memory import MemoryFile, TrendFile
 from clinicline.daemon.settings.content.notices import NoticeFile

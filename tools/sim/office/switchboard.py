@@ -12,8 +12,8 @@ import numpy as np
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.outbound.orders import Order, Orders
 from clinicline.daemon.outbound.results import shown
-from clinicline.daemon.settings.content.flows import load_script
 from clinicline.daemon.settings.content.outbound import load_outbound_script
+from clinicline.daemon.settings.content.script import load_script
 from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store

@@ -3,7 +3,7 @@ import pytest
 from clinicline.config import SHIPPED, load_section
 from clinicline.daemon.lang.en.name_matching import NameMatcher
 from clinicline.daemon.lang.en.names import answered_name
-from clinicline.daemon.settings.content.flows import IntentFile
+from clinicline.daemon.settings.content.intents import IntentFile
 
 INTENTS = load_section(IntentFile, SHIPPED / "intents.toml")
 

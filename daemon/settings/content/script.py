@@ -1,0 +1,125 @@
+"""The assistant's script: all of the dialogue's content files, loaded and checked together."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from clinicline.config import SHIPPED, ConfigError, load_section
+from clinicline.daemon.lang.templates import sentences
+from clinicline.daemon.settings.content.care import CARE_FILE, CareScript, load_care_script
+from clinicline.daemon.settings.content.drugs import (
+    DRUGS_FILE,
+    SYMPTOMS_FILE,
+    DrugFile,
+    SymptomFile,
+)
+from clinicline.daemon.settings.content.flows import FLOWS_FILE, FlowFile
+from clinicline.daemon.settings.content.intents import INTENTS_FILE, IntentFile
+from clinicline.daemon.settings.content.pages import Passage, load_pages
+from clinicline.daemon.settings.content.schedule import SCHEDULE_FILE, Schedule
+from clinicline.daemon.triage.patterns import Matcher, Vocabulary
+
+FILES = (FLOWS_FILE, INTENTS_FILE, DRUGS_FILE, SCHEDULE_FILE, SYMPTOMS_FILE, CARE_FILE)
+
+
+@dataclass(frozen=True)
+class Script:
+    flows: FlowFile
+    intents: IntentFile
+    drugs: DrugFile
+    symptoms: SymptomFile
+    schedule: Schedule
+    pages: tuple[Passage, ...]
+    cues: Matcher[str]  # each cue, intent keyword and visit type's word
+    care: CareScript
+    recording_notice: str
+
+    @property
+    def digest(self) -> bytes:
+        parts = (
+            self.flows,
+            self.intents,
+            self.drugs,
+            self.symptoms,
+            self.schedule,
+            self.care.source,
+        )
+        text = "".join(part.model_dump_json() for part in parts) + repr(self.pages)
+        return hashlib.sha256(text.encode()).digest()
+
+    @property
+    def fixed_sentences(self) -> list[str]:
+        """The sentences with no placeholder, which can be rendered at start-up."""
+        texts = [*self.flows.say.values(), *(flow.filed for flow in self.flows.flow.values())]
+        texts += [text for f in self.flows.field.values() for text in (f.ask, f.again, f.read_back)]
+        return [s for text in texts if text for s in sentences(text) if "{" not in s]
+
+
+def _own_or_shipped(folder: Path, name: str) -> Path:
+    own = folder / name
+    return own if own.exists() else SHIPPED / name
+
+
+def _cue_matcher(
+    intents: IntentFile, intents_path: Path, schedule: Schedule, schedule_path: Path
+) -> Matcher[str]:
+    groups = [(intents_path, name, texts) for name, texts in intents.cues.items()]
+    groups += [(intents_path, name, spec.keywords) for name, spec in intents.intent.items()]
+    for name, visit in schedule.visit.items():
+        groups.append((schedule_path, f"visit.{name}", visit.words))
+    parse = Vocabulary(intents.words).parse
+    patterns = []
+    for path, name, texts in groups:
+        try:
+            patterns += [(name, pattern) for text in texts for pattern in parse(text)]
+        except ValueError as error:
+            raise ConfigError(f"{path}: {name}: {error}.") from None
+    return Matcher(patterns)
+
+
+def _load_drugs(folder: Path) -> tuple[DrugFile, SymptomFile]:
+    drugs_path = _own_or_shipped(folder, DRUGS_FILE)
+    symptoms_path = _own_or_shipped(folder, SYMPTOMS_FILE)
+    drugs = load_section(DrugFile, drugs_path)
+    symptoms = load_section(SymptomFile, symptoms_path)
+    uses = [(drugs_path, name, drug.classes) for name, drug in drugs.drug.items()]
+    uses += [(symptoms_path, name, each.classes) for name, each in symptoms.symptom.items()]
+    for path, name, classes in uses:
+        if unknown := set(classes) - drugs.classes.keys():
+            raise ConfigError(f"{path}: {name}: {min(unknown)} is not under [class] in drugs.toml.")
+    parse = Vocabulary({}).parse
+    for name, symptom in symptoms.symptom.items():
+        try:
+            for pattern in (*symptom.said, *symptom.unless):
+                parse(pattern)
+        except ValueError as error:
+            raise ConfigError(f"{symptoms_path}: {name}: {error}.") from None
+    return drugs, symptoms
+
+
+def load_script(
+    folder: Path | None, with_schedule: Path | None, recording_notice: str = ""
+) -> Script:
+    """A file that the folder lacks is the shipped one. With no folder, it is the demo clinic's.
+
+    The schedule is read from `with_schedule`, because the gate's versions do not hold it.
+    """
+    home = folder or SHIPPED / "demo"
+    intents_path = _own_or_shipped(home, INTENTS_FILE)
+    schedule_path = _own_or_shipped(with_schedule or home, SCHEDULE_FILE)
+    intents = load_section(IntentFile, intents_path)
+    schedule = load_section(Schedule, schedule_path)
+    cues = _cue_matcher(intents, intents_path, schedule, schedule_path)
+    flows = load_section(FlowFile, _own_or_shipped(home, FLOWS_FILE))
+    drugs, symptoms = _load_drugs(home)
+    return Script(
+        flows=flows,
+        intents=intents,
+        drugs=drugs,
+        symptoms=symptoms,
+        schedule=schedule,
+        pages=load_pages(home),
+        cues=cues,
+        care=load_care_script(_own_or_shipped(home, CARE_FILE)),
+        recording_notice=recording_notice,
+    )
