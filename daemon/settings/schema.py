@@ -80,7 +80,8 @@ class Settings(BaseSettings):
     triage: TriageSettings = TriageSettings()
     """Who is rung for an emergency or an urgent call, and how the call is transferred."""
     desk: DeskSettings = DeskSettings()
-    """Where calls go that need a person at the front desk."""
+    """Where calls for the front desk go, and how long the assistant listens before it transfers
+    them."""
     flows: FlowSettings = FlowSettings()
     """The tasks that the assistant does itself. A request for a task that is off goes to staff.
     With all of them off, every caller is triaged, asked why they are calling, and transferred."""
