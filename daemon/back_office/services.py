@@ -58,7 +58,7 @@ class BackOffice:
         self.executor = ActionExecutor(store, lambda: job_runner.practice, snapshot)
         self.memory = Memory(store, snapshot)
         # What earlier calls are recalled from. A typed call may point it at another database.
-        self.past = self.memory
+        self.history_source = self.memory
         self.follow_up = FollowUp(
             store, lambda: self.orders, snapshot, listener_pool, self.memory, tell_call
         )
@@ -120,7 +120,7 @@ class BackOffice:
 
     def _recollect(self, patient: Patient, now: datetime) -> PatientHistory:
         try:
-            return self.past.recollect(patient, now)
+            return self.history_source.recollect(patient, now)
         except SQLAlchemyError as error:
             raise JobFailed(type(error).__name__) from None
 

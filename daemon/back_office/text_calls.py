@@ -34,7 +34,7 @@ class InProcessOffice:
         self._shown: set[str] = set()
         self._sends = sends
         self.store = Store(snapshot.settings.state.dir, snapshot.settings, job_runner.engine)
-        self.back = BackOffice(
+        self.back_office = BackOffice(
             self.store, job_runner, snapshot, listener_pool, self._on_listener_events
         )
 
@@ -42,7 +42,7 @@ class InProcessOffice:
         self._listener_events += events
 
     def do(self, job: Job[T]) -> T:
-        return self.back.do(job)
+        return self.back_office.do(job)
 
     def _events(self, call_id: str) -> dict[str, dict[str, Any]]:
         flags = {item["id"]: item for item in self.store.queue.of_call(call_id)}
@@ -61,7 +61,7 @@ class InProcessOffice:
         for record in records:
             self.store.save(record)
         call_id = records[-1].id
-        self.back.settle(call_id, sends=self._sends)
+        self.back_office.settle(call_id, sends=self._sends)
         listener_events = self._listener_events
         self._listener_events = []
         fresh = {
@@ -99,7 +99,7 @@ class TextCalls:
             practice = JobRunner(practice, snapshot.script, snapshot.settings)
         office = InProcessOffice(practice, snapshot, self.listener_pool, sends=sends)
         if past:
-            office.back.past = Memory(past, snapshot)
+            office.back_office.history_source = Memory(past, snapshot)
         return TextSession(
             snapshot, self.classifier, self.language, office, lambda: clinic.local_time(now)
         )

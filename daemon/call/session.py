@@ -204,7 +204,7 @@ class Session:
     def _hear(self, frame: Pcm, now: float) -> None:
         self._speech.add(frame, now)
         if self._recorder and self.transfers.state is not TransferState.JOINED:
-            self._recorder.add(frame, self._speech.hearing.agent_frame)
+            self._recorder.add(frame, self._speech.hearing.assistant_frame)
 
     def _stop_recording(self) -> None:
         if self._recorder:

@@ -43,13 +43,15 @@ class _Deadline:
     httpx's timeout starts again at each read, so a server that drips bytes would outlast it.
     """
 
-    def __init__(self, timeout_s: float) -> None:
+    def __init__(self, timeout_s: float, *, from_connection: bool = False) -> None:
+        self._from_connection = from_connection
         self.has_passed = False
         self._socket: socket.socket | None = None
         self._lock = threading.Lock()
         self._timer = threading.Timer(timeout_s, self._expire)
         self._timer.daemon = True
-        self._timer.start()
+        if not from_connection:
+            self._timer.start()
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
         """The callback of httpx's `trace` extension, which shows us the new connection."""
@@ -61,6 +63,8 @@ class _Deadline:
                 raise httpx.ConnectTimeout("the deadline passed")
             # A duplicate, because starting TLS detaches the original.
             self._socket = details["return_value"].get_extra_info("socket").dup()
+        if self._from_connection:
+            self._timer.start()
 
     def _expire(self) -> None:
         with self._lock:
@@ -93,11 +97,11 @@ def _tls_context(url: str, ca: Path | None) -> ssl.SSLContext:
 
 @contextlib.contextmanager
 def _stream(
-    method: str, url: str, timeout_s: float, ca: Path | None = None, **options: Any
+    method: str, url: str, timeout_s: float, deadline: _Deadline, ca: Path | None, **options: Any
 ) -> Iterator[httpx.Response]:
     """Each request has a client of its own, so none inherits a connection or a cookie."""
     with (
-        contextlib.closing(_Deadline(timeout_s)) as deadline,
+        contextlib.closing(deadline),
         httpx.Client(
             verify=_tls_context(url, ca), timeout=timeout_s, trust_env=False, follow_redirects=False
         ) as client,
@@ -126,7 +130,7 @@ def request(
     `options` are httpx's, such as `headers` and `content`. Raises httpx's errors, or OSError if
     `ca` cannot be read.
     """
-    with _stream(method, url, timeout_s, ca, **options) as response:
+    with _stream(method, url, timeout_s, _Deadline(timeout_s), ca, **options) as response:
         response.read()
     return response
 
@@ -145,8 +149,11 @@ def failure_name(error: BaseException) -> str:
 
 def post(url: str, **options: Any) -> Sent:
     """Only the status of the response is read, so its body may be of any size."""
+    # A late alert is better than none, so a slow name server does not use up the time. The
+    # handshake, the request and the reply may then each take the whole timeout.
+    deadline = _Deadline(3 * TIMEOUT_S, from_connection=True)
     try:
-        with _stream("POST", url, TIMEOUT_S, **options) as response:
+        with _stream("POST", url, TIMEOUT_S, deadline, None, **options) as response:
             status = response.status_code
     except (httpx.ConnectError, httpx.ConnectTimeout):
         return Sent.LATER

@@ -31,6 +31,9 @@ class FlowSettings(Section):
     reminder: bool = False
     """Ring patients who have consented, to remind them of a visit."""
 
+    def is_on(self, flow: str) -> bool:
+        return bool(vars(self)[flow])
+
     @property
     def any(self) -> bool:
         """That a caller to the clinic can use."""

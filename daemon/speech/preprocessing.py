@@ -68,7 +68,7 @@ class AudioPreprocessor:
         return span
 
     @property
-    def agent_frame(self) -> Pcm:
+    def assistant_frame(self) -> Pcm:
         """What was being played as the latest frame came in."""
         end = SPAN - round(AHEAD_S * RATE)
         return silence(FRAME_S) if self._span is None else to_pcm(self._span[end - FRAME : end])

@@ -82,7 +82,7 @@ def test_with_every_reply_lost_nothing_is_promised_and_a_later_try_finds_the_one
     proxy.fails("POST /Appointment", "lose", 4)
     assert "could not confirm" in chat.say("Yes").reply
     proxy.faults.clear()
-    practice.back.settle(chat.call.state.call_id, sends=True)
+    practice.back_office.settle(chat.call.state.call_id, sends=True)
     (write,) = (
         a for a in practice.store.outbox.of_call(chat.call.state.call_id) if a["kind"] == "book"
     )
@@ -159,7 +159,7 @@ def test_a_server_that_goes_down_before_the_write_books_nothing_later(practice, 
     proxy.goes_down()
     assert "not answering. I have asked our staff for a visit" in chat.say("Yes").reply
     proxy.faults.clear()
-    practice.back.settle(chat.call.state.call_id, sends=True)
+    practice.back_office.settle(chat.call.state.call_id, sends=True)
     assert (requests(practice), server.visits) == ([("book", "the EHR is not answering")], [])
 
 
@@ -216,7 +216,7 @@ def test_only_what_a_nurse_approves_is_filed_and_only_once(with_fhir, proxy, ser
         joy.post(
             f"/api/queue/{item['id']}/approve", json={"version": item["version"]}
         ).raise_for_status()
-    practice.back.settle(call_id, sends=True)
+    practice.back_office.settle(call_id, sends=True)
     (task,) = server.all("Task")
     (note,) = server.all("DocumentReference")
     assert (task["for"], note["subject"]) == ({"reference": "Patient/edith"},) * 2

@@ -35,7 +35,7 @@ class Approved:
         self.joy.post(f"{url}/approve", json={"version": item["version"] + 1}).raise_for_status()
 
     def written(self):
-        self.practice.back.settle(self.call_id, sends=True)
+        self.practice.back_office.settle(self.call_id, sends=True)
         return self.practice.store.chart_writes.of_call(self.call_id)
 
     @property

@@ -56,7 +56,7 @@ def check_in(practice, week=0, who="james", **answers):
 def enrol(practice, who="james", in_person=True, **changes):
     values = {"patient": f"demo-{who}", "number": "202-555-0111", "practitioner": "miller"}
     form = read_form(values | {"voice_consent": LONG_AGO, "care_consent": LONG_AGO} | changes)
-    enroller = practice.back.enroller
+    enroller = practice.back_office.enroller
     patient = enroller.patient(form.patient)
     with practice.store.engine.begin() as connection:
         return enroller.save(connection, patient, form, "joy", in_person=in_person)
@@ -83,7 +83,7 @@ def calls_over(practice, days, answers=lambda now: None, start=NINE):
     placed = []
     now = start
     while now < start + timedelta(days):
-        if order := practice.back.care_scheduler.claim_next(now):
+        if order := practice.back_office.care_scheduler.claim_next(now):
             placed.append((now, order))
             if talk := answers(now):
                 chat = rung(practice, now=now.replace(tzinfo=None), order=order)
@@ -91,7 +91,7 @@ def calls_over(practice, days, answers=lambda now: None, start=NINE):
                 chat.call.hang_up()
             else:
                 rings_out(practice, order, now)
-            practice.back.care_scheduler.settle(now)
+            practice.back_office.care_scheduler.settle(now)
         now += timedelta(hours=1)
     return placed
 

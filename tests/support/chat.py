@@ -38,7 +38,7 @@ class Practice:
             self.job_runner, snapshot, text_calls.listener_pool, sends=True
         )
         self.store = self.office.store
-        self.back = self.office.back
+        self.back_office = self.office.back_office
         self.job_runner.knowledge = knowledge
 
     def call(self, *lines, now=MONDAY):

@@ -10,7 +10,9 @@ class Console:
     def __init__(self, practice, outside):
         self.practice = practice
         self.outside = outside
-        self.app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back)
+        self.app = create_app(
+            practice.text_calls.snapshot.settings, bytes, lambda: practice.back_office
+        )
         self.accounts = Accounts(practice.store.engine)
 
     def client(self, name=None, role="nurse"):
@@ -26,5 +28,5 @@ class Console:
             connection.execute(statement)
 
     def sent(self, item):
-        self.practice.back.settle(item["call_id"], sends=True)
+        self.practice.back_office.settle(item["call_id"], sends=True)
         return self.outside.bodies

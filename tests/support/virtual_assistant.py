@@ -40,7 +40,7 @@ class VirtualAssistant(VirtualClinic):
         if type(job) in self.unanswered:
             future = Future()
         else:
-            future = completed_future(self.practice.back.do(job))
+            future = completed_future(self.practice.back_office.do(job))
         self.jobs.append((job, future))
         return future
 

@@ -44,7 +44,7 @@ class Outbound:
     def __init__(self, practice):
         self.practice = practice
         self.store = practice.store
-        self.scheduler = practice.back.outbound_scheduler
+        self.scheduler = practice.back_office.outbound_scheduler
         self.now = 0.0
         self.later = timedelta()
         self.recognitions = 0
@@ -65,7 +65,7 @@ class Outbound:
 
     def _ask(self, job):
         try:
-            return completed_future(self.practice.back.do(job))
+            return completed_future(self.practice.back_office.do(job))
         except JobFailed as error:
             return failed_future(error)
 
@@ -81,7 +81,7 @@ class Outbound:
         return datetime.now(UTC) + self.later
 
     def queue(self, task="records", to=NUMBER, patient="demo-ruth", **more):
-        dial = self.practice.back.orders.row(
+        dial = self.practice.back_office.orders.row(
             Order(task=task, to=to, patient=patient, **more), "joy"
         )
         self.store.dials.add([dial])

@@ -148,7 +148,7 @@ class Simulation:
         self._job_runner = JobRunner(scratch_copy(None), snapshot.script, snapshot.settings)
         self.office = InProcessOffice(
             self._job_runner, snapshot, self._text_calls.listener_pool, sends=False
-        ).back
+        ).back_office
         wordings = json.loads(
             Path(__file__).with_name("cases").joinpath(f"care_{cases}.json").read_text()
         )

@@ -83,7 +83,7 @@ def _on_check_in(turn: Turn, placed: CareCallState) -> Steps[None]:
             yield from requests.answer_question(turn, words)
         elif flow not in _OFFERED or (flow in words.cues and (invited or words.asks)):
             _start(turn, placed, flow, words)
-        elif getattr(turn.settings.flows, flow):
+        elif turn.settings.flows.is_on(flow):
             placed.offers[flow] = words.text[:LONGEST_WORDS]
         if turn.state.outcome:
             return

@@ -47,7 +47,7 @@ def start(turn: Turn, flow: str, said: Utterance) -> None:
     state = turn.state
     words = " ".join(said.text.split())[:LONGEST_WORDS]
     state.wants.append(words)
-    if not getattr(turn.settings.flows, flow) or len(state.open) >= MAX_TASKS:
+    if not turn.settings.flows.is_on(flow) or len(state.open) >= MAX_TASKS:
         turn.to_staff(flow)
         return
     if not state.open:

@@ -11,7 +11,7 @@ from clinicline.daemon.lang.en.normalise import plain, spelt_runs, with_digits
 
 ALIKE = 82
 _WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
-_BY_EAR = 90
+_SOUNDS_THE_SAME = 90
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
@@ -158,4 +158,4 @@ def sounds_like(heard: str, word: str) -> float:
 
 def passes_for(one: Name, other: Name) -> bool:
     """Two hearings of the same speech that a read-back would not tell apart: Alveras, Alvarez."""
-    return len(one) == len(other) and min(map(sounds_like, one, other)) >= _BY_EAR
+    return len(one) == len(other) and min(map(sounds_like, one, other)) >= _SOUNDS_THE_SAME

@@ -86,8 +86,8 @@ def test_a_service_that_is_down_is_tried_again_and_then_becomes_a_task(practice_
     practice = practice_with(notices={"webhook_url": f"http://127.0.0.1:{free_port()}"})
     (notice,) = actions(practice, practice.booked(), "notify")
     for number in (2, 3, 4):
-        practice.back.follow_up.settle(notice["call_id"])
-        assert practice.back.executor.attempt(notice["key"], number) == (number == 4)
+        practice.back_office.follow_up.settle(notice["call_id"])
+        assert practice.back_office.executor.attempt(notice["key"], number) == (number == 4)
     assert practice.queue[0]["title"] == "A notice to Maria Alvarez could not be sent"
 
 
@@ -137,7 +137,7 @@ def test_an_emergency_that_nobody_acknowledges_escalates_three_times_with_no_pat
     for minutes in (1, 2.1, 3, 4.2, 6.3, 60):
         later = datetime.now(UTC) + timedelta(minutes=minutes)
         escalate_overdue(connected.store.queue, connected.text_calls.snapshot, later)
-        connected.back.settle(chat.call.state.call_id, sends=True)
+        connected.back_office.settle(chat.call.state.call_id, sends=True)
         sent.append(len(sms.posts))
     assert (sent, len(mail.messages)) == ([0, 1, 1, 2, 3, 3], 3)
     text = "Maple Street Clinic: an emergency item is waiting in the console. http://127.0.0.1:8080"
@@ -157,6 +157,6 @@ def test_an_order_that_the_pharmacy_may_have_taken_is_reported_as_in_doubt(pract
     with receiving(500) as server:
         practice = practice_with(pharmacy={"webhook_url": server.url})
         practice.store.outbox.add(OutboxAction("key", "call", "pharmacy", {}))
-        assert not practice.back.executor.attempt("key")
-    assert practice.back.executor.attempt("key", 8)
+        assert not practice.back_office.executor.attempt("key")
+    assert practice.back_office.executor.attempt("key", 8)
     assert practice.queue[0]["title"] == "An approved refill may not have been sent"

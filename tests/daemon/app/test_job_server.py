@@ -23,7 +23,7 @@ def reply_to(job, back_office):
 
 
 def test_a_jobs_result_comes_back(practice_with, tmp_path):
-    reply = reply_to(PatientsBorn(RUTHS_BIRTHDAY), practice_with(tmp_path).back)
+    reply = reply_to(PatientsBorn(RUTHS_BIRTHDAY), practice_with(tmp_path).back_office)
     assert "demo-ruth" in [patient.id for patient in reply.value]
 
 
@@ -35,7 +35,7 @@ def test_a_failure_says_only_whether_the_ehr_was_at_fault(practice, monkeypatch,
         raise error
 
     monkeypatch.setattr(practice.job_runner.practice, "patients_born", fail)
-    reply = reply_to(PatientsBorn(RUTHS_BIRTHDAY), practice.back)
+    reply = reply_to(PatientsBorn(RUTHS_BIRTHDAY), practice.back_office)
     assert isinstance(reply.error, JobFailed)
     assert reply.error.trouble == trouble
     assert "Ruth" not in str(reply.error)

@@ -16,7 +16,7 @@ def spend(practice, minutes, day=MARCH, attested=True):
 
 
 def report(practice, month=MARCH):
-    clinic = practice.back.snapshot.settings.clinic
+    clinic = practice.back_office.snapshot.settings.clinic
     return billing.report(practice.store, practice.job_runner.practice, clinic, month)
 
 
@@ -78,11 +78,11 @@ def test_a_patient_who_is_not_eligible_has_no_code_and_the_reason(practice, chan
 
 def test_complex_is_marked_for_one_month_and_an_ended_enrolment_leaves_later_reports(practice):
     enrol(practice, **ELIGIBLE)
-    today = practice.back.enroller.today
+    today = practice.back_office.enroller.today
     month = today.replace(day=1)
     next_year = date(today.year + 1, 12, 1)
     spend(practice, 90, today)
     practice.store.time.mark_complex("demo-james", month, "Dr. Miller", "joy")
     assert report(practice, next_year)[0]["complex"] == "no"
-    practice.back.enroller.set_status("demo-james", "end", "joy")
+    practice.back_office.enroller.set_status("demo-james", "end", "joy")
     assert (report(practice, month)[0]["cpt_99489"], report(practice, next_year)) == (1, [])

@@ -24,7 +24,7 @@ def test_a_patient_who_answers_is_rung_at_their_cadence(practice):
 def test_nothing_is_dialled_without_both_consents(practice, lacks):
     enrol(practice, **{lacks: None})
     assert calls_over(practice, 2) == []
-    assert practice.back.enroller.obstacle("demo-james").startswith("no consent")
+    assert practice.back_office.enroller.obstacle("demo-james").startswith("no consent")
 
 
 def test_consent_is_for_one_number(practice):
@@ -59,7 +59,7 @@ def test_it_learns_when_they_pick_up_and_which_opening_they_stay_for(practice):
     enrol(practice)
     placed = calls_over(practice, 20, lambda now: talk if now.hour in (11, 12) else None)
     assert [(now.hour, order.opening) for now, order in placed[-2:]] == [(11, "warm")] * 2
-    learnt = overview.detail(practice.back.enroller, "demo-james")
+    learnt = overview.detail(practice.back_office.enroller, "demo-james")
     assert (learnt["picks_up"][0]["name"], learnt["finishes"][0]["name"]) == (
         "late morning",
         "warm",
@@ -80,7 +80,7 @@ def test_a_stop_is_honoured_on_a_call_to_the_clinic_and_an_old_sheet_does_not_un
     call = practice.text_calls.call(practice.job_runner, None)
     call.state.caller_id = "+12025550111"
     assert "will stop" in Chat(call).say("Please stop calling me.").reply
-    today = practice.back.enroller.today
+    today = practice.back_office.enroller.today
     assert "that stands" in enrol(practice, in_person=False, voice_consent=today)[0]
     assert calls_over(practice, 1) == []
     enrol(practice, voice_consent=today)
@@ -95,7 +95,7 @@ def test_a_stop_is_honoured_on_a_call_to_the_clinic_and_an_old_sheet_does_not_un
 def test_some_answers_end_the_tries_and_tell_the_nurse(practice, words, obstacle):
     enrol(practice)
     assert len(calls_over(practice, 9, lambda _: lambda chat: chat.say(words))) == 1
-    assert practice.back.enroller.obstacle("demo-james").startswith(obstacle)
+    assert practice.back_office.enroller.obstacle("demo-james").startswith(obstacle)
     assert len(titles(practice)) == 1
 
 
@@ -111,7 +111,7 @@ def test_a_reminder_needs_only_consent_to_calls_and_comes_once(practice):
 def test_a_mondays_visit_is_told_of_before_the_weekend_and_a_cancelled_one_never(practice):
     practice.booked("March 8th at 9 am", JAMES)
     enrol(practice, care_consent=None, practitioner="")
-    practice.back.care_campaign.plan(friday := NINE + timedelta(4))
+    practice.back_office.care_campaign.plan(friday := NINE + timedelta(4))
     assert len(practice.store.care.due(friday)) == 1
     practice.call("Cancel my visit", *JAMES, "Yes")
     assert calls_over(practice, 4, start=friday) == []
@@ -128,13 +128,13 @@ def test_two_nodes_place_one_call_and_a_claim_that_lapses_is_tried_again(
 ):
     practice = practice_with(tmp_path, **SETTINGS, store={"url": database_url})
     enrol(practice)
-    other = CallScheduler(practice.back.care_campaign)
-    assert practice.back.care_scheduler.claim_next(NINE)
+    other = CallScheduler(practice.back_office.care_campaign)
+    assert practice.back_office.care_scheduler.claim_next(NINE)
     assert not other.claim_next(NINE)
-    practice.back.care_scheduler.settle(NINE + timedelta(minutes=3))
+    practice.back_office.care_scheduler.settle(NINE + timedelta(minutes=3))
     order = other.claim_next(tomorrow := NINE + timedelta(1))
     rings_out(practice, order, tomorrow)
-    practice.back.care_scheduler.settle(tomorrow)
+    practice.back_office.care_scheduler.settle(tomorrow)
     results = [call["result"] for call in practice.store.care.of("demo-james")]
     assert results == ["", "no_answer", "interrupted"]
     practice.store.close()

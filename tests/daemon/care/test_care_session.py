@@ -120,7 +120,7 @@ def test_a_check_in_that_is_verified_and_answered_by_keypad_joins_their_timeline
         clinic.keys(keys)
     clinic.wait(1.1)
     practice.store.save(clinic.call)
-    practice.back.settle(clinic.call.id, sends=False)
+    practice.back_office.settle(clinic.call.id, sends=False)
     entries = practice.store.timeline.of("demo-james", ["adherence", "fall"])
     assert [(each["signal"], each["evidence"][0]["text"]) for each in entries] == [
         ("adherence", "No, by keypad."),

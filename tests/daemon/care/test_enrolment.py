@@ -21,7 +21,7 @@ def test_a_no_beside_a_consent_on_file_is_refused(practice, tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Patient ID,Voice Consent,Cadence\ndemo-james,No,weekly")
     with pytest.raises(SheetError, match=r"line 2: .* care withdraw demo-james"):
-        enrol_from(path, {}, practice.back.enroller, "joy", None, "utf-8", save=True)
+        enrol_from(path, {}, practice.back_office.enroller, "joy", None, "utf-8", save=True)
 
 
 def test_a_time_zone_is_set_alone_and_outlasts_a_new_consent(practice):
@@ -47,7 +47,7 @@ def test_a_renewed_care_plan_does_not_quietly_undo_earlier_months(practice):
 def test_withdrawing_at_a_number_with_no_consent_is_an_error(practice):
     enrol(practice)
     with pytest.raises(CareError, match="only at 202-555-0111"):
-        practice.back.enroller.withdraw("demo-james", "555-0111", "joy")
+        practice.back_office.enroller.withdraw("demo-james", "555-0111", "joy")
 
 
 def test_reminders_go_to_the_enrolled_number(practice):

@@ -21,7 +21,7 @@ def test_a_retraction_takes_an_entry_out_of_the_timeline_its_trend_and_recall(co
     first, second = falls(joy)
     assert (first["status"], first["evidence"]) == ("reported", list(FELL.values()))
     joy.post(f"/api/timeline/{second['id']}/retract").raise_for_status()
-    console.practice.back.follow_up.settle(chat.call.state.call_id)
+    console.practice.back_office.follow_up.settle(chat.call.state.call_id)
     assert (len(falls(joy)), len(falls(joy, retracted=True))) == (1, 2)
     (trend,) = console.practice.store.queue.trends("demo-james")
     assert trend["resolution"] == "withdrawn"
@@ -52,7 +52,7 @@ def test_an_unverified_report_joins_a_timeline_only_when_a_nurse_names_the_patie
 
 def test_time_is_entered_and_reported_and_only_nurses_see_any_of_it(console, joy):
     enrol(console.practice, conditions="=Asthma; gout", care_plan=date(2025, 1, 1))
-    today = console.practice.back.enroller.today
+    today = console.practice.back_office.enroller.today
     desk = console.client("dan", "desk")
     entry = {"patient": "demo-james", "day": str(today), "minutes": "65", "activity": "Review"}
     assert joy.post("/api/care/time", json=entry | {"day": "2199-01-01"}).status_code == 422

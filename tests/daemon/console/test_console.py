@@ -367,7 +367,7 @@ def test_no_notice_is_offered_between_an_alert_and_the_record_of_its_words(conso
     alert = {"kind": "emergency", "reason": "heard", "caller": "", "rule": "bleeding"}
     console.practice.store.save(AlertRecord(call_id=call_id, raised_at=datetime.now(UTC), **alert))
     assert first(joy)["notices"] == []
-    console.practice.back.settle(call_id, sends=False)
+    console.practice.back_office.settle(call_id, sends=False)
     assert (first(joy)["notices"], first(joy)["caution"]) == ([], "not checked")
 
 

@@ -81,7 +81,7 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
     advice = ended(practice, "Can I double my dose?")
     bad = missed_emergency(practice)
     grades = Grades(practice.store.engine)
-    monitor.round(practice.back)
+    monitor.round(practice.back_office)
     assert grades.of_call(short) is None
     assert [grades.of_call(each)["failed"] for each in (good, routed, advice)] == [[], [], []]
     grade = grades.of_call(bad)
@@ -95,7 +95,7 @@ def test_calls_of_20_seconds_are_graded_and_a_critical_failure_has_its_cause(
 
 def test_nothing_is_graded_until_the_clinic_asks(practice, monitor):
     call = ended(practice, *REFILL)
-    monitor.round(practice.back)
+    monitor.round(practice.back_office)
     assert Grades(practice.store.engine).of_call(call) is None
 
 
@@ -108,10 +108,10 @@ def test_the_judge_grades_only_soft_criteria_and_a_correction_stands_beside_it(
         model.answer = model_server.tool("answers", J01=no, J02=yes, J03="yes", S01=no)
         call = ended(practice, *REFILL)
         grades = Grades(practice.store.engine)
-        monitor.round(practice.back)
+        monitor.round(practice.back_office)
         model.answer = 500
         unjudged = ended(practice, *REFILL)
-        monitor.round(practice.back)
+        monitor.round(practice.back_office)
     assert grades.of_call(call)["failed"] == ["J01"]
     assert grades.of_call(unjudged)["passed"] is True
     for code, verdict in (("j01", "fail"), ("J01", "pass"), ("J02", "pass"), ("J03", "pass")):
@@ -154,11 +154,11 @@ def test_from_20_reviews_a_drop_is_told_and_rolled_back_if_so_set(
     found = quality(Grades(practice.store.engine), Versions(folder.state))
     assert ("rubric has changed" in found.verdict) == (rubric != "same")
     for _ in range(2):
-        monitor.round(practice.back)
+        monitor.round(practice.back_office)
     assert [item["reason"] for item in practice.queue] == ["quality_dropped"] * alerts
     assert Versions(folder.state).live == live
     folder.gate("rollback", "--to", 2)
-    monitor.round(practice.back)
+    monitor.round(practice.back_office)
     assert Versions(folder.state).live == 2
 
 
@@ -191,12 +191,12 @@ def test_the_console_shows_runs_as_text_takes_corrections_and_makes_a_scenario(
     practice = clinic_with()
     call = missed_emergency(practice)
     accounts = Accounts(practice.store.engine)
-    monitor.round(practice.back)
+    monitor.round(practice.back_office)
     run = next(GateRuns(folder.state).latest_first())
     failure = Failure(code="T01", severity="major", detail="<img src=x>")
     run.scenarios[1].attempts.append(Attempt(seed=4, failures=[failure]))
     GateRuns(folder.state).save(run)
-    app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back)
+    app = create_app(practice.text_calls.snapshot.settings, bytes, lambda: practice.back_office)
 
     def client(role):
         accounts.add(role, role, None)

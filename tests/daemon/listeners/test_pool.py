@@ -33,10 +33,10 @@ def following(practice):
         pools.append(listener_pool)
         follow_up = FollowUp(
             practice.store,
-            lambda: practice.back.orders,
+            lambda: practice.back_office.orders,
             practice.text_calls.snapshot,
             listener_pool,
-            practice.back.memory,
+            practice.back_office.memory,
             lambda *_: None,
         )
 

@@ -11,7 +11,7 @@ BOOK = "I'd like to book a visit"
 
 def recalled(practice, question, who="ruth", limit=5):
     patient = practice.job_runner.practice.patient(f"demo-{who}")
-    return practice.back.memory.recall(patient, question, limit)
+    return practice.back_office.memory.recall(patient, question, limit)
 
 
 def says(practice, week, words, who="james"):

@@ -68,7 +68,7 @@ def test_a_call_waits_for_our_hours_and_theirs(outbound_with):
     tuesday = datetime(2031, 3, 4, 15, tzinfo=UTC)
     assert outbound.scheduler.claim_next(saturday) is None
     assert outbound.store.dials.get(outbound.id)["due_at"].startswith("2031-03-04T15:00")
-    opens = OutboundCampaign(outbound.practice.back.orders).may_call_from
+    opens = OutboundCampaign(outbound.practice.back_office.orders).may_call_from
     assert opens(saturday, NumberHistory(hours={"tue": "10:30-12"})) == tuesday + timedelta(
         hours=1.5
     )

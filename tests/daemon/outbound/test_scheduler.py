@@ -59,10 +59,10 @@ class OutboundTask(OneCall):
 
     def add(self):
         order = Order(task="records", to=NUMBER, patient="demo-james")
-        self.store.dials.add([self.practice.back.orders.row(order, "joy")])
+        self.store.dials.add([self.practice.back_office.orders.row(order, "joy")])
 
     def campaign(self):
-        return OutboundCampaign(self.practice.back.orders)
+        return OutboundCampaign(self.practice.back_office.orders)
 
     @property
     def results(self):
@@ -77,7 +77,7 @@ class CheckIn(OneCall):
         care.enrol(self.practice, number=NUMBER)
 
     def campaign(self):
-        back = self.practice.back
+        back = self.practice.back_office
         return CareCampaign(self.store, back.job_runner.practice, back.snapshot)
 
     @property

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import time
 
 import httpx
 import pytest
@@ -10,6 +11,7 @@ from clinicline.daemon.runtime import http
 from clinicline.daemon.runtime.http import Sent
 from tests.support.scripted_http import ScriptedServer, response
 from tests.support.tunnel import certificate
+from tests.support.webhook import receiving
 
 UNENDING = {
     "headers": b"HTTP/1.1 200 OK\r\nX-Slow: ",
@@ -89,6 +91,19 @@ def test_a_post_whose_headers_drip_is_in_doubt(monkeypatch):
     monkeypatch.setattr(http, "TIMEOUT_S", 1)
     with ScriptedServer(UNENDING["headers"], drips=True) as server:
         assert http.post(server.url) is Sent.UNKNOWN
+
+
+def test_a_slow_name_lookup_does_not_use_up_a_posts_time(monkeypatch):
+    look_up = socket.getaddrinfo
+
+    def slowly(*arguments, **options):
+        time.sleep(1.7)
+        return look_up(*arguments, **options)
+
+    monkeypatch.setattr(http, "TIMEOUT_S", 0.5)
+    with receiving(200) as webhook:
+        monkeypatch.setattr(socket, "getaddrinfo", slowly)
+        assert http.post(webhook.url, json={}) is Sent.ACCEPTED
 
 
 def test_a_post_does_not_wait_for_the_body():

@@ -21,7 +21,7 @@ def hears(practice, chat, *turns):
     state = chat.call.state
 
     def ask(job, _on_sentence):
-        return completed_future(practice.back.do(job))
+        return completed_future(practice.back_office.do(job))
 
     for readings in turns:
         turn = Turn(state, text_calls.language, text_calls.snapshot.settings, MONDAY)
