@@ -81,6 +81,12 @@ class CallLog:
     def caller(self) -> str:
         return self.state.caller_id
 
+    @property
+    def flags(self) -> list[str]:
+        """With those just raised, which the dialogue takes in only at its next turn."""
+        raised = [event.signal for event in self.inbox.events.values() if event.is_flag]
+        return list(dict.fromkeys([*self.state.flags, *raised]))
+
     def place(self, order: CareOrder) -> None:
         """Makes this a call from the clinic to a patient."""
         self.direction = "care"

@@ -101,6 +101,7 @@ class Conversation:
 
     def _brief(self, handoff: Handoff, reason: str) -> None:
         note = summary(self._log.state, reason)
+        note["flags"] = self._log.flags
         if self.turn_manager:
             unanswered = self.turn_manager.unanswered_words()
         else:

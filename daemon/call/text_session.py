@@ -317,7 +317,7 @@ class TextSession:
             "asking": self._asking,
             "events": events,
             "outcome": self.outcome,
-            "state": view(self.state) | {"flags": self._flags},
+            "state": view(self.state) | {"flags": self._log.flags},
         }
 
     def _run_until_replied(self, began: float) -> None:
@@ -357,12 +357,6 @@ class TextSession:
         if self.outcome:
             return None
         return "triage" if self._driver.responder.question else self.state.asking.name
-
-    @property
-    def _flags(self) -> list[str]:
-        """With those just raised, which the dialogue takes in only at its next turn."""
-        raised = [event.signal for event in self._log.inbox.events.values() if event.is_flag]
-        return list(dict.fromkeys([*self.state.flags, *raised]))
 
     def _do_job(self, job: Job[T], _: Callable[[str], None] | None = None, /) -> Future[T]:
         try:

@@ -184,7 +184,8 @@ class TurnManager:
             self._quiet_since = now
             self._adopt(self.state)
             if not self.state.placed:
-                self._say([self._snapshot.phrases.greeting], now)
+                self.state.greeting = self._snapshot.phrases.greeting
+                self._say([self.state.greeting], now)
         if playout.has_stalled(now):
             return Ending.NO_VOICE
         if self._closing:

@@ -40,7 +40,7 @@ def about_the_conversation(turn: Turn) -> bool:
     louder = state.placed and "louder" in turn.script.care.cues(said.text)
     if slower or louder or just_what or "repeat" in said.cues:
         state.slow = state.slow or slower
-        turn.reply.sentences += state.last_reply or [turn.phrase("what_else")]
+        turn.reply.sentences += state.last_reply or [state.greeting or turn.phrase("what_else")]
     elif _wants_time(turn):
         turn.say("take_your_time")
     else:

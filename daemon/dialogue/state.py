@@ -157,6 +157,7 @@ class CallState:
     # Said before it was clear which request they belong to.
     early: dict[str, Value[Any]] = field(default_factory=dict)
     recent: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_RECENT_LINES))
+    greeting: str = ""
     last_reply: tuple[str, ...] = ()
     sentences_heard: int = 0
     slow: bool = False

@@ -184,8 +184,11 @@ class Responder:
 
     def _join(self, finding: Finding, now: float, *, is_new: bool) -> None:
         if finding.level > Level.routine and is_new:
+            first_rule = self._log.rule if self.is_urgent else None
             self.is_urgent = True
             self._note(finding, Level.urgent, now)
+            # The call's rule stays the one that the nurse is being rung about.
+            self._log.rule = first_rule or self._log.rule
         if finding.level is Level.clarify:
             # If the nurse does not pick up, the question is still to be asked.
             self._defer(finding)

@@ -257,3 +257,22 @@ def test_nothing_more_happens_once_the_call_has_ended(practice):
     call.hang_up()
     assert (row["say"], row["events"], row["outcome"]) == ("", [], "caller_hung_up")
     assert [record.reason for record in call.records] == ["hung_up_after_symptom"]
+
+
+def test_a_caller_who_missed_the_greeting_hears_it_again(practice_with):
+    chat = practice_with().call("Please repeat that")
+    assert chat.reply == chat.lines[0]["say"]
+
+
+def test_a_hand_off_has_a_flag_that_was_raised_after_the_last_turn(practice_with):
+    chat = practice_with().call("I fell and hit my head")
+    assert (chat.asking, chat.flags) == ("triage", ["fall"])
+    assert chat.say("Yes").event("handoff")["flags"] == ["fall"]
+
+
+def test_an_urgent_call_keeps_the_rule_that_rang_the_nurse(practice_with):
+    practice = practice_with()
+    chat = practice.call("I have a fever of 104")
+    rules = [event["rule"] for event in chat.events if event["type"] == "urgent"]
+    assert rules[1:] == ["classifier"]
+    assert practice.store.call(chat.call.state.call_id)["rule"] == rules[0]
