@@ -44,7 +44,9 @@ def engine(settings: Settings) -> Iterator[Check]:
         detail += " with SRTP"
     if most:
         detail += f"; this build is limited to {most} calls"
-    rebuild = f"Lower calls.capacity, or rebuild PJSIP with PJSUA_MAX_CALLS {4 * capacity}."
+    every_call = capacity + settings.calls.with_staff + settings.outbound.concurrency
+    enough = max(4 * capacity, 2 * every_call)
+    rebuild = f"Lower calls.capacity, or rebuild PJSIP with PJSUA_MAX_CALLS {enough}."
     if most and most < 2 * capacity:
         why = f"Each caller may need a second call to a nurse, so only {most // 2} are answered."
         yield Check("engine", "fail", detail, f"{why} {rebuild}")
