@@ -122,6 +122,7 @@ def test_each_key_counts_once_whichever_of_its_packets_come(engine):
 
 def test_keys_come_by_either_kind_of_info(engine):
     caller = engine.caller(
+        sipp.CUE,
         sipp.sends_info(2, "application/dtmf", "5"),
         sipp.sends_info(3, "application/dtmf", "5"),
         sipp.sends_info(4, "application/dtmf-relay", "Signal=7\nDuration=250"),
@@ -130,6 +131,7 @@ def test_keys_come_by_either_kind_of_info(engine):
         sipp.sends_info(7, "application/dtmf", "*"),
         sipp.HANGS_UP,
     )
+    caller.cue()
     caller.finish()
     until(lambda: "CLOSED" in engine.signals())
     assert engine.keys() == "557#*"
