@@ -123,6 +123,8 @@ class CallDriver:
             progress = self._speech.progress(now)
             if answer := question.step(turns, progress, now, is_playing=playback.is_playing(now)):
                 self.responder.on_answer(answer, now)
+                # What waited for this answer goes first, or it would cut the assistant off.
+                self.responder.act_on_findings(progress, now)
         if max(stream.unheard_s(now), now - self._could_hear_at) >= UNHEARD_S:
             self.responder.cannot_hear("unheard", now)
 

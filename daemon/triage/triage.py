@@ -70,6 +70,8 @@ class Triage:
             if earlier.extent > extent:
                 return []
             heard.settled = earlier.settled
+        else:
+            heard.settled = self._answered_already(heard)
         self._keep((stretch, recognizer), heard)
         transcripts = [other for other in self._recent.values() if other.stretch == stretch]
         for other in transcripts:
@@ -77,6 +79,18 @@ class Triage:
                 other.guess = None
                 other.mentions = [mention for mention in other.mentions if not mention.tentative]
         return heard.mentions
+
+    def _answered_already(self, heard: _Stretch) -> set[str]:
+        """A slower recogniser may give its first reading of some words after the caller's "no"."""
+        questions: set[str] = set()
+        for other in self._recent.values():
+            if other.stretch == heard.stretch and other.extent >= heard.extent:
+                questions |= other.settled
+        # Any settled question hides a guess, and a new hint of suicide or poisoning needs its own.
+        rule = heard.guess.rule if heard.guess else None
+        if rule and rule.speaks_first and self._rulebook.question(rule) not in questions:
+            return set()
+        return questions
 
     def hear_turn(self, text: str, before: str = "") -> None:
         """Takes a finished turn. The classifier reads it at each pause, as it would on a call."""

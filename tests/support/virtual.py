@@ -115,6 +115,7 @@ class VirtualClinic:
         self.now = 0.0
         self.workers_alive = True
         self.workers_answer = True
+        self.lanes = [Lane.FAST, Lane.STEERED, Lane.SECOND]
         self.dialled = []
         self.records = []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
@@ -140,8 +141,9 @@ class VirtualClinic:
             if not (self.workers_alive and self.workers_answer):
                 continue
             for session in self.board.sessions:
-                second = [Lane.SECOND] if self.snapshot.settings.asr.second_model else []
-                for lane in (Lane.FAST, Lane.STEERED, *second):
+                for lane in self.lanes:
+                    if lane is Lane.SECOND and not self.snapshot.settings.asr.second_model:
+                        continue
                     if request := session.stream.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
                         session.on_words(request, heard, self.now)
