@@ -23,8 +23,9 @@ test: setup $(if $(shell command -v npm),$(FHIR_SERVER))
 test-calls:
 	$(PYTEST) $(LIVE_TESTS)
 
+# By default the files with fewest tests go last, and one of those takes minutes.
 test-logic:
-	nice -n 19 $(PYTEST) $(LIVE_TESTS:%=--ignore %)
+	nice -n 19 $(PYTEST) --no-loadscope-reorder $(LIVE_TESTS:%=--ignore %)
 
 test-cluster: setup
 	.ci/packages sip-tester flite kamailio postgresql

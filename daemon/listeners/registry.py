@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 
-from clinicline.daemon.dialogue.nlu.formulary import Formulary
+from clinicline.daemon.dialogue.nlu.formulary import shared_formulary
 from clinicline.daemon.listeners.check_in import CheckInListener
 from clinicline.daemon.listeners.classifier import SignalClassifier
 from clinicline.daemon.listeners.emergency import EmergencyListener
@@ -22,7 +22,7 @@ def listener_factories(snapshot: Snapshot) -> dict[str, Callable[[], Listener]]:
     signal_classifier = SignalClassifier(
         snapshot.listeners, settings.library.encoder(), settings.library.fits
     )
-    formulary = Formulary(script, signs)
+    formulary = shared_formulary(script, signs)
 
     def build(spec: ListenerSpec) -> Listener:
         phrases = PhraseListener(spec, signs, signal_classifier.scorer(spec))

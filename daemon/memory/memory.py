@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from clinicline.daemon.dialogue.care_order import PatientHistory, Promise, Topic
-from clinicline.daemon.dialogue.nlu.formulary import Formulary
+from clinicline.daemon.dialogue.nlu.formulary import shared_formulary
 from clinicline.daemon.listeners.transcript import Episode, Observation
 from clinicline.daemon.memory import ranking
 from clinicline.daemon.memory.embeddings import FactEmbeddings
@@ -26,7 +26,7 @@ class Memory:
         self._store = store
         self._clinic = snapshot.settings.clinic
         self.embeddings = FactEmbeddings(snapshot.settings.library)
-        formulary = Formulary(snapshot.script, snapshot.rulebook.reader)
+        formulary = shared_formulary(snapshot.script, snapshot.rulebook.reader)
         self._reader = EntityReader(snapshot.memory, formulary)
 
     def note(self, call: Row, found: Sequence[tuple[Episode, Sequence[Observation]]]) -> None:

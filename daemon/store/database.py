@@ -75,19 +75,28 @@ def _bring_up_to_date(engine: Engine, state: Path, revision: str | None) -> None
 
 def scratch_copy(state: Path | None, url: str = "") -> Engine:
     """The patients and the schedule as they are now, in memory. Nothing written to it is kept."""
-    engine = engines.sqlite(sqlite3.connect(":memory:", check_same_thread=False))
-    with engine.begin() as scratch:
-        migrate(scratch)
-        if state and (url or (state / FILE_NAME).exists()):
-            stored = open_database(state, url)
-            with explained(state), reading(stored) as source:
-                copy_rows(source, scratch, (PATIENTS, CONTACTS, MEDICATIONS, APPOINTMENTS))
-            stored.dispose()
+    memory = sqlite3.connect(":memory:", check_same_thread=False)
+    memory.deserialize(_empty_database())
+    engine = engines.sqlite(memory)
+    if state and (url or (state / FILE_NAME).exists()):
+        stored = open_database(state, url)
+        with engine.begin() as scratch, explained(state), reading(stored) as source:
+            copy_rows(source, scratch, (PATIENTS, CONTACTS, MEDICATIONS, APPOINTMENTS))
+        stored.dispose()
     return engine
 
 
+@functools.cache
+def _empty_database() -> bytes:
+    """Migrated once, because that is far slower than copying the result."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as memory:
+        with engines.sqlite(memory).begin() as connection:
+            migrate(connection)
+        return memory.serialize()
+
+
 def cloned(scratch: Engine) -> Engine:
-    """A copy of a scratch database. It is far quicker than migrating another."""
+    """A copy of a scratch database, with all its rows."""
     memory = sqlite3.connect(":memory:", check_same_thread=False)
     with reading(scratch) as source:
         source.connection.driver_connection.backup(memory)  # type: ignore[union-attr]

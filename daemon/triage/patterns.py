@@ -5,6 +5,7 @@ range of numbers. `..` between two parts allows a few other words there, and `~`
 two sides in either order.
 """
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ MAX_PARTS = 12
 _MAX_RANGE = 2000
 _RANGE = re.compile(r"<(\d{1,4}(?:\.\d)?)-(\d{1,4}(?:\.\d)?)>")
 T = TypeVar("T")
+# Each listener has a reader of its own, and they all compile the same lists and cues.
+_plain = functools.lru_cache(maxsize=16384)(plain)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class Vocabulary:
 
     def __init__(self, lists: Mapping[str, Sequence[str]]) -> None:
         self._choices = {
-            f"{{{name.lower()}}}": frozenset(map(plain, phrases)) for name, phrases in lists.items()
+            f"{{{name.lower()}}}": frozenset(map(_plain, phrases))
+            for name, phrases in lists.items()
         }
 
     def _phrases(self, token: str) -> frozenset[str]:
@@ -64,7 +68,7 @@ class Vocabulary:
             elif re.search(r"[{}<>]", token):
                 raise ValueError(f"{token} is not a list under [words], nor a range like <1-9>")
             else:
-                phrases = frozenset([plain(token)])
+                phrases = frozenset([_plain(token)])
             self._choices[token] = phrases
         if "" in self._choices[token] or not self._choices[token]:
             raise ValueError("it has a choice with no word in it. Remove that")

@@ -65,7 +65,7 @@ def test_a_yes_to_the_question_transfers_and_the_alert_carries_the_voice(clinic)
 def test_on_a_line_that_echoes_the_question_fires_nothing_and_a_no_is_heard(clinic):
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
     caller.media.echoes = 0.5
-    # Over the greeting's echo, the two recognisers may hear different words and each ask about them.
+    # Over the greeting's echo, the recognisers may hear different words, which get two questions.
     until(lambda: np.abs(caller.media.heard()).max(initial=0) > 500, "the greeting to begin")
     until(lambda: np.abs(caller.media.heard(1)).max() < 50, "the greeting to end")
     caller.media.say(speech(DOUBTFUL))

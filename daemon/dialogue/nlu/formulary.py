@@ -1,5 +1,6 @@
 """drugs.toml and symptoms.toml at work: which drug is meant, and which may cause a symptom."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Sequence
@@ -173,3 +174,9 @@ class Formulary:
             for name, dose in doses.items()
             if dose and (dose.amounts or dose.times != 1 or _ONLY.search(" ".join(words[name])))
         }
+
+
+@functools.lru_cache(maxsize=2)
+def shared_formulary(script: Script, signs: SignReader) -> Formulary:
+    """Compiling one is slow, and the dialogue, the listeners and the memory all need the same."""
+    return Formulary(script, signs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 
-from clinicline.daemon.dialogue.nlu.formulary import Formulary
+from clinicline.daemon.dialogue.nlu.formulary import shared_formulary
 from clinicline.daemon.dialogue.nlu.intents import IntentModel
 from clinicline.daemon.lang.en import birth_dates, dates, names, normalise, times
 from clinicline.daemon.lang.en.name_matching import NameMatcher
@@ -55,7 +55,7 @@ class Understanding:
         self.embedder = embedder
         self.not_names = frozenset(word.lower() for word in script.intents.not_names)
         self.names = NameMatcher(script.intents.homophones)
-        self.formulary = Formulary(script, signs)
+        self.formulary = shared_formulary(script, signs)
         self.drug_names = self.formulary.names
         self.drugs = self.formulary.terms
         self.providers = Terms(

@@ -22,7 +22,7 @@ from clinicline.daemon.triage.patterns import Matcher, Vocabulary
 FILES = (FLOWS_FILE, INTENTS_FILE, DRUGS_FILE, SCHEDULE_FILE, SYMPTOMS_FILE, CARE_FILE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Script:
     flows: FlowFile
     intents: IntentFile
