@@ -4,7 +4,7 @@ PACKAGES := config daemon dsp models systemd tools
 LIVE_TESTS := tests/calls tests/cluster tests/ehr
 FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
-PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 .PHONY: setup demo test test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier
 

@@ -33,6 +33,13 @@ def pytest_configure(config):
         set_share("self", WHATEVER_IS_LEFT)
 
 
+def pytest_collection_modifyitems(items):
+    """One worker runs all of a file's tests, unless the file names a wider group."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
 @pytest.fixture(scope="session")
 def library():
     defaults = load_settings(None)

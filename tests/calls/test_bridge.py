@@ -7,8 +7,18 @@ from clinicline.dsp import dtmf
 from clinicline.dsp.audio import RATE, silence, tone
 from tests.support import sipp
 from tests.support.audio import hold_music, mix, power_share, speech
-from tests.support.clinic import CHEST_PAIN, ENGINES, Clinic, alerts, happenings, words
+from tests.support.clinic import (
+    CHEST_PAIN,
+    ENGINES,
+    RUNS_BOTH_MODELS,
+    Clinic,
+    alerts,
+    happenings,
+    words,
+)
 from tests.support.sipp import until
+
+pytestmark = RUNS_BOTH_MODELS
 
 BURDEN = "I feel like a burden and I can't go on."
 STAYS = (sipp.dials(), sipp.CUE, sipp.HANGS_UP)

@@ -13,9 +13,19 @@ import pytest
 
 from tests.support import sipp
 from tests.support.audio import speech
-from tests.support.clinic import BOTH_MODELS, CHEST_PAIN, REFERRED, ROUTINE, Clinic, alerts
+from tests.support.clinic import (
+    BOTH_MODELS,
+    CHEST_PAIN,
+    REFERRED,
+    ROUTINE,
+    RUNS_BOTH_MODELS,
+    Clinic,
+    alerts,
+)
 from tests.support.sipp import until
 from tests.support.webhook import receiving
+
+pytestmark = RUNS_BOTH_MODELS
 
 pytestmark = pytest.mark.usefixtures("library")
 

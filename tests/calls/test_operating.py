@@ -15,9 +15,11 @@ from clinicline.dsp import dtmf
 from clinicline.dsp.audio import silence
 from tests.support import sipp
 from tests.support.audio import hold_music, needs, save_wav, speech
-from tests.support.clinic import BOTH_MODELS, CHEST_PAIN, Clinic, alerts, words
+from tests.support.clinic import BOTH_MODELS, CHEST_PAIN, RUNS_BOTH_MODELS, Clinic, alerts, words
 from tests.support.servers import prometheus
 from tests.support.sipp import until
+
+pytestmark = RUNS_BOTH_MODELS
 
 
 @pytest.fixture(scope="module")

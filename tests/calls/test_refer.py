@@ -15,6 +15,7 @@ from tests.support.clinic import (
     ENGINES,
     REFERRED,
     ROUTINE,
+    RUNS_BOTH_MODELS,
     Clinic,
     alerts,
     happenings,
@@ -22,6 +23,8 @@ from tests.support.clinic import (
 )
 from tests.support.rtp import PCMA, PCMU, Media
 from tests.support.sipp import until
+
+pytestmark = RUNS_BOTH_MODELS
 
 
 @pytest.fixture(scope="module", params=ENGINES)

@@ -10,8 +10,10 @@ from clinicline.daemon.speech.asr_pool import render_phrases
 from clinicline.dsp.audio import RATE, silence
 from tests.support import sipp
 from tests.support.audio import baudot, speech
-from tests.support.clinic import CHEST_PAIN, Clinic, alerts, happenings, words
+from tests.support.clinic import CHEST_PAIN, RUNS_BOTH_MODELS, Clinic, alerts, happenings, words
 from tests.support.sipp import until
+
+pytestmark = RUNS_BOTH_MODELS
 
 DOUBTFUL = "What should I do if I get chest pain?"
 

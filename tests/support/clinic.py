@@ -26,6 +26,8 @@ CHEST_PAIN = "I have a heavy pressure in my chest and I would like an appointmen
 ROUTINE = "I would like to book a check up for next week."
 REFERRED = [("emergency", "heard"), ("call_back", "transfer_unknown")]
 BOTH_MODELS = {"asr.second_model": AsrSettings().second_model}
+# Two daemons that each run both models can starve each other, so one worker runs all such files.
+RUNS_BOTH_MODELS = pytest.mark.xdist_group("both_models")
 LIGHTER = {
     "calls.capacity": 8,
     "escalation.ring": False,
