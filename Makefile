@@ -6,7 +6,7 @@ FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
 PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: setup demo test test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier
+.PHONY: setup demo test warm-up test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -15,10 +15,12 @@ demo: setup
 	$(BIN)/clinicline demo
 
 # Calls run in real time and mostly wait, so the other tests take whatever CPU they leave.
-test: setup $(if $(shell command -v npm),$(FHIR_SERVER))
+test: warm-up $(if $(shell command -v npm),$(FHIR_SERVER))
+	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory test-calls test-logic
+
+warm-up: setup
 	$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/python -m tests.support.warm_up
-	$(MAKE) --jobs 2 --keep-going --output-sync --no-print-directory test-calls test-logic
 
 test-calls:
 	$(PYTEST) $(LIVE_TESTS)
@@ -31,10 +33,9 @@ test-cluster: setup
 	.ci/packages sip-tester flite kamailio postgresql
 	$(BIN)/pytest tests/cluster tests/daemon/store
 
-test-ehr: setup
+test-ehr: warm-up
 	.ci/packages sip-tester flite chromium
 	$(MAKE) --no-print-directory $(FHIR_SERVER)
-	$(BIN)/python -m tests.support.warm_up
 	$(PYTEST) tests/ehr
 
 asterisk:

@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import os
 
 import pytest
@@ -27,6 +28,8 @@ for name in list(os.environ):
 
 
 def pytest_configure(config):
+    # With every test and model loaded, the default spends a tenth of the run on collections.
+    gc.set_threshold(10_000)
     # A worker of `make test-logic`. It ends with its controller, so it needs no Ctrl-C.
     if hasattr(config, "workerinput") and os.nice(0) == WHATEVER_IS_LEFT:
         os.setsid()

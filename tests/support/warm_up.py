@@ -1,6 +1,7 @@
 """Fills the caches of a new machine, which takes longer than any test's deadline allows."""
 
 import asyncio
+import importlib
 
 from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.speech.asr_pool import render_phrases
@@ -13,4 +14,6 @@ async def speak_every_phrase():
 
 
 if __name__ == "__main__":
+    # This compiles the audio kernels, which every test process would otherwise do for itself.
+    importlib.import_module("clinicline.daemon.app.line")
     asyncio.run(speak_every_phrase())

@@ -1,7 +1,7 @@
 import itertools
+import multiprocessing
 import pickle
-import subprocess
-import sys
+import signal
 from datetime import timedelta
 
 import pytest
@@ -9,14 +9,21 @@ from pydantic_core import to_jsonable_python
 
 from clinicline.daemon.practice.interface import Search
 from clinicline.daemon.store.outbox import OutboxAction
+from tests.support import dying_office
 from tests.support.chat import MONDAY
 from tests.support.outside import sms_settings
 from tests.support.webhook import receiving
 
 
 def office(state, action, dies_at):
-    command = [sys.executable, "-m", "tests.support.dying_office", state, action, str(dies_at)]
-    return subprocess.run(command, timeout=120).returncode
+    # Each is forked with its imports done, which are most of its cost.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([dying_office.__name__])
+    process = context.Process(target=dying_office.run, args=(state, action, dies_at), daemon=True)
+    process.start()
+    process.join(120)
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode
 
 
 @pytest.mark.parametrize(("action", "writes"), [("book", 2), ("text", 3), ("refill", 1)])
