@@ -25,9 +25,7 @@ from tests.support.clinic import (
 from tests.support.sipp import until
 from tests.support.webhook import receiving
 
-pytestmark = RUNS_BOTH_MODELS
-
-pytestmark = pytest.mark.usefixtures("library")
+pytestmark = [RUNS_BOTH_MODELS, pytest.mark.usefixtures("library")]
 
 
 def test_a_broken_database_stops_no_call_and_loses_no_record(tmp_path):
