@@ -75,9 +75,7 @@ def _bring_up_to_date(engine: Engine, state: Path, revision: str | None) -> None
 
 def scratch_copy(state: Path | None, url: str = "") -> Engine:
     """The patients and the schedule as they are now, in memory. Nothing written to it is kept."""
-    memory = sqlite3.connect(":memory:", check_same_thread=False)
-    memory.deserialize(_empty_database())
-    engine = engines.sqlite(memory)
+    engine = cloned(_empty_database())
     if state and (url or (state / FILE_NAME).exists()):
         stored = open_database(state, url)
         with engine.begin() as scratch, explained(state), reading(stored) as source:
@@ -87,12 +85,12 @@ def scratch_copy(state: Path | None, url: str = "") -> Engine:
 
 
 @functools.cache
-def _empty_database() -> bytes:
+def _empty_database() -> Engine:
     """Migrated once, because that is far slower than copying the result."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as memory:
-        with engines.sqlite(memory).begin() as connection:
-            migrate(connection)
-        return memory.serialize()
+    engine = engines.sqlite(sqlite3.connect(":memory:", check_same_thread=False))
+    with engine.begin() as connection:
+        migrate(connection)
+    return engine
 
 
 def cloned(scratch: Engine) -> Engine:
