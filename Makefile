@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := config daemon dsp models systemd tools
+RELEASED := 9ce7ba3
 LIVE_TESTS := tests/calls tests/cluster tests/ehr
 FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
 PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: setup demo test warm-up test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier
+.PHONY: setup demo test warm-up test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins classifier adapters
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -62,6 +63,9 @@ bundle: .venv/installed
 bench: setup
 	$(BIN)/python -m clinicline.tools.bench.accuracy $(PUBLIC:%=--public %)
 	$(BIN)/python -m clinicline.tools.bench.understanding $(PUBLIC:%=--public %)
+	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC) --commit $(RELEASED))
+	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC))
+	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.turn_ends $(PUBLIC))
 	$(BIN)/python -m clinicline.tools.bench.listeners
 	$(BIN)/python -m clinicline.tools.bench.console
 	$(BIN)/python -m clinicline.tools.bench.bookings
@@ -91,6 +95,15 @@ docs: .venv/installed
 # Retrains the shipped classifier from config/examples.
 classifier: setup
 	$(BIN)/clinicline triage train --config config
+
+ADAPT := $(BIN)/python -m clinicline.tools.train.adapters
+adapters: setup
+	$(BIN)/pip install --quiet torch==2.13.0 onnx names
+	$(ADAPT).prepare build/adapters
+	$(ADAPT).voices build/adapters
+	$(ADAPT).train build/adapters openai/whisper-tiny.en --steps 1000 --triage-share 0.75
+	$(ADAPT).train build/adapters openai/whisper-base.en --steps 1100 --triage-share 0.15
+	cp build/adapters/*.safetensors models/adapters/
 
 # Records the versions in .venv, after you have upgraded and tested them.
 pins:

@@ -1,6 +1,7 @@
 """A cheap gate that spares the voice model the frames in which nothing happens."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clinicline.dsp.audio import PEAK_AT_0_DBM0, Pcm
 from clinicline.dsp.jit import kernel
@@ -17,6 +18,12 @@ _HOLD_FRAMES = 15
 @kernel("f8(i2[:])")
 def level_dbm0(frame: Pcm) -> float:
     return float(10 * np.log10(frame.astype(np.float64).var() / _POWER_AT_0_DBM0 + 1e-10))
+
+
+def audible_frames(frames: Pcm) -> NDArray[np.bool_]:
+    """For each row of a whole recording's frames, whether the gate lets it through."""
+    gate = EnergyGate()
+    return np.fromiter(map(gate.passes, frames), np.bool_, len(frames))
 
 
 class EnergyGate:

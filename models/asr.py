@@ -1,187 +1,36 @@
 """Speech recognition: one quick Whisper pass over a few seconds of telephone audio."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-import ctranslate2
-import numpy as np
-from faster_whisper import WhisperModel
-from faster_whisper.tokenizer import Tokenizer
+from clinicline.dsp.audio import Pcm
+from clinicline.models.hypothesis import Steer, Transcript
 
-from clinicline.dsp.audio import RATE, Pcm, resample, to_wave
-from clinicline.models.hypothesis import (
-    AsrPrompt,
-    RecognisedWord,
-    Steer,
-    Transcript,
-    finished,
-    text_of,
-    without_repeats,
-    without_restart,
-)
 
-_MODEL_RATE = 16000
-_SHORTEST_WINDOW = 9 * _MODEL_RATE
-# Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
-_TOKENS_PER_SECOND = 6
-_SPARE_TOKENS = 5
-_PROMPT_TOKENS = 120
-_ENCODER_STEP_S = 0.02
-_GUESS_PADDING_S = 0.5
-_TELLS_LANGUAGE_S = 1.4
+class Recognizer(Protocol):
+    def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript: ...
 
 
 @dataclass(frozen=True)
-class _Decoding:
-    tokens: list[int]
-    log_probability: float
-    no_speech: float
+class RecognizerSetup:
+    """All that a worker process needs to make a recogniser."""
 
-    @property
-    def doubtful(self) -> bool:
-        return self.no_speech > 0.4 or self.log_probability < -1
+    folder: Path
+    window_s: int = 10  # only a model without an adapter has a window
+    vocabulary: tuple[str, ...] = ()
+    device: str = "cpu"
+    threads: int = 1
+    only_foreign: bool = False
 
-    @property
-    def is_speech(self) -> bool:
-        return self.no_speech < 0.6 or (self.no_speech < 0.8 and self.log_probability > -1)
+    def load(self) -> Recognizer:
+        # Imported here, so that the line process can hold a setup without loading CTranslate2.
+        from clinicline.models.asr_adapted import AdaptedRecognizer
+        from clinicline.models.asr_padded import PaddedRecognizer
+        from clinicline.models.whisper import Whisper
 
-
-class Recognizer:
-    """Encodes a window of `window_s`, not Whisper's usual 30 s, which is where the time goes."""
-
-    def __init__(
-        self, folder: Path, *, window_s: int, vocabulary: list[str], device: str, threads: int
-    ) -> None:
-        self._whisper = WhisperModel(
-            str(folder),
-            device=device,
-            compute_type="int8" if device == "cpu" else "auto",
-            cpu_threads=threads,
-        )
-        self._tokenizer = Tokenizer(
-            self._whisper.hf_tokenizer, self._whisper.model.is_multilingual, "transcribe", "en"
-        )
-        self._window = window_s * _MODEL_RATE
-        self._prompt = AsrPrompt(vocabulary)
-        self._plain_start = [*self._tokenizer.sot_sequence, self._tokenizer.no_timestamps]
-        self._prompted_start = [
-            self._tokenizer.sot_prev,
-            *self._tokenizer.encode(" " + self._prompt.text),
-            *self._plain_start,
-        ]
-        tokens = self._whisper.hf_tokenizer.get_vocab(with_added_tokens=False).items()
-        self._numerals = [
-            number for text, number in tokens if re.fullmatch(r"\W*Ġ?\d+", text, re.A)
-        ]
-        # Warms the model up, and fails now if it cannot align.
-        encoded = self._whisper.encode(
-            self._features(np.zeros(_MODEL_RATE, np.float32), self._window)
-        )
-        self._decode(encoded, self._prompted_start, 1)
-        self._align(encoded, self._tokenizer.encode(" hello"), 1)
-
-    def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
-        wave = resample(to_wave(pcm), RATE, _MODEL_RATE)[-self._window :]
-        # Faint callers are lifted, by at most 26 dB.
-        wave *= 0.5 / max(float(np.abs(wave).max(initial=0)), 0.025)
-        fitted = (
-            max(_SHORTEST_WINDOW, 2 * len(wave)) if steer and steer.fits_window else self._window
-        )
-        encoded = self._whisper.encode(self._features(wave, min(fitted, self._window)))
-        seconds = len(wave) / _MODEL_RATE
-        if steer:
-            return self._steered(encoded, steer, seconds)
-        if (language := self._language(encoded, seconds)) != "en":
-            return self._in_other_language(encoded, language, seconds)
-        decoding = self._decode(encoded, self._prompted_start, seconds)
-        words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
-        if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
-            decoding = self._decode(encoded, self._plain_start, seconds)
-            words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
-        text = without_restart(without_repeats(text_of(words))) if decoding.is_speech else ""
-        return Transcript(text, unsure=decoding.log_probability < -1)
-
-    def _steered(
-        self, encoded: ctranslate2.StorageView, steer: Steer, seconds: float
-    ) -> Transcript:
-        prompt = self._tokenizer.encode(" " + steer.prompt)[-_PROMPT_TOKENS:]
-        start = [self._tokenizer.sot_prev, *prompt, *self._plain_start]
-        suppressed = self._numerals if steer.numbers_as_words else []
-        # Spelling takes two tokens a letter, so more are allowed.
-        decoding = self._decode(encoded, start, 1.5 * seconds, suppressed, steer.beams)
-        text = without_restart(without_repeats(self._tokenizer.decode(decoding.tokens).strip()))
-        recited = len(text.split()) > 2 and text.rstrip(".") in steer.prompt
-        return Transcript(text if decoding.is_speech and not recited else "")
-
-    def _language(self, encoded: ctranslate2.StorageView, seconds: float) -> str:
-        """English, unless a multilingual model has heard enough to be sure that it is not."""
-        if seconds < _TELLS_LANGUAGE_S or not self._whisper.model.is_multilingual:
-            return "en"
-        chances = dict(self._whisper.model.detect_language(encoded)[0])
-        likeliest: str = max(chances, key=chances.__getitem__)
-        sure = chances[likeliest] > 0.6 and chances["<|en|>"] < 0.1
-        return likeliest.strip("<|>") if sure else "en"
-
-    def _in_other_language(
-        self, encoded: ctranslate2.StorageView, language: str, seconds: float
-    ) -> Transcript:
-        """Triage has rules for Spanish, and reads any other language in Whisper's translation."""
-        task = "transcribe" if language == "es" else "translate"
-        tokenizer = Tokenizer(self._whisper.hf_tokenizer, True, task, language)
-        start = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
-        decoding = self._decode(encoded, start, 1.5 * seconds)
-        if not decoding.is_speech:
-            return Transcript("")
-        text = without_repeats(tokenizer.decode(decoding.tokens).strip())
-        return Transcript(text, language=language)
-
-    def _features(self, wave: np.ndarray, window: int) -> np.ndarray:
-        # The padding's spectrum is a constant, so only a little of it is computed.
-        features = self._whisper.feature_extractor(wave, padding=800)
-        frames = window // self._whisper.feature_extractor.hop_length
-        return np.pad(features, ((0, 0), (0, frames)), mode="edge")[:, :frames]
-
-    def _decode(
-        self,
-        encoded: ctranslate2.StorageView,
-        start: list[int],
-        seconds: float,
-        suppressed: Sequence[int] = (),
-        beams: int = 1,
-    ) -> _Decoding:
-        tokens = int(seconds * _TOKENS_PER_SECOND) + _SPARE_TOKENS
-        # CTranslate2 writes min(max_length / 2, max_length - prompt) tokens.
-        (result,) = self._whisper.model.generate(
-            encoded,
-            [start],
-            beam_size=beams,
-            suppress_tokens=[-1, *suppressed],
-            max_length=max(2 * tokens, len(start) + tokens),
-            return_scores=True,
-            return_no_speech_prob=True,
-        )
-        text_tokens = [token for token in result.sequences_ids[0] if token < self._tokenizer.eot]
-        return _Decoding(text_tokens, result.scores[0], result.no_speech_prob)
-
-    def _align(
-        self, encoded: ctranslate2.StorageView, tokens: list[int], seconds: float
-    ) -> list[RecognisedWord]:
-        """Scores the words again with no prompt, and finds where in the audio each begins."""
-        if not tokens:
-            return []
-        # A word that was guessed has no place in the audio, and lands in this padding.
-        frames = round(min(seconds + _GUESS_PADDING_S, self._window / _MODEL_RATE) * 100)
-        (result,) = self._whisper.model.align(
-            encoded, self._tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
-        )
-        first_step = dict(reversed(result.alignments))
-        words = []
-        index = 0
-        for text, parts in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
-            chances = np.maximum(result.text_token_probs[index : index + len(parts)], 1e-12)
-            start = first_step.get(index, 0) * _ENCODER_STEP_S
-            words.append(RecognisedWord(text, start, float(np.log(chances).sum())))
-            index += len(parts)
-        return words
+        whisper = Whisper(self.folder, self.device, self.threads)
+        vocabulary = list(self.vocabulary)
+        if whisper.is_adapted:
+            return AdaptedRecognizer(whisper, vocabulary)
+        return PaddedRecognizer(whisper, self.window_s, vocabulary, only_foreign=self.only_foreign)

@@ -10,6 +10,9 @@ from ctranslate2 import specs
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from clinicline.models.vocabulary import cut_tokenizer
+from clinicline.models.whisper import ADAPTED_MARK
+
 BERT_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 WHISPER_FILES = (
     "config.json",
@@ -18,6 +21,7 @@ WHISPER_FILES = (
     "tokenizer.json",
     "model.safetensors",
 )
+_EMBEDDINGS = "decoder.embed_tokens.weight"
 
 
 class _Checkpoint:
@@ -27,6 +31,15 @@ class _Checkpoint:
         self.tensors = {
             name.removeprefix("model."): tensor for name, tensor in load_file(path).items()
         }
+
+    def adapt(self, adapter: dict[str, np.ndarray]) -> None:
+        """Adds what tools/train/adapters has learnt, and keeps only the adapter's tokens."""
+        for name, tensor in self.tensors.items():
+            if f"{name}.add" in adapter:
+                tensor += adapter[f"{name}.add"]
+            elif f"{name}.up" in adapter:
+                tensor += np.matmul(adapter[f"{name}.up"], adapter[f"{name}.down"], dtype="f")
+        self.tensors[_EMBEDDINGS] = self.tensors[_EMBEDDINGS][adapter["tokens"]]
 
     def norm(self, layer: Any, name: str) -> None:
         layer.gamma = self.tensors[f"{name}.weight"]
@@ -72,11 +85,19 @@ def _save(spec: Any, destination: Path) -> None:
     spec.save(str(destination))
 
 
-def convert_whisper(source: Path, destination: Path) -> None:
+def convert_whisper(source: Path, destination: Path, adapter: Path | None = None) -> None:
     """Writes an int8 model, with its tokenizer, into the existing folder `destination`."""
     config = json.loads((source / "config.json").read_bytes())
     generation = json.loads((source / "generation_config.json").read_bytes())
     checkpoint = _Checkpoint(source / "model.safetensors")
+    tokenizer = (source / "tokenizer.json").read_text("utf-8")
+    if adapter:
+        checkpoint.adapt(changes := load_file(adapter))
+        tokenizer = cut_tokenizer(tokenizer, changes["tokens"].tolist())
+        # It has learnt what to write, and when to write nothing.
+        generation |= {"suppress_tokens": [], "begin_suppress_tokens": []}
+        (destination / ADAPTED_MARK).write_text(f"{adapter.name}\n")
+    (destination / "tokenizer.json").write_text(tokenizer, "utf-8")
     spec = specs.WhisperSpec(
         config["encoder_layers"],
         config["encoder_attention_heads"],
@@ -87,11 +108,11 @@ def convert_whisper(source: Path, destination: Path) -> None:
     checkpoint.linear(spec.encoder.conv2, "encoder.conv2")
     checkpoint.stack(spec.encoder, "encoder")
     checkpoint.stack(spec.decoder, "decoder")
-    spec.decoder.embeddings.weight = checkpoint.tensors["decoder.embed_tokens.weight"]
-    spec.decoder.projection.weight = checkpoint.tensors["decoder.embed_tokens.weight"]
+    spec.decoder.embeddings.weight = checkpoint.tensors[_EMBEDDINGS]
+    spec.decoder.projection.weight = checkpoint.tensors[_EMBEDDINGS]
 
-    tokens = _vocabulary(source)
-    timestamps = config["vocab_size"] - len(tokens)
+    tokens = _vocabulary(destination)
+    timestamps = len(checkpoint.tensors[_EMBEDDINGS]) - len(tokens)
     spec.register_vocabulary(tokens + [f"<|{step * 0.02:.2f}|>" for step in range(timestamps)])
     spec.config.suppress_ids = generation["suppress_tokens"]
     spec.config.suppress_ids_begin = generation["begin_suppress_tokens"]
@@ -101,8 +122,7 @@ def convert_whisper(source: Path, destination: Path) -> None:
     spec.config.alignment_heads = generation.get("alignment_heads", upper_heads)
     spec.config.lang_ids = sorted(generation.get("lang_to_id", {}).values())
     _save(spec, destination)
-    for name in ("tokenizer.json", "preprocessor_config.json"):
-        shutil.copyfile(source / name, destination / name)
+    shutil.copyfile(source / "preprocessor_config.json", destination / "preprocessor_config.json")
 
 
 def convert_bert(source: Path, destination: Path) -> None:

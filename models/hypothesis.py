@@ -24,20 +24,31 @@ class RecognisedWord:
 
 
 @dataclass(frozen=True)
+class Hypothesis:
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True)
 class Transcript:
     text: str
     unsure: bool = False
     language: str = "en"
+    may_be_foreign: bool = False  # it is doubtful enough to be worth a multilingual model's pass
+    # These two come only from an adapted model.
+    hypotheses: tuple[Hypothesis, ...] = ()  # the likeliest first, adding up to 1
+    finished: float | None = None  # the chance that the speaker has no more to say
 
 
 @dataclass(frozen=True)
 class Steer:
-    """The prompt and options of an extra recognition pass that expects a kind of answer."""
+    """The prompt and options of a recognition pass that expects a kind of answer."""
 
     prompt: str
-    numbers_as_words: bool = False
+    numbers_as_words: bool = False  # an adapted model always writes them so
     beams: int = 1
     fits_window: bool = False  # short audio is encoded in a shorter window
+    choices: tuple[str, ...] = ()  # likely answers, each to be scored against the audio
 
 
 def text_of(words: Sequence[RecognisedWord]) -> str:

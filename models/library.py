@@ -1,5 +1,7 @@
 """The folder of models on disk, and the downloading of those that are missing."""
 
+import functools
+import hashlib
 import os
 import re
 import shutil
@@ -11,11 +13,13 @@ _VOICES_REPOSITORY = "rhasspy/piper-voices"
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ENCODER = "intfloat/e5-small-v2"
+_ADAPTERS = Path(__file__).with_name("adapters")
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 PINNED_REVISIONS = {
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
+    "openai/whisper-small.en": "e8727524f962ee844a7319d92be39ac1bd25655a",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
@@ -37,6 +41,20 @@ def is_path(name: str) -> bool:
     return name.startswith(("/", ".", "~"))
 
 
+def adapter_for(name: str) -> Path | None:
+    """The adapter that we have trained for this Whisper model, if any."""
+    path = _ADAPTERS / f"{name.removeprefix('openai/')}.safetensors"
+    return path if name in PINNED_REVISIONS and path.is_file() else None
+
+
+@functools.cache
+def _whisper_folder_name(name: str) -> str:
+    """A release with a new adapter must not run the model that an earlier one made."""
+    adapter = adapter_for(name)
+    version = f"+{hashlib.sha256(adapter.read_bytes()).hexdigest()[:8]}" if adapter else ""
+    return name.replace("/", "--") + version
+
+
 class Library:
     """A folder of models. It can be copied whole to a machine with no internet.
 
@@ -48,12 +66,15 @@ class Library:
 
     def whisper(self, name: str, *, fetch: bool = False) -> Path:
         """The CTranslate2 folder of a Whisper model."""
-        folder = Path(name) if is_path(name) else self.folder / name.replace("/", "--")
+        folder = Path(name) if is_path(name) else self.folder / _whisper_folder_name(name)
         self._require(name, folder / "model.bin", _download_whisper if fetch else None)
         # Without its own tokenizer, faster-whisper would ask the hub for one at every start.
         if not (folder / "tokenizer.json").is_file():
             raise ModelError(f"{folder} has no tokenizer.json. Copy in the model's own.")
         return folder
+
+    def has_whisper(self, name: str) -> bool:
+        return (self.folder / _whisper_folder_name(name) / "model.bin").is_file()
 
     def voice(self, name: str, *, fetch: bool = False) -> Path:
         """The ONNX file of a Piper voice."""
@@ -123,7 +144,7 @@ def _download_whisper(name: str, folder: Path) -> None:
     if "/" in name and b'"model_type"' in _download(name, "config.json", source).read_bytes():
         for file in WHISPER_FILES:
             _download(name, file, source)
-        convert_whisper(source, folder)
+        convert_whisper(source, folder, adapter_for(name))
     else:
         repository, _, revision = name.partition("@")
         download_model(repository, output_dir=str(folder), revision=revision or None)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
-from clinicline.dsp.audio import RATE, Pcm, resample, silence, to_pcm
+from clinicline.dsp.audio import RATE, Pcm, resample, silence, to_pcm, to_wave
 from clinicline.models.runtime import one_thread_session
 
 _SENTENCE_PAUSE_S = 0.15
@@ -54,6 +54,9 @@ class Voice:
 
     def speak(self, text: str, *, slow: bool = False, steady: bool = False) -> Pcm:
         """Words between ¡ and ! are spoken as Spanish. A steady voice sounds the same each time."""
+        # Words that end in … are the start of a sentence.
+        runs_on = text.endswith("…")
+        text = text.replace("…", ",")
         parts = [silence(0)]
         synthesis = SynthesisConfig(volume=_VOLUME, length_scale=_SLOW if slow else None)
         if steady:
@@ -72,4 +75,8 @@ class Voice:
                 wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
                 begins = max(0, int(np.argmax(np.abs(wave) > _AUDIBLE)) - _LEAD_IN)
                 parts += [to_pcm(wave[begins:]), silence(_SENTENCE_PAUSE_S)]
-        return np.concatenate(parts)
+        pcm = np.concatenate(parts)
+        if runs_on:
+            audible = np.flatnonzero(np.abs(to_wave(pcm)) > _AUDIBLE)
+            return pcm[: audible.max(initial=0) + _LEAD_IN]
+        return pcm

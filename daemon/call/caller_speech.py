@@ -1,18 +1,22 @@
 """The way from a caller's audio to triage: frames go in, and so do the recognisers' words."""
 
+import math
 from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Protocol
 
+from clinicline.daemon.speech.background import BackgroundDetector
+from clinicline.daemon.speech.pieces import Audience
 from clinicline.daemon.speech.preprocessing import AudioPreprocessor
-from clinicline.daemon.speech.stream import Audience, Lane, Partial, Request, SpeechStream
+from clinicline.daemon.speech.stream import Lane, Partial, Request, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.echo import without_echo
 from clinicline.daemon.triage.monitor import PartialTranscript, SpeechProgress, TriageMonitor
 from clinicline.daemon.triage.rulebook import Rulebook
-from clinicline.dsp.audio import Pcm
+from clinicline.dsp.audio import FRAME_S, Pcm
 from clinicline.dsp.echo import LONGEST_DELAY_S
+from clinicline.dsp.energy import level_dbm0
 from clinicline.dsp.stress import Stress
 from clinicline.models.hypothesis import Transcript
 
@@ -74,14 +78,13 @@ class CallerSpeech:
         # A phone system's announcements name symptoms too. They must not become the caller's.
         self.hold_monitor = TriageMonitor(rulebook, None, self.hearing.stress)
         self._played: deque[tuple[str, float, float]] = deque(maxlen=3)
+        self._background = BackgroundDetector()
+        self._last_voice = -math.inf
+        self.voiced_s = 0.0
 
     @property
     def is_tty(self) -> bool:
         return self.hearing.tty
-
-    @property
-    def voiced_s(self) -> float:
-        return self.hearing.voice.voiced_s
 
     @property
     def last_echo(self) -> float:
@@ -96,7 +99,18 @@ class CallerSpeech:
     def add(self, frame: Pcm, now: float) -> None:
         is_for_us = self.stream.audience is Audience.ASSISTANT
         speech = self.hearing.speech_in(frame, now, is_for_us=is_for_us)
-        self.stream.add(speech, now, voiced=bool(self.hearing.voice.voiced_s))
+        voiced = bool(self.hearing.voice.voiced_s)
+        is_background = False
+        if voiced and is_for_us:
+            speaks = self.hearing.is_playing(now)
+            level = max(map(level_dbm0, speech))
+            is_background = self._background.is_background(level, now, assistant_speaks=speaks)
+        if voiced and not is_background:
+            self._last_voice = now
+            self.voiced_s += FRAME_S
+        else:
+            self.voiced_s = 0
+        self.stream.add(speech, now, voiced=voiced, is_background=is_background)
 
     def assistant_says(self, text: str, now: float, until: float) -> None:
         self._played = deque(((t, at, min(end, now)) for t, at, end in self._played), maxlen=3)
@@ -107,32 +121,30 @@ class CallerSpeech:
         for said, began, ended in self._played:
             if began < request.newest_audio and request.oldest_audio < ended + LONGEST_DELAY_S:
                 text = without_echo(text, said)
-        partial = self.stream.accept(request, replace(transcript, text=text))
+        if text != transcript.text:
+            transcript = replace(transcript, text=text, hypotheses=(), finished=None)
+        partial = self.stream.accept(request, transcript)
         monitor = self.hold_monitor if request.audience is Audience.HOLD else self.monitor
-        if request.lane is not Lane.STEERED:
-            monitor.newest_audio = max(monitor.newest_audio, request.newest_audio)
+        monitor.newest_audio = max(monitor.newest_audio, request.newest_audio)
         if text:
             monitor.hear(_words(request, partial), now)
 
     def progress(self, now: float) -> SpeechProgress:
+        to_others = self.stream.unheard_s(now, (Audience.STAFF, Audience.HOLD))
         return SpeechProgress(
-            last_voice=self.hearing.voice.last_voice,
-            heard_once=not self.stream.unheard_s(now, list(Audience)),
+            last_voice=self._last_voice,
+            heard_once=self.stream.is_caught_up(now) and not to_others,
             heard_fully=not self.stream.is_pending,
         )
 
 
 def _words(request: Request, partial: Partial) -> PartialTranscript:
-    extent = request.frames
-    if request.lane is Lane.STEERED:
-        # Triage reads it too, but it outdates nothing that triage's own passes heard.
-        extent = min(extent, request.piece.lanes[Lane.FAST].heard)
     return PartialTranscript(
         partial.text,
         partial.before,
         stretch=request.piece,
-        recognizer=request.lane,
-        extent=extent,
+        recognizer=request.segment or request.lane,
+        extent=request.extent,
         began=request.oldest_audio,
         spoken_at=request.newest_audio,
     )

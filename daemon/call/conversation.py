@@ -164,7 +164,7 @@ class Conversation:
         return Situation(
             assistant_speaking=self._caller.playback.is_playing(now),
             last_words=stream.last_words,
-            caught_up=not stream.unheard_s(now),
+            caught_up=stream.is_caught_up(now),
             last_voice=stream.last_voice,
             voiced_s=speech.voiced_s,
             last_audio=self._caller.last_audio,
@@ -271,7 +271,7 @@ class Conversation:
     def _hear_out(self, deadline: float, now: float) -> None:
         """Someone who talks over the goodbye may be telling of an emergency."""
         stream = self._speech.stream
-        is_talking = now - stream.last_voice < _FINISHED_S or stream.unheard_s(now)
+        is_talking = now - stream.last_voice < _FINISHED_S or not stream.is_caught_up(now)
         if is_talking and now < deadline:
             self._after_speaking = lambda now: self._hear_out(deadline, now)
         else:

@@ -8,6 +8,7 @@ from clinicline.daemon.call.playout import PlayoutPiece
 from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed, Steps, SubmitJob
 from clinicline.daemon.dialogue.turn import Turn
 
+_LOOK_UP_S = 0.8
 _SLOW_S = 1.5
 _STILL_SLOW_S = 7
 
@@ -70,6 +71,14 @@ class DraftTurn:
     def sentences(self) -> list[str]:
         """Those that are settled, with any that a model is still adding to."""
         return [*self.turn.reply.sentences, *self._streamed]
+
+    @property
+    def can_be_undone(self) -> bool:
+        return not (self.turn.reply.requests or (self.job and self.job.has_effects))
+
+    def knows_its_effects(self, quiet_s: float) -> bool:
+        """A look-up may lead to a write. A slow one is not waited for."""
+        return self.is_ready or not self.can_be_undone or quiet_s >= _LOOK_UP_S
 
     @property
     def is_writing(self) -> bool:

@@ -9,7 +9,7 @@ from clinicline.daemon.call.caller_speech import CallerInput
 from clinicline.daemon.call.conversation import Conversation
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.records.types import Outcome, Unreached
-from clinicline.daemon.speech.stream import Audience
+from clinicline.daemon.speech.pieces import Audience
 from clinicline.daemon.transfer.responder import DEAF_LEG, NOISE, Responder
 from clinicline.daemon.transfer.states import Purpose, TransferResult
 

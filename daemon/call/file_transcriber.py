@@ -1,44 +1,48 @@
 """Hears a recording as a live call would, on a clock that waits for the recogniser."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.settings.snapshot import Snapshot
-from clinicline.daemon.speech.asr_pool import recognizer_setups
+from clinicline.daemon.speech.plan import AsrPlan, lanes_of
 from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.speech.turns import readings_of
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.monitor import TriageMonitor
 from clinicline.daemon.triage.rulebook import Finding
-from clinicline.dsp.audio import FRAME, FRAME_S, Pcm, silence
-from clinicline.models.asr import Recognizer
-from clinicline.models.hypothesis import Steer
+from clinicline.dsp.audio import FRAME, FRAME_S, RATE, Pcm, silence
+from clinicline.dsp.energy import audible_frames
+from clinicline.models.hypothesis import Hypothesis, Steer
 
-_SECOND_LANE_EVERY_FRAMES = 100
+# After so much silence, nothing that the speech before it began is still under way.
+_SETTLES_FRAMES = 150
+_PROGRESS_EVERY_FRAMES = 1500
 
 
 class FileTranscriber:
     def __init__(self, snapshot: Snapshot, classifier: Classifier | None) -> None:
         self._snapshot = snapshot
         self._classifier = classifier
-        setups = recognizer_setups(snapshot.settings, snapshot.rulebook.source.hearing.vocabulary)
-        self._recognizers = {
-            lane: Recognizer(folder, **options) for lane, (folder, options) in setups.items()
-        }
+        setups = AsrPlan.of(snapshot.settings).setups(snapshot.rulebook.source.hearing.vocabulary)
+        self._recognizers = {lane: setup.load() for lane, setup in setups.items()}
+        self._recognizers.setdefault(Lane.SECOND, self._recognizers[Lane.FAST])
+        # It is told the seconds heard so far, and the recording's length.
+        self.on_progress: Callable[[float, float], None] = lambda *_: None
         self.stream: SpeechStream
         self.monitor: TriageMonitor
 
     @property
     def words(self) -> str:
         """All that has been heard of the latest recording."""
-        return " ".join(turn.text for turn in self.stream.turns).strip()
+        return " ".join(filter(None, (turn.text for turn in self.stream.turns)))
 
-    def readings(self, pcm: Pcm, steer: Steer) -> tuple[str, ...]:
-        """Each recogniser's words, as the dialogue would get them."""
+    def hypotheses(self, pcm: Pcm, steer: Steer) -> tuple[Hypothesis, ...]:
+        """What the dialogue would be given, if all of it answered one question."""
         for _ in self.findings(pcm, steer):
             pass
-        return tuple(filter(None, self.stream.readings(self.stream.turns).values()))
+        return readings_of(self.stream.callers_turns).hypotheses
 
     def transcript(self, pcm: Pcm) -> str:
         for _ in self.findings(pcm):
@@ -47,24 +51,33 @@ class FileTranscriber:
 
     def findings(self, pcm: Pcm, steer: Steer | None = None) -> Iterator[tuple[float, Finding]]:
         """Each time that a call would have acted on something graver, and on what."""
-        pcm = np.concatenate([pcm, silence(2)])
-        every_s = self._snapshot.settings.asr.partial_every_ms / 1000
-        speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, self._recognizers)
-        stream = speech.stream
-        self.stream = stream
-        self.monitor = speech.monitor
         gravest = -1
-        stream.steer = steer
-        lanes = self._recognizers | {Lane.STEERED: self._recognizers[Lane.FAST]}
-        for count, frame in enumerate(pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME), 1):
-            now = count * FRAME_S
-            speech.add(frame, now)
-            # As on a busy machine, the second lane gets its turn at pauses and seldom else.
-            spare = now - stream.last_voice > 0.4 or count % _SECOND_LANE_EVERY_FRAMES == 0
-            for lane, recognizer in lanes.items():
-                while (lane is not Lane.SECOND or spare) and (request := stream.request(lane, now)):
-                    speech.on_words(request, recognizer.transcribe(request.pcm, request.steer), now)
-            finding = self.monitor.due(now, speech.progress(now))
+        for now, speech in self.ticks(pcm, steer):
+            finding = speech.monitor.due(now, speech.progress(now))
             if finding and finding.level > gravest:
                 gravest = finding.level
                 yield now, finding
+
+    def ticks(self, pcm: Pcm, steer: Steer | None) -> Iterator[tuple[float, CallerSpeech]]:
+        """After each frame and the passes that it made due. Long silences are skipped."""
+        asr = self._snapshot.settings.asr
+        every_s = asr.partial_every_ms / 1000
+        speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, lanes_of(asr))
+        self.stream = speech.stream
+        self.monitor = speech.monitor
+        self.stream.steer = steer
+        length_s = len(pcm) / RATE
+        pcm = np.concatenate([pcm, silence(2)])
+        frames = pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME)
+        near_sound = np.convolve(audible_frames(frames), np.ones(2 * _SETTLES_FRAMES + 1))
+        heard = np.flatnonzero(near_sound[_SETTLES_FRAMES:][: len(frames)])
+        for count, place in enumerate(heard.tolist(), 1):
+            now = (place + 1) * FRAME_S
+            speech.add(frames[place], now)
+            for lane in Lane:
+                while request := self.stream.request(lane, now):
+                    transcript = self._recognizers[lane].transcribe(request.pcm, request.steer)
+                    speech.on_words(request, transcript, now)
+            yield now, speech
+            if count % _PROGRESS_EVERY_FRAMES == 0:
+                self.on_progress(min(now, length_s), length_s)

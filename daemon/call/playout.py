@@ -1,9 +1,11 @@
 """Speaks a reply piece by piece, as the audio comes, and knows how much of it was heard."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from clinicline.daemon.lang.templates import OPENING_MARK
 from clinicline.daemon.runtime.futures import (
     completed_future,
     has_failed,
@@ -15,6 +17,7 @@ from clinicline.dsp.audio import RATE, Pcm
 
 _STALLED_S = 4
 _REPEATS_S = 0.6
+_REMEMBERED = 200
 
 
 @dataclass
@@ -47,6 +50,7 @@ class Playout:
         self._skips_s = 0.0
         self._wanted_since = 0.0
         self.paused = False
+        self.played: deque[str] = deque(maxlen=_REMEMBERED)  # to their end, before the last stop
 
     def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[PlayoutPiece]:
         pieces: list[PlayoutPiece] = []
@@ -55,10 +59,20 @@ class Playout:
             if ready is not None:
                 pieces.append(PlayoutPiece(number, sentence, completed_future(ready)))
                 continue
+            if not slow and (opening := self._opening_of(sentence)):
+                audio = completed_future(self._rendered[opening + OPENING_MARK])
+                pieces.append(PlayoutPiece(number, opening, audio))
+                sentence = sentence.removeprefix(opening).strip()
             for text in clauses(sentence):
                 audio = self._speak(text, slow, len(pieces) + first)
                 pieces.append(PlayoutPiece(number, text, audio))
         return pieces
+
+    def _opening_of(self, sentence: str) -> str:
+        """Its first words, if they are rendered. They play while the rest is being made."""
+        words = sentence.split()
+        starts = (" ".join(words[:count]) for count in reversed(range(1, len(words))))
+        return next((start for start in starts if start + OPENING_MARK in self._rendered), "")
 
     def say(self, pieces: list[PlayoutPiece], now: float) -> None:
         self.stop(now)
@@ -71,6 +85,8 @@ class Playout:
 
     def stop(self, now: float, *, cut: bool = True) -> None:
         self._count_words_played(now)
+        whole = self._next - (self._playback.is_playing(now) and not self.paused)
+        self.played.extend(piece.text for piece in self._pieces[: max(0, whole)])
         words = [word for piece in self._pieces for word in piece.text.split()]
         self._on_cut(words[self._words_played :])
         self._words_played = 0

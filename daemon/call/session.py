@@ -17,7 +17,9 @@ from clinicline.daemon.call.recorder import Recorder
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.runtime.tasks import log_fault
 from clinicline.daemon.speech.asr_pool import AsrPriority
-from clinicline.daemon.speech.stream import TRIAGE_LANES, Audience, Lane, Request
+from clinicline.daemon.speech.pieces import Audience
+from clinicline.daemon.speech.plan import lanes_of
+from clinicline.daemon.speech.stream import Request
 from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.manager import WITH_THE_PBX
@@ -43,9 +45,8 @@ class Session:
     def __init__(self, leg: Leg, admitted: Admitted, context: CallContext, now: float) -> None:
         snapshot = context.snapshot
         asr = snapshot.settings.asr
-        lanes = TRIAGE_LANES if asr.second_model else (Lane.FAST,)
         self._speech = CallerSpeech(
-            snapshot.rulebook, context.classifier, asr.partial_every_ms / 1000, lanes
+            snapshot.rulebook, context.classifier, asr.partial_every_ms / 1000, lanes_of(asr)
         )
         self.stream = self._speech.stream
         self.caller = Party(leg, now, self._speech.hearing)

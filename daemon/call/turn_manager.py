@@ -25,13 +25,16 @@ from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.turn import Heard, Reply, Turn
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.metrics import line_metrics
-from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.speech.turns import Readings
+from clinicline.models.hypothesis import Hypothesis
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
 _ECHO_LEAKS_S = 0.6
 _RESUMES_S = 0.7
-_WAITS_FOR_STEERED_S = 0.7
+_WAITS_FOR_SECOND_S = 1.2
+# Nobody answers a reply this soon after it has begun.
+STILL_THEIR_TURN_S = 0.9
 _WAITS_FOR_AUDIO_S = 4
 _LONGEST_TURN_S = 90
 _LANGUAGE_LINES = 2
@@ -55,7 +58,7 @@ class TurnManager:
         self._services = services
         self._keys = KeyedAnswer()
         self._draft: DraftTurn | None = None
-        self._readings: tuple[str, ...] = ()
+        self._readings: Readings | None = None
         self._patience_s = 0.0
         self._least_patience_s = 0.0
         self._next_turn = 0
@@ -72,6 +75,9 @@ class TurnManager:
         self._has_reopened = False
         self._sentences_sent = 0
         self._false_starts = 0
+        self._replied_at = -math.inf
+        self._notices: list[str] = []  # of the greeting, until they have been heard
+        self._notices_in_reply: list[str] = []
 
     @property
     def state(self) -> CallState:
@@ -99,7 +105,7 @@ class TurnManager:
         self._log.state = state
         who = state.identity
         drugs = [drug.name for drug in who.patient.medications] if who.verified else ()
-        self._stream.steer = steer_for(state.asking.kind, self._snapshot, drugs)
+        self._stream.steer = steer_for(state.asking, self._snapshot, drugs)
 
     def _begin_turn(self, steps: Callable[[Turn], Steps[None]], now: float) -> DraftTurn:
         self._drop_draft()
@@ -114,16 +120,18 @@ class TurnManager:
         if self._draft:
             self._draft.drop()
         self._draft = None
-        self._readings = ()
+        self._readings = None
         self._sentences_sent = 0
 
     def _answer_now(self, text: str, now: float, *, typed: bool) -> None:
         self._note_what_was_heard(now)
         self._undo = None
-        self._finalise(self._begin_turn(lambda t: manager.hear(t, Heard((text,), typed)), now), now)
+        self._finalise(
+            self._begin_turn(lambda t: manager.hear(t, Heard.exactly(text, typed=typed)), now), now
+        )
 
     def unanswered_words(self) -> str:
-        turns = self._stream.turns[self._next_turn :]
+        turns = self._stream.callers_turns[self._next_turn :]
         return " ".join(turn.text for turn in turns).strip()
 
     def suspend(self, now: float) -> None:
@@ -143,7 +151,7 @@ class TurnManager:
 
     def after_a_no(self, interrupted: str, now: float) -> None:
         self.state.outcome = None
-        latest = self._stream.turns[self._next_turn :][1:][-1:]
+        latest = self._stream.callers_turns[self._next_turn :][1:][-1:]
         answer = " ".join(turn.text for turn in latest)
         if text := manager.around_a_no(interrupted, answer):
             self._answer_now(text, now, typed=self._is_typed)
@@ -185,7 +193,8 @@ class TurnManager:
             self._adopt(self.state)
             if not self.state.placed:
                 self.state.greeting = self._snapshot.phrases.greeting
-                self._say([self.state.greeting], now)
+                self._notices = self._snapshot.notices_in_greeting
+                self._say(sentences(self.state.greeting), now)
         if playout.has_stalled(now):
             return Ending.NO_VOICE
         if self._closing:
@@ -229,7 +238,7 @@ class TurnManager:
         return None
 
     def _read(self, text: str) -> Utterance:
-        return Utterance(text, self._log.wall_time(self._now).date(), self._services.language)
+        return Utterance(text, self._log.local_time(self._now).date(), self._services.language)
 
     def _listen(self, seen: Situation, now: float) -> Ending | None:
         state = self.state
@@ -253,78 +262,82 @@ class TurnManager:
         talking = seen.voiced_s >= _INTERRUPTS_S and self._false_starts < _FALSE_STARTS
         if talking and playout.is_speaking(now):
             playout.pause(now)
-        if seen.last_voice - seen.voiced_s - self._answered_until < endpointing.MAY_GO_ON_S:
-            # Whoever has been cut off once is given time to hesitate.
-            self._least_patience_s = endpointing.MAY_GO_ON_S
-        if self._undo and len(self._stream.turns) == self._next_turn:
-            # The caller had only paused. The whole sentence is heard afresh.
+        if self._undo and self._had_only_paused():
+            # The whole answer is heard afresh, and is not cut off a second time.
             earlier, self._next_turn = self._undo
             self._undo = None
             self._adopt(earlier)
             self._retracted = self._events
+            self._least_patience_s = endpointing.MAY_GO_ON_S
             playout.stop(now)
             self._log.note("cut_in_too_soon", now)
             line_metrics.CUT_OFF.inc()
         self._on_speech(seen, now)
         return None
 
+    def _had_only_paused(self) -> bool:
+        later = self._stream.callers_turns[self._next_turn :]
+        return not later or later[0].voice_began - self._replied_at < STILL_THEIR_TURN_S
+
     def _on_speech(self, seen: Situation, now: float) -> None:
         playout = self._playout
         stream = self._stream
-        asking = self.state.asking
-        turns = stream.turns[self._next_turn :] or stream.turns[-1:]
+        turns = stream.callers_turns[self._next_turn :] or stream.callers_turns[-1:]
         quiet_s = now - seen.last_voice
         overlong = bool(turns) and now - turns[0].began > _LONGEST_TURN_S
-        by_lane = stream.readings(turns, even_if_partial=overlong)
-        if Lane.FAST not in by_lane:
+        if not (readings := stream.readings(turns, even_if_partial=overlong)):
             self._drop_draft()
             if playout.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
                 playout.resume(now)
             return
-        # A steered pass can find its prompt in a cough, so another must have heard words too.
-        spoke = by_lane[Lane.FAST] or by_lane.get(Lane.SECOND)
-        readings = tuple(filter(None, by_lane.values())) if spoke else ("",)
+        is_final = readings.is_final or overlong or quiet_s >= _WAITS_FOR_SECOND_S
+        hypotheses = readings.hypotheses or (Hypothesis("", 1),)
         if readings != self._readings:
-            said, *others = map(self._read, readings)
-            over_us = playout.paused or playout.is_speaking(now)
-            at_question = playout.is_at_the_question
-            listening = endpointing.is_only_listening(asking, said, heard_the_question=at_question)
-            # The greeting's own "911" comes back as a number, which answers no open question.
-            number = said.digits and asking.kind != "intent"
-            scrap = said.word_count <= 2 and not (said.cues - {"assent", "that_is_all"} or number)
-            echo = scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
-            meant = spoke or any(turn.is_garbled for turn in turns)
-            if (over_us and listening) or echo or not meant:
-                self._false_starts += playout.paused
-                self._take_as_heard(seen.last_voice)
+            heard = [self._read(each.text) for each in hypotheses]
+            meant = readings.hypotheses or any(turn.is_garbled for turn in turns)
+            if not meant or self._is_no_answer(heard[0], seen, now):
                 self._drop_draft()
+                if is_final:
+                    self._false_starts += playout.paused
+                    self._take_as_heard(seen.last_voice)
                 return
+            wait_s = endpointing.patience(self.state.asking, heard, readings.finished)
             unhurried_s = endpointing.least_pause(self.state.placed)
-            self._patience_s = max(
-                unhurried_s, self._least_patience_s, endpointing.patience(asking, said, *others)
-            )
+            self._patience_s = max(wait_s, unhurried_s, self._least_patience_s)
             self._note_what_was_heard(now)
-            self._redraft(readings, now)
-        quick = self._patience_s <= endpointing.AT_ONCE_S
-        steered = quick or Lane.STEERED in by_lane or quiet_s >= _WAITS_FOR_STEERED_S
-        finished = overlong or (quiet_s >= self._patience_s and steered)
-        if self._draft and finished and not self._monitor.is_deciding:
+            self._begin_turn(lambda turn: manager.hear(turn, Heard(hypotheses)), now).advance()
+            self._readings = readings
+        if not (draft := self._draft) or self._monitor.is_deciding:
+            return
+        wait_s = self._patience_s
+        if not draft.can_be_undone:
+            wait_s = max(wait_s, endpointing.patience_before_acting(self.state.asking))
+        if overlong or (is_final and quiet_s >= wait_s and draft.knows_its_effects(quiet_s)):
             self._undo = self.state, self._next_turn
             line_metrics.STAGE_SECONDS.labels("end_of_turn").observe(quiet_s)
-            self._finalise(self._draft, now)
+            self._finalise(draft, now)
 
-    def _redraft(self, readings: tuple[str, ...], now: float) -> None:
-        self._begin_turn(lambda turn: manager.hear(turn, Heard(readings)), now)
-        self._readings = readings
+    def _is_no_answer(self, said: Utterance, seen: Situation, now: float) -> bool:
+        """An "okay" or a "hello" over the assistant, or a scrap of its echo."""
+        playout = self._playout
+        asking = self.state.asking
+        at_question = playout.is_at_the_question
+        listening = endpointing.is_only_listening(asking, said, heard_the_question=at_question)
+        if listening and (playout.paused or playout.is_speaking(now)):
+            return True
+        # The greeting's own "911" comes back as a number, which answers no open question.
+        number = said.digits and asking.kind != "intent"
+        scrap = said.word_count <= 2 and not (said.cues - {"assent", "that_is_all"} or number)
+        return scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
 
     def _note_what_was_heard(self, now: float) -> None:
         if self._playout.is_speaking(now):
             self._playout.pause(now)
         if (heard := self._playout.sentences_heard) is not None:
-            self.state.sentences_heard = min(heard, self.state.sentences_heard)
+            self.state.sentences_heard = min(max(0, heard), self.state.sentences_heard)
 
     def _take_as_heard(self, until: float) -> None:
-        self._next_turn = len(self._stream.turns)
+        self._next_turn = len(self._stream.callers_turns)
         self._answered_until = until
         self._undo = None
         self._stream.end_turn()
@@ -334,10 +347,12 @@ class TurnManager:
             self._log.note("interrupted", now, sentences_heard=self.state.sentences_heard)
         draft.is_final = True
         self._playout.stop(now)
-        self._next_turn = len(self._stream.turns)
+        self._next_turn = len(self._stream.callers_turns)
         self._answered_until = self._stream.last_voice
         self._prompted = False
         self._false_starts = 0
+        self._least_patience_s = 0
+        self._replied_at = now
 
     def _work(self, draft: DraftTurn, now: float) -> None:
         """Sentences are rendered as they settle, and spoken once the turn is final."""
@@ -350,6 +365,8 @@ class TurnManager:
         if draft.is_final and draft.had_effects:
             self._end_turn_if_quiet()
         if draft.is_final:
+            if draft.pieces and not self._sentences_sent:
+                self._give_notices(draft.turn.reply, now)
             self._playout.add(draft.pieces[self._sentences_sent :], now)
             self._sentences_sent = len(draft.pieces)
         if draft.is_final and draft.is_ready:
@@ -359,14 +376,28 @@ class TurnManager:
             self._playout.add(self._playout.render(words, slow=self.state.slow), now)
             self._log.said(" ".join(words), now)
 
+    def _give_notices(self, reply: Reply, now: float) -> None:
+        """Those of the greeting that were cut off come before the reply, unless it cannot wait."""
+        self._notices = [text for text in self._notices if text not in self._playout.played]
+        is_repeated = self.state.greeting in reply.sentences
+        is_for_a_clinician = reply.transfer and reply.transfer[0] != "staff"
+        if is_repeated:
+            self._notices = []
+        elif self._notices and not is_for_a_clinician:
+            self._notices_in_reply = self._notices
+            first = -len(self._notices)
+            self._playout.add(self._playout.render(self._notices, slow=False, first=first), now)
+
     def _commit(self, draft: DraftTurn, now: float) -> None:
         state = draft.turn.state
         reply = draft.turn.reply
         self._draft = None
-        self._readings = ()
+        self._readings = None
         self._sentences_sent = 0
         self._adopt(state)
-        self._log.said(" ".join(reply.sentences), now, answers=not draft.turn.typed)
+        said = " ".join([*self._notices_in_reply, *reply.sentences])
+        self._notices_in_reply = []
+        self._log.said(said, now, answers=not draft.turn.typed)
         repeated = self._retracted
         self._events = reply.events
         self._retracted = []

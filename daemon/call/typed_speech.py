@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from clinicline.daemon.speech.stream import SpeechStream, SpeechTurn
+from clinicline.daemon.speech.stream import SpeechStream
+from clinicline.daemon.speech.turns import SpeechTurn
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.monitor import PartialTranscript, SpeechProgress, TriageMonitor
 from clinicline.daemon.triage.rulebook import Finding, Rulebook
@@ -53,6 +54,7 @@ class TypedSpeech:
     def add(self, line: str, began: float, ended: float) -> None:
         turn = _TypedTurn(began, pieces=[], ended=ended, line=line)
         self.stream.turns.append(turn)
+        self.stream.callers_turns.append(turn)
         self.stream.recent.append(turn)
         self.stream.last_voice = ended
         self.stream.last_words = ended

@@ -1,33 +1,31 @@
-"""How long a silence ends a turn, by what was asked and what has been said. No I/O."""
+"""How long a silence ends a turn. No I/O.
+
+The recogniser judges whether the caller has finished, from the audio, the words and what was asked.
+Code adds only what it can check: whether a number or a date is whole.
+"""
 
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Asking
-from clinicline.daemon.lang.en.dates import wanted_days
 from clinicline.daemon.lang.en.normalise import phone_number, plain, with_digits
 
-# Longer than the pause at a comma: "Yes, but not on Friday".
-AT_ONCE_S = 0.3
-_COMPLETE_S = 0.32
-# Just longer than a hesitation in mid-sentence.
+# The wait, by the chance that the caller has finished. Most real hesitations last about a second.
+_CHANCES = (0.05, 0.3, 0.6, 0.85)
+_WAITS_S = (1.5, 1.0, 0.5, 0.12)
+# A model with no adapter gives no chance, so the wait outlasts a short hesitation.
 MAY_GO_ON_S = 0.76
-_SPELLING_S = 0.85
-_UNFINISHED_S = 1.5
+# Longer than the pause at a comma: "Yes, but not on Friday".
+_CONSENT_S = 0.3
+_SPELLING_S = 0.7
+# A message or a dose may run to several sentences.
+_DICTATION_S = 1.3
 _MID_NUMBER_S = 2.5
-_SHORT_ANSWER_WORDS = 6
 
-_DANGLING = re.compile(
-    r"(?:\b(?:u+[hm]+|e+r+m*|a|an|and|the|my|her|his|our|your|to|of|at|on|with|or|but|because|if"
-    r"|is|it's|i'm|i'd|i|dr|doctor|next|about|need|want|like|have|well|actually|maybe)"
-    r"\W*|\.\.\.|[,…-])$",
-    re.IGNORECASE,
-)
-_COMPLETE_ANYWAY = re.compile(
-    r"(?i)\b(?:it is|there is|(?:a|the|my) doctor|(?:very|as|feeling|works|me) well"
-    r"|(?:all|what) i (?:need|want)|that i have)\W*$"
-)
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
     r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|thanks|thank you|[.,]) ?)+"
@@ -40,66 +38,48 @@ _UNHURRIED_SILENCE_S = 12
 _SILENCE_BY_STAGE_S = {CareStage.HELLO: 2.5, CareStage.IS_PATIENT: 7, CareStage.FETCHING: 45}
 
 
-def _is_complete(asking: Asking, said: Utterance) -> bool | None:
-    """None if there is no telling."""
-    match asking.kind:
-        case "birth_date":
-            cut_short = re.search(r"\b(?:19|20)\W*$", with_digits(said.text))
-            found = said.birth_date(expected=True)
-            # "Eleven, twenty-three" could be the first of January, 2023.
-            two_numbers = re.fullmatch(r"\W*\d\d?\W*\d\d?\W*", with_digits(said.text))
-            whole = found and not two_numbers and (not cut_short or str(found.year) in said.digits)
-            if whole:
-                return True
-            return False if said.digits else None
-        case "phone":
-            return bool(phone_number(said.digits)) if said.digits else None
-        case "digits":
-            return False
-        case "name":
-            spelling = re.search(r"(?<![\w'])[a-z]\W*$", plain(said.text))
-            return False if spelling else len(said.name()) > 1 or None
-        case "intent":
-            # Once a request is made as a question, or with a please, it is the assistant's turn.
-            yields = re.search(r"(?i)(?:\?|\bplease\W*)$", said.text)
-            return bool(yields and said.requests(expected=False)) or None
-        case "last_name":
-            return None
-        case "date":
-            days = wanted_days(said.day_mentions())
-            # "Wednesday" may go on "the tenth", and "the twelfth" may go on "of April".
-            open_ended = re.search(r"(?:day|th)\W*$", with_digits(said.text))
-            return (days is not None and not open_ended) or None
-        case "medication":
-            return bool(said.language.drugs.find(said.text)) or None
-        case "yes_no" if said.word_count <= _SHORT_ANSWER_WORDS:
-            return said.agrees is not None or "that_is_all" in said.cues or None
-    return None
+def _is_whole(kind: str, said: Utterance) -> bool | None:
+    """Of a number that was asked for. None if there is none."""
+    if not said.digits or kind not in ("phone", "birth_date", "digits"):
+        return None
+    if kind != "birth_date":
+        return kind == "phone" and bool(phone_number(said.digits))
+    text = with_digits(said.text)
+    found = said.birth_date(expected=True)
+    # "Eleven, twenty-three" could be the first of January, 2023.
+    if not found or re.fullmatch(r"\W*\d\d?\W*\d\d?\W*", text):
+        return False
+    return not re.search(r"\b(?:19|20)\W*$", text) or str(found.year) in said.digits
 
 
-def patience(asking: Asking, said: Utterance, *other_readings: Utterance) -> float:
-    complete = _is_complete(asking, said)
-    if not complete and asking.kind != "name":
-        whole = (other for other in other_readings if _is_complete(asking, other))
-        said, complete = next(((other, True) for other in whole), (said, complete))
-    if complete is False:
-        return _SPELLING_S if asking.kind == "name" else _MID_NUMBER_S
-    dangles = _DANGLING.search(said.text) and not _COMPLETE_ANYWAY.search(said.text)
-    if dangles and not (complete and said.text.endswith(",")):
-        return _UNFINISHED_S
-    if not complete:
-        return _UNFINISHED_S if asking.subject in ("message", "dose") else MAY_GO_ON_S
-    if asking.kind != "yes_no":
-        return _COMPLETE_S
-    # To "anything else?", a yes is the start of something.
-    opens = asking.subject == "anything_else" and said.agrees and "that_is_all" not in said.cues
-    return MAY_GO_ON_S if opens else AT_ONCE_S
+def patience(asking: Asking, readings: Sequence[Utterance], finished: float | None) -> float:
+    """`finished` is the recogniser's chance that the caller has no more to say."""
+    said = readings[0]
+    wait_s = MAY_GO_ON_S if finished is None else float(np.interp(finished, _CHANCES, _WAITS_S))
+    is_whole = _is_whole(asking.kind, said)
+    if is_whole:
+        return min(wait_s, _CONSENT_S) if asking.kind == "phone" or finished is None else wait_s
+    if is_whole is False:
+        another_is = any(_is_whole(asking.kind, other) for other in readings[1:])
+        return max(wait_s, MAY_GO_ON_S) if another_is else _MID_NUMBER_S
+    if asking.subject in ("message", "dose"):
+        return max(wait_s, _DICTATION_S)
+    if asking.kind in ("name", "last_name") and re.search(r"(?<![\w'])\w\W*$", said.text):
+        return max(wait_s, _SPELLING_S)
+    if asking.kind == "yes_no" and finished is None and said.agrees is not None:
+        return _CONSENT_S
+    return wait_s
+
+
+def patience_before_acting(asking: Asking) -> float:
+    """A reply can be taken back if the caller goes on. A booking or a request cannot."""
+    return _CONSENT_S if asking.kind == "yes_no" else MAY_GO_ON_S
 
 
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:
     """For words said over the assistant. Nobody agrees to what they have not yet heard."""
     text = plain(said.text)
-    if _NOISE.fullmatch(text):
+    if _NOISE.fullmatch(text) or said.only_greets:
         return True
     if asking.kind == "yes_no" and heard_the_question:
         return False

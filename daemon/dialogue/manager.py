@@ -31,9 +31,12 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     state = turn.state
     state.lines += 1
     asked = state.asking
-    state.recent.append(("caller", heard.readings[0]))
+    state.recent.append(("caller", heard.hypotheses[0].text))
     turn.typed = heard.typed
-    turn.readings = [Utterance(text, turn.now.date(), turn.language) for text in heard.readings]
+    turn.readings = [
+        Utterance(each.text, turn.now.date(), turn.language, each.probability)
+        for each in heard.hypotheses
+    ]
     _join_the_parts(turn)
     unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
     event_policy.take_in(turn, turn.listener_events)

@@ -1,4 +1,4 @@
-"""Words about the conversation itself: again, slower, or wait."""
+"""Words about the conversation itself: hello, again, slower, or wait."""
 
 import re
 
@@ -7,6 +7,8 @@ from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dose_reading import read_dose
 
 _MOST_WORDS = 10
+# Whoever says it more often than this cannot hear the assistant.
+_MOST_HELLOS = 3
 _ONLY_A_WAIT_WORDS = 5
 # "I am getting around slowly" answers a question.
 _OF_THEMSELVES = re.compile(r"(?i)\b(?:i|i'm|i've|getting|going|but|better|moving)\b")
@@ -35,6 +37,12 @@ def about_the_conversation(turn: Turn) -> bool:
         return False
     if state.placed and state.placed.stage in (CareStage.HELLO, CareStage.FETCHING):
         return False
+    state.hellos = state.hellos + 1 if said.only_greets else 0
+    if 0 < state.hellos <= _MOST_HELLOS and not state.placed:
+        turn.say("hello")
+        turn.speak(state.asking.text or turn.phrase("what_else"))
+        turn.reply.asked = True
+        return True
     just_what = said.text.lower().strip(" .?!") in ("what", "sorry", "huh", "excuse me", "eh")
     slower = "slower" in said.cues and not (state.placed and _OF_THEMSELVES.search(said.text))
     louder = state.placed and "louder" in turn.script.care.cues(said.text)

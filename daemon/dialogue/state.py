@@ -39,13 +39,14 @@ class Identity:
     name: Value[Name] | None = None
     birth_date: Value[date] | None = None
     caller_name: Value[Name] | None = None
-    # What the other recognisers heard. None of them is told a name on file.
+    # What else may have been said. No recogniser is told a name on file.
     other_hearings: tuple[Name, ...] = ()
     callers_other_hearings: tuple[Name, ...] = ()
     # From before the caller was asked to spell.
     misheard: Name = ()
     misheard_caller: Name = ()
-    other_dates: tuple[date, ...] = ()  # that another recogniser heard
+    doubted_birth_date: bool = False  # it has been asked for again, having been unclear
+    other_dates: tuple[date, ...] = ()  # that may have been said instead
     refused: tuple[tuple[Name, date], ...] = ()  # at a read-back
     relation: str = ""  # what the caller calls the patient, if they are not the patient
     match: Patient | None = None
@@ -158,6 +159,7 @@ class CallState:
     early: dict[str, Value[Any]] = field(default_factory=dict)
     recent: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_RECENT_LINES))
     greeting: str = ""
+    hellos: int = 0  # in a row
     last_reply: tuple[str, ...] = ()
     sentences_heard: int = 0
     slow: bool = False

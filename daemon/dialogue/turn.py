@@ -8,24 +8,33 @@ from typing import Any, Literal, TypeVar
 
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.dialogue.nlg.summary import summary
+from clinicline.daemon.dialogue.nlu.evidence import best_value
 from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
 from clinicline.daemon.dialogue.state import Asking, CallState, Task, Value
 from clinicline.daemon.lang.templates import fill, sentences
 from clinicline.daemon.settings.content.flows import Flow
 from clinicline.daemon.settings.schema import Settings
+from clinicline.models.hypothesis import Hypothesis
 
 T = TypeVar("T")
 Route = Literal["staff", "nurse", "on_call"]
 _TYPED = 1.0
-_SPOKEN = 0.7
+_MOST_IF_SPOKEN = 0.99
+# A change to the schedule needs this much of the evidence to be a plain yes, and little a no.
+_CONSENTS = 0.4
+_OBJECTS = 0.1
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
 
 
 @dataclass(frozen=True)
 class Heard:
-    readings: tuple[str, ...]  # the same speech by each recogniser, the best first
+    hypotheses: tuple[Hypothesis, ...]  # of the same speech, the likeliest first
     typed: bool = False
+
+    @classmethod
+    def exactly(cls, text: str, *, typed: bool = False) -> "Heard":
+        return cls((Hypothesis(text, 1),), typed)
 
 
 @dataclass
@@ -72,8 +81,10 @@ class Turn:
         """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
         said = self.said
         insists = self.state.misses and said.agrees and "surely_yes" in said.cues
-        unanimous = all(reading.agrees is not False for reading in self.readings)
-        return unanimous and bool(insists or any(each.only_agrees for each in self.readings))
+        if sum(each.probability for each in self.readings if each.agrees is False) >= _OBJECTS:
+            return False
+        agreeing = sum(each.probability for each in self.readings if each.only_agrees)
+        return bool(insists) or agreeing >= _CONSENTS
 
     @property
     def desk_is_closed(self) -> bool:
@@ -85,17 +96,11 @@ class Turn:
         flows = self.script.flows.flow.items()
         return next((flow for name, flow in flows if name == task.flow), _DOSE_CHECK)
 
-    def read(
-        self, parse: Callable[[Utterance], T | None], *, by_vote: bool = False
-    ) -> Value[T] | None:
-        """From the best reading that gives one, or from most. Confidence rises as others agree."""
-        values = [parse(reading) for reading in self.readings]
-        given = [value for value in values if value is not None and value not in ("", ())]
-        if not given:
+    def read(self, parse: Callable[[Utterance], T | None]) -> Value[T] | None:
+        if not (found := best_value(self.readings, parse)):
             return None
-        value = max(given, key=given.count) if by_vote else given[0]
-        agreeing = values.count(value) / max(2, len(values))
-        confidence = _TYPED if self.typed else round(_SPOKEN + 0.5 * (agreeing - 0.5), 2)
+        value, confidence = found
+        confidence = _TYPED if self.typed else min(round(confidence, 2), _MOST_IF_SPOKEN)
         return Value(value, confidence, self.state.lines)
 
     def phrase(self, key: str, /, **values: str) -> str:

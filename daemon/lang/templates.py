@@ -8,12 +8,20 @@ from clinicline.config import ConfigError
 from clinicline.daemon.triage.patterns import Matcher, Vocabulary
 from clinicline.daemon.triage.schema import Texts
 
+# It ends words that are rendered as the start of a sentence, with no pause after them.
+OPENING_MARK = "…"
 _PLACEHOLDER = re.compile(r"\{[^}]*\}?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[DM][rs]\.)(?<!\bMrs\.)\s+")
 
 
 def sentences(text: str) -> list[str]:
     return _SENTENCE_END.split(text.strip())
+
+
+def opening(sentence: str) -> str:
+    """The words before its first placeholder, with the mark. Empty if they are too few."""
+    start, brace, _ = sentence.partition(" {")
+    return start + OPENING_MARK if brace and "{" not in start and " " in start else ""
 
 
 def placeholders(phrase: str) -> set[str]:

@@ -3,8 +3,6 @@
 import asyncio
 import time
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.outbound.call_progress import (
@@ -18,16 +16,17 @@ from clinicline.daemon.runtime.supervisor import Supervisor
 from clinicline.daemon.runtime.tasks import Tasks
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.speech.asr_pool import ASR_WORKER, LOWEST_PRIORITY
+from clinicline.daemon.speech.plan import AsrPlan
+from clinicline.models.asr import RecognizerSetup
 from clinicline.models.hypothesis import Transcript
 
 _TIMEOUT_S = 60
+_NAME = "outbound"
 
 
-def recognizer_setup(settings: Settings) -> tuple[Path, dict[str, Any]]:
-    """The model's path, and the recogniser's options."""
-    asr = settings.asr
-    model = settings.library.whisper(settings.outbound.model or asr.second_model or asr.model)
-    return model, {"vocabulary": [], "device": asr.device, "threads": 1, "window_s": WINDOW_S}
+def recognizer_setup(settings: Settings) -> RecognizerSetup:
+    model = settings.library.whisper(AsrPlan.of(settings).outbound_model)
+    return RecognizerSetup(model, WINDOW_S, device=settings.asr.device)
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,7 @@ class OutboundRecognizer:
     """
 
     def __init__(self, settings: Settings, tasks: Tasks) -> None:
-        model, options = recognizer_setup(settings)
-        setup = (LOWEST_PRIORITY, model, options)
+        setup = (LOWEST_PRIORITY, {_NAME: recognizer_setup(settings)})
         self.supervisor = Supervisor("outbound_asr", ASR_WORKER, setup, self._on_text)
         self.running: asyncio.Task[None] = tasks.start(self.supervisor.run())
         self._in_flight: _SentChunk | None = None
@@ -80,4 +78,4 @@ class OutboundRecognizer:
         call, chunk = min(due, key=people_first_then_oldest)
         if request := call.call_progress.start_recognition(chunk):
             self._in_flight = _SentChunk(call.call_progress, request, worker, now)
-            worker.send((request.pcm, call.steer))
+            worker.send((_NAME, request.pcm, call.steer))

@@ -96,8 +96,8 @@ class OutboundSettings(Section):
     hours: Week = Field(default=dict.fromkeys(("mon", "tue", "wed", "thu", "fri"), "9-17"))
     """When other offices may be rung, by the clinic's clock. `{}` means any hour."""
     model: str = ""
-    """The Whisper model for these calls. If empty, it is `asr.second_model`, or else
-    `asr.model`."""
+    """The Whisper model for these calls. If empty, it is the `asr.second_model` that you
+    have named, or else `asr.language_model`, or else `asr.model`."""
     concurrency: int = Field(default=2, ge=0, le=100)
     """The most calls to other offices at once."""
     attempts: int = Field(default=3, ge=1, le=20)

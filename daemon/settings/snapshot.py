@@ -1,10 +1,12 @@
 """Everything that a config folder says, read once and checked as a whole."""
 
 import hashlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError
+from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.settings.content.listeners import ListenerSpec, load_listeners
 from clinicline.daemon.settings.content.memory import MemoryScript, load_memory_script
 from clinicline.daemon.settings.content.notices import NoticeFile, load_notices
@@ -23,6 +25,7 @@ from clinicline.daemon.triage.schema import ON_CALL, Level, Rule
 
 CONTENT_FILES = ("rules.toml", "phrases.toml")
 _STAFF_ROUTES = ("spanish", "language", "relay")
+_NOTICE = re.compile(r"911|automated", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,17 @@ class Snapshot:
         for rule in self.rulebook.rules:
             texts += self.words_of(rule)
         if self.settings.flows.converses:
-            texts += self.script.fixed_sentences
+            texts += sentences(self.phrases.greeting) + self.script.fixed_sentences
             texts += [sentence for spec in self.listeners for sentence in spec.sentences]
             texts += [say["to_nurse"], say["to_nurse_now"]]
         return list(dict.fromkeys(texts))
+
+    @property
+    def notices_in_greeting(self) -> list[str]:
+        """The sentences that every caller must hear, even one who talks over them."""
+        recording = sentences(self.script.recording_notice)
+        greeting = sentences(self.phrases.greeting)
+        return [each for each in greeting if each in recording or _NOTICE.search(each)]
 
     def words_of(self, rule: Rule) -> list[str]:
         return [*(self.rulebook.say(rule, level) for level in Level if level), self.question(rule)]

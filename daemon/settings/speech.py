@@ -13,25 +13,31 @@ from clinicline.daemon.settings.types import (
 )
 from clinicline.models import library
 
+AUTO = "auto"
+
 
 class AsrSettings(Section):
-    model: str = Field(default="openai/whisper-tiny.en", min_length=1)
-    """The Whisper model that triage listens with. Give a hub name, `name@revision`, or the path of
-    a CTranslate2 folder."""
+    model: str = Field(default=AUTO, min_length=1)
+    """The Whisper model that triage listens with while a caller speaks. Give a hub name,
+    `name@revision`, or the path of a CTranslate2 folder. `auto` chooses by the number of cores."""
     window_s: int = Field(default=10, ge=6, le=30)
-    """The seconds of audio that `model` encodes in each pass. A longer window is slower and more
-    accurate."""
-    workers: int = Field(default=2, ge=1, le=64)
-    """The number of processes that run `model`. Use one for each core."""
-    second_model: str = "openai/whisper-base"
-    """A larger model that transcribes everything again on spare CPU time. An empty string turns it
-    off."""
+    """The seconds of audio that `model` encodes in each pass, if it has no adapter. A longer window
+    is slower and more accurate."""
+    workers: int = Field(default=0, ge=0, le=64)
+    """The number of processes that run `model`. With 0, it follows the number of cores."""
+    second_model: str = AUTO
+    """A larger model that hears each phrase once, at its pause. The assistant acts on its words,
+    and they are the ones stored. An empty string turns it off, and `language_model` with it."""
     second_window_s: int = Field(default=8, ge=6, le=30)
-    """The seconds of audio that `second_model` encodes in each pass."""
+    """The least seconds of audio that `second_model` or `language_model` encodes in each pass, if
+    it has no adapter."""
+    language_model: str = "openai/whisper-base"
+    """A multilingual model that hears any speech which made little sense as English. An empty
+    string turns it off."""
     device: Annotated[Literal["cpu", "cuda"], Lowercase] = "cpu"
     """Where the models run. A GPU has not been tried."""
-    threads: int = Field(default=1, ge=1, le=64)
-    """The threads that each recognition process uses."""
+    threads: int = Field(default=0, ge=0, le=64)
+    """The threads that each recognition process uses. With 0, it follows the number of cores."""
     vocabulary: tuple[Annotated[str, Field(max_length=40)], ...] = Field(default=(), max_length=20)
     """Up to 20 of your own terms, like `["colposcopy", "Holter monitor"]`, which the assistant
     listens for. Triage does not use them."""

@@ -7,15 +7,16 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from enum import IntEnum
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.runtime.child import Child, ask_once
 from clinicline.daemon.runtime.supervisor import Supervisor
 from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.speech.plan import AsrPlan
 from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
 from clinicline.dsp.audio import Pcm
+from clinicline.models.asr import RecognizerSetup
 from clinicline.models.hypothesis import Transcript
 
 log = logging.getLogger(__name__)
@@ -25,13 +26,19 @@ _SLOW_S = 1
 _WARNS_EVERY_S = 5
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 LOWEST_PRIORITY = 19
-# The fast lane yields to the line, and the second lane to everything.
-_NICENESS = {Lane.FAST: 2, Lane.SECOND: LOWEST_PRIORITY}
+# Triage's workers yield to the line, and the dialogue's to triage's.
+_NICENESS = {Lane.FAST: 2, Lane.SECOND: 7}
+_STAGES = {
+    (Lane.FAST, Lane.FAST): "asr",
+    (Lane.FAST, Lane.SECOND): "steered_asr",
+    (Lane.SECOND, Lane.SECOND): "second_asr",
+    (Lane.SECOND, Lane.LANGUAGE): "language_asr",
+}
 _TALKING_S = 0.08
 _IN_A_SENTENCE_S = 0.4
 # However busy the others are, so that calls with staff are never left unheard for good.
 _LISTENS_IN_EVERY_S = 2
-_FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 60}
+_FROZEN_S = {Lane.FAST: 4, Lane.SECOND: 30}
 
 
 class AsrPriority(IntEnum):
@@ -65,23 +72,6 @@ def next_client(clients: Iterable[AsrClient], lane: Lane, now: float) -> AsrClie
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
-def recognizer_setups(
-    settings: Settings, vocabulary: Iterable[str]
-) -> dict[Lane, tuple[Path, Any]]:
-    """Each lane's model folder and Recognizer options."""
-    asr = settings.asr
-    shared = {"vocabulary": list(vocabulary), "device": asr.device, "threads": asr.threads}
-    models = {
-        Lane.FAST: (asr.model, asr.window_s),
-        Lane.SECOND: (asr.second_model, asr.second_window_s),
-    }
-    return {
-        lane: (settings.library.whisper(name), shared | {"window_s": window_s})
-        for lane, (name, window_s) in models.items()
-        if name
-    }
-
-
 async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]:
     voices = list(map(settings.library.voice, settings.tts.voices))
     # Beside the models, one rendering serves every config folder. They may be read-only.
@@ -92,9 +82,13 @@ async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]
 
 
 class AsrWorker:
-    def __init__(self, lane: Lane, setup: tuple[Path, Any], on_free: Callable[[], None]) -> None:
+    def __init__(
+        self, lane: Lane, setups: dict[str, RecognizerSetup], on_free: Callable[[], None]
+    ) -> None:
+        """`setups` has a recogniser for `lane`, and may have others. It is keyed by their lanes."""
         self.lane = lane
-        self.supervisor = Supervisor("asr", ASR_WORKER, (_NICENESS[lane], *setup), self._on_text)
+        self._own_models = set(setups)
+        self.supervisor = Supervisor("asr", ASR_WORKER, (_NICENESS[lane], setups), self._on_text)
         self._on_free = on_free
         self._warned_at = -math.inf
         self._job: tuple[AsrClient, Request, Child] | None = None
@@ -118,14 +112,15 @@ class AsrWorker:
         child = self.supervisor.child
         if child and (request := client.stream.request(lane, now)):
             self._job = client, request, child
-            child.send((request.pcm, request.steer))
+            model = lane.value if lane.value in self._own_models else self.lane.value
+            child.send((model, request.pcm, request.steer))
 
     def _on_text(self, transcript: Transcript) -> None:
         if self._job:
             client, request, _ = self._job
             self._job = None
             now = time.monotonic()
-            stage = "asr" if request.lane is Lane.FAST else f"{request.lane.value}_asr"
+            stage = _STAGES[self.lane, request.lane]
             line_metrics.STAGE_SECONDS.labels(stage).observe(now - request.asked_at)
             client.on_words(request, transcript, now)
             is_slow = request.lane is Lane.FAST and now - request.asked_at > _SLOW_S
@@ -142,14 +137,19 @@ class AsrPool:
         vocabulary: Iterable[str],
         clients: Callable[[], Iterable[AsrClient]],
     ) -> None:
-        self.workers = [
-            AsrWorker(lane, setup, lambda: self.dispatch(time.monotonic()))
-            for lane, setup in recognizer_setups(settings, vocabulary).items()
-            for _ in range(settings.asr.workers if lane is Lane.FAST else 1)
-        ]
-        self._fast = [worker for worker in self.workers if worker.lane is Lane.FAST]
+        plan = AsrPlan.of(settings)
+        setups = {lane.value: setup for lane, setup in plan.setups(vocabulary).items()}
+        fast = {Lane.FAST.value: setups.pop(Lane.FAST.value)}
+
+        def on_free() -> None:
+            self.dispatch(time.monotonic())
+
+        self._fast = [AsrWorker(Lane.FAST, fast, on_free) for _ in range(plan.workers)]
+        self._second = [AsrWorker(Lane.SECOND, setups, on_free) for _ in range(plan.second_workers)]
+        self.workers = self._fast + self._second
         self._clients = clients
         self._listened_in_at = -math.inf
+        self._last_lane = Lane.SECOND
 
     @property
     def can_hear(self) -> bool:
@@ -160,16 +160,29 @@ class AsrPool:
         clients = list(self._clients())
         served = [each for each in clients if each.priority is not AsrPriority.WITH_STAFF]
         with_staff = [each for each in clients if each.priority is AsrPriority.WITH_STAFF]
-        for worker in self.workers:
-            self._offer(worker, served, worker.lane, now)
-            if worker.lane is Lane.FAST and self._has_one_to_spare(served, now):
-                self._offer(worker, served, Lane.STEERED, now)
-            if worker.lane is not Lane.FAST:
-                self._offer(worker, with_staff, worker.lane, now)
-            elif self._may_listen_in(served, now) and self._offer(
-                worker, with_staff, Lane.FAST, now
-            ):
+        for worker in self._fast:
+            self._offer(worker, served, Lane.FAST, now)
+            if not self._has_second and self._has_one_to_spare(served, now):
+                self._offer(worker, served, Lane.SECOND, now)
+            if self._may_listen_in(served, now) and self._offer(worker, with_staff, Lane.FAST, now):
                 self._listened_in_at = now
+        for worker in self._second:
+            self._offer_in_turn(worker, served, now)
+            if not any(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served):
+                self._offer_in_turn(worker, with_staff, now)
+
+    @property
+    def _has_second(self) -> bool:
+        return any(worker.supervisor.ready for worker in self._second)
+
+    def _offer_in_turn(self, worker: AsrWorker, clients: list[AsrClient], now: float) -> None:
+        """The lanes take turns, since speech in another language may be an emergency."""
+        lanes = [Lane.SECOND, Lane.LANGUAGE]
+        if self._last_lane is Lane.SECOND:
+            lanes.reverse()
+        for lane in lanes:
+            if self._offer(worker, clients, lane, now):
+                self._last_lane = lane
 
     @staticmethod
     def _offer(worker: AsrWorker, clients: list[AsrClient], lane: Lane, now: float) -> bool:

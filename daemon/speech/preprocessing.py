@@ -37,6 +37,10 @@ class AudioPreprocessor:
         kept = [(start, wave[: cut - start]) for start, wave in self._played if start < cut]
         self._played = deque(kept, self._played.maxlen)
 
+    def is_playing(self, now: float) -> bool:
+        """Whether the assistant's voice is on its way to the caller."""
+        return any(start <= now * RATE < start + len(wave) for start, wave in self._played)
+
     def speech_in(self, frame: Pcm, now: float, *, is_for_us: bool = True) -> list[Pcm]:
         """Of sound that is not for the assistant, only the speech is of any use."""
         self.tty = self.tty or (is_for_us and self._tty.feed(frame))

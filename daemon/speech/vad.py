@@ -8,7 +8,7 @@ from clinicline.dsp.energy import EnergyGate
 from clinicline.models.vad import SileroStream
 
 PRE_ROLL_FRAMES = 16
-_HANGOVER_FRAMES = 15
+HANGOVER_FRAMES = 15
 _BEGINS_ABOVE = 0.4
 _LASTS_ABOVE = 0.25
 
@@ -31,7 +31,7 @@ class VoiceDetector:
         voiced = probability > (_LASTS_ABOVE if self._hangover else _BEGINS_ABOVE)
         self.voiced_s = self.voiced_s + FRAME_S if voiced else 0
         if voiced:
-            self._hangover = _HANGOVER_FRAMES
+            self._hangover = HANGOVER_FRAMES
             self.last_voice = now
         elif self._hangover:
             self._hangover -= 1

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clinicline.daemon.records.types import AlertRecord, Record, TranscriptLine
-from clinicline.daemon.speech.stream import Audience, SpeechStream, SpeechTurn
+from clinicline.daemon.speech.pieces import Audience
+from clinicline.daemon.speech.stream import SpeechStream
+from clinicline.daemon.speech.turns import SpeechTurn
 from clinicline.daemon.transfer.context import TransferLog
 from clinicline.daemon.triage.numbers import VALUES
 from clinicline.daemon.triage.rulebook import Finding

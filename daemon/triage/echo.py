@@ -5,6 +5,8 @@ from difflib import Match, SequenceMatcher
 
 from jellyfish import metaphone
 
+from clinicline.daemon.triage.numbers import VALUES
+
 _MATCHED_SHARE = 0.6
 _SURE_RUN = 5
 _SHORTEST_ECHO = 3
@@ -47,7 +49,20 @@ def without_echo(heard: str, said: str) -> str:
     if matched < _MATCHED_SHARE * span or (blocks[0].b > 1 and matched < _SURE_RUN):
         return heard
     echoed = {at for block in blocks for at in range(block.a, block.a + block.size)}
+    if re.search(r"\d", said):
+        echoed |= _numbers_beside(echoed, words)
     return " ".join(word for at, word in enumerate(words) if at not in echoed)
+
+
+def _numbers_beside(echoed: set[int], words: list[str]) -> set[int]:
+    """The assistant's "911" comes back as "nine one one", which matches nothing."""
+    numbers: set[int] = set()
+    for at, word in enumerate(words):
+        parts = re.findall(r"[a-z]+", word.lower())
+        follows = at - 1 in echoed or at - 1 in numbers
+        if follows and parts and all(part in VALUES for part in parts):
+            numbers.add(at)
+    return numbers
 
 
 def _are_far_apart(first: Match, second: Match) -> bool:

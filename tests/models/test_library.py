@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from clinicline.models import library as library_module
-from clinicline.models.asr import Recognizer
+from clinicline.models.asr import RecognizerSetup
 from clinicline.models.library import Library, ModelError
 from tests.support.audio import speech
 
@@ -29,5 +29,5 @@ def test_a_failed_download_leaves_nothing_behind(tmp_path, monkeypatch):
 def test_a_converted_model_copied_elsewhere_runs_by_its_path(library, tmp_path):
     copy = shutil.copytree(library.whisper(TINY), tmp_path / "ours")
     folder = Library(tmp_path / "empty").whisper(str(copy))
-    recognizer = Recognizer(folder, window_s=10, vocabulary=[], device="cpu", threads=1)
+    recognizer = RecognizerSetup(folder).load()
     assert "see the doctor" in recognizer.transcribe(speech("I would like to see the doctor.")).text

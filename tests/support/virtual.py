@@ -12,7 +12,7 @@ from clinicline.daemon.telephony.leg import Key, LegSignal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.models.hypothesis import Transcript
 
-_VOICE = np.full(FRAME, 1000, np.int16)
+_VOICE = np.full(FRAME, 5000, np.int16)
 _NOISE = np.tile(np.int16([0, 3000, 0, -3000]), FRAME // 4)
 _WORD_FRAMES = 15
 
@@ -39,6 +39,7 @@ class FakeLeg:
         self.words = {}
         self._events = []
         self._audio = []
+        self._room = []
 
     def signal(self, *events):
         self._events += events
@@ -46,22 +47,36 @@ class FakeLeg:
     def key(self, key):
         self.signal(Key(key, 0.1))
 
-    def say(self, text):
+    def _frames(self, text, gain_db):
         """Each word is a stretch of frames that carry its number."""
+        frames = []
         for word in text.split():
-            frame = _VOICE * np.tile(np.int16([1, -1]), FRAME // 2)
+            frame = (_VOICE * 10 ** (gain_db / 20)).astype(np.int16)
+            frame[1::2] *= -1
             frame[0] = len(self.words) + 1
             self.words[len(self.words) + 1] = word
-            self._audio += [frame] * _WORD_FRAMES
+            frames += [frame] * _WORD_FRAMES
+        return frames
+
+    def say(self, text, gain_db=0):
+        self._audio += self._frames(text, gain_db)
+
+    def room(self, text, gain_db):
+        """Another voice, which is heard whenever the caller is silent."""
+        self._room += self._frames(text, gain_db)
 
     def make_noise(self, seconds):
         """Loud, with no voice in it."""
         self._audio += [_NOISE] * round(seconds / FRAME_S)
 
     def transcribe(self, pcm):
-        heard = dict.fromkeys(pcm[::FRAME].tolist())
+        """A recogniser that is given two voices writes down the louder."""
+        levels = np.abs(pcm[1::FRAME])
+        heard = dict.fromkeys(pcm[::FRAME][levels * 10.0 >= levels.max()].tolist())
         text = " ".join(self.words[number] for number in heard if number)
-        return Transcript(text, unsure="mumble" in text)
+        # As an adapted model does, it tells a finished answer by its last mark.
+        finished = {".": 0.95, "?": 0.95, "…": 0.02}.get(text[-1:])
+        return Transcript(text, unsure="mumble" in text, finished=finished)
 
     @property
     def talking(self):
@@ -73,7 +88,8 @@ class FakeLeg:
         return events
 
     def read(self):
-        return self._audio.pop(0) if self._audio else silence(FRAME_S * self.sends_audio)
+        room = self._room.pop(0) if self._room else silence(FRAME_S * self.sends_audio)
+        return self._audio.pop(0) if self._audio else room
 
     def write(self, pcm):
         self.written.append(pcm)
@@ -115,7 +131,7 @@ class VirtualClinic:
         self.now = 0.0
         self.workers_alive = True
         self.workers_answer = True
-        self.lanes = [Lane.FAST, Lane.STEERED, Lane.SECOND]
+        self.lanes = list(Lane)
         self.dialled = []
         self.records = []
         audio = dict.fromkeys(snapshot.spoken_texts, silence(1))
@@ -142,8 +158,6 @@ class VirtualClinic:
                 continue
             for session in self.board.sessions:
                 for lane in self.lanes:
-                    if lane is Lane.SECOND and not self.snapshot.settings.asr.second_model:
-                        continue
                     if request := session.stream.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
                         session.on_words(request, heard, self.now)

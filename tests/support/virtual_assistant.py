@@ -85,6 +85,10 @@ class VirtualAssistant(VirtualClinic):
             self.listen()
         return self
 
+    def converse_over(self, line):
+        self.talk(line)
+        self.listen()
+
     def keys(self, keys):
         for key in keys:
             self.press(self.leg, key)

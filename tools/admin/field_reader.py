@@ -52,6 +52,7 @@ _READERS: dict[str, Callable[["Utterance"], object]] = {
     "provider": lambda said: said.provider,
     "medication": _medication,
 }
+_KINDS = {"confirm": "yes_no", "time": "date", "provider": "date"}
 FIELDS = tuple(_READERS)
 
 
@@ -74,16 +75,20 @@ class FieldReader:
 
     def read(self, case: TriageCase) -> dict[str, object]:
         from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
+        from clinicline.daemon.dialogue.nlu.evidence import best_value
         from clinicline.daemon.dialogue.nlu.understanding import Utterance
-        from clinicline.daemon.dialogue.state import plain_value
+        from clinicline.daemon.dialogue.state import Asking, plain_value
+        from clinicline.models.hypothesis import Hypothesis
         from clinicline.tools.admin.audio_import import read_recording
 
-        readings: tuple[str, ...] = (case.text or " ".join(case.turns or ()),)
+        heard: tuple[Hypothesis, ...] = (Hypothesis(case.text or " ".join(case.turns or ()), 1),)
         if case.audio:
-            steer = steer_for(self._field, self._snapshot, ())
-            readings = self._transcriber.readings(read_recording(case.audio), steer)
-        values = (
-            _READERS[self._field](Utterance(t, self._today, self._language)) for t in readings
-        )
-        value = plain_value(next((value for value in values if value is not None), None))
-        return {"value": value} | ({"heard": list(readings)} if case.audio else {})
+            asking = Asking(self._field, _KINDS.get(self._field, self._field), self._field, "")
+            steer = steer_for(asking, self._snapshot, ())
+            heard = self._transcriber.hypotheses(read_recording(case.audio), steer)
+        readings = [Utterance(h.text, self._today, self._language, h.probability) for h in heard]
+        value, confidence = best_value(readings, _READERS[self._field]) or (None, 0)
+        answer: dict[str, object] = {"value": plain_value(value)}
+        if case.audio:
+            answer |= {"heard": [each.text for each in heard], "confidence": round(confidence, 2)}
+        return answer

@@ -14,7 +14,7 @@ import click
 
 from clinicline.daemon.runtime.tasks import Tasks
 from clinicline.dsp.audio import RATE
-from clinicline.tools.bench import script
+from clinicline.tools.bench import pipecat_baseline, script
 from clinicline.tools.bench.dsp_cost import share_of_a_core
 from clinicline.tools.bench.waiting import measure_waits, with_a_short_greeting
 from clinicline.tools.cli.common import reporting
@@ -30,24 +30,23 @@ class LatencyRun:
     calls: int
     every: int  # takes one trial in this many
     mode: str = "refer"
-    plain: bool = False
     with_desk: int = 0
 
 
 RUNS = {
     "1": LatencyRun(1, 1),
-    "4": LatencyRun(4, 1),
-    "plain": LatencyRun(1, 3, plain=True),
+    "4": LatencyRun(4, 2),
     "bridge": LatencyRun(1, 3, mode="bridge"),
     "desk12": LatencyRun(1, 2, mode="bridge", with_desk=12),
     "desk36": LatencyRun(1, 2, mode="bridge", with_desk=36),
     "2": LatencyRun(2, 2),
     "6": LatencyRun(6, 2),
-    "8": LatencyRun(8, 2),
+    "8": LatencyRun(8, 1),
 }
 
 
 WAITS = "waits"
+PIPECAT = "pipecat"
 _JOINED_WITHIN_S = 12
 
 
@@ -107,7 +106,7 @@ def _report(name: str, run: LatencyRun, figures: Figures) -> None:
         click.echo(f"         missed  {trial}  {figures.heard.get(trial, '')}")
     for alarm in figures.false_alarms:
         click.echo(f"         {alarm}")
-    if run.calls <= 4 and not run.plain:
+    if not run.with_desk:
         for trial, ms in late.items():
             click.echo(f"         {ms:4.0f} ms {trial}  {figures.heard.get(trial, '')}")
 
@@ -124,48 +123,45 @@ async def _run_all(
             if name == WAITS:
                 results[name] = await _run_waits(phone, staff)
                 continue
+            if name == PIPECAT:
+                results[name] = await asyncio.to_thread(pipecat_baseline.measure, trials[::2])
+                _report(name, LatencyRun(1, 2), results[name])
+                continue
             run = RUNS[name]
             settings = SETTINGS | {"triage.mode": run.mode}
-            with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
-                if run.plain:
-                    daemon = LocalDaemon(
-                        Path(folder), staff, settings | NO_FLOWS | {"asr.second_model": ""}
-                    )
-                    daemon.module = "clinicline.tools.bench.plain_daemon"
-                else:
-                    daemon = LocalDaemon(Path(folder), staff, settings)
-                with daemon:
-                    chosen = trials[:: run.every]
-                    async with with_the_desk(phone, daemon, run.with_desk, small_talk):
-                        results[name] = await measure(phone, daemon, run.calls, chosen, routine)
+            with (
+                tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder,
+                LocalDaemon(Path(folder), staff, settings) as daemon,
+            ):
+                chosen = trials[:: run.every]
+                async with with_the_desk(phone, daemon, run.with_desk, small_talk):
+                    results[name] = await measure(phone, daemon, run.calls, chosen, routine)
             _report(name, run, results[name])
     return results
 
 
 def _targets(results: dict[str, Figures], dsp_share: float) -> dict[str, bool]:
     targets = {f"DSP under 2% of a core: {dsp_share:.2%}": dsp_share < 0.02}
-    for name in results.keys() & {"1", "4", "bridge", WAITS}:
+    for name in results.keys() & {"1", "4", "8", "bridge", WAITS}:
         worst = max(results[name].latencies_ms.values(), default=float("inf"))
         targets[f"Run {name}: all under 800 ms"] = worst < LIMIT_MS
         targets[f"Run {name}: none missed"] = not results[name].missed
-    if four := results.get("4"):
-        targets["Run 4: under 1.5 GB"] = four.memory_mb < 1500
-    if (one := results.get("1")) and one.latencies_ms:
-        targets["Run 1: median at most 350 ms"] = (
-            statistics.median(one.latencies_ms.values()) <= 350
-        )
-        plain = results.get("plain", Figures()).latencies_ms
-        if both := one.latencies_ms.keys() & plain.keys():
-            ours, theirs = (
-                statistics.median(t[n] for n in both) for t in (one.latencies_ms, plain)
-            )
-            claim = f"4 times faster than transcribe(): {ours:.0f} ms against {theirs:.0f} ms"
-            targets[claim] = 4 * ours <= theirs
+    if (eight := results.get("8")) and eight.latencies_ms:
+        targets["Run 8: under 1.5 GB"] = eight.memory_mb < 1500
+        median = statistics.median(eight.latencies_ms.values())
+        targets["Run 8: median at most 250 ms"] = median <= 250
+    theirs = results.get(PIPECAT, Figures()).latencies_ms
+    for name in results.keys() & {"1", "8"}:
+        ours = results[name].latencies_ms
+        if both := ours.keys() & theirs.keys():
+            our_ms, their_ms = (statistics.median(ms[n] for n in both) for ms in (ours, theirs))
+            ratio = f"{our_ms:.0f} ms against {their_ms:.0f} ms, {their_ms / our_ms:.1f} times"
+            targets[f"Run {name}: sooner than Pipecat on one call: {ratio}"] = our_ms < their_ms
     return targets
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice([*RUNS, WAITS]))
+@click.argument("names", nargs=-1, type=click.Choice([*RUNS, WAITS, PIPECAT]))
 def main(names: tuple[str, ...]) -> None:
     """Runs the named benchmarks, or all. Exits 1 if a target is not met."""
     click.echo(f"{len(os.sched_getaffinity(0))} cores. Recording the callers...")
@@ -175,7 +171,9 @@ def main(names: tuple[str, ...]) -> None:
     speech = [trial.words.pcm for trial in routine]
     dsp_share = share_of_a_core(speech, talking=0.5)
     click.echo(f"DSP when neither side ever pauses: {share_of_a_core(speech, talking=1):.2%}\n")
-    targets = _targets(asyncio.run(_run_all(names or [*RUNS, WAITS], trials, routine)), dsp_share)
+    targets = _targets(
+        asyncio.run(_run_all(names or [*RUNS, WAITS, PIPECAT], trials, routine)), dsp_share
+    )
     click.echo()
     for target in sorted(targets):
         click.echo(f"{'met    ' if targets[target] else 'NOT MET'}  {target}")

@@ -16,7 +16,6 @@ from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.triage import Triage
 from clinicline.dsp import stress
 from clinicline.models.embedding import Embedder
-from clinicline.models.tts import Voice
 from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.admin.triage_check import TriageChecker, Verdict
 from clinicline.tools.bench import script
@@ -37,9 +36,7 @@ def _checker() -> TriageChecker:
     return TriageChecker(load_snapshot(None))
 
 
-@functools.cache
-def _voice(name: str) -> Voice:
-    return Voice(_checker().snapshot.settings.library.voice(name, fetch=True))
+_speaker = functools.cache(script.speaker)
 
 
 def _typed(case: LabelledCase) -> Verdict:
@@ -48,7 +45,7 @@ def _typed(case: LabelledCase) -> Verdict:
 
 def _spoken(numbered: tuple[int, LabelledCase]) -> Verdict:
     number, case = numbered
-    pcm = _voice(script.VOICES[number % len(script.VOICES)]).speak(case.text or "")
+    pcm = _speaker(script.VOICES[number % len(script.VOICES)])(case.text or "")
     return _checker().check_audio(over_a_bad_line(pcm, seed=number))
 
 
@@ -76,7 +73,7 @@ def _audio(cases: list[LabelledCase]) -> None:
     """Every emergency, and one in four of the rest."""
     chosen = [case for at, case in enumerate(cases) if case.level == "emergency" or at % 4 == 0]
     for name in script.VOICES:
-        _checker().snapshot.settings.library.voice(name, fetch=True)
+        script.speaker(name)
     _text("Typed", chosen)
     verdicts = _on_every_core(_spoken, list(enumerate(chosen)))
     _print("Spoken, on a bad line", zip(chosen, verdicts, strict=True))

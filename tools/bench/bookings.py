@@ -5,7 +5,6 @@ import functools
 import json
 import re
 import statistics
-import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -28,22 +27,27 @@ from clinicline.daemon.gate.simulated_caller import (
 )
 from clinicline.daemon.lang.en.names import sounds_like
 from clinicline.daemon.practice.sheets import read_sheet
-from clinicline.daemon.settings.schema import load_settings
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
 from clinicline.dsp.audio import Pcm, silence
-from clinicline.models.tts import Voice
-from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.admin.call_timeline import latest_call, once_ended, timeline
 from clinicline.tools.bench.corpus import rows
+from clinicline.tools.bench.script import speaker
 from clinicline.tools.sim.local_daemon import LocalDaemon
 from clinicline.tools.sim.phone import Phone, phone_at
 from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.spoken_caller import Exchange, SpokenCaller
 from clinicline.tools.sim.utterances import SpokenSentence, trimmed, whole_sentence
 
-_PIPER = ("en_US-ljspeech-medium", "en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high")
-_SCOTTISH = "awb"
+_VOICES = (
+    "slt",
+    "en_US-ljspeech-medium",
+    "rms",
+    "en_US-john-medium",
+    "awb",
+    "en_GB-cori-high",
+    "en_US-kristin-medium",
+)
 _LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
 _SAID_AGAIN = ("opening", "name", "birth_date", "date")
 _SLOW_MS = 1000
@@ -80,6 +84,7 @@ class BookingCase:
     lines: dict[str, str]
     repeats: dict[str, str]  # asked a second time, a person speaks afresh and does not hesitate
     recordings: dict[tuple[str, bool], SpokenSentence] = field(default_factory=dict)
+    voice: str = ""
     exchanges: list[Exchange] = field(default_factory=list)
     record: Row | None = None
 
@@ -144,19 +149,11 @@ def _cases(name: str) -> Iterator[BookingCase]:
         yield BookingCase(row["patient"], persona, wants, lines, repeats)
 
 
-def _flite(text: str) -> Pcm:
-    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
-        subprocess.run(["flite", "-voice", _SCOTTISH, "-t", text, "-o", file.name], check=True)
-        return read_recording(Path(file.name))
-
-
 def _record_lines(cases: Sequence[BookingCase]) -> None:
-    library = load_settings(None).library
-    voices: list[Callable[[str], Pcm]] = [Voice(library.voice(n, fetch=True)).speak for n in _PIPER]
-    voices.append(_flite)
+    speakers = {name: speaker(name) for name in _VOICES}
     for number, case in enumerate(cases):
-        pause_s = _HESITATIONS_S[number % len(_HESITATIONS_S)]
-        case.record_lines(voices[number % len(voices)], pause_s)
+        case.voice = _VOICES[number % len(_VOICES)]
+        case.record_lines(speakers[case.voice], _HESITATIONS_S[number % len(_HESITATIONS_S)])
 
 
 async def _call_in_turn(
@@ -209,10 +206,14 @@ def _spread(name: str, times: list[float]) -> None:
 def _report(cases: Sequence[BookingCase]) -> None:
     results = Counter(case.result for case in cases)
     click.echo(", ".join(f"{results[result]} {result}" for result in BookingResult))
+    for voice in _VOICES:
+        own = [case.result is BookingResult.BOOKED for case in cases if case.voice == voice]
+        click.echo(f"  {voice}: {sum(own)} of {len(own)}")
     turns = [(case.name_of(turn.line), turn) for case in cases for turn in case.exchanges]
     click.echo(f"Cut off: {sum(turn.cut_off for _, turn in turns)} of {len(turns)} turns")
     replies = [(name, turn.reply_ms) for name, turn in turns if turn.reply_ms]
     _spread("Every reply", [ms for _, ms in replies])
+    _spread("After a yes or no", [ms for name, ms in replies if name in ("yes", "no", "no_more")])
     for line in (*_LINES, "no", "spelt", "dose"):
         _spread(f"  after {line}", [ms for name, ms in replies if name == line])
     _spread("Greeting paused", [case.exchanges[0].barge_in_ms for case in cases if case.exchanges])
@@ -224,7 +225,7 @@ def _report(cases: Sequence[BookingCase]) -> None:
 @click.option("--every", default=1, help="Take one case in this many.")
 @click.option("--show", is_flag=True, help="Print each call that did not book, and each bad turn.")
 def main(name: str, at_once: int, every: int, show: bool) -> None:
-    """Needs flite, for its Scottish voice."""
+    """Needs flite, for three of its voices."""
     cases = list(_cases(name))[::every]
     _record_lines(cases)
     asyncio.run(_run(cases, at_once))

@@ -1,15 +1,20 @@
 """What the benchmarks' callers say, besides the sentences in tools/sim/sentences.py."""
 
-from collections.abc import Sequence
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 
 from clinicline.daemon.settings.schema import load_settings
+from clinicline.dsp.audio import Pcm
 from clinicline.models.tts import Voice
+from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.sim.latency import Trial
 from clinicline.tools.sim.utterances import utterance
 
-VOICES = tuple(
-    f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman", "bryce")
-)
+# The adapters were trained on the first two of these, and on none of the others.
+VOICES = ("en_US-john-medium", "en_US-kristin-medium", "en_GB-cori-high", "slt", "rms")
 
 # Timed through a PBX, after the usual EMERGENCIES.
 MORE_EMERGENCIES = (
@@ -62,12 +67,24 @@ TO_THE_DESK = (
 )
 
 
+def _flite(voice: str, text: str) -> Pcm:
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        subprocess.run(["flite", "-voice", voice, "-t", text, "-o", file.name], check=True)
+        return read_recording(Path(file.name))
+
+
+def speaker(voice: str) -> Callable[[str], Pcm]:
+    """A Piper voice, or by its short name one of flite's."""
+    if "-" not in voice:
+        return partial(_flite, voice)
+    return Voice(load_settings(None).library.voice(voice, fetch=True)).speak
+
+
 def record(texts: Sequence[tuple[str, str]]) -> list[Trial]:
     """Each sentence in every voice."""
-    library = load_settings(None).library
-    voices = {name: Voice(library.voice(name, fetch=True)) for name in VOICES}
+    speakers = {voice: speaker(voice) for voice in VOICES}
     return [
-        Trial(f"{name.split('-')[1]}: ...{halves[0][-40:]}", utterance(voice.speak, *halves))
+        Trial(f"{voice}: ...{halves[0][-40:]}", utterance(speak, *halves))
         for halves in texts
-        for name, voice in voices.items()
+        for voice, speak in speakers.items()
     ]

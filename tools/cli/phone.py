@@ -162,11 +162,8 @@ def _on_the_line(pcm: "Pcm") -> list[dict[str, Any]]:
         @functools.cache
         def recognizer() -> "Recognizer":
             """Only a recording with speech in it needs one."""
-            from clinicline.models.asr import Recognizer
-
             require_models(settings, settings.library, fetch=True)
-            model, options = recognizer_setup(settings)
-            return Recognizer(model, **options)
+            return recognizer_setup(settings).load()
 
         found = segments_of(
             pcm, script, lambda speech: recognizer().transcribe(speech, RECORDING).text

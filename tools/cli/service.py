@@ -128,7 +128,9 @@ def status(as_json: bool) -> None:
 
 
 def require_models(settings: Settings, library: Library, *, fetch: bool) -> list[Path]:
-    names = filter(None, (settings.asr.model, settings.asr.second_model, settings.outbound.model))
+    from clinicline.daemon.speech.plan import AsrPlan
+
+    names = AsrPlan.of(settings, will_fetch=fetch).models
     whispers = [library.whisper(name, fetch=fetch) for name in names]
     return [
         *whispers,

@@ -25,6 +25,7 @@ from clinicline.tools.train.cases import CaseError, TriageCase, read_cases, read
 if TYPE_CHECKING:
     from clinicline.tools.admin.triage_check import TriageChecker
 
+_LONG_RECORDING_S = 60
 _STATUS = {
     "denied": "denied",
     "past": "long past",
@@ -44,6 +45,12 @@ def _checker() -> "TriageChecker":
     from clinicline.tools.admin.triage_check import TriageChecker
 
     return TriageChecker(load_snapshot(optional_folder()))
+
+
+def _show_progress(heard_s: float, length_s: float) -> None:
+    if length_s >= _LONG_RECORDING_S:
+        heard, length = (f"{int(s) // 60}:{int(s) % 60:02}" for s in (heard_s, length_s))
+        click.echo(f"Heard {heard} of {length}", err=True)
 
 
 def _explain(verdict: dict[str, Any]) -> None:
@@ -93,6 +100,8 @@ def check(text: tuple[str, ...], audio: Path | None, jsonl: BinaryIO | None, as_
             for case in read_cases(jsonl, TriageCase):
                 echo_json(checker.check(case))
             return
+        if audio:
+            checker.transcriber.on_progress = _show_progress
         verdict = checker.check(TriageCase(audio=audio) if audio else TriageCase(text=words))
     if as_json:
         echo_json(verdict)

@@ -22,6 +22,7 @@ def examine(folder: Path, *, measures: bool | None) -> Iterator[Check]:
     yield from machine.config(snapshot)
     models = machine.models(settings)
     yield models
+    yield machine.recognition(settings)
     yield machine.clock(settings)
     yield from machine.hours(settings)
     yield machine.disk(settings)

@@ -74,5 +74,5 @@ def capacity(settings: Settings) -> Check:
     detail = f"{'' if met_limit else 'at least '}{held} calls at once stay under {LIMIT_MS} ms"
     if held >= wanted:
         return Check("capacity", "ok", f"{detail}; calls.capacity is {wanted}")
-    fix = "Lower calls.capacity, or add cores and set asr.workers to their number."
+    fix = "Lower calls.capacity, or add cores."
     return Check("capacity", "fail", f"{detail}, and calls.capacity is {wanted}", fix)

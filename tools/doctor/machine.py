@@ -11,6 +11,7 @@ from sqlalchemy import Engine
 from clinicline.daemon.actions.escalation import recipients_of
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.speech.plan import AsrPlan
 from clinicline.daemon.store import database as store
 from clinicline.daemon.store import engines
 from clinicline.models.library import ModelError
@@ -45,6 +46,14 @@ def models(settings: Settings) -> Check:
     except ModelError as error:
         return Check("models", "fail", str(error), "See Speech models in docs/operations.md.")
     return Check("models", "ok", f"all {len(found)} are in {settings.models.dir}")
+
+
+def recognition(settings: Settings) -> Check:
+    plan = AsrPlan.of(settings)
+    if (best := AsrPlan.of(settings, will_fetch=True)).second_model != plan.second_model:
+        fix = f"Run: clinicline models fetch. This machine can run {best.second_model}."
+        return Check("speech", "warn", str(plan), fix)
+    return Check("speech", "ok", str(plan))
 
 
 def clock(settings: Settings) -> Check:

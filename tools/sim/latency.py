@@ -41,7 +41,7 @@ class Figures:
     routine_sentences: int = 0
     false_alarms: list[str] = field(default_factory=list)
     sent_to_desk: int = 0
-    memory_mb: float = 0
+    memory_mb: float = 0  # the most after any trial
 
 
 async def _routine_caller(
@@ -120,7 +120,7 @@ async def measure(
             if figures.latencies_ms.get(trial.name, LIMIT_MS) >= LIMIT_MS:
                 words = await asyncio.to_thread(_words_heard, daemon, number, rang_at)
                 figures.heard[trial.name] = words
-        figures.memory_mb = daemon.memory_mb()
+            figures.memory_mb = max(figures.memory_mb, await asyncio.to_thread(daemon.memory_mb))
     finally:
         for other in others:
             other.cancel()

@@ -100,11 +100,11 @@ class LocalDaemon:
         return control_socket.ask(self.state, "status")
 
     def memory_mb(self) -> float:
-        """Peak resident memory, summed over the processes, so shared pages count more than once."""
+        """The processes' proportional set size now, in which a shared page counts once."""
         status = self.status()
         pids = [status["pid"], *(worker["pid"] for worker in status["workers"])]
-        reports = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
-        return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", reports))) * 1024 / 1e6
+        reports = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+        return sum(map(int, re.findall(r"(?m)^Pss:\s+(\d+)", reports))) * 1024 / 1e6
 
     def emergencies(self) -> float:
         text = control_socket.ask(self.state, "metrics")

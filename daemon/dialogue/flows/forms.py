@@ -7,6 +7,7 @@ from typing import Any
 from clinicline.daemon.dialogue.flows import check_in, right_party, visits
 from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, Task, Value
 from clinicline.daemon.dialogue.turn import Turn
@@ -20,6 +21,7 @@ _ON_THEIR_LIST = 68
 _LONGEST_UNKNOWN_DRUG_WORDS = 6
 _MAX_REJECTIONS = 4
 _SAME_AGAIN_WORDS = 6
+_EXACT_KINDS = ("digits", "phone", "name", "birth_date", "medication")
 
 
 def medications(turn: Turn, said: Utterance) -> str | None:
@@ -80,6 +82,9 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
         value = Value(re.sub(r"[^\w' -]", "", said.text).strip(), 0.3, turn.state.lines)
     if value and name == "reason" and task.reminded_of and _means_the_same(turn):
         value = replace(value, value=f"{task.reminded_of.removeprefix('your ')}, as last time")
+    if value and spec.again and is_a_guess(value) and spec.kind in _EXACT_KINDS:
+        # `again` asks for the spelling or the keypad, and whatever then comes is read back.
+        value = value if turn.state.misses else None
     if value:
         task.fields[name] = value
         task.visit_type = task.visit_type or (said.visit_type if name == "reason" else None)
@@ -163,7 +168,7 @@ def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[
     who = turn.state.identity
     if spec.kind == "medication":
         drugs = medications(turn, Utterance(task.words, turn.now.date(), turn.language))
-        return Value(drugs, 0.7, state.lines) if drugs else None
+        return Value(drugs, 1.0 if turn.typed else 0.7, state.lines) if drugs else None
     earlier = [done.fields[name] for done in state.finished if name in done.fields]
     if earlier and (spec.kind == "phone" or name == "caller_name"):
         return earlier[-1]
@@ -193,6 +198,8 @@ def ask_about(
         )
     elif spec.read_back and not held.confirmed:
         turn.confirm(name, fill(spec.read_back, value=spoken_value))
+    elif spec.kind in _EXACT_KINDS and not (held.confirmed or is_sure(held)):
+        turn.confirm(name, turn.phrase("read_back_unsure", value=spoken_value))
     else:
         return False
     return True

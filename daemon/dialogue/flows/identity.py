@@ -6,12 +6,12 @@ a record, and a record that is near, confidential or someone else's sounds just 
 
 from dataclasses import replace
 from datetime import date
-from functools import partial
 from itertools import product
 from operator import attrgetter
 
 from clinicline.daemon.dialogue.jobs import LookUpPatient, PatientsBorn, Steps, ask
 from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
 from clinicline.daemon.dialogue.state import ClinicalState, Identity, Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.names import Name, Spelt, passes_for
@@ -86,7 +86,7 @@ def _details(who: Identity) -> list[object]:
 
 
 def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | None:
-    read = partial(turn.read, by_vote=True)
+    read = turn.read
     if misheard and not earlier:
         whole = read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
         return whole or read(lambda said: said.respelt_name(misheard))
@@ -98,7 +98,7 @@ def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | N
 
 
 def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
-    """The answer, by each recogniser."""
+    """The answer, by each of its readings."""
     if not misheard:
         return tuple(said.name(earlier) for said in turn.readings)
     names = (s.name(earlier) if earlier else s.respelt_name(misheard) for s in turn.readings)
@@ -114,7 +114,7 @@ def take_details(turn: Turn) -> bool:
     before = _details(who)
     correcting = subject == "identity" and not turn.said.agrees
     expected = correcting or subject == "birth_date"
-    born = turn.read(lambda said: said.birth_date(expected=expected), by_vote=True)
+    born = turn.read(lambda said: said.birth_date(expected=expected))
     if who.verified:
         if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
             return False
@@ -123,9 +123,9 @@ def take_details(turn: Turn) -> bool:
             # On a care call it came from the record.
             who.name = None
     earlier = who.name.value if who.name else ()
-    own = turn.read(lambda said: said.own_name, by_vote=True)
+    own = turn.read(lambda said: said.own_name)
     unasked = attrgetter("relatives_name" if who.relation else "own_name")
-    theirs = turn.read(unasked, by_vote=True)
+    theirs = turn.read(unasked)
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
         who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
@@ -173,7 +173,11 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
         who.birth_date = None
         who.match = None
     elif not corrected:
+        born = who.birth_date
         _start_over(who)
+        if born and is_sure(born) and not turn.typed and who.rejections == 1:
+            # It was plainly heard, so the name is what was wrong.
+            who.birth_date = born
 
 
 def _as_given(name: Value[Name]) -> Name:
@@ -209,8 +213,19 @@ def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> 
     return found[0] if len(found) == 1 else None
 
 
+def _drop_guesses(who: Identity) -> None:
+    """Reading back a guess wastes a turn. Each detail is dropped once at most."""
+    if who.name and len(who.name.value) > 1 and is_a_guess(who.name) and not who.misheard:
+        who.misheard = who.name.value
+        who.name = None
+    if who.birth_date and is_a_guess(who.birth_date) and not who.doubted_birth_date:
+        who.doubted_birth_date = True
+        who.birth_date = None
+
+
 def _ask_for_what_is_missing(turn: Turn) -> None:
     who = turn.state.identity
+    _drop_guesses(who)
     again = bool(turn.state.misses)
     whose = "patient_" if who.relation else ""
     if not who.name and who.misheard:
@@ -222,7 +237,8 @@ def _ask_for_what_is_missing(turn: Turn) -> None:
     elif len(who.name.value) < 2:
         turn.ask("name", "last_name", "name", turn.phrase("spell_name" if again else "last_name"))
     elif not who.birth_date:
-        phrase = "birth_date_again" if again or who.misheard else f"{whose}birth_date"
+        again = again or who.doubted_birth_date or bool(who.rejections or turn.state.failed_checks)
+        phrase = "birth_date_again" if again else f"{whose}birth_date"
         turn.ask("birth_date", "birth_date", "birth_date", turn.phrase(phrase))
 
 

@@ -1,37 +1,51 @@
-"""What the extra recognition pass is told to expect. Triage's own pass is never steered."""
+"""What the better recogniser is told to expect. Triage's own pass is never steered."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from clinicline.daemon.dialogue.state import Asking
+from clinicline.models.asr_questions import Question
 from clinicline.models.hypothesis import Steer
 
 if TYPE_CHECKING:
     from clinicline.daemon.settings.snapshot import Snapshot
 
-_MAX_TERMS = 20
-_COMMON_DRUGS = ("lisinopril", "metformin", "atorvastatin", "levothyroxine", "amlodipine")
-# Left to itself, Whisper runs "five sixteen sixty nine" together as 51669.
-_FIXED = {
-    "birth_date": Steer(
-        "Date of birth: April ninth, nineteen fifty two. Eight twenty five seventy one.",
-        numbers_as_words=True,
-    ),
-    "phone": Steer("The number is four one five, eight six seven.", numbers_as_words=True),
-    "digits": Steer("The number is four one five, eight six seven.", numbers_as_words=True),
-    "dose": Steer("How do you take it? Half a tablet with lunch, three milligrams."),
-    "name": Steer("What is your name? It's Joanna Baxter, B-A-X-T-E-R.", numbers_as_words=True),
+_BEAMS = 4
+_MOST_PROVIDERS = 8
+_MOST_DRUGS = 8
+# Each costs a pass of the decoder.
+_MOST_CHOICES = 6
+_BY_KIND = {
+    "intent": Question.OPEN,
+    "name": Question.NAME,
+    "last_name": Question.NAME,
+    "birth_date": Question.BIRTH_DATE,
+    "phone": Question.NUMBER,
+    "digits": Question.NUMBER,
+    "yes_no": Question.YES_NO,
+    "date": Question.DAY,
+    "appointment": Question.DAY,
+    "medication": Question.MEDICATION,
 }
+# Left to itself, Whisper runs "five sixteen sixty nine" together as 51669.
+_EXACT = (Question.NAME, Question.BIRTH_DATE, Question.NUMBER)
 
 
-def steer_for(kind: str, snapshot: "Snapshot", own_drugs: Iterable[str]) -> Steer:
-    if steer := _FIXED.get("name" if kind == "last_name" else kind):
-        return steer
-    drugs = list(own_drugs) or _COMMON_DRUGS
-    providers = [provider.name for provider in snapshot.script.schedule.provider.values()]
-    own = snapshot.settings.asr.vocabulary
-    if kind == "medication":
-        return Steer(f"I need a refill of {', '.join([*drugs][:_MAX_TERMS])}.")
-    if kind in ("date", "time", "yes_no", "confirm"):
-        return Steer(f"Which day, and with whom? {', '.join(providers[:_MAX_TERMS])}. Yes or no?")
-    terms = [*own, *providers[:8], *drugs][: _MAX_TERMS + len(own)]
-    return Steer(f"A call to book an appointment, or for a refill. {', '.join(terms)}.")
+def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) -> Steer:
+    question = _BY_KIND.get(asking.kind, Question.STORY)
+    if asking.subject == "anything_else":
+        question = Question.ANYTHING_ELSE
+    if question in _EXACT:
+        return Steer(question, numbers_as_words=True, beams=_BEAMS)
+    drugs = list(own_drugs)[:_MOST_DRUGS]
+    if question is Question.MEDICATION:
+        terms = drugs
+        choices = tuple(f"{drug.capitalize()}." for drug in drugs[:_MOST_CHOICES])
+    else:
+        providers = [provider.name for provider in snapshot.script.schedule.provider.values()]
+        terms = providers[:_MOST_PROVIDERS]
+        choices = ("Yes.", "No.") if asking.kind == "yes_no" else ()
+    if question in (Question.OPEN, Question.STORY, Question.ANYTHING_ELSE):
+        terms = [*snapshot.settings.asr.vocabulary, *terms, *drugs]
+    prompt = f"{', '.join(terms)}. {question}" if terms else question
+    return Steer(prompt, beams=_BEAMS, choices=choices)

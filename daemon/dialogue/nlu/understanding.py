@@ -39,6 +39,10 @@ _DISOWNED = re.compile(
     r"(?i)\b(?:i )?(?:don['’]t|do not|not) (?:\w+ ){0,2}to (?:cancel|reschedule)\b(?: it)?\W*"
 )
 _MISWRITTEN_NO = re.compile(r"(?i)\W*(?:now\W*$|know\b)")
+_ONLY_A_HELLO = re.compile(
+    r"(?:(?:yes|yeah|oh|[.,]) )*(?:(?:h[aeu]llo|hi|hey|hiya|good (?:morning|afternoon|evening)"
+    r"|(?:is )?any(?:body|one) there|are you there|can you hear me)(?: (?:there|yes|[.,]))* ?)+"
+)
 _TITLE = r"\b(?:dr|doctor|ms|miss|mrs|mr|nurse|with|see)"
 _DOCTOR = re.compile(r"\b(?:[Dd]r|[Dd]octor|Ms)\.? [A-Z]\w+")
 _WANTED_DOCTOR = re.compile(
@@ -79,6 +83,7 @@ class Utterance:
     text: str
     today: date
     language: Understanding
+    probability: float = 1  # among the readings of the same speech
 
     def __post_init__(self) -> None:
         self.text = self.text[-_MAX_CHARACTERS:]
@@ -97,6 +102,10 @@ class Utterance:
     @cached_property
     def word_count(self) -> int:
         return len(split_words(self.text))
+
+    @cached_property
+    def only_greets(self) -> bool:
+        return bool(_ONLY_A_HELLO.fullmatch(normalise.plain(self.text)))
 
     @cached_property
     def asks(self) -> bool:

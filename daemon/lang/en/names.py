@@ -16,6 +16,7 @@ _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
+_CAPITALISED = re.compile(r"[A-ZÀ-Ý][\w'’-]*[a-zà-ÿ](?: [A-ZÀ-Ý][\w'’-]*[a-zà-ÿ])+")
 
 Name = tuple[str, ...]
 
@@ -58,6 +59,9 @@ def _like(word: str, changed: str) -> str:
 
 def _with_spelling(said: list[str], runs: list[str]) -> Name:
     """Each spelt word replaces the said word that it is most like."""
+    if said and len(runs) == 2 and all(fuzz.ratio(word, runs[0]) < 60 for word in said):
+        # The first name was said, so both parts are the last name.
+        runs = ["".join(runs)]
     for run in map(Spelt, runs):
         whole = fuzz.ratio(run, "".join(said))
         nearest = max(said, key=lambda word: fuzz.ratio(word, run), default="")
@@ -72,17 +76,48 @@ def _with_spelling(said: list[str], runs: list[str]) -> Name:
     return tuple(_like(word, word.title()) for word in said if word)
 
 
-def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> Name:
-    """From a reply to "what is your name?". One word, or a spelling, completes `earlier`."""
-    rest, runs = spelt_runs(text)
-    parts = re.search(
-        r"first name(?: is|'s)? (\S+) .*?(?:last name|surname)(?: is|'s)? (\S+)", rest
-    )
-    rest = " ".join(parts.groups()) if parts else re.split(_INTRODUCED, rest)[-1]
-    words = re.sub(r"^(?:\S+ ){0,2}for (?:my|our) \S+", "", rest).split()
+def _labelled(rest: str, not_names: Collection[str]) -> list[str]:
+    """As in "first name David, last name Goldberg", or "Goldberg, first name David"."""
+    first = re.search(r"\b(?:first|given) name(?: is|'s)?(?: ,)? (\S+)", rest)
+    last = re.search(r"\b(?:(?:last|family) name|surname)(?: is|'s)?(?: ,)? (\S+)", rest)
+    if not (label := first or last):
+        return []
+    others = [
+        word for word in rest.replace(label[0], ",").split() if word not in (*not_names, *",.")
+    ]
+    other = last[1] if first and last else "".join(others[-1:])
+    words = [label[1], other] if first else [other, label[1]]
+    return [word for word in words if word not in ("", ",", ".") and word not in not_names]
+
+
+def _capitalised(text: str, not_names: Collection[str]) -> list[str]:
+    """The last full name that is written as one, whatever words lead up to it."""
+    for run in reversed(_CAPITALISED.findall(text)):
+        words = _TITLES.sub("", plain(run)).split()
+        if 1 < len(words) <= _MAX_WORDS and not any(word in not_names for word in words):
+            return _name_words(plain(run), not_names)
+    return []
+
+
+def _said_name(text: str, rest: str, not_names: Collection[str]) -> list[str]:
+    if labelled := _labelled(rest, not_names):
+        return labelled
+    words = re.sub(r"^(?:\S+ ){0,2}for (?:my|our) \S+", "", re.split(_INTRODUCED, rest)[-1]).split()
     while words and (words[0] in not_names or words[0] in ",."):
         words.pop(0)
     said = _name_words(" ".join(words), not_names)
+    written = _capitalised(text, not_names)
+    is_whole = len(written) > 1 and " ".join(written) in rest
+    if is_whole and (len(said) < 2 or said[0] not in written):
+        return written
+    # "Helen, Helen O'Brien"
+    return said[1:] if len(said) > 2 and said[0] in said[1:] else said
+
+
+def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> Name:
+    """From a reply to "what is your name?". One word, or a spelling, completes `earlier`."""
+    rest, runs = spelt_runs(text)
+    said = _said_name(text, rest, not_names)
     if earlier and len(said) < 2 and (said or runs):
         first, *others = (_like(word, word.lower()) for word in earlier)
         if said and fuzz.ratio(said[0], first) < 60:
@@ -92,25 +127,8 @@ def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> 
     return _with_spelling(said, runs)
 
 
-def _break_in_spelling(text: str) -> int | None:
-    """After how many letters the one odd gap comes, as in "R-U-T-H A-L-V-A-R-E-Z"."""
-    gaps = re.findall(r"(?<=\b\w)[ ,.-]+(?=\w\b)", text)
-    odd = [at for at, gap in enumerate(gaps, 1) if gaps.count(gap) == 1]
-    return odd[0] if len(odd) == 1 and 1 < odd[0] < len(gaps) else None
-
-
-def _without_echo(text: str) -> str:
-    """A long spelling is heard in pieces that overlap, so its last letters may come twice."""
-    start, _, end = text.strip().rpartition(" ")
-    before = _key(start)
-    after = _key(end)
-    is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
-    return start if is_echo else text
-
-
 def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     """From a reply to "spell the first name, and then the last", which may spell only one."""
-    text = _without_echo(text)
     name = answered_name(text, not_names)
     if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
         return name
@@ -120,9 +138,7 @@ def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     as_last = fuzz.ratio(run, "".join(said[1:]))
     if fuzz.ratio(run, "".join(said)) + _WAS_ASKED_FOR < max(as_first, as_last):
         return name if as_first > as_last else (misheard[0], name[0])
-    cut = _break_in_spelling(text)
-    parts = [run[:cut], run[cut:]] if cut and cut < len(run) else _in_two(run, said)
-    return tuple(Spelt(part.title()) for part in parts)
+    return tuple(Spelt(part.title()) for part in _in_two(run, said))
 
 
 def name_after(cue: str, text: str, not_names: Collection[str], *, surely: bool) -> Name:

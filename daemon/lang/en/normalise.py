@@ -31,6 +31,14 @@ _REWRITES = [
     )
 ]
 _SPELT = re.compile(r"(?<![\w'])[a-z](?:[ ,.]+[a-z](?![\w'])){2,}")
+_EXPLAINED = re.compile(
+    r"(?<![\w'])(?P<letter>[a-z]) ,? ?(?P<link>as in|for|like) (?P<word>\w+)(?: ,(?= [a-z]\b))?"
+)
+_RADIO_WORD = (
+    "alpha|bravo|charlie|delta|echo|foxtrot|golf|hotel|india|juliet|kilo|lima|mike|november|oscar"
+    "|papa|quebec|romeo|sierra|tango|uniform|victor|whiskey|xray|yankee|zulu"
+)
+_RADIO_RUN = re.compile(rf"\b(?:{_RADIO_WORD})(?:[ ,.]+(?:{_RADIO_WORD})\b){{2,}}")
 
 
 def plain(text: str) -> str:
@@ -62,15 +70,36 @@ def with_digits(text: str) -> str:
     return text
 
 
+def _letter(found: re.Match[str]) -> str:
+    """The word of "B as in boy" is easier to hear than its letter."""
+    return found["word"][0] if found["link"] == "as in" else found["letter"]
+
+
+def _words_in_run(run: str) -> list[str]:
+    """One comma among plain gaps parts two words, as in "S H A Y N E, C O L E"."""
+    parts = [re.sub(r"\W", "", part) for part in re.split(r"[,.]", run)]
+    return parts if len(parts) == 2 and min(map(len, parts)) > 1 else ["".join(parts)]
+
+
 def spelt_runs(text: str) -> tuple[str, list[str]]:
     """The text without whatever was spelt out, and what was."""
-    text = re.sub(r"(?<![\w'])([a-z]) ,? ?(?:as in|for|like) \w+", r"\1", plain(text))
-    text = re.sub(r"\bdouble ([a-z])\b", r"\1 \1", text)
-    text = re.sub(r"(?<=\b[a-z] )(?:, )?(?:apostrophe|hyphen|dash|space|capital) ", "", text)
+    # Hyphens bind letters into a word, so a space between two such words parts them.
+    text = re.sub(r"(?<=\b\w-\w) (?=\w-\w\b)", ", ", text)
+    text = _EXPLAINED.sub(
+        _letter, plain(text).replace("double you", "w").replace("double u ", "w ")
+    )
+    text = _RADIO_RUN.sub(
+        lambda run: " ".join(word[0] for word in re.findall(r"\w{2,}", run[0])), text
+    )
+    text = re.sub(r"\b(?:double|two) ([a-z])(?:'?s)?(?![\w'])", r"\1 \1", text)
+    text = re.sub(r"(?<=\b[a-z] )(?:, )?(?:apostrophe|hyphen|dash|capital) ", "", text)
+    text = re.sub(r"(?<=\b[a-z] )(?:, )?space (?:, )?", ", ", text)
     text = re.sub(r"\b([od])'(?=[a-z] (?:[,.] )?[a-z](?![\w']))", r"\1 ", text)
     # The end of P-H-A-M has been taken for a time of day.
     text = re.sub(r"(?<![\w'])((?:[a-z][ ,.]+i|[a-hj-z])[ ,.]+[ap])m\b", r"\1 m", text)
-    runs = [re.sub(r"\W", "", run) for run in _SPELT.findall(text)]
+    if two_letters := re.fullmatch(r"([a-z])[ ,.]+([a-z])[ .]*", text):
+        return ",", ["".join(two_letters.groups())]
+    runs = [word for run in _SPELT.findall(text) for word in _words_in_run(run)]
     return " ".join(_SPELT.sub(" , ", text).split()), runs
 
 

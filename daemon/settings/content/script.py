@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError, load_section
-from clinicline.daemon.lang.templates import sentences
+from clinicline.daemon.lang.templates import opening, sentences
 from clinicline.daemon.settings.content.care import CARE_FILE, CareScript, load_care_script
 from clinicline.daemon.settings.content.drugs import (
     DRUGS_FILE,
@@ -49,10 +49,11 @@ class Script:
 
     @property
     def fixed_sentences(self) -> list[str]:
-        """The sentences with no placeholder, which can be rendered at start-up."""
+        """What can be rendered at start-up: each sentence as far as its first placeholder."""
         texts = [*self.flows.say.values(), *(flow.filed for flow in self.flows.flow.values())]
         texts += [text for f in self.flows.field.values() for text in (f.ask, f.again, f.read_back)]
-        return [s for text in texts if text for s in sentences(text) if "{" not in s]
+        every = [sentence for text in texts if text for sentence in sentences(text)]
+        return list(filter(None, (opening(each) if "{" in each else each for each in every)))
 
 
 def _own_or_shipped(folder: Path, name: str) -> Path:

@@ -209,13 +209,107 @@ def test_a_misheard_name_is_spelt_and_never_bent_to_fit(phone):
     assert phone.state.identity.verified
 
 
-def test_a_caller_who_was_cut_off_is_given_more_time(phone):
-    phone.converse(BOOK, *RUTH[:2]).talk("Yes,")
+def reply_gap(phone, words):
+    phone.talk(words)
+    ended = phone.now
+    phone.until(lambda: phone.is_speaking)
+    return phone.now - ended
+
+
+def test_the_wait_follows_the_recognisers_chance_that_the_caller_has_finished(phone):
+    assert reply_gap(phone.converse(), "I'd like to book a visit.") < 0.2
+    assert reply_gap(phone.converse(), "My name is…") > 1.4
+
+
+def test_a_caller_who_was_cut_off_is_given_more_time_for_that_answer_alone(phone):
+    phone.converse(BOOK).talk("Ruth.")
     phone.wait(0.6)
-    phone.talk("that is right")
-    phone.converse(*TO_THE_OFFER[-2:]).talk("Yes,")
-    phone.wait(0.6)
-    assert (phone.is_speaking, jobs(phone, BookVisit)) == (False, [])
+    assert reply_gap(phone, "Alvarez.") > 0.7
+    assert phone.state.identity.name.value == ("Ruth", "Alvarez")
+    assert reply_gap(phone.converse(), "March 14th 1948.") < 0.2
+
+
+def test_a_caller_who_goes_on_just_as_a_slow_reply_begins_is_heard_afresh(phone):
+    phone.converse(BOOK).talk("My name is…")
+    phone.wait(1.8)
+    assert phone.is_speaking
+    phone.talk("Ruth Alvarez.")
+    phone.listen()
+    assert (phone.state.asking.name, phone.happenings.count("cut_in_too_soon")) == ("birth_date", 1)
+
+
+def test_however_final_a_yes_sounds_a_booking_waits_for_a_but(phone):
+    phone.converse(*TO_THE_OFFER).talk("Yes.")
+    phone.wait(0.25)
+    phone.talk("but make it Friday.")
+    phone.listen()
+    assert (jobs(phone, BookVisit), phone.state.asking.name) == ([], "slot")
+
+
+def test_a_reply_begins_with_rendered_words_while_the_rest_is_being_made(phone):
+    phone.converse(BOOK, RUTH[0]).voice_works = False
+    assert reply_gap(phone, "March 14th 1948.") < 0.2
+    assert not any(text.startswith("I have") for text, _ in phone.voiced)
+
+
+NOTICES = ("automated assistant", "No audio is recorded.", "dial 911.")
+
+
+@pytest.mark.parametrize("hello", ["Hello?", "Hi.", "Hello? Is anybody there?"])
+def test_a_hello_over_the_greeting_lets_it_go_on_to_its_end(phone, hello):
+    phone.wait(0.4)
+    phone.converse_over(hello)
+    assert phone.said() == [phone.snapshot.phrases.greeting]
+
+
+def test_a_hello_is_answered_as_one_however_often_until_it_is_plain_that_they_cannot_hear(phone):
+    phone.converse("Hello?", "Hello?", "Hello?")
+    assert phone.said()[1:] == ["Hello, I can hear you. What can I do for you?"] * 3
+    phone.converse("Hello?", "Hello?")
+    assert phone.leg.referred_to == ["sip:desk@127.0.0.1:5070"]
+
+
+@pytest.mark.parametrize(("after_s", "cut_off"), [(0.3, NOTICES), (2.3, NOTICES[2:]), (3.3, ())])
+def test_notices_that_were_cut_off_are_said_once_before_the_reply(phone, after_s, cut_off):
+    phone.wait(after_s)
+    phone.converse_over(BOOK)
+    reply = phone.said()[-1]
+    assert tuple(notice for notice in NOTICES if notice in reply) == cut_off
+    assert reply.endswith("What is your first and last name?")
+    assert phone.converse(RUTH[0]).said()[-1] == "What is your date of birth?"
+
+
+TELEVISION = "and now the weather for the rest of the week " * 20
+
+
+def test_a_television_neither_stops_the_greeting_nor_holds_the_turn(phone):
+    phone.leg.room(TELEVISION, gain_db=-25)
+    phone.wait(6)
+    assert phone.said() == [phone.snapshot.phrases.greeting]
+    assert reply_gap(phone, "I'd like to book a visit.") < 0.5
+    phone.converse(*RUTH)
+    assert phone.state.identity.verified
+
+
+def test_a_television_that_comes_on_later_holds_one_turn_only_briefly(phone):
+    phone.converse(BOOK).leg.room(TELEVISION, gain_db=-25)
+    phone.wait(1)
+    assert reply_gap(phone, "Ruth Alvarez.") < 3
+
+
+def test_triage_hears_a_faint_caller_over_the_greeting(phone):
+    phone.leg.say("I can't breathe", gain_db=-30)
+    phone.wait(1.5)
+    assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
+
+
+def test_a_faint_caller_who_takes_turns_is_served(phone):
+    for line in (BOOK, *RUTH):
+        phone.listen()
+        phone.leg.say(line, gain_db=-30)
+        phone.until(lambda: not phone.leg.talking)
+    phone.listen()
+    assert phone.state.identity.verified
 
 
 def test_a_queued_event_waits_for_the_task_and_a_critical_one_takes_the_next_turn(phone):

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from clinicline.daemon.speech.asr_pool import AsrPool, AsrPriority
-from clinicline.daemon.speech.stream import Audience, Lane, SpeechStream
+from clinicline.daemon.speech.pieces import Audience
+from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.dsp.audio import FRAME_S, silence
 
 
@@ -25,6 +26,7 @@ class Talker:
 
 @pytest.fixture
 def served_first(shipped, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     child = SimpleNamespace(send=lambda _: None)
     monkeypatch.setattr(
         "clinicline.daemon.speech.asr_pool.Supervisor",

@@ -7,7 +7,7 @@ from clinicline.daemon.speech.asr_pool import next_client
 from clinicline.daemon.speech.stitch import stitch
 from clinicline.daemon.speech.stream import Lane, SpeechStream
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
-from clinicline.models.hypothesis import Transcript
+from clinicline.models.hypothesis import Hypothesis, Steer, Transcript
 
 FAST = Lane.FAST
 
@@ -17,6 +17,11 @@ def talk(stream, start_s, seconds):
         now = start_s + (n + 1) * FRAME_S
         stream.add([silence(FRAME_S)], now)
         yield now
+
+
+def pause(stream, start_s, seconds=0.3):
+    for n in range(round(seconds / FRAME_S)):
+        stream.add([silence(FRAME_S)], start_s + (n + 1) * FRAME_S, voiced=False)
 
 
 def talked(start_s, seconds):
@@ -32,7 +37,7 @@ def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
         if request := stream.request(FAST, now):
             stream.accept(request, Transcript("words"))
             passes.append(now)
-            assert len(request.pcm) <= 5 * RATE
+            assert len(request.pcm) <= 4.2 * RATE
             assert request.newest_audio == now
     assert {round(b - a, 2) for a, b in zip(passes, passes[1:], strict=False)} == {0.24}  # noqa: RUF007
 
@@ -66,21 +71,22 @@ def test_a_piece_cut_from_running_speech_is_heard_after_a_silence():
     for n in range(300):
         stream.add([sound], n * FRAME_S)
     first, second = (stream.request(FAST, 6).pcm for _ in range(2))
-    assert (first.nonzero()[0][0], second.nonzero()[0][0]) == (0, 0.3 * RATE)
+    assert (first.nonzero()[0][0], second.nonzero()[0][0]) == (0, 0.16 * RATE)
 
 
 def test_words_that_a_later_pass_skips_stay_in_the_transcript():
-    stream = talked(0, 5.1)
-    stream.accept(stream.request(FAST, 5.1), Transcript("I rang about my visit this afternoon"))
+    stream = talked(0, 4.1)
+    stream.accept(stream.request(FAST, 4.1), Transcript("I rang about my visit this afternoon"))
     said = "this afternoon but the truth is I want to kill myself"
     for start, text in enumerate((said, "I did", "I did not know")):
-        *_, now = talk(stream, 5.1 + start / 2, 0.5)
+        *_, now = talk(stream, 4.1 + start / 2, 0.5)
         stream.accept(stream.request(FAST, now), Transcript(text))
     assert stream.turns[0].text == f"I rang about my visit {said} I did not know"
 
 
 def test_the_second_model_has_the_last_word_in_the_transcript():
     stream = talked(0, 1)
+    pause(stream, 1)
     stream.accept(stream.request(Lane.SECOND, 2), Transcript("lisinopril"))
     stream.accept(stream.request(FAST, 2), Transcript("listen April"))
     assert stream.turns[0].text == "lisinopril"
@@ -131,3 +137,67 @@ def test_a_dialogue_cannot_cut_up_unbroken_speech():
     assert len(stream.turns) == 1
     stream.add([silence(FRAME_S)], 1.2)
     assert len(stream.turns) == 2
+
+
+def test_the_second_model_hears_nothing_until_a_pause_and_then_hears_it_once():
+    stream = talked(0, 3)
+    assert stream.request(Lane.SECOND, 3) is None
+    pause(stream, 3)
+    stream.accept(stream.request(Lane.SECOND, 3.3), Transcript("five five five"))
+    assert stream.request(Lane.SECOND, 9) is None
+
+
+def test_segments_cover_a_long_turn_once_each_so_repeats_are_kept():
+    stream = SpeechStream(0.25)
+    stream.steer = Steer("Number?")
+    requests = []
+    for start in (0, 4.3):
+        list(talk(stream, start, 4))
+        pause(stream, start + 4)
+        requests.append(stream.request(Lane.SECOND, start + 4.3))
+        stream.accept(requests[-1], Transcript("five five five"))
+    assert sum(len(request.pcm) for request in requests) / RATE == pytest.approx(8.36)
+    assert [request.steer.prompt for request in requests] == ["Number?", "Number? five five five"]
+    assert stream.turns[0].text == "five five five five five five"
+
+
+def test_speech_with_no_pause_is_still_cut_into_segments_of_bounded_length():
+    stream = SpeechStream(0.25)
+    lengths = []
+    for now in talk(stream, 0, 60):
+        if request := stream.request(Lane.SECOND, now):
+            stream.accept(request, Transcript("words"))
+            lengths.append(len(request.pcm) / RATE)
+    assert len(lengths) >= 5
+    assert max(lengths) <= 11
+
+
+def heard_by_both(fast, second):
+    stream = talked(0, 2)
+    pause(stream, 2)
+    stream.accept(stream.request(FAST, 3), fast)
+    stream.accept(stream.request(Lane.SECOND, 3), second)
+    return stream
+
+
+def test_the_fast_models_agreement_decides_between_close_hypotheses():
+    close = (Hypothesis("Linba", 0.52), Hypothesis("Linda", 0.48))
+    stream = heard_by_both(Transcript("Linda"), Transcript("Linba", hypotheses=close))
+    readings = stream.readings(stream.turns)
+    assert [each.text for each in readings.hypotheses] == ["Linda", "Linba"]
+    assert readings.is_final
+
+
+def test_a_second_pass_that_stops_early_does_not_lose_the_words():
+    stream = heard_by_both(Transcript("I cannot feel my left arm"), Transcript("I"))
+    assert stream.turns[0].text == "I cannot feel my left arm"
+
+
+@pytest.mark.parametrize("in_doubt", [False, True])
+def test_the_multilingual_model_hears_only_what_made_little_sense(in_doubt):
+    stream = heard_by_both(Transcript("no way doe", may_be_foreign=in_doubt), Transcript("no"))
+    request = stream.request(Lane.LANGUAGE, 3)
+    assert (request is not None, stream.is_pending) == (in_doubt, in_doubt)
+    if request:
+        stream.accept(request, Transcript("no puedo respirar", language="es"))
+        assert (stream.language, stream.turns[0].text) == ("es", "no puedo respirar")

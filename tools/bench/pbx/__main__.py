@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from clinicline.config import ConfigError
-from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import Pcm
 from clinicline.tools.admin.audio_import import read_recording
 from clinicline.tools.bench import script
@@ -68,7 +67,7 @@ def fetch_voices() -> None:
     """Downloads the callers' voices."""
     with reporting():
         for name in script.VOICES:
-            load_settings(None).library.voice(name, fetch=True)
+            script.speaker(name)
 
 
 @main.command()

@@ -7,9 +7,7 @@ import random
 import statistics
 from collections.abc import Iterator, Sequence
 
-from clinicline.daemon.settings.schema import load_settings
 from clinicline.dsp.audio import RATE
-from clinicline.models.tts import Voice
 from clinicline.tools.bench import script
 from clinicline.tools.bench.pbx.asterisk import NURSES
 from clinicline.tools.bench.pbx.box import Box, words_heard
@@ -25,11 +23,10 @@ _GIVES_UP_S = 3
 
 def record(count: int) -> list[Trial]:
     """Each sentence once, with the voices in turn."""
-    library = load_settings(None).library
-    voices = [(name, Voice(library.voice(name, fetch=False))) for name in script.VOICES]
+    voices = [(name, script.speaker(name)) for name in script.VOICES]
     return [
-        Trial(f"{name.split('-')[1]}: ...{halves[0][-40:]}", utterance(voice.speak, *halves))
-        for halves, (name, voice) in zip(SENTENCES[:count], itertools.cycle(voices))
+        Trial(f"{name}: ...{halves[0][-40:]}", utterance(speak, *halves))
+        for halves, (name, speak) in zip(SENTENCES[:count], itertools.cycle(voices))
     ]
 
 

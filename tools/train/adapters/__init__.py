@@ -1,1 +1,1 @@
-"""Trains the Whisper adapters in models/adapters. It runs from a checkout, and needs a GPU."""
+"""Trains the Whisper adapters in models/adapters. See docs/development.md."""

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-KOKORO_RATE = 24_000
+RECORDED_RATE = 24_000
 
 
 class Word(NamedTuple):

@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass
 
 from clinicline.models.asr_questions import Question
-from clinicline.tools.train.adapters.corpus import KOKORO_RATE, Line, Recording
+from clinicline.tools.train.adapters.corpus import RECORDED_RATE, Line, Recording
 
 LONGEST_S = 12
 # With less of a word than this, to write it would be to guess.
-_ENOUGH_OF_A_WORD = 0.75
+_ENOUGH_OF_A_WORD = 0.7
+_BETWEEN_LETTERS = re.compile(r"(?<=\b[A-Z]) (?=[A-Z](?![\w']| as in| for| like))")
 _ENDINGS = ".?!,"
 
 
@@ -35,11 +36,15 @@ def _written(words: list[str], *, has_ended: bool) -> list[str]:
     return written
 
 
-def _prompt(line: Line, before: list[str], terms: dict[str, list[str]]) -> str:
-    kind = random.random()
-    if kind < 0.1:
+def _hyphenated(words: list[str]) -> list[str]:
+    """Whisper already knows spelling as W-O-O-D."""
+    return _BETWEEN_LETTERS.sub("-", " ".join(words)).split()
+
+
+def _prompt(line: Line, before: list[str], terms: dict[str, list[str]], for_triage: bool) -> str:
+    if random.random() < 0.08:
         return ""
-    if kind < 0.4:
+    if for_triage:
         listed = random.sample(terms["triage"], random.randint(8, len(terms["triage"])))
         return ", ".join(listed) + "."
     listed = []
@@ -51,21 +56,31 @@ def _prompt(line: Line, before: list[str], terms: dict[str, list[str]]) -> str:
         listed += [term for term in said if random.random() < 0.7]
         random.shuffle(listed)
     question = line.question if random.random() < 0.95 else random.choice(list(Question))
-    earlier = " ".join(filter(None, before[-8:]))
+    earlier = " ".join(_hyphenated(before)[-8:])
     return f"{', '.join(listed)}{'.' if listed else ''} {question} {earlier}".strip()
 
 
-def random_crop(line: Line, recording: Recording, terms: dict[str, list[str]]) -> Crop:
+def random_crop(
+    line: Line, recording: Recording, terms: dict[str, list[str]], *, for_triage: bool
+) -> Crop:
+    """Triage's passes begin and end anywhere. The dialogue's end at a pause."""
     times = recording.times
     texts = [word.text for word in line.words]
-    if random.random() < 0.04:
-        return Crop(recording, -20, random.uniform(-19.5, -15), _prompt(line, [], terms), [], False)
+    if random.random() < 0.03:
+        return Crop(
+            recording,
+            -20,
+            random.uniform(-19.5, -15),
+            _prompt(line, [], terms, for_triage),
+            [],
+            False,
+        )
     pauses = [at for at, word in enumerate(line.words[:-1]) if word.pauses]
 
     first = 0
     before: list[str] = []
     start_s = times[0, 0] - random.uniform(0, 0.35)
-    starts_whole = random.random() > 0.2 or len(texts) < 5
+    starts_whole = random.random() > (0.35 if for_triage else 0.03) or len(texts) < 5
     if not starts_whole:
         start_s = random.uniform(times[0, 0], times[-3, 0])
         first = int((times.mean(axis=1) < start_s).sum())
@@ -74,17 +89,16 @@ def random_crop(line: Line, recording: Recording, terms: dict[str, list[str]]) -
         before = texts[:first]
         start_s = max(times[first - 1, 1] + 0.05, times[first, 0] - 0.35)
 
-    ending = random.random()
     stops = [at for at in pauses if at >= first]
     last = len(texts) - 1
-    if ending < 0.35:
+    if random.random() < (0.55 if for_triage else 0.02):
         end_s = random.uniform(times[first, 0], times[-1, 1])
     else:
         # A pause is followed by as much silence as an end is, so that the silence tells nothing.
-        last = random.choice(stops) if ending < 0.65 and stops else last
+        last = random.choice(stops) if stops and random.random() < 0.5 else last
         end_s = times[last, 1] + random.uniform(0.02, 0.4)
         if last < len(texts) - 1:
-            resumes = round(times[last + 1, 0] * KOKORO_RATE)
+            resumes = round(times[last + 1, 0] * RECORDED_RATE)
             recording = recording._replace(pcm=recording.pcm[:resumes])
     end_s = min(max(end_s, start_s + 0.3), start_s + LONGEST_S)
 
@@ -92,6 +106,7 @@ def random_crop(line: Line, recording: Recording, terms: dict[str, list[str]]) -
     heard = int((begins + _ENOUGH_OF_A_WORD * (ends - begins) <= end_s).sum())
     goes_on = heard <= last and end_s > begins[heard] + 0.08
     words = _written(texts[first:heard], has_ended=not goes_on)
+    words = words if line.is_example else _hyphenated(words)
     ends_whole = heard == len(texts)
-    prompt = _prompt(line, before, terms)
+    prompt = _prompt(line, before, terms, for_triage)
     return Crop(recording, start_s, end_s, prompt, words, line.is_example, not first, ends_whole)

@@ -22,8 +22,8 @@ _ACCENTS = ("en-us",) * 12 + ("en-gb-x-rp", "en-gb-x-rp", "en-gb-scotland", "en-
 _SOUNDS = {"A": "ˈeɪ", "AM": "ˌeɪˈɛm", "PM": "pˌiːˈɛm", "Dr.": "dˈɑːktɚ", "Ms.": "mˈɪz"}  # noqa: RUF001
 _FILLERS = ("ˈʌm", "ˈʌː", "ˈɜːm")  # noqa: RUF001
 _AFTER_A_LETTER = re.compile(r"[A-Z]\W?|\W*|as|for|double|apostrophe")
-# Kokoro has no sound for some of eSpeak's symbols.
-_KOKORO_SOUNDS = str.maketrans("rxʲɬgʉ:", "ɹkjlɡuː")  # noqa: RUF001
+# The American voices have never met some of the other accents' symbols.
+_AMERICAN_SOUNDS = str.maketrans("rxʲɬgʉ:", "ɹkjlɡuː")  # noqa: RUF001
 _LONGEST_WORDS = 32
 _espeak = cache(EspeakPhonemizer)
 
@@ -47,6 +47,10 @@ def examples() -> Iterator[str]:
             yield from sentences
     for intent in tomllib.loads((SHIPPED / "intents.toml").read_text())["intent"].values():
         yield from intent["examples"]
+    yield from _rule_examples()
+
+
+def _rule_examples() -> Iterator[str]:
     for rule in tomllib.loads((SHIPPED / "rules.toml").read_text())["rule"]:
         yield from (*rule.get("must_fire", ()), *rule.get("must_not_fire", ()))
 
@@ -71,7 +75,7 @@ def _phonemes(word: str, accent: str, *, stressed: bool) -> str:
         return _SOUNDS[word]
     sentences = _espeak().phonemize(accent, word if stressed else f"fish {word} fish")
     sounds = "".join(sound for sentence in sentences for sound in sentence).split()
-    return " ".join(sounds if stressed else sounds[1:-1]).translate(_KOKORO_SOUNDS)
+    return " ".join(sounds if stressed else sounds[1:-1]).translate(_AMERICAN_SOUNDS)
 
 
 def _line(text: str, question: Question, *, is_example: bool) -> Line:
@@ -118,6 +122,12 @@ def lines(count: int) -> Iterator[Line]:
             (kind,) = random.choices(kinds, shares)
             text = _expanded(random.choice(_WORDINGS["answers"][kind]))
             yield _line(text, Question[kind], is_example=False)
+
+
+def rule_lines() -> Iterator[Line]:
+    """The words that triage must hear, and their near misses."""
+    for sentence in filter(None, map(_sayable, _rule_examples())):
+        yield _line(sentence, random.choice(list(Question)), is_example=True)
 
 
 def terms() -> dict[str, list[str]]:

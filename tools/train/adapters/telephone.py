@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from clinicline.tools.train.adapters.corpus import KOKORO_RATE, Recording
+from clinicline.tools.train.adapters.corpus import RECORDED_RATE, Recording
 from clinicline.tools.train.adapters.crops import Crop
 
 RATE = 16_000
@@ -18,29 +18,27 @@ _MU = 255
 
 
 class Telephone:
-    def __init__(self, recordings: Sequence[Recording], device: str) -> None:
-        self._device = device
-        self._recordings = recordings
+    def __init__(self, recordings: Sequence[Recording]) -> None:
         sizes = [len(recording.pcm) for recording in recordings]
         firsts = np.cumsum([0, *sizes]).tolist()
         self._first = {each.line: at for each, at in zip(recordings, firsts, strict=False)}
-        self._audio = torch.from_numpy(np.concatenate([each.pcm for each in recordings])).to(device)
+        self._audio = torch.from_numpy(np.concatenate([each.pcm for each in recordings]))
         self._rows = 0
 
     def _between(self, low: float, high: float) -> Tensor:
         """A value for each row of the batch."""
-        return low + (high - low) * torch.rand(self._rows, 1, device=self._device)
+        return low + (high - low) * torch.rand(self._rows, 1)
 
     def _sometimes(self, chance: float) -> Tensor:
         return self._between(0, 1) < chance
 
     def _column(self, values: Sequence[float]) -> Tensor:
-        return torch.tensor(values, dtype=torch.float64, device=self._device)[:, None]
+        return torch.tensor(values, dtype=torch.float64)[:, None]
 
     def _read(self, crops: Sequence[Crop], speeds: Sequence[float], samples: int) -> Tensor:
         """Played faster or slower, a voice seems to come from a smaller or larger person."""
-        steps = torch.arange(samples, device=self._device) * (KOKORO_RATE / RATE)
-        at = self._column([crop.start_s * KOKORO_RATE for crop in crops])
+        steps = torch.arange(samples) * (RECORDED_RATE / RATE)
+        at = self._column([crop.start_s * RECORDED_RATE for crop in crops])
         at = at + steps * self._column(speeds)
         inside = (at >= 0) & (at < self._column([len(crop.recording.pcm) - 1 for crop in crops]))
         at = at * inside + self._column([self._first[crop.recording.line] for crop in crops])
@@ -51,12 +49,12 @@ class Telephone:
 
     def _wandering(self, points: int, length: int) -> Tensor:
         """A smooth random curve for each row."""
-        knots = torch.randn(self._rows, 1, points, device=self._device)
+        knots = torch.randn(self._rows, 1, points)
         return functional.interpolate(knots, length, mode="linear")[:, 0]
 
     def _room(self, samples: int) -> Tensor:
-        seconds = torch.arange(RATE // 2, device=self._device) / RATE
-        echoes = torch.randn(self._rows, len(seconds), device=self._device)
+        seconds = torch.arange(RATE // 2) / RATE
+        echoes = torch.randn(self._rows, len(seconds))
         echoes *= torch.exp(-6.9 * seconds / self._between(0.1, 0.7))
         echoes *= _gain(self._between(-20, -2)) * self._sometimes(0.5) / echoes.norm(dim=1)[:, None]
         echoes[:, 0] = 1
@@ -64,17 +62,19 @@ class Telephone:
 
     def _background(self, samples: int, has_words: Tensor) -> Tensor:
         """Hiss or rumble, and sometimes bangs, music or another voice, against speech at 0 dB."""
-        noise = torch.fft.rfft(torch.randn(self._rows, samples, device=self._device))
-        hertz = torch.fft.rfftfreq(samples, 1 / RATE, device=self._device).clamp(min=150)
+        noise = torch.fft.rfft(torch.randn(self._rows, samples))
+        hertz = torch.fft.rfftfreq(samples, 1 / RATE).clamp(min=150)
         noise *= hertz ** self._between(-1.2, 0) * _gain(5 * self._wandering(12, len(hertz)))
         noise = _at_unit_level(torch.fft.irfft(noise, samples))
-        bangs = (self._wandering(samples // 1500, samples) - 1.3).clamp(min=0) * self._sometimes(0.2)
-        seconds = torch.arange(samples, device=self._device) / RATE
+        bangs = (self._wandering(samples // 1500, samples) - 1.3).clamp(min=0) * self._sometimes(
+            0.2
+        )
+        seconds = torch.arange(samples) / RATE
         pitch = self._between(100, 700)
         notes = torch.sin(2 * math.pi * pitch * seconds + 2 * torch.sin(math.tau * pitch * seconds))
         notes *= (self._wandering(samples // 6000, samples) > 0) * self._sometimes(0.08)
-        at = (torch.rand(self._rows, 1, device=self._device) * (len(self._audio) - 2 * samples)).long()
-        voice = _at_unit_level(self._audio[at + torch.arange(samples, device=at.device) * 3 // 2].float())
+        at = (torch.rand(self._rows, 1) * (len(self._audio) - 2 * samples)).long()
+        voice = _at_unit_level(self._audio[at + torch.arange(samples) * 3 // 2].float())
         return (
             noise * (_gain(self._between(-50, -8)) + bangs * _gain(self._between(-15, 5)))
             + notes * _gain(self._between(-30, -8))
@@ -84,14 +84,14 @@ class Telephone:
     def _line(self, wave: Tensor, kept: Tensor) -> Tensor:
         """A handset's colour, the telephone band, clipping, lost packets and µ-law."""
         samples = wave.shape[1]
-        hertz = torch.fft.rfftfreq(samples, 1 / RATE, device=self._device)[: samples // 4 + 1]
+        hertz = torch.fft.rfftfreq(samples, 1 / RATE)[: samples // 4 + 1]
         band = torch.sigmoid((hertz - self._between(40, 350)) / 30)
         band = band * torch.sigmoid((self._between(3200, 4200) - hertz) / 60)
         colour = _gain(self._between(0, 6) * self._wandering(8, len(hertz)))
         wave = torch.fft.irfft(torch.fft.rfft(wave)[:, : len(hertz)] * band * colour, samples // 2)
         wave = _at_peak(wave * kept[:, ::2], 1)
         wave = (wave * _gain(self._between(0, 12) * self._sometimes(0.15))).clamp(-1, 1)
-        packets = torch.rand(self._rows, samples // 320, device=self._device)
+        packets = torch.rand(self._rows, samples // 320)
         wave *= (packets > 0.03 * self._sometimes(0.15)).repeat_interleave(160, 1)
         wave *= _gain(self._between(-30, -3))
         code = (wave.sign() * torch.log1p(_MU * wave.abs()) / math.log1p(_MU) * 127).round() / 127
@@ -108,10 +108,10 @@ class Telephone:
             2 * round((crop.end_s - crop.start_s) / speed * 50)
             for crop, speed in zip(crops, speeds, strict=True)
         ]
-        # Few different sizes, so that the GPU's plans for them are reused.
-        samples = math.ceil(max(lengths) / 200 + 0.25) * 200 * _HOP
-        frames = torch.tensor(lengths, device=self._device)
-        kept = torch.arange(samples, device=self._device) < frames[:, None] * _HOP
+        # With room for the echoes, in a size that is quick to transform.
+        samples = math.ceil(max(lengths) / 100 + 0.5) * 100 * _HOP
+        frames = torch.tensor(lengths)
+        kept = torch.arange(samples) < frames[:, None] * _HOP
         speech = self._read(crops, speeds, samples)
         speech *= _gain(self._between(0, 5) * self._wandering(samples // 8000, samples)) / 0.06
         speech = torch.fft.irfft(torch.fft.rfft(speech) * self._room(samples), samples)

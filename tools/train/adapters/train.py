@@ -1,37 +1,46 @@
-"""The last step: teaches one Whisper to hear audio with no padding as it hears a full window.
+"""The last step: teaches one Whisper's decoder to hear audio that has no padding.
 
-The unchanged model is the teacher. It keeps what Whisper knows of real voices, which synthetic
-speech alone would wear away. The script's own words teach the rest: letters and numbers as they
-were said, no word guessed from its first sound, and a last mark only on a finished answer.
+The encoder is left as it is, so what it knows of real voices cannot be worn away by synthetic ones.
+For the same reason the unchanged decoder is a teacher on ordinary words. The script teaches the
+rest: to stop where the audio does, to write numbers as they were said, to guess no word from its
+first sound, and to end with a full stop only when the answer is finished.
 """
 
 import json
 import random
 import re
-import time
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import click
+import ctranslate2
+import numpy as np
 import torch
+from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
+from clinicline.models.convert import WHISPER_FILES, convert_whisper
+from clinicline.models.library import PINNED_REVISIONS
 from clinicline.models.vocabulary import cut_tokenizer
 from clinicline.tools.train.adapters import whisper
-from clinicline.tools.train.adapters.corpus import KOKORO_RATE, read_lines, read_recordings
+from clinicline.tools.train.adapters.corpus import Recording, read_lines, read_recordings
 from clinicline.tools.train.adapters.crops import Crop, random_crop
 from clinicline.tools.train.adapters.telephone import Telephone
-from clinicline.tools.train.adapters.whisper import Weights
+from clinicline.tools.train.adapters.whisper import EMBEDDINGS, Weights
 
-_BATCH = 96
+_RANK = 16
+_LEARNING_RATE = 1.5e-3
+_WARM_UP = 0.03
+_BATCH = 12
 # Crops of like length are batched together, out of so many batches' worth.
-_SORTED_BATCHES = 6
-_WARM_UP = 0.05
+_SORTED_BATCHES = 16
+_TEACHERS_SHARE = 0.5
 # The teacher writes these as digits or with hyphens, so it is not followed on them.
 _NOT_TAUGHT = re.compile(
     r"(?i)[b-hj-z]\W*|(?:oh|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -40,26 +49,20 @@ _NOT_TAUGHT = re.compile(
 
 
 @dataclass(frozen=True)
-class Recipe:
-    rank: int
-    rate: float
-    teacher: float  # its share of the loss on free speech
-    anchor: float  # how closely the encoder must keep to the teacher's
-
-
-@dataclass(frozen=True)
 class _Targets:
     tokens: Tensor
-    scored: Tensor  # the places, in the flattened tokens, whose next token is to be learnt
-    taught: Tensor  # for each of those, the teacher's share
+    # The places whose next token is to be learnt, and the teacher's share in each.
+    rows: Tensor
+    columns: Tensor
+    taught: Tensor
 
 
 class _Labeller:
-    def __init__(self, tokenizer: Tokenizer, teacher: float, device: str) -> None:
-        self._encode = cache(lambda word: tokenizer.encode(" " + word, add_special_tokens=False).ids)
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._encode = cache(
+            lambda word: tokenizer.encode(" " + word, add_special_tokens=False).ids
+        )
         self._mark = lambda name: tokenizer.token_to_id(f"<|{name}|>")
-        self._teacher = teacher
-        self._device = device
 
     def _row(self, crop: Crop) -> tuple[list[int], list[float]]:
         """The tokens, and the teacher's share in each one that follows the prompt."""
@@ -71,7 +74,7 @@ class _Labeller:
         for at, word in enumerate(crop.words, 1):
             is_odd = bool(_NOT_TAUGHT.fullmatch(word))
             is_cut = at == len(crop.words) and not crop.ends_whole
-            share = self._teacher if crop.is_example and not (is_odd or is_lost or is_cut) else 0
+            share = _TEACHERS_SHARE if crop.is_example and not (is_odd or is_lost or is_cut) else 0
             is_lost = is_odd
             tokens += self._encode(word)
             shares += [share] * len(self._encode(word))
@@ -80,112 +83,108 @@ class _Labeller:
         return [*tokens, self._mark("endoftext")], [*shares, 0]
 
     def targets(self, crops: Sequence[Crop]) -> _Targets:
-        rows = [self._row(crop) for crop in crops]
-        width = -(-max(len(tokens) for tokens, _ in rows) // 32) * 32
-        scored = [
-            number * width + at
-            for number, (tokens, shares) in enumerate(rows)
-            for at in range(len(tokens) - len(shares) - 1, len(tokens) - 1)
+        labelled = [self._row(crop) for crop in crops]
+        width = max(len(tokens) for tokens, _ in labelled)
+        places = [
+            (row, column, share)
+            for row, (tokens, shares) in enumerate(labelled)
+            for column, share in enumerate(shares, len(tokens) - len(shares) - 1)
         ]
-        padded = [tokens + [0] * (width - len(tokens)) for tokens, _ in rows]
-        taught = [share for _, shares in rows for share in shares]
-        return _Targets(*(torch.tensor(each, device=self._device) for each in (padded, scored, taught)))
+        padded = [tokens + [0] * (width - len(tokens)) for tokens, _ in labelled]
+        return _Targets(torch.tensor(padded), *map(torch.tensor, zip(*places, strict=True)))
 
 
-def _losses(
-    teacher: Weights, student: Weights, wave: Tensor, frames: Tensor, targets: _Targets
-) -> tuple[Tensor, Tensor]:
-    """On the words, and on the encoder's output."""
-
-    def logits(weights: Weights, audio: Tensor, kept: Tensor | None) -> Tensor:
-        states = whisper.decode(weights, targets.tokens, audio, kept).flatten(0, 1)[targets.scored]
-        return (states @ weights["decoder.embed_tokens.weight"].T).float()
-
-    mels = whisper.log_mel(wave)
-    kept = torch.arange(mels.shape[2], device=mels.device) < frames[:, None]
-    padding = mels[:, :, -1:].expand(-1, -1, whisper.FULL_WINDOW_FRAMES - mels.shape[2])
-    with torch.autocast(mels.device.type, torch.bfloat16, enabled=mels.is_cuda):
-        with torch.no_grad():
-            full = whisper.encode(teacher, torch.cat([mels, padding], 2), None)
-            believed = logits(teacher, full, None).softmax(1)
-        short = whisper.encode(student, mels, kept)
-        guessed = logits(student, short, kept)
-    truth = targets.tokens.flatten()[targets.scored + 1]
-    on_words = torch.lerp(
-        functional.cross_entropy(guessed, truth, reduction="none"),
-        functional.cross_entropy(guessed, believed, reduction="none"),
-        targets.taught.float(),
-    )
-    apart = (short - full[:, : short.shape[1]]).square().mean(2)
-    return on_words.sum() / (10 * len(wave)), (apart * kept[:, ::2]).sum() / kept[:, ::2].sum()
-
-
-def train(folder: Path, checkpoint: Path, recipe: Recipe, seconds: float) -> Weights:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    kept_tokens = json.loads((folder / "tokens.json").read_bytes())
+def _batches(
+    folder: Path, recordings: Sequence[Recording], triage_share: float
+) -> Iterator[list[Crop]]:
     terms = json.loads((folder / "terms.json").read_bytes())
     lines = read_lines(folder / "script.json.gz")
-    recordings = list(read_recordings(folder))
-    hours = sum(len(each.pcm) for each in recordings) / KOKORO_RATE / 3600
-    click.echo(f"{len(recordings)} recordings, {hours:.1f} hours")
-    telephone = Telephone(recordings, device)
-    tokenizer = cut_tokenizer((checkpoint / "tokenizer.json").read_text(), kept_tokens)
-    labeller = _Labeller(Tokenizer.from_str(tokenizer), recipe.teacher, device)
+    while True:
+        crops = [
+            random_crop(lines[each.line], each, terms, for_triage=random.random() < triage_share)
+            for each in random.sample(recordings, _BATCH * _SORTED_BATCHES)
+        ]
+        crops.sort(key=lambda crop: crop.end_s - crop.start_s + len(crop.prompt) / 40)
+        batches = [crops[at : at + _BATCH] for at in range(0, len(crops), _BATCH)]
+        yield from random.sample(batches, len(batches))
 
-    stored = load_file(checkpoint / "model.safetensors", device)
-    teacher = {name.removeprefix("model."): each.float() for name, each in stored.items()}
-    teacher["decoder.embed_tokens.weight"] = teacher["decoder.embed_tokens.weight"][kept_tokens]
-    adapter = whisper.new_adapter(teacher, recipe.rank)
+
+def _encoded(
+    encoder: ctranslate2.models.Whisper, wave: Tensor, frames: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each row by itself and in int8, as on a call. Also gives which of the rows are audio."""
+    rows = []
+    for mels, length in zip(whisper.log_mel(wave), frames.tolist(), strict=True):
+        features = ctranslate2.StorageView.from_array(mels[None, :, :length].contiguous().numpy())
+        rows.append(torch.from_numpy(np.array(encoder.encode(features)))[0])
+    audio = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+    return audio, torch.arange(audio.shape[1]) < frames[:, None] // 2
+
+
+def _loss(teacher: Weights, student: Weights, audio: Tensor, kept: Tensor, to: _Targets) -> Tensor:
+    words = teacher[EMBEDDINGS].T
+    guessed = whisper.decode(student, to.tokens, audio, kept)[to.rows, to.columns] @ words
+    truth = to.tokens[to.rows, to.columns + 1]
+    loss = (functional.cross_entropy(guessed, truth, reduction="none") * (1 - to.taught)).sum()
+    if (is_taught := to.taught > 0).any():
+        rows, places = to.rows[is_taught].unique(return_inverse=True)
+        states = whisper.decode(teacher, to.tokens[rows], audio[rows], kept[rows])
+        believed = (states[places, to.columns[is_taught]] @ words).softmax(1)
+        apart = functional.cross_entropy(guessed[is_taught], believed, reduction="sum")
+        loss = loss + _TEACHERS_SHARE * apart
+    return loss / (10 * len(audio))
+
+
+def train(folder: Path, checkpoint: Path, steps: int, triage_share: float) -> Weights:
+    kept_tokens = json.loads((folder / "tokens.json").read_bytes())
+    recordings = list(read_recordings(folder))
+    telephone = Telephone(recordings)
+    tokenizer = cut_tokenizer((checkpoint / "tokenizer.json").read_text(), kept_tokens)
+    labeller = _Labeller(Tokenizer.from_str(tokenizer))
+    with tempfile.TemporaryDirectory() as converted:
+        convert_whisper(checkpoint, Path(converted))
+        threads = torch.get_num_threads()
+        encoder = ctranslate2.models.Whisper(converted, compute_type="int8", intra_threads=threads)
+    stored = load_file(checkpoint / "model.safetensors").items()
+    teacher = {name.removeprefix("model."): each for name, each in stored if ".decoder." in name}
+    teacher[EMBEDDINGS] = teacher[EMBEDDINGS][kept_tokens]
+    adapter = whisper.new_adapter(teacher, _RANK)
     optimiser = torch.optim.AdamW(adapter.values(), betas=(0.9, 0.98), fused=True)
 
-    batches: list[list[Crop]] = []
-    step = 0
-    began = time.monotonic()
-    while (done := (time.monotonic() - began) / seconds) < 1:
-        if not batches:
-            chosen = random.choices(recordings, k=_BATCH * _SORTED_BATCHES)
-            crops = [random_crop(lines[each.line], each, terms) for each in chosen]
-            crops.sort(key=lambda crop: crop.end_s - crop.start_s)
-            batches = [crops[at : at + _BATCH] for at in range(0, len(crops), _BATCH)]
-            random.shuffle(batches)
-        batch = batches.pop()
+    click.echo(f"{len(recordings)} recordings")
+    losses = []
+    for step, batch in zip(
+        range(1, steps), _batches(folder, recordings, triage_share), strict=False
+    ):
+        audio, kept = _encoded(encoder, *telephone.hear(batch))
         student = whisper.adapted(teacher, adapter)
-        on_words, apart = _losses(teacher, student, *telephone.hear(batch), labeller.targets(batch))
-        (on_words + recipe.anchor * apart).backward()
+        loss = _loss(teacher, student, audio, kept, labeller.targets(batch))
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(adapter.values(), 1)
-        optimiser.param_groups[0]["lr"] = recipe.rate * min(done / _WARM_UP, 1 - done)
+        done = step / steps
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(done / _WARM_UP, 1 - done)
         optimiser.step()
         optimiser.zero_grad()
-        step += 1
-        if step % 100 == 1:
-            click.echo(f"{done:.0%} step {step}: words {on_words.item():.3f}, encoder {apart.item():.3f}")
-    trained = {name: each.detach().half().cpu() for name, each in adapter.items()}
+        losses.append(loss.item())
+        if step % 50 == 0:
+            click.echo(f"Step {step} of {steps}: loss {np.mean(losses[-50:]):.3f}")
+    trained = {name: each.detach().half() for name, each in adapter.items()}
     return trained | {"tokens": torch.tensor(kept_tokens, dtype=torch.int32)}
 
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.argument("checkpoint", type=click.Path(path_type=Path))
-@click.argument("adapter", type=click.Path(path_type=Path))
-@click.option("--rank", default=24)
-@click.option("--rate", default=1e-3)
-@click.option("--teacher", default=0.5)
-@click.option("--anchor", default=2.0)
-@click.option("--seconds", default=300.0)
-def main(
-    folder: Path,
-    checkpoint: Path,
-    adapter: Path,
-    rank: int,
-    rate: float,
-    teacher: float,
-    anchor: float,
-    seconds: float,
-) -> None:
-    """CHECKPOINT is a folder with an English Whisper's model.safetensors and tokenizer.json."""
+@click.argument("model")
+@click.option("--steps", default=1000)
+@click.option("--triage-share", default=0.5, help="Of the passes, how many are like triage's.")
+def main(folder: Path, model: str, steps: int, triage_share: float) -> None:
+    """MODEL is the hub name of an English Whisper. Its adapter is written into FOLDER."""
     random.seed(0)
     torch.manual_seed(0)
-    save_file(train(folder, checkpoint, Recipe(rank, rate, teacher, anchor), seconds), adapter)
+    revision = PINNED_REVISIONS[model]
+    files = [Path(hf_hub_download(model, file, revision=revision)) for file in WHISPER_FILES]
+    adapter = train(folder, files[0].parent, steps, triage_share)
+    save_file(adapter, folder / f"{model.removeprefix('openai/')}.safetensors")
 
 
 if __name__ == "__main__":

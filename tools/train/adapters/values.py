@@ -56,14 +56,18 @@ def last() -> str:
 @cache
 def drugs() -> list[str]:
     listed = tomllib.loads((SHIPPED / "drugs.toml").read_text())["drug"]
-    names = [name for generic, drug in listed.items() for name in (generic, *drug.get("brands", ()))]
+    names = [
+        name for generic, drug in listed.items() for name in (generic, *drug.get("brands", ()))
+    ]
     return [name for name in names if re.fullmatch(r"[A-Za-z][a-z ]+", name)]
 
 
 def _grouped(items: list[str]) -> str:
     """In one breath, in groups, or one at a time."""
     pauses = random.choice((0, 0, 0, 0.2, 0.2, 1))
-    return " ".join(f"{item} |!" if random.random() < pauses else item for item in items).strip("|! ")
+    return " ".join(f"{item} |!" if random.random() < pauses else item for item in items).strip(
+        "|! "
+    )
 
 
 def spelt(name: str) -> str:
@@ -127,7 +131,9 @@ def _year(*, short: bool = False) -> str:
     century, rest = divmod(random.randrange(1925, 2027), 100)
     end = _words(rest) if rest >= 10 else f"oh {_words(rest)}"
     if century == 20 and (not rest or random.random() < 0.6):
-        return f"two thousand {random.choice(('', 'and '))}{_words(rest)}" if rest else "two thousand"
+        return (
+            f"two thousand {random.choice(('', 'and '))}{_words(rest)}" if rest else "two thousand"
+        )
     return end if short else f"{_words(century)} {end}"
 
 
@@ -160,7 +166,9 @@ def _birth_date() -> str:
 
 def _time() -> str:
     minutes = random.choice(("", "", "o'clock", "fifteen", "thirty", "forty-five", "twenty"))
-    return f"{_words(random.randint(1, 12))} {minutes} {random.choice(('', '', 'AM', 'PM'))}".strip()
+    return (
+        f"{_words(random.randint(1, 12))} {minutes} {random.choice(('', '', 'AM', 'PM'))}".strip()
+    )
 
 
 VALUES: dict[str, Callable[[], str]] = {
@@ -176,7 +184,9 @@ VALUES: dict[str, Callable[[], str]] = {
     "phone": _phone,
     "code": _code,
     "number": lambda: _words(random.randrange(1, random.choice((100, 300)))),
-    "dose": lambda: _words(random.choice((1, 2, 5, 10, 15, 20, 25, 40, 50, 75, 80, 100, 500, 1000))),
+    "dose": lambda: _words(
+        random.choice((1, 2, 5, 10, 15, 20, 25, 40, 50, 75, 80, 100, 500, 1000))
+    ),
     "year": _year,
     "month": _month,
     "ordinal": _ordinal,

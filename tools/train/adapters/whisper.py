@@ -1,4 +1,4 @@
-"""Whisper's forward pass over a dictionary of weights, with low-rank changes added to them."""
+"""Whisper's decoder over a dictionary of weights, with low-rank changes added to them."""
 
 import math
 
@@ -9,24 +9,24 @@ from torch.nn import functional
 Weights = dict[str, Tensor]
 _HEAD = 64
 _MELS = 80
-FULL_WINDOW_FRAMES = 3000
+EMBEDDINGS = "decoder.embed_tokens.weight"
 
 
-def _mel_filters(device: torch.device) -> Tensor:
+def _mel_filters() -> Tensor:
     """Slaney's scale, which is linear below 1 kHz."""
     step = math.log(6.4) / 27
-    mels = torch.linspace(0, 15 + math.log(8) / step, _MELS + 2, device=device)
+    mels = torch.linspace(0, 15 + math.log(8) / step, _MELS + 2)
     edges = torch.where(mels < 15, mels * 200 / 3, 1000 * torch.exp(step * (mels - 15)))[:, None]
-    hertz = torch.linspace(0, 8000, 201, device=device)
+    hertz = torch.linspace(0, 8000, 201)
     rising = (hertz - edges[:-2]) / (edges[1:-1] - edges[:-2])
     falling = (edges[2:] - hertz) / (edges[2:] - edges[1:-1])
     return torch.minimum(rising, falling).clamp(min=0) * 2 / (edges[2:] - edges[:-2])
 
 
 def log_mel(wave: Tensor) -> Tensor:
-    window = torch.hann_window(400, device=wave.device)
+    window = torch.hann_window(400)
     power = torch.stft(wave, 400, 160, window=window, return_complex=True)[..., :-1].abs() ** 2
-    levels = (_mel_filters(wave.device) @ power).clamp(min=1e-10).log10()
+    levels = (_mel_filters() @ power).clamp(min=1e-10).log10()
     return (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
 
 
@@ -44,21 +44,23 @@ def new_adapter(weights: Weights, rank: int) -> Weights:
 
 
 def adapted(weights: Weights, adapter: Weights) -> Weights:
-    changed = dict(weights)
-    for name, weight in weights.items():
-        if f"{name}.add" in adapter:
-            changed[name] = weight + adapter[f"{name}.add"]
-        elif f"{name}.up" in adapter:
-            changed[name] = torch.addmm(weight, adapter[f"{name}.up"], adapter[f"{name}.down"])
-    return changed
+    sums = {
+        name: weights[name] + adapter[f"{name}.add"] for name in weights if f"{name}.add" in adapter
+    }
+    return weights | adapter | sums
 
 
 def _linear(weights: Weights, name: str, x: Tensor) -> Tensor:
-    return functional.linear(x, weights[f"{name}.weight"], weights.get(f"{name}.bias"))
+    y = functional.linear(x, weights[f"{name}.weight"], weights.get(f"{name}.bias"))
+    if (down := weights.get(f"{name}.weight.down")) is None:
+        return y
+    return y + functional.linear(functional.linear(x, down), weights[f"{name}.weight.up"])
 
 
 def _norm(weights: Weights, name: str, x: Tensor) -> Tensor:
-    return functional.layer_norm(x, x.shape[-1:], weights[f"{name}.weight"], weights[f"{name}.bias"])
+    return functional.layer_norm(
+        x, x.shape[-1:], weights[f"{name}.weight"], weights[f"{name}.bias"]
+    )
 
 
 def _attend(
@@ -70,8 +72,7 @@ def _attend(
         _linear(weights, f"{name}.{part}_proj", each).unflatten(2, (-1, _HEAD)).transpose(1, 2)
         for part, each in zip("qkv", (x, source, source), strict=True)
     )
-    is_causal = name.startswith("decoder") and audio is None
-    mixed = functional.scaled_dot_product_attention(*heads, mask, is_causal=is_causal)
+    mixed = functional.scaled_dot_product_attention(*heads, mask, is_causal=audio is None)
     return _linear(weights, f"{name}.out_proj", mixed.transpose(1, 2).flatten(2))
 
 
@@ -80,37 +81,12 @@ def _feed_forward(weights: Weights, name: str, x: Tensor) -> Tensor:
     return _linear(weights, f"{name}.fc2", functional.gelu(x))
 
 
-def _layers(weights: Weights, stack: str) -> list[str]:
-    names = (name.removesuffix(".fc1.bias") for name in weights if name.endswith(".fc1.bias"))
-    return sorted((name for name in names if name.startswith(stack)), key=lambda n: (len(n), n))
-
-
-def _key_mask(kept: Tensor | None) -> Tensor | None:
-    return None if kept is None else kept[:, None, None, ::2].contiguous()
-
-
-def encode(weights: Weights, mels: Tensor, kept: Tensor | None) -> Tensor:
-    """With `kept`, each row is encoded as if it ended with its last kept frame."""
-    x = mels
-    for name, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
-        x = x if kept is None else x * kept[:, None]
-        x = functional.conv1d(x, weights[f"{name}.weight"], weights[f"{name}.bias"], stride, 1)
-        x = functional.gelu(x)
-    x = x.transpose(1, 2) + weights["encoder.embed_positions.weight"][: x.shape[2]]
-    mask = _key_mask(kept)
-    for layer in _layers(weights, "encoder"):
-        x = x + _attend(weights, f"{layer}.self_attn", x, None, mask)
-        x = x + _feed_forward(weights, layer, x)
-    return _norm(weights, "encoder.layer_norm", x)
-
-
-def decode(weights: Weights, tokens: Tensor, audio: Tensor, kept: Tensor | None) -> Tensor:
-    """The state after each token. Its product with the embeddings gives the logits."""
-    x = weights["decoder.embed_tokens.weight"][tokens]
-    x = x + weights["decoder.embed_positions.weight"][: x.shape[1]]
-    mask = _key_mask(kept)
-    for layer in _layers(weights, "decoder"):
+def decode(weights: Weights, tokens: Tensor, audio: Tensor, kept: Tensor) -> Tensor:
+    """The state after each token. `kept` marks the rows of `audio` that are not padding."""
+    x = weights[EMBEDDINGS][tokens] + weights["decoder.embed_positions.weight"][: tokens.shape[1]]
+    for number in range(sum(name.endswith(".fc1.bias") for name in weights)):
+        layer = f"decoder.layers.{number}"
         x = x + _attend(weights, f"{layer}.self_attn", x, None, None)
-        x = x + _attend(weights, f"{layer}.encoder_attn", x, audio, mask)
+        x = x + _attend(weights, f"{layer}.encoder_attn", x, audio, kept[:, None, None])
         x = x + _feed_forward(weights, layer, x)
     return _norm(weights, "decoder.layer_norm", x)

@@ -7,6 +7,7 @@ from clinicline.daemon.dialogue import manager
 from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.dialogue.turn import Heard, Turn
 from clinicline.daemon.runtime.futures import completed_future
+from clinicline.models.hypothesis import Hypothesis
 from tests.support.chat import MONDAY, RUTH
 
 ASKS = "When is my appointment?"
@@ -16,7 +17,7 @@ SPELL = "I could not verify those details. Please spell the first name, and then
 
 
 def hears(practice, chat, *turns):
-    """Each turn is spoken, and is the words of each recogniser."""
+    """Each turn is spoken, and is its readings: equally likely, or with their probabilities."""
     text_calls = practice.text_calls
     state = chat.call.state
 
@@ -25,7 +26,10 @@ def hears(practice, chat, *turns):
 
     for readings in turns:
         turn = Turn(state, text_calls.language, text_calls.snapshot.settings, MONDAY)
-        heard = Heard((readings,) if isinstance(readings, str) else readings)
+        if not isinstance(readings, dict):
+            texts = (readings,) if isinstance(readings, str) else readings
+            readings = {text: texts.count(text) / len(texts) for text in texts}
+        heard = Heard(tuple(Hypothesis(*reading) for reading in readings.items()))
         draft = DraftTurn(turn, manager.hear(turn, heard), ask)
         draft.is_final = True
         draft.advance()

@@ -64,3 +64,28 @@ def test_the_same_name_however_it_is_written(said, on_file):
 )
 def test_a_name_that_is_only_near(said, on_file):
     assert not is_same(said, on_file)
+
+
+@pytest.mark.parametrize(
+    ("said", "name"),
+    [
+        ("S H A Y N E, C O L E", "Shayne Cole"),
+        ("S-H-A-Y-N-E C-O-L-E.", "Shayne Cole"),
+        ("M-E-I, L-I.", "Mei Li"),
+        ("W, O, O, D", "Wood"),
+        ("L I", "Li"),
+        ("K E double L Y", "Kelly"),
+        ("Anna, A two N's A, Reed", "Anna Reed"),
+        ("B as in boy, A, K, E, R", "Baker"),
+        ("D as in boy, R O double U N", "Brown"),
+        ("Sierra Mike India Tango Hotel", "Smith"),
+        ("first name J O N, last name D O E", "Jon Doe"),
+        ("You've got Marcus Johnson here.", "Marcus Johnson"),
+        ("Goldberg, first name David.", "David Goldberg"),
+        ("Last name Alvarez, Ruth.", "Ruth Alvarez"),
+        ("Helen, Helen O'Brien.", "Helen O'Brien"),
+        ("They call me Victor Lima", "Victor Lima"),
+    ],
+)
+def test_a_name_is_read_as_people_say_and_spell_it(said, name):
+    assert " ".join(answered_name(said, INTENTS.not_names)) == name

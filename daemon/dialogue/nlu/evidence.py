@@ -1,0 +1,40 @@
+"""Chooses between the values that the readings of one answer give, and says how sure that is."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.state import Value
+
+T = TypeVar("T")
+_SURE = 0.85
+_A_GUESS = 0.35
+
+
+def best_value(
+    readings: Sequence[Utterance], parse: Callable[[Utterance], T | None]
+) -> tuple[T, float] | None:
+    """The valid value with the most probability behind it, and a confidence from 0 to 1.
+
+    A reading that gives no valid value cannot win, but it counts half as much as a rival does.
+    """
+    values = [parse(reading) for reading in readings]
+    pairs = zip(values, readings, strict=True)
+    valid = [(v, each.probability) for v, each in pairs if v is not None and v not in ("", ())]
+    if not valid:
+        return None
+
+    def support(value: T) -> float:
+        return sum(probability for other, probability in valid if other == value)
+
+    best = max((value for value, _ in valid), key=support)
+    total = sum(probability for _, probability in valid) + sum(r.probability for r in readings)
+    return best, 2 * support(best) / total
+
+
+def is_sure(value: Value[Any]) -> bool:
+    return value.confidence >= _SURE
+
+
+def is_a_guess(value: Value[Any]) -> bool:
+    return value.confidence < _A_GUESS and not value.confirmed

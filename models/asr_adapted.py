@@ -1,0 +1,131 @@
+"""Recognition with a Whisper model that has one of our adapters.
+
+It needs no padding, and stops where the audio stops. It writes letters and numbers as they were
+said, and ends with a full stop only if the speaker seems to have finished.
+"""
+
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import ctranslate2
+import numpy as np
+
+from clinicline.dsp.audio import Pcm, silence
+from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, without_repeats
+from clinicline.models.whisper import MODEL_RATE, Whisper, at_model_rate, length_limit
+
+_SHORTEST = MODEL_RATE // 4
+_LONGEST = 30 * MODEL_RATE
+# Nobody speaks faster. The cap bounds the cost of a pass.
+_TOKENS_PER_SECOND = 8
+_SPARE_TOKENS = 6
+# These two are for the mean log probability of a token.
+_UNSURE = -1.0
+_MAY_BE_FOREIGN = -0.45
+_SURE_WITHOUT_CHOICES = 0.7
+_LETTERS_A_WORD = 3
+# How much likelier an expected answer is than the model, which was not told of it, supposes.
+_CHOICE_ODDS = 10
+
+
+@dataclass(frozen=True)
+class _Decoding:
+    text: str
+    tokens: int
+    log_probability: float
+
+    @property
+    def words(self) -> str:
+        return " ".join(re.findall(r"[\w']+", self.text.lower()))
+
+    @property
+    def is_finished(self) -> bool:
+        return self.text.endswith((".", "?", "!")) and not self.text.endswith(("Dr.", "Ms."))
+
+
+class AdaptedRecognizer:
+    def __init__(self, whisper: Whisper, vocabulary: list[str]) -> None:
+        self._whisper = whisper
+        self._unsteered = Steer(", ".join(vocabulary) + "." if vocabulary else "")
+        self.transcribe(silence(1))
+
+    def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
+        steer = steer or self._unsteered
+        wave = at_model_rate(pcm)[-_LONGEST:]
+        seconds = len(wave) / MODEL_RATE
+        encoded = self._whisper.encode(wave, max(len(wave), _SHORTEST))
+        start = self._whisper.start(steer.prompt)
+        decodings = self._decode(encoded, start, seconds, steer.beams)
+        best = decodings[0]
+        finished = _chance_of_an_end(decodings) if steer.beams > 1 else None
+        agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
+        surety = sum(agreeing)
+        if best.text and surety < _SURE_WITHOUT_CHOICES:
+            # A score says nothing of what follows, and "Yes" is not all of "Yes, but".
+            words = len(best.text.split())
+            whole = (choice for choice in steer.choices if words <= len(choice) / _LETTERS_A_WORD)
+            decodings += [self._score(encoded, start, choice) for choice in whole]
+        mean = best.log_probability / (best.tokens + 1)
+        return Transcript(
+            best.text,
+            unsure=mean < _UNSURE,
+            may_be_foreign=mean < _MAY_BE_FOREIGN or not best.text,
+            hypotheses=_hypotheses(decodings),
+            finished=finished,
+        )
+
+    def _decode(
+        self, encoded: ctranslate2.StorageView, start: list[int], seconds: float, beams: int
+    ) -> list[_Decoding]:
+        most = int(seconds * _TOKENS_PER_SECOND) + _SPARE_TOKENS
+        (result,) = self._whisper.model.generate(
+            encoded,
+            [start],
+            beam_size=beams,
+            num_hypotheses=beams,
+            length_penalty=0,
+            max_length=length_limit(start, most),
+            return_scores=True,
+        )
+        decodings = []
+        for tokens, score in zip(result.sequences_ids, result.scores, strict=True):
+            text = self._whisper.tokenizer.decode(tokens).strip()
+            has_run_on = len(tokens) >= most
+            decodings.append(
+                _Decoding(without_repeats(text) if has_run_on else text, len(tokens), score)
+            )
+        return decodings
+
+    def _score(self, encoded: ctranslate2.StorageView, start: list[int], choice: str) -> _Decoding:
+        tokens = self._whisper.tokenizer.encode(" " + choice)
+        frames = 2 * encoded.shape[1]
+        # `align` adds the last mark of the start by itself.
+        (result,) = self._whisper.model.align(encoded, start[:-1], [tokens], frames)
+        score = np.log(np.maximum(result.text_token_probs, 1e-12)).sum()
+        return _Decoding(choice, len(tokens), float(score) + math.log(_CHOICE_ODDS))
+
+
+def _shares(decodings: list[_Decoding]) -> list[float]:
+    scores = np.array([decoding.log_probability for decoding in decodings])
+    chances = np.exp(scores - scores.max())
+    return list(map(float, chances / chances.sum()))
+
+
+def _hypotheses(decodings: list[_Decoding]) -> tuple[Hypothesis, ...]:
+    """Those that differ only in capitals or punctuation are one."""
+    texts: dict[str, str] = {}
+    chances: dict[str, float] = defaultdict(float)
+    for decoding, share in zip(decodings, _shares(decodings), strict=True):
+        text = texts.setdefault(decoding.words, decoding.text)
+        chances[text] += share
+    ranked = sorted(chances, key=chances.__getitem__, reverse=True)
+    return tuple(Hypothesis(text, chances[text]) for text in ranked)
+
+
+def _chance_of_an_end(decodings: list[_Decoding]) -> float:
+    """What fell off the beam is less likely than its last, and may have gone either way."""
+    shares = _shares(decodings)
+    ended = sum(share for share, each in zip(shares, decodings, strict=True) if each.is_finished)
+    return (ended + shares[-1] / 2) / (1 + shares[-1])

@@ -1,0 +1,39 @@
+import pytest
+
+from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.speech.plan import BASE, SMALL, TINY, AsrPlan
+
+
+def plan(cores, will_fetch=True, **sections):
+    return AsrPlan.of(Settings(**sections), cores, will_fetch=will_fetch)
+
+
+@pytest.mark.parametrize(
+    ("cores", "chosen"),
+    [
+        (1, (TINY, 1, BASE, 1)),
+        (2, (TINY, 2, BASE, 1)),
+        (4, (TINY, 2, BASE, 2)),
+        (6, (TINY, 4, BASE, 3)),
+        (8, (BASE, 4, SMALL, 2)),
+        (64, (BASE, 12, SMALL, 4)),
+    ],
+)
+def test_more_cores_get_more_workers_and_larger_models(cores, chosen):
+    found = plan(cores)
+    assert (found.model, found.workers, found.second_model, found.second_workers) == chosen
+
+
+def test_a_machine_that_gains_cores_still_starts_with_the_models_that_it_has(tmp_path):
+    assert plan(16, will_fetch=False, models={"dir": tmp_path}).second_model == BASE
+
+
+def test_what_the_settings_name_is_used_on_any_machine():
+    found = plan(16, asr={"model": "a/b", "workers": 3, "second_model": "c/d", "threads": 1})
+    assert (found.model, found.workers, found.second_threads) == ("a/b", 3, 1)
+    assert found.models == ["a/b", "c/d", "openai/whisper-base"]
+    assert found.outbound_model == "c/d"
+
+
+def test_with_no_second_model_only_one_is_fetched():
+    assert plan(2, asr={"second_model": ""}).models == [TINY]

@@ -1,0 +1,61 @@
+"""The shipped adapters, in the real models."""
+
+import numpy as np
+import pytest
+
+from clinicline.daemon.lang.en.normalise import digits_in
+from clinicline.daemon.speech.plan import BASE, TINY
+from clinicline.dsp.audio import FRAME, RATE, silence
+from clinicline.models.asr import RecognizerSetup
+from clinicline.models.asr_questions import Question
+from clinicline.models.hypothesis import Steer
+from tests.support.audio import speech
+
+
+@pytest.fixture(scope="module")
+def base(library):
+    return RecognizerSetup(library.whisper(BASE)).load()
+
+
+@pytest.fixture(scope="module")
+def tiny(library):
+    return RecognizerSetup(library.whisper(TINY), vocabulary=("chest pain", "seizure")).load()
+
+
+def answer(recognizer, question, words):
+    return recognizer.transcribe(speech(words), Steer(question, beams=4))
+
+
+def test_repeated_digits_are_written_once_each(base):
+    heard = answer(base, Question.NUMBER, "two oh two, five five five, oh one one one")
+    assert digits_in(heard.text) == "2025550111"
+
+
+def test_whether_the_caller_has_finished_depends_on_the_words_and_the_question(base):
+    assert answer(base, Question.OPEN, "I would like to book an appointment").finished > 0.6
+    assert answer(base, Question.OPEN, "I would like to book an").finished < 0.3
+    as_a_day = answer(base, Question.DAY, "March the third").finished
+    assert answer(base, Question.BIRTH_DATE, "March the third").finished < as_a_day
+
+
+def test_a_choice_is_scored_against_the_audio(base):
+    choices = ("Metformin.", "Levothyroxine.")
+    steer = Steer(Question.MEDICATION, beams=4, choices=choices)
+    chances = {
+        h.text: h.probability
+        for h in base.transcribe(speech("levo thy rock seen"), steer).hypotheses
+    }
+    assert chances["Levothyroxine."] > 100 * chances.get("Metformin.", 0)
+
+
+def test_no_length_of_audio_loses_its_words(tiny):
+    """At 1.6 s the encoder's output has as many rows as a spectrum has."""
+    words = speech("chest pain")
+    for frames in range(76, 84):
+        pcm = np.concatenate([words, silence(2)])[: frames * FRAME]
+        assert "chest pain" in tiny.transcribe(pcm).text.lower()
+
+
+def test_noise_gives_no_words_from_the_prompt(tiny):
+    noise = np.random.default_rng(0).normal(0, 2000, 2 * RATE).astype(np.int16)
+    assert tiny.transcribe(noise).text == ""
