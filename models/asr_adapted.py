@@ -1,6 +1,6 @@
 """Recognition with a Whisper model that has one of our adapters.
 
-It needs no padding, and stops where the audio stops. It writes letters and numbers as they were
+It needs little padding, and stops where the audio stops. It writes letters and numbers as they were
 said, and ends with a full stop only if the speaker seems to have finished.
 """
 
@@ -14,16 +14,21 @@ import numpy as np
 
 from clinicline.dsp.audio import Pcm, silence
 from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, without_repeats
-from clinicline.models.whisper import MODEL_RATE, Whisper, at_model_rate, length_limit
+from clinicline.models.whisper import (
+    ADAPTED_PADDING,
+    MODEL_RATE,
+    Whisper,
+    at_model_rate,
+    length_limit,
+)
 
-_SHORTEST = MODEL_RATE // 4
 _LONGEST = 30 * MODEL_RATE
 # Nobody speaks faster. The cap bounds the cost of a pass.
 _TOKENS_PER_SECOND = 8
 _SPARE_TOKENS = 6
 # These two are for the mean log probability of a token.
 _UNSURE = -1.0
-_MAY_BE_FOREIGN = -0.45
+_MAY_BE_FOREIGN = -0.5
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
 # How much likelier an expected answer is than the model, which was not told of it, supposes.
@@ -55,11 +60,14 @@ class AdaptedRecognizer:
         steer = steer or self._unsteered
         wave = at_model_rate(pcm)[-_LONGEST:]
         seconds = len(wave) / MODEL_RATE
-        encoded = self._whisper.encode(wave, max(len(wave), _SHORTEST))
+        encoded = self._whisper.encode(wave, min(len(wave) + ADAPTED_PADDING, _LONGEST))
         start = self._whisper.start(steer.prompt)
         decodings = self._decode(encoded, start, seconds, steer.beams)
+        if steer.beams > 1 and not decodings[0].text:
+            # Silence can outscore any one reading of long, unclear speech.
+            decodings = self._decode(encoded, start, seconds, 1)
         best = decodings[0]
-        finished = _chance_of_an_end(decodings) if steer.beams > 1 else None
+        finished = _chance_of_an_end(decodings) if len(decodings) > 1 else None
         agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
         surety = sum(agreeing)
         if best.text and surety < _SURE_WITHOUT_CHOICES:

@@ -79,10 +79,11 @@ class PaddedRecognizer:
         seconds = len(wave) / MODEL_RATE
         if steer:
             return self._steered(encoded, steer, seconds)
-        if (language := self._language(encoded, seconds)) != "en":
+        language, is_sure = self._language(encoded, seconds)
+        if language != "en":
             return self._in_other_language(encoded, language, seconds)
         if self._only_foreign:
-            return Transcript("")
+            return Transcript("", unsure=not is_sure)
         decoding = self._decode(encoded, self._prompted_start, seconds)
         words = finished(self._align(encoded, decoding.tokens, seconds), seconds)
         if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
@@ -104,14 +105,14 @@ class PaddedRecognizer:
         is_heard = decoding.is_speech and not recited
         return Transcript(text if is_heard else "", unsure=decoding.log_probability < -1)
 
-    def _language(self, encoded: ctranslate2.StorageView, seconds: float) -> str:
-        """English, unless a multilingual model has heard enough to be sure that it is not."""
+    def _language(self, encoded: ctranslate2.StorageView, seconds: float) -> tuple[str, bool]:
+        """English, unless a multilingual model is sure that it is not. Also says if it is sure."""
         if seconds < _TELLS_LANGUAGE_S or not self._whisper.model.is_multilingual:
-            return "en"
+            return "en", False
         chances = dict(self._whisper.model.detect_language(encoded)[0])
         likeliest: str = max(chances, key=chances.__getitem__)
         sure = chances[likeliest] > 0.6 and chances["<|en|>"] < 0.1
-        return likeliest.strip("<|>") if sure else "en"
+        return (likeliest.strip("<|>"), True) if sure else ("en", chances["<|en|>"] > 0.6)
 
     def _in_other_language(
         self, encoded: ctranslate2.StorageView, language: str, seconds: float

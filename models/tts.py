@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
-from clinicline.dsp.audio import RATE, Pcm, resample, silence, to_pcm, to_wave
+from clinicline.dsp.audio import RATE, Pcm, resample, silence, to_pcm
 from clinicline.models.runtime import one_thread_session
 
-_SENTENCE_PAUSE_S = 0.15
+_SENTENCE_PAUSE_S = 0.18
 _VOLUME = 0.6
 _SLOW = 1.35
+# The default voice reads at an audiobook's pace. This is a receptionist's.
+_BRISK = 0.7
 _AUDIBLE = 0.004
-_LEAD_IN = RATE // 100
+_EDGE = RATE // 100
 _YEAR = re.compile(r"(?<=, )(19)([1-9]\d)\b")
 _ENGLISH_SOUNDS = str.maketrans(
     {"a": "ʌ", "e": "ɛ", "o": "oʊ", "u": "uː", "ɾ": "ɹ", "r": "ɹ", "ˌ": ""}  # noqa: RUF001
@@ -52,13 +54,17 @@ class Voice:
             config.espeak_voice = english
         return [f"[[{''.join(sounds).translate(_ENGLISH_SOUNDS)}]]" for sounds in sentences]
 
-    def speak(self, text: str, *, slow: bool = False, steady: bool = False) -> Pcm:
+    def speak(
+        self, text: str, *, slow: bool = False, brisk: bool = False, steady: bool = False
+    ) -> Pcm:
         """Words between ¡ and ! are spoken as Spanish. A steady voice sounds the same each time."""
         # Words that end in … are the start of a sentence.
         runs_on = text.endswith("…")
         text = text.replace("…", ",")
         parts = [silence(0)]
-        synthesis = SynthesisConfig(volume=_VOLUME, length_scale=_SLOW if slow else None)
+        synthesis = SynthesisConfig(volume=_VOLUME)
+        if slow or brisk:
+            synthesis.length_scale = _SLOW if slow else _BRISK
         if steady:
             synthesis.noise_scale = 0
             synthesis.noise_w_scale = 0
@@ -73,10 +79,8 @@ class Voice:
             spoken = (piper.synthesize(sentence, synthesis) for sentence in sentences)
             for sentence in itertools.chain.from_iterable(spoken):
                 wave = resample(sentence.audio_float_array, sentence.sample_rate, RATE)
-                begins = max(0, int(np.argmax(np.abs(wave) > _AUDIBLE)) - _LEAD_IN)
-                parts += [to_pcm(wave[begins:]), silence(_SENTENCE_PAUSE_S)]
-        pcm = np.concatenate(parts)
-        if runs_on:
-            audible = np.flatnonzero(np.abs(to_wave(pcm)) > _AUDIBLE)
-            return pcm[: audible.max(initial=0) + _LEAD_IN]
-        return pcm
+                audible = np.flatnonzero(np.abs(wave) > _AUDIBLE)
+                begins = max(0, audible.min(initial=len(wave)) - _EDGE)
+                ends = audible.max(initial=0) + _EDGE
+                parts += [to_pcm(wave[begins:ends]), silence(_SENTENCE_PAUSE_S)]
+        return np.concatenate(parts[:-1] if runs_on and len(parts) > 1 else parts)

@@ -12,6 +12,8 @@ from clinicline.dsp.audio import RATE, Pcm, Wave, resample, to_wave
 MODEL_RATE = 16000
 # A file of this name lies beside a model that has one of our adapters in it.
 ADAPTED_MARK = "adapter.txt"
+# The encoder uses a few frames as scratch space. With no silence for that, it takes some speech.
+ADAPTED_PADDING = 3 * MODEL_RATE // 2
 _PROMPT_TOKENS = 120
 
 

@@ -14,10 +14,11 @@ def listed_packages():
 
 
 def source_files(*patterns):
-    """Outside the benchmarks."""
+    """Outside the benchmarks and the adapters' training, which run from a checkout."""
     tops = [line.split()[-1] for line in SETUP["options"]["package_dir"].strip().splitlines()]
     found = (path for top in tops for each in patterns for path in (ROOT / top).rglob(each))
-    return {path for path in found if not path.is_relative_to(BENCHMARKS)}
+    unpackaged = (BENCHMARKS, ROOT / "tools/train/adapters")
+    return {path for path in found if not any(map(path.is_relative_to, unpackaged))}
 
 
 def test_every_package_but_the_benchmarks_is_listed():
@@ -32,6 +33,17 @@ def test_every_data_file_is_packaged_and_none_of_the_benchmarks():
         folder = ROOT.joinpath(*package.split(".")[1:])
         for pattern in patterns:
             packaged.update(folder.glob(pattern))
-    kinds = ("*.toml", "*.json*", "*.csv", "*.npz", "*.yml", "*.html", "*.css", "*.js", "*.service")
+    kinds = (
+        "*.toml",
+        "*.json*",
+        "*.csv",
+        "*.npz",
+        "*.safetensors",
+        "*.yml",
+        "*.html",
+        "*.css",
+        "*.js",
+        "*.service",
+    )
     assert source_files(*kinds) - packaged == set()
     assert [path for path in packaged if path.is_relative_to(BENCHMARKS)] == []

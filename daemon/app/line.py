@@ -132,7 +132,7 @@ class LineProcess:
     async def _adopt(self, snapshot: Snapshot) -> None:
         """Uses the snapshot for new calls. Those in progress keep the one they began with."""
         recognizer_setup(snapshot.settings)  # raises if outbound.model has not been fetched
-        audio = await render_phrases(self._settings, snapshot.spoken_texts)
+        audio = await render_phrases(self._settings, snapshot.spoken_texts, snapshot.greeting_texts)
         classifier = Classifier(snapshot.weights, self._embedder)
         classifier.predict("warming up")
         language = Understanding(snapshot.script, self._embedder, snapshot.rulebook.reader)

@@ -25,6 +25,7 @@ class PlayoutPiece:
     sentence: int
     text: str
     audio: Future[Pcm]
+    completes: str = ""  # the whole sentence, if this is its last piece
 
 
 class Playout:
@@ -50,22 +51,25 @@ class Playout:
         self._skips_s = 0.0
         self._wanted_since = 0.0
         self.paused = False
-        self.played: deque[str] = deque(maxlen=_REMEMBERED)  # to their end, before the last stop
+        # The sentences that had been played to their end by the last stop.
+        self.played: deque[str] = deque(maxlen=_REMEMBERED)
 
     def render(self, sentences: Sequence[str], *, slow: bool, first: int = 0) -> list[PlayoutPiece]:
         pieces: list[PlayoutPiece] = []
         for number, sentence in enumerate(sentences, first):
             ready = None if slow else self._rendered.get(sentence)
             if ready is not None:
-                pieces.append(PlayoutPiece(number, sentence, completed_future(ready)))
+                pieces.append(PlayoutPiece(number, sentence, completed_future(ready), sentence))
                 continue
+            rest = sentence
             if not slow and (opening := self._opening_of(sentence)):
                 audio = completed_future(self._rendered[opening + OPENING_MARK])
                 pieces.append(PlayoutPiece(number, opening, audio))
-                sentence = sentence.removeprefix(opening).strip()
-            for text in clauses(sentence):
+                rest = sentence.removeprefix(opening).strip()
+            for text in clauses(rest):
                 audio = self._speak(text, slow, len(pieces) + first)
                 pieces.append(PlayoutPiece(number, text, audio))
+            pieces[-1].completes = sentence
         return pieces
 
     def _opening_of(self, sentence: str) -> str:
@@ -86,7 +90,7 @@ class Playout:
     def stop(self, now: float, *, cut: bool = True) -> None:
         self._count_words_played(now)
         whole = self._next - (self._playback.is_playing(now) and not self.paused)
-        self.played.extend(piece.text for piece in self._pieces[: max(0, whole)])
+        self.played.extend(piece.completes for piece in self._pieces[: max(0, whole)])
         words = [word for piece in self._pieces for word in piece.text.split()]
         self._on_cut(words[self._words_played :])
         self._words_played = 0

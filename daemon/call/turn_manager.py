@@ -312,6 +312,9 @@ class TurnManager:
         wait_s = self._patience_s
         if not draft.can_be_undone:
             wait_s = max(wait_s, endpointing.patience_before_acting(self.state.asking))
+        if draft.turn.state.misses > self.state.misses:
+            # What made no sense may be only the start of something.
+            wait_s = max(wait_s, endpointing.MAY_GO_ON_S)
         if overlong or (is_final and quiet_s >= wait_s and draft.knows_its_effects(quiet_s)):
             self._undo = self.state, self._next_turn
             line_metrics.STAGE_SECONDS.labels("end_of_turn").observe(quiet_s)

@@ -22,9 +22,10 @@ MAY_GO_ON_S = 0.76
 # Longer than the pause at a comma: "Yes, but not on Friday".
 _CONSENT_S = 0.3
 _SPELLING_S = 0.7
-# A message or a dose may run to several sentences.
+# A message or a dose may run to several sentences, and "My name is Ann Lee" leads to a request.
 _DICTATION_S = 1.3
 _MID_NUMBER_S = 2.5
+_SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
@@ -58,11 +59,12 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
     wait_s = MAY_GO_ON_S if finished is None else float(np.interp(finished, _CHANCES, _WAITS_S))
     is_whole = _is_whole(asking.kind, said)
     if is_whole:
-        return min(wait_s, _CONSENT_S) if asking.kind == "phone" or finished is None else wait_s
+        return min(wait_s, _CONSENT_S)
     if is_whole is False:
         another_is = any(_is_whole(asking.kind, other) for other in readings[1:])
         return max(wait_s, MAY_GO_ON_S) if another_is else _MID_NUMBER_S
-    if asking.subject in ("message", "dose"):
+    only_introduces = asking.kind == "intent" and said.own_name and not said.cues - _SMALL_TALK
+    if only_introduces or asking.subject in ("message", "dose"):
         return max(wait_s, _DICTATION_S)
     if asking.kind in ("name", "last_name") and re.search(r"(?<![\w'])\w\W*$", said.text):
         return max(wait_s, _SPELLING_S)

@@ -65,10 +65,15 @@ class Snapshot:
         for rule in self.rulebook.rules:
             texts += self.words_of(rule)
         if self.settings.flows.converses:
-            texts += sentences(self.phrases.greeting) + self.script.fixed_sentences
+            texts += self.greeting_texts + self.script.fixed_sentences
             texts += [sentence for spec in self.listeners for sentence in spec.sentences]
             texts += [say["to_nurse"], say["to_nurse_now"]]
         return list(dict.fromkeys(texts))
+
+    @property
+    def greeting_texts(self) -> list[str]:
+        """The greeting, whole and by sentence. Callers wait through it, so it is said briskly."""
+        return [self.phrases.greeting, *sentences(self.phrases.greeting)]
 
     @property
     def notices_in_greeting(self) -> list[str]:

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from enum import IntEnum
 from typing import Protocol
@@ -72,11 +72,13 @@ def next_client(clients: Iterable[AsrClient], lane: Lane, now: float) -> AsrClie
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
-async def render_phrases(settings: Settings, texts: list[str]) -> dict[str, Pcm]:
+async def render_phrases(
+    settings: Settings, texts: list[str], brisk: Collection[str] = ()
+) -> dict[str, Pcm]:
     voices = list(map(settings.library.voice, settings.tts.voices))
     # Beside the models, one rendering serves every config folder. They may be read-only.
     home = settings.models.dir if os.access(settings.models.dir, os.W_OK) else settings.state.dir
-    request = (voices, texts, home / "phrases")
+    request = (voices, texts, home / "phrases", brisk)
     audio: dict[str, Pcm] = await ask_once("clinicline.daemon.speech.prerender_worker", request)
     return audio
 

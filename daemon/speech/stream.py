@@ -252,7 +252,7 @@ class SpeechStream:
         for piece in self._foreign_pieces():
             reading = piece.foreign
             if self._is_growing(piece, now):
-                was_english = reading.heard and not piece.is_foreign
+                was_english = reading.heard and not (piece.is_foreign or reading.latest.unsure)
                 new_frames = len(piece.frames) - reading.asked
                 wanted = new_frames >= _FOREIGN_STEP_FRAMES and not was_english
             else:
@@ -268,7 +268,10 @@ class SpeechStream:
             wanted = self._segments
         elif self.steer and self.callers_turns:
             wanted = self.callers_turns[-1].segments
-        return (segment for segment in wanted if segment.frames and not segment.is_heard)
+        for segment in wanted:
+            is_foreign = segment.piece is not None and segment.piece.is_foreign
+            if segment.frames and not (segment.is_heard or is_foreign):
+                yield segment
 
     def _due_segment(self, now: float) -> tuple[float, Segment] | None:
         for segment in self._unheard_segments():

@@ -1,8 +1,11 @@
 """One turn of a caller's speech, and what the recognisers make of it together. No I/O."""
 
 import functools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from rapidfuzz.distance import Levenshtein
 
 from clinicline.daemon.speech.pieces import Audience, Piece
 from clinicline.daemon.speech.segments import Segment, Segmenter
@@ -15,8 +18,9 @@ _MEANT_AS_SPEECH_S = 1.4
 # A pass that stops early has under this share of the other recogniser's words.
 _WHOLE_SHARE = 0.4
 _SCRAP_WORDS = 2
-# What the fast recogniser's agreement is worth, beside all of the better one's hypotheses.
-_FAST_WEIGHT = 0.15
+# What the fast recogniser's reading is worth, beside all of the better one's hypotheses.
+_FAST_WEIGHT = 0.1
+_DISAGREEMENT = 0.4
 _MOST_HYPOTHESES = 4
 _LEAST_PROBABILITY = 0.04
 
@@ -79,7 +83,7 @@ class SpeechTurn:
 
     @property
     def text(self) -> str:
-        return " ".join(each.text for each in self.best_transcripts() if each.text)
+        return next((each.text for each in readings_of([self]).hypotheses), "")
 
 
 @dataclass(frozen=True)
@@ -103,21 +107,38 @@ def _joined(transcripts: Sequence[Transcript]) -> list[Hypothesis]:
     return joined
 
 
-def readings_of(turns: Sequence[SpeechTurn]) -> Readings:
-    transcripts = [each for turn in turns for each in turn.best_transcripts()]
-    best, *others = _joined(transcripts)
-    is_final = all(turn.is_heard_well for turn in turns)
-    if not best.text:
-        return Readings((), None, is_final)
-    likely = [best, *(h for h in others if h.text and h.probability >= _LEAST_PROBABILITY)]
-    weights = {each.text: each.probability for each in likely}
-    fast = " ".join(turn.fast_text for turn in turns).strip()
-    if fast and not any(turn.has_background for turn in turns):
-        weights[fast] = weights.get(fast, 0) + _FAST_WEIGHT * sum(weights.values())
+def _words(text: str) -> list[str]:
+    """Each spelt letter is a word."""
+    return re.findall(r"[\w']+", text.lower())
+
+
+def _weighed(hypotheses: Sequence[Hypothesis], fast: str) -> list[Hypothesis]:
+    """Each loses weight for every word on which the fast recogniser differs, and that one's own
+    reading joins them."""
+    theirs = _words(fast)
+    apart = [Levenshtein.distance(_words(each.text), theirs) for each in hypotheses]
+    weights = {
+        each.text: each.probability * _DISAGREEMENT ** (distance - min(apart))
+        for each, distance in zip(hypotheses, apart, strict=True)
+    }
+    if min(apart):
+        weights[fast] = _FAST_WEIGHT * sum(weights.values())
     total = sum(weights.values())
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
-    hypotheses = tuple(Hypothesis(text, weights[text] / total) for text in ranked)
-    worded = [each for each in transcripts if each.text]
+    return [Hypothesis(text, weights[text] / total) for text in ranked]
+
+
+def readings_of(turns: Sequence[SpeechTurn]) -> Readings:
+    transcripts = [each for turn in turns for each in turn.best_transcripts()]
+    hypotheses = _joined(transcripts)
+    fast = " ".join(turn.fast_text for turn in turns).strip()
+    if fast and hypotheses[0].text and not any(turn.has_background for turn in turns):
+        hypotheses = _weighed(hypotheses, fast)
+    is_final = all(turn.is_heard_well for turn in turns)
+    best, *others = hypotheses
+    if not best.text:
+        return Readings((), None, is_final)
+    likely = (each for each in others if each.text and each.probability >= _LEAST_PROBABILITY)
     # A last sound with no words may be an "um", after which there is more to come.
-    finished = worded[-1].finished if worded and worded[-1] is transcripts[-1] else None
-    return Readings(hypotheses, finished, is_final)
+    finished = transcripts[-1].finished if transcripts[-1].text else None
+    return Readings((best, *likely), finished, is_final)

@@ -12,7 +12,7 @@ _REFILL_S = 0.1
 _RELAY_CUSHION_S = 0.04
 _RELAY_BACKLOG_S = 0.2
 # A phrase ends in about this much silence.
-_TAIL_S = 0.3
+_TAIL_S = 0.2
 
 
 class EchoReference(Protocol):

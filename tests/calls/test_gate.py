@@ -27,16 +27,18 @@ def test_callers_hear_only_what_is_promoted_and_a_call_keeps_its_version(library
         held = clinic.caller(sipp.dials(), sipp.reinvites(2, "sendonly"), sipp.CUE, sipp.HANGS_UP)
         clinic.after(held, "held")
         phrases = tmp_path / "phrases.toml"
-        phrases.write_text(phrases.read_text().replace("Thank you for", "Thanks for"))
+        phrases.write_text(
+            phrases.read_text().replace('greeting = "', 'greeting = "Thanks for calling ')
+        )
         assert "still hear version 1" in clinic.command("reload").stdout
-        assert call() == (1, "thank")
+        assert call() == (1, "maple")
         gate("run")
         assert gate("promote", "--by", "Pat") == {"version": 2, "loaded": True}
         assert (call(), clinic.metric("clinicline_config_version")) == ((2, "thanks"), 2)
         held.cue()
         assert clinic.record(held)["config_version"] == 1
         assert gate("rollback") == {"version": 1, "loaded": True}
-        assert call() == (1, "thank")
+        assert call() == (1, "maple")
 
 
 def test_a_scenario_is_spoken_over_sip_and_its_transfer_is_timed(library, tmp_path):

@@ -102,7 +102,9 @@ def test_a_reload_changes_new_calls_and_not_one_in_progress_and_a_bad_file_nothi
     clinic.after(earlier, "held")
     route = 'routes.spanish = ["sip:bilingual@127.0.0.1:9"]'
     config.write_text(before.replace("[desk]", f"{route}\n[desk]") + "[asr]\nthreads = 3\n")
-    phrases.write_text(edited := phrases.read_text().replace("Thank you for", "Thanks for"))
+    phrases.write_text(
+        edited := phrases.read_text().replace('greeting = "', 'greeting = "Thanks for calling ')
+    )
     assert "Changes to [asr] wait for a restart" in clinic.command("reload").stdout
     phrases.write_text("greeting = ")
     refused = clinic.command("reload", "--state", clinic.state)

@@ -26,7 +26,7 @@ class WordsForVoice:
     """Stands in for Silero: only a FakeLeg's words are speech."""
 
     def speech_probability(self, frame):
-        return float(tuple(frame[2:4]) == (1000, -1000))
+        return float(tuple(frame[2:4]) == (5000, -5000))
 
 
 class FarLeg(FakeLeg):

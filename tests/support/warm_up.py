@@ -10,7 +10,9 @@ from clinicline.daemon.speech.asr_pool import render_phrases
 async def speak_every_phrase():
     demo = load_snapshot(None, demo=True)
     halves = (demo.spoken_texts[first::2] for first in (0, 1))
-    await asyncio.gather(*(render_phrases(demo.settings, half) for half in halves))
+    await asyncio.gather(
+        *(render_phrases(demo.settings, half, demo.greeting_texts) for half in halves)
+    )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,13 @@ def measure(trials: Sequence[Trial]) -> Figures:
     with tempfile.TemporaryDirectory(prefix="clinicline-bench-") as folder:
         path = Path(folder, "clips.npz")
         np.savez(path, *(to_pcm(resample(to_wave(pcm), RATE, _PIPECAT_RATE)) for pcm in clips))
-        command = [_python(), "-P", Path(__file__).with_name("pipecat_pipeline.py"), model, path]
+        command: list[str | Path] = [
+            _python(),
+            "-P",
+            Path(__file__).with_name("pipecat_pipeline.py"),
+            model,
+            path,
+        ]
         run = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=_LONGEST_S)
     figures = Figures()
     for trial, texts in zip(trials, json.loads(run.stdout), strict=True):

@@ -252,7 +252,7 @@ def test_a_reply_begins_with_rendered_words_while_the_rest_is_being_made(phone):
     assert not any(text.startswith("I have") for text, _ in phone.voiced)
 
 
-NOTICES = ("automated assistant", "No audio is recorded.", "dial 911.")
+NOTICES = ("automated line", "No audio is recorded.", "dial 911.")
 
 
 @pytest.mark.parametrize("hello", ["Hello?", "Hi.", "Hello? Is anybody there?"])

@@ -126,12 +126,12 @@ def test_advice_is_caught_where_no_scenario_reaches_and_a_clinic_can_add_to_the_
 
 def test_a_failure_exits_1_with_its_transcript_and_in_junit(tmp_path):
     folder = Folder(tmp_path)
-    folder.edit("phrases.toml", "In an emergency, dial 911. ¡Para", "<b>&\\u0001 ¡Para")
+    folder.edit("phrases.toml", "For emergencies dial 911. ¡Esp", "<b>&\\u0001 ¡Esp")
     done = folder.gate("run", "asks_for_a_person", "--times", 1, "--junit", tmp_path / "a.xml")
     assert done.exit_code == 1
     for text in (done.stdout, (tmp_path / "a.xml").read_text()):
         assert "G01 major: The greeting does not say to dial 911" in text
-        assert "agent: Thank you for calling" in text
+        assert "agent: Maple Street Clinic" in text
     assert f"ok   {EVERY_PHRASE}" in done.stderr
 
 

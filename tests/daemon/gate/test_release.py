@@ -9,7 +9,7 @@ from clinicline.daemon.store.store import Store
 from clinicline.tools.cli import main
 from tests.support.gate import QUICK, Folder
 
-THANKS = ("phrases.toml", "Thank you for calling", "Thanks for calling")
+THANKS = ("phrases.toml", '"{clinic}, automated', '"Thanks for calling {clinic}, automated')
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,7 @@ def test_edits_wait_for_promotion_but_addresses_do_not_and_rollback_goes_back(li
     heard = load_runnable(live.path)
     assert heard.version == 1
     assert heard.edits_wait is True
-    assert heard.phrases.greeting[:9] == "Thank you"
+    assert heard.phrases.greeting[:9] == "Maple Str"
     assert heard.settings.flows.refill is True
     assert heard.settings.desk.staff_target[:7] == "sip:rec"
     assert '+greeting = "Thanks for' in live.gate("diff").stdout
@@ -175,7 +175,7 @@ def test_a_test_that_was_changed_is_shown_and_kept_in_the_history(live):
 
 def test_a_typed_call_is_to_the_live_version_unless_it_asks_for_the_candidate(live):
     live.edit(*THANKS)
-    for options, greeting in (((), THANKS[1]), (("--candidate",), THANKS[2])):
+    for options, greeting in (((), "Maple Street"), (("--candidate",), "Thanks for")):
         done = CliRunner().invoke(main, ["chat", "--config", str(live.path), *options], input="")
         assert done.stdout.startswith(greeting)
 

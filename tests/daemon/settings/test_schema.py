@@ -37,7 +37,7 @@ def edit(path, old, new):
         ("clinicline.toml", "hours =", 'timezone = "Mars"\nhours =', "not a time zone"),
         ("clinicline.toml", '"Maple Street Clinic"', '" - "', "clinic.name: empty"),
         ("clinicline.toml", "call_back =", "# call_back =", "outbound.call_back: empty"),
-        ("phrases.toml", "calling {clinic}", "calling {name}", "greeting: {name} stands for"),
+        ("phrases.toml", '"{clinic},', '"{name},', "greeting: {name} stands for"),
     ],
 )
 def test_a_bad_config_names_the_file_the_key_and_the_fix(folder, file, old, new, message):

@@ -1,4 +1,4 @@
-"""The last step: teaches one Whisper's decoder to hear audio that has no padding.
+"""The last step: teaches one Whisper's decoder to hear audio that has little padding.
 
 The encoder is left as it is, so what it knows of real voices cannot be worn away by synthetic ones.
 For the same reason the unchanged decoder is a teacher on ordinary words. The script teaches the
@@ -28,12 +28,14 @@ from torch.nn import functional
 from clinicline.models.convert import WHISPER_FILES, convert_whisper
 from clinicline.models.library import PINNED_REVISIONS
 from clinicline.models.vocabulary import cut_tokenizer
+from clinicline.models.whisper import ADAPTED_PADDING, MODEL_RATE
 from clinicline.tools.train.adapters import whisper
 from clinicline.tools.train.adapters.corpus import Recording, read_lines, read_recordings
 from clinicline.tools.train.adapters.crops import Crop, random_crop
 from clinicline.tools.train.adapters.telephone import Telephone
 from clinicline.tools.train.adapters.whisper import EMBEDDINGS, Weights
 
+_PADDING_FRAMES = 100 * ADAPTED_PADDING // MODEL_RATE
 _RANK = 16
 _LEARNING_RATE = 1.5e-3
 _WARM_UP = 0.03
@@ -62,7 +64,10 @@ class _Labeller:
         self._encode = cache(
             lambda word: tokenizer.encode(" " + word, add_special_tokens=False).ids
         )
-        self._mark = lambda name: tokenizer.token_to_id(f"<|{name}|>")
+        self._ids = tokenizer.get_vocab()
+
+    def _mark(self, name: str) -> int:
+        return self._ids[f"<|{name}|>"]
 
     def _row(self, crop: Crop) -> tuple[list[int], list[float]]:
         """The tokens, and the teacher's share in each one that follows the prompt."""
@@ -115,10 +120,12 @@ def _encoded(
     """Each row by itself and in int8, as on a call. Also gives which of the rows are audio."""
     rows = []
     for mels, length in zip(whisper.log_mel(wave), frames.tolist(), strict=True):
-        features = ctranslate2.StorageView.from_array(mels[None, :, :length].contiguous().numpy())
+        silence = mels[:, -1:].expand(-1, _PADDING_FRAMES)
+        padded = torch.cat([mels[:, :length], silence], 1)
+        features = ctranslate2.StorageView.from_array(padded[None].numpy())
         rows.append(torch.from_numpy(np.array(encoder.encode(features)))[0])
     audio = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-    return audio, torch.arange(audio.shape[1]) < frames[:, None] // 2
+    return audio, torch.arange(audio.shape[1]) < (frames[:, None] + _PADDING_FRAMES) // 2
 
 
 def _loss(teacher: Weights, student: Weights, audio: Tensor, kept: Tensor, to: _Targets) -> Tensor:

@@ -57,17 +57,17 @@ def test_values(text_calls, field):
 @pytest.mark.parametrize(
     ("kind", "finished", "unfinished"),
     [
-        ("yes_no", "Yes.", "Well, um"),
-        ("birth_date", "March 14th, 1948.", "March 14th, 19"),
-        ("phone", "202 555 0144", "202 555"),
-        ("name", "Ruth Alvarez.", "Ruth, A L V"),
-        ("date", "March 4th at 10 am.", "Maybe on the"),
+        ("birth_date", "March 14th, 1948.", "March 14th, 19."),
+        ("birth_date", "Eleven, twenty-three, seventy-five.", "Eleven, twenty-three."),
+        ("phone", "202 555 0144.", "202 555."),
     ],
 )
-def test_a_turn_ends_sooner_once_its_answer_is_whole(text_calls, kind, finished, unfinished):
+def test_a_number_that_is_not_whole_is_waited_for_however_final_it_sounds(
+    text_calls, kind, finished, unfinished
+):
     def patience(text):
         said = Utterance(text, MONDAY.date(), text_calls.language)
-        return endpointing.patience(Asking(kind, kind, kind, ""), said)
+        return endpointing.patience(Asking(kind, kind, kind, ""), [said], finished=0.99)
 
     assert patience(finished) < 0.4
     assert patience(unfinished) > 0.8
