@@ -101,8 +101,8 @@ adapters: setup
 	$(BIN)/pip install --quiet torch==2.13.0 onnx names
 	$(ADAPT).prepare build/adapters
 	$(ADAPT).voices build/adapters
-	$(ADAPT).train build/adapters openai/whisper-tiny.en --steps 1000 --triage-share 0.75
-	$(ADAPT).train build/adapters openai/whisper-base.en --steps 1100 --triage-share 0.15
+	$(ADAPT).train build/adapters openai/whisper-tiny.en --steps 1600 --triage-share 0.8
+	$(ADAPT).train build/adapters openai/whisper-base.en --steps 1450 --triage-share 0.15
 	cp build/adapters/*.safetensors models/adapters/
 
 # Records the versions in .venv, after you have upgraded and tested them.

@@ -22,6 +22,7 @@ class RecognizerSetup:
     device: str = "cpu"
     threads: int = 1
     only_foreign: bool = False
+    beams: int = 1  # of an adapted model's passes that are not steered
 
     def load(self) -> Recognizer:
         # Imported here, so that the line process can hold a setup without loading CTranslate2.
@@ -32,5 +33,5 @@ class RecognizerSetup:
         whisper = Whisper(self.folder, self.device, self.threads)
         vocabulary = list(self.vocabulary)
         if whisper.is_adapted:
-            return AdaptedRecognizer(whisper, vocabulary)
+            return AdaptedRecognizer(whisper, vocabulary, self.beams)
         return PaddedRecognizer(whisper, self.window_s, vocabulary, only_foreign=self.only_foreign)

@@ -51,9 +51,9 @@ class _Decoding:
 
 
 class AdaptedRecognizer:
-    def __init__(self, whisper: Whisper, vocabulary: list[str]) -> None:
+    def __init__(self, whisper: Whisper, vocabulary: list[str], beams: int) -> None:
         self._whisper = whisper
-        self._unsteered = Steer(", ".join(vocabulary) + "." if vocabulary else "")
+        self._unsteered = Steer(", ".join(vocabulary) + "." if vocabulary else "", beams=beams)
         self.transcribe(silence(1))
 
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:

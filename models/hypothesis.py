@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+# On a processor, four hypotheses cost a quarter more than one.
+BEAMS = 4
 # When Whisper recites, it starts at the top, so the top says nothing clinical.
 _OPENING = "A call to the clinic."
 _RECITED_TERMS = 3

@@ -15,6 +15,7 @@ from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utteranc
 from clinicline.daemon.lang.en import birth_dates, names, normalise
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.store.queries import Row
+from clinicline.daemon.triage.numbers import VALUES
 
 PATIENT = ("Jordan", "Avery")
 CAREGIVER = ("Casey", "Avery")
@@ -26,11 +27,15 @@ _SPELT = re.compile(r"(?i)(?<![\w'’])(?:[a-z](?: as in \w+)?\b[-., ]+){2,}[a-z
 _EMAIL = re.compile(
     r"(?i)\S{1,64}@\S+|[\w.]{1,64}(?: dot \w+)* at \w+(?: dot |\.)(?:com|net|org|edu)\b"
 )
+# A recogniser writes a spoken number as words.
+_NUMERAL = rf"(?:\d\w*|(?:{'|'.join(VALUES)}|oh|hundred|thousand)\b)"
+_NUMERALS = rf"{_NUMERAL}(?:[ ,-]+{_NUMERAL}){{0,6}}"
 _STREET = re.compile(
-    r"(?i)\b\d+ (?:\w+ ){1,3}(?:street|st|avenue|ave|road|rd|lane|drive|court|way|blvd|place)\b"
+    rf"(?i)\b{_NUMERALS},? (?:\w+ ){{1,3}}"
+    r"(?:street|st|avenue|ave|road|rd|lane|drive|court|way|blvd|place)\b"
 )
 _NUMBER = re.compile(r"\(?\b[a-zA-Z]{0,3}\d(?:[-., ()]{0,3}\d){4,}\w*")
-_UNIT = re.compile(r"(?i)\b(apartment|apt|unit|suite|box|room|lot)\.? (?:number |#)?\d\w*")
+_UNIT = re.compile(rf"(?i)\b(apartment|apt|unit|suite|box|room|lot)\.? (?:number |#)?{_NUMERALS}")
 _OF_BIRTH = re.compile(r"(?i)\b(?:born|birth|dob\b)|\d/\d\d?/\d\d")
 _MONTH = re.compile(rf"\b{birth_dates.MONTH}\b")
 _INTRODUCES = re.compile(

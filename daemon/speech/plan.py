@@ -8,6 +8,7 @@ from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.speech import AUTO, AsrSettings
 from clinicline.daemon.speech.stream import Lane
 from clinicline.models.asr import RecognizerSetup
+from clinicline.models.hypothesis import BEAMS
 
 TINY = "openai/whisper-tiny.en"
 BASE = "openai/whisper-base.en"
@@ -87,6 +88,7 @@ class AsrPlan:
                 asr.device,
                 threads,
                 only_foreign=lane is Lane.LANGUAGE,
+                beams=BEAMS if lane is Lane.SECOND else 1,
             )
             for lane, (name, window_s, threads) in chosen.items()
             if name

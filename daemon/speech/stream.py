@@ -377,7 +377,7 @@ class SpeechStream:
     def _has_heard(self, turns: list[SpeechTurn]) -> bool:
         """A background voice never ends, so beside one only the caller's own words are awaited."""
         for turn in turns:
-            if turn.has_background:
+            if turn.has_background and turn.segments:
                 last = turn.segments[-1]
                 is_heard = last.piece is not None and last.piece.fast.heard >= last.extent
                 if not (turn.is_heard_well or is_heard):

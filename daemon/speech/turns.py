@@ -20,7 +20,7 @@ _WHOLE_SHARE = 0.4
 _SCRAP_WORDS = 2
 # What the fast recogniser's reading is worth, beside all of the better one's hypotheses.
 _FAST_WEIGHT = 0.1
-_DISAGREEMENT = 0.4
+_DISAGREEMENT = 0.7
 _MOST_HYPOTHESES = 4
 _LEAST_PROBABILITY = 0.04
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from clinicline.daemon.triage.classifier import MAX_WORDS, Classifier
 from clinicline.daemon.triage.negation import Status
+from clinicline.daemon.triage.numbers import VALUES
 from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Finding, Rulebook
 from clinicline.daemon.triage.schema import Level, Rule
 from clinicline.daemon.triage.sign_reader import Mention, SignReading
@@ -16,10 +17,12 @@ from clinicline.daemon.triage.sign_reader import Mention, SignReading
 _REVISABLE_STRETCHES = 9
 _SENTENCE_WORDS = 4
 _PAUSE_WORDS = 25
-_NUMBER = re.compile(r"(?:\W*\d){5,}\W*")
+_NUMBER_WORD = rf"(?i:{'|'.join(VALUES)}|oh|hundred|thousand|double|triple)\b"
+_ORDINAL = r"(?i:first|second|third|(?:four|fif|six|\w*ven|eigh|nin|ten|twelf|\w+teen|\w+tie)th)"
+_NUMBER = re.compile(rf"(?:\W*+\d){{5,}}\W*|(?:\W*+{_NUMBER_WORD}){{4,}}\W*")
 _NAME_OR_DATE = re.compile(
-    r"(?:(?:[A-Z][a-z'’]*+(?:[A-Z][a-z]++)?+|\d++(?:st|nd|rd|th)?|my name is|is|the|of|was born"
-    r"|here|speaking|name)\b\W*+){1,12}"
+    rf"(?:(?:[A-Z][a-z'’]*+(?:[A-Z][a-z]++)?+|\d++(?:st|nd|rd|th)?|{_NUMBER_WORD}|{_ORDINAL}"
+    r"|my name is|is|the|of|was born|here|speaking|name)\b\W*+){1,30}+"
 )
 
 

@@ -97,7 +97,7 @@ def _hear(
         readings = stream.readings(turns) if turns and not replied_at else None
         if not (readings and readings.is_final and readings.hypotheses):
             continue
-        heard = [Utterance(each.text, date.min, language) for each in readings.hypotheses]
+        heard = [Utterance(each.text, date(2027, 1, 1), language) for each in readings.hypotheses]
         wait_s = endpointing.patience(answer.asking, heard, readings.finished)
         wait_s = max(wait_s, endpointing.MAY_GO_ON_S if outcome.cut_off else _PASS_S)
         if now - stream.last_voice >= wait_s:

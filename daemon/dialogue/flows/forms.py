@@ -198,8 +198,6 @@ def ask_about(
         )
     elif spec.read_back and not held.confirmed:
         turn.confirm(name, fill(spec.read_back, value=spoken_value))
-    elif spec.kind in _EXACT_KINDS and not (held.confirmed or is_sure(held)):
-        turn.confirm(name, turn.phrase("read_back_unsure", value=spoken_value))
     else:
         return False
     return True
@@ -222,7 +220,11 @@ def fill_fields(turn: Turn, task: Task) -> Steps[bool]:
         if held and not held.confirmed and spec.kind == "appointment":
             visits.read_back_appointment(turn, task)
             return False
-        if ask_about(turn, task, name, spec, spoken_forms.spoken(held and held.value), spec.asking):
+        spoken = spoken_forms.spoken(held and held.value)
+        if ask_about(turn, task, name, spec, spoken, spec.asking):
+            return False
+        if held and spec.kind in _EXACT_KINDS and not (held.confirmed or is_sure(held)):
+            turn.confirm(name, turn.phrase("read_back_unsure", value=spoken))
             return False
     return True
 

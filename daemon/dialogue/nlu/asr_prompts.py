@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.models.asr_questions import Question
-from clinicline.models.hypothesis import Steer
+from clinicline.models.hypothesis import BEAMS, Steer
 
 if TYPE_CHECKING:
     from clinicline.daemon.settings.snapshot import Snapshot
 
-_BEAMS = 4
 _MOST_PROVIDERS = 8
 _MOST_DRUGS = 8
 # Each costs a pass of the decoder.
@@ -36,7 +35,7 @@ def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) ->
     if asking.subject == "anything_else":
         question = Question.ANYTHING_ELSE
     if question in _EXACT:
-        return Steer(question, numbers_as_words=True, beams=_BEAMS)
+        return Steer(question, numbers_as_words=True, beams=BEAMS)
     drugs = list(own_drugs)[:_MOST_DRUGS]
     if question is Question.MEDICATION:
         terms = drugs
@@ -47,5 +46,8 @@ def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) ->
         choices = ("Yes.", "No.") if asking.kind == "yes_no" else ()
     if question in (Question.OPEN, Question.STORY, Question.ANYTHING_ELSE):
         terms = [*snapshot.settings.asr.vocabulary, *terms, *drugs]
+    if question in (Question.OPEN, Question.STORY):
+        # Triage reads this pass too.
+        terms = [*snapshot.rulebook.source.hearing.vocabulary, *terms]
     prompt = f"{', '.join(terms)}. {question}" if terms else question
-    return Steer(prompt, beams=_BEAMS, choices=choices)
+    return Steer(prompt, beams=BEAMS, choices=choices)

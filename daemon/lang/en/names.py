@@ -127,9 +127,18 @@ def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> 
     return _with_spelling(said, runs)
 
 
+def _without_echo(text: str) -> str:
+    """Triage hears a long spelling in pieces that overlap, so its last letters may come twice."""
+    start, _, end = text.strip().rpartition(" ")
+    before = _key(start)
+    after = _key(end)
+    is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
+    return start if is_echo else text
+
+
 def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     """From a reply to "spell the first name, and then the last", which may spell only one."""
-    name = answered_name(text, not_names)
+    name = answered_name(_without_echo(text), not_names)
     if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
         return name
     run = name[0].lower()

@@ -15,6 +15,8 @@ from clinicline.daemon.gate.anonymiser import PATIENT, Anonymiser
         ("hi this is ruth alvarez, I need to talk to a person", "ruth alvarez", "talk to a person"),
         ("Ask MARTHA JONES in apartment 3B about the MRI", "martha jones 3b", "MRI"),
         ("I was born on the fourteenth of March", "fourteenth 14th march", "born"),
+        ("Mail the form to fourteen Alder Lane", "fourteen 14 alder", "the form"),
+        ("Mail the form to apartment twenty-six", "twenty six 26", "the form"),
         ("Send it to P.O. Box 77", "77", "Send it"),
         ("Lisinopril makes me dizzy. Friday at 10?", "ellery", "dizzy. Friday at 10"),
     ],

@@ -172,6 +172,9 @@ def test_what_triage_holds_does_not_grow_with_the_call(shipped):
     [
         ("uh it's the seventh of december nineteen eighty four", "routine"),
         ("This is Ruth Alvarez.", "routine"),
+        ("March twenty-ninth, nineteen eighty-four.", "routine"),
+        ("Three, twenty-nine, eighty-four.", "routine"),
+        ("Y-O-L-A-N-D-A, N-G-U-Y-E-N.", "routine"),
         ("March ninth nineteen eighty four and I can't breathe", "emergency"),
     ],
 )

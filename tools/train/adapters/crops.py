@@ -46,6 +46,10 @@ def _prompt(line: Line, before: list[str], terms: dict[str, list[str]], for_tria
         return ""
     if for_triage:
         listed = random.sample(terms["triage"], random.randint(8, len(terms["triage"])))
+        text = " ".join(word.text for word in line.words).lower()
+        if (said := re.findall(r"(?:[a-z']{4,} )?[a-z]{5,}", text)) and random.random() < 0.5:
+            # Unless a listed word is often said, the decoder learns to ignore the list.
+            listed.insert(random.randrange(len(listed)), random.choice(said[-2:]))
         return ", ".join(listed) + "."
     listed = []
     if random.random() < 0.4:

@@ -11,6 +11,9 @@ from pathlib import Path
 from piper.phonemize_espeak import EspeakPhonemizer
 
 from clinicline.config import SHIPPED
+from clinicline.daemon.lang.templates import sentences as sentences_of
+from clinicline.daemon.triage.rulebook import load_rulebook
+from clinicline.daemon.triage.triage import Triage
 from clinicline.models.asr_questions import Question
 from clinicline.tools.sim.office.pronounce import pronounced
 from clinicline.tools.train.adapters import values
@@ -25,6 +28,7 @@ _AFTER_A_LETTER = re.compile(r"[A-Z]\W?|\W*|as|for|double|apostrophe")
 # The American voices have never met some of the other accents' symbols.
 _AMERICAN_SOUNDS = str.maketrans("rxʲɬgʉ:", "ɹkjlɡuː")  # noqa: RUF001
 _LONGEST_WORDS = 32
+_LONGEST_ALARM_WORDS = 12
 _espeak = cache(EspeakPhonemizer)
 
 
@@ -124,9 +128,19 @@ def lines(count: int) -> Iterator[Line]:
             yield _line(text, Question[kind], is_example=False)
 
 
+def _alarming_sentences() -> Iterator[str]:
+    rulebook = load_rulebook(SHIPPED / "rules.toml")
+    for row in (SHIPPED / "examples" / "emergency.jsonl").read_text().splitlines():
+        for sentence in sentences_of(json.loads(row).get("text", "")):
+            triage = Triage(rulebook, None)
+            triage.hear_turn(sentence)
+            if len(sentence.split()) <= _LONGEST_ALARM_WORDS and triage.findings():
+                yield sentence
+
+
 def rule_lines() -> Iterator[Line]:
     """The words that triage must hear, and their near misses."""
-    for sentence in filter(None, map(_sayable, _rule_examples())):
+    for sentence in filter(None, map(_sayable, (*_rule_examples(), *_alarming_sentences()))):
         yield _line(sentence, random.choice(list(Question)), is_example=True)
 
 

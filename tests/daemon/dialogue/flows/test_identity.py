@@ -273,3 +273,29 @@ def test_when_two_recognisers_differ_the_other_counts_only_if_it_sounds_as_read_
 def test_a_birth_date_may_begin_with_its_year(practice):
     chat = practice.call("I need a refill", "Ruth Alvarez", "1948, the 14th of March")
     assert "Born March 14th, 1948." in chat.reply
+
+
+def test_the_likeliest_valid_reading_is_taken_and_not_the_first(practice):
+    dates = {"March fortieth, forty-eight": 0.5, "March fourteenth, forty-eight": 0.3}
+    dates["March fourth, forty-eight"] = 0.2
+    reply, _ = hears(practice, practice.call("I'd like to book a visit", "Ruth Alvarez"), dates)
+    assert "Born March 14th, 1948." in reply
+
+
+def test_a_name_that_is_a_guess_is_spelt_before_any_read_back(practice):
+    guesses = dict.fromkeys(["Linda Wynn", "Linda Gwen", "Linda Newen", "Lynn Dunwin"], 0.25)
+    reply, _ = hears(practice, practice.call("I'd like to book a visit"), guesses)
+    assert reply == "Please spell the first name, and then the last name."
+
+
+def test_a_birth_date_that_is_a_guess_is_asked_for_once_more_with_the_keypad(practice):
+    guesses = dict.fromkeys([f"March {day}, 1948" for day in (4, 14, 15, 16)], 0.25)
+    chat = practice.call("I'd like to book a visit", "Ruth Alvarez")
+    assert "keypad" in hears(practice, chat, guesses)[0]
+    assert hears(practice, chat, guesses)[0].startswith("I have Ruth Alvarez.")
+
+
+def test_a_plainly_heard_birth_date_is_kept_when_the_read_back_is_refused(practice):
+    turns = ("Bruce Alvarez", "March 14th 1948", "No", "R-U-T-H, A-L-V-A-R-E-Z")
+    reply, _ = hears(practice, practice.call("I'd like to book a visit"), *turns)
+    assert reply.startswith("I have Ruth Alvarez. Born March 14th, 1948.")
