@@ -7,7 +7,7 @@ said, and ends with a full stop only if the speaker seems to have finished.
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ctranslate2
 import numpy as np
@@ -29,6 +29,9 @@ _SPARE_TOKENS = 6
 # These two are for the mean log probability of a token.
 _UNSURE = -1.0
 _MAY_BE_FOREIGN = -0.5
+_ENCODER_STEP_S = 0.02
+_GUESSES_LAND_S = 0.5
+_ENOUGH_OF_A_WORD_S = 0.2
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
 # How much likelier an expected answer is than the model, which was not told of it, supposes.
@@ -54,9 +57,13 @@ class AdaptedRecognizer:
     def __init__(self, whisper: Whisper, vocabulary: list[str], beams: int) -> None:
         self._whisper = whisper
         self._unsteered = Steer(", ".join(vocabulary) + "." if vocabulary else "", beams=beams)
+        self._last_words = tuple(
+            " " + term.lower().split()[-1] for term in vocabulary if term.split()
+        )
         self.transcribe(silence(1))
 
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
+        may_end_mid_word = not steer and self._unsteered.beams == 1
         steer = steer or self._unsteered
         wave = at_model_rate(pcm)[-_LONGEST:]
         seconds = len(wave) / MODEL_RATE
@@ -66,6 +73,8 @@ class AdaptedRecognizer:
         if steer.beams > 1 and not decodings[0].text:
             # Silence can outscore any one reading of long, unclear speech.
             decodings = self._decode(encoded, start, seconds, 1)
+        if may_end_mid_word and f" {decodings[0].words}".endswith(self._last_words):
+            decodings = [self._without_guess(encoded, decodings[0], seconds)]
         best = decodings[0]
         finished = _chance_of_an_end(decodings) if len(decodings) > 1 else None
         agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
@@ -105,6 +114,23 @@ class AdaptedRecognizer:
                 _Decoding(without_repeats(text) if has_run_on else text, len(tokens), score)
             )
         return decodings
+
+    def _without_guess(
+        self, encoded: ctranslate2.StorageView, decoding: _Decoding, seconds: float
+    ) -> _Decoding:
+        """The prompt tempts it to finish "I can't bri" as "breathe". The next pass will know."""
+        before, _, last = decoding.text.rstrip(".,?!").rpartition(" ")
+        tokenizer = self._whisper.tokenizer
+        head = tokenizer.encode(" " + before) if before else []
+        tokens = [*head, *tokenizer.encode(" " + last)]
+        frames = round(100 * (seconds + _GUESSES_LAND_S))
+        (result,) = self._whisper.model.align(
+            encoded, tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
+        )
+        began_s = dict(reversed(result.alignments)).get(len(head), 0) * _ENCODER_STEP_S
+        return (
+            replace(decoding, text=before) if seconds - began_s < _ENOUGH_OF_A_WORD_S else decoding
+        )
 
     def _score(self, encoded: ctranslate2.StorageView, start: list[int], choice: str) -> _Decoding:
         tokens = self._whisper.tokenizer.encode(" " + choice)

@@ -19,7 +19,7 @@ def base(library):
 
 @pytest.fixture(scope="module")
 def tiny(library):
-    return RecognizerSetup(library.whisper(TINY), vocabulary=("chest pain", "seizure")).load()
+    return RecognizerSetup(library.whisper(TINY), vocabulary=("chest pain", "can't breathe")).load()
 
 
 def answer(recognizer, question, words):
@@ -59,3 +59,9 @@ def test_no_length_of_audio_loses_its_words(tiny):
 def test_noise_gives_no_words_from_the_prompt(tiny):
     noise = np.random.default_rng(0).normal(0, 2000, 2 * RATE).astype(np.int16)
     assert tiny.transcribe(noise).text == ""
+
+
+def test_a_prompted_word_is_not_guessed_from_its_first_sounds(tiny):
+    words = speech("I can't bring my insurance card")
+    for frames in range(25, 60):
+        assert "breath" not in tiny.transcribe(words[: frames * FRAME]).text
