@@ -5,7 +5,6 @@ said, and ends with a full stop only if the speaker seems to have finished.
 """
 
 import math
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -13,24 +12,22 @@ import ctranslate2
 import numpy as np
 
 from clinicline.dsp.audio import Pcm, silence
-from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, without_repeats
+from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, bare_words, without_repeats
 from clinicline.models.whisper import (
     ADAPTED_PADDING,
+    LONGEST_WINDOW,
     MODEL_RATE,
     Whisper,
     at_model_rate,
     length_limit,
 )
 
-_LONGEST = 30 * MODEL_RATE
 # Nobody speaks faster. The cap bounds the cost of a pass.
 _TOKENS_PER_SECOND = 8
 _SPARE_TOKENS = 6
 # These two are for the mean log probability of a token.
 _UNSURE = -1.0
 _MAY_BE_FOREIGN = -0.5
-_ENCODER_STEP_S = 0.02
-_GUESSES_LAND_S = 0.5
 _ENOUGH_OF_A_WORD_S = 0.2
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
@@ -46,7 +43,7 @@ class _Decoding:
 
     @property
     def words(self) -> str:
-        return " ".join(re.findall(r"[\w']+", self.text.lower()))
+        return " ".join(bare_words(self.text))
 
     @property
     def is_finished(self) -> bool:
@@ -65,9 +62,9 @@ class AdaptedRecognizer:
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
         may_end_mid_word = not steer and self._unsteered.beams == 1
         steer = steer or self._unsteered
-        wave = at_model_rate(pcm)[-_LONGEST:]
+        wave = at_model_rate(pcm)[-LONGEST_WINDOW:]
         seconds = len(wave) / MODEL_RATE
-        encoded = self._whisper.encode(wave, min(len(wave) + ADAPTED_PADDING, _LONGEST))
+        encoded = self._whisper.encode(wave, min(len(wave) + ADAPTED_PADDING, LONGEST_WINDOW))
         start = self._whisper.start(steer.prompt)
         decodings = self._decode(encoded, start, seconds, steer.beams)
         if steer.beams > 1 and not decodings[0].text:
@@ -123,14 +120,10 @@ class AdaptedRecognizer:
         tokenizer = self._whisper.tokenizer
         head = tokenizer.encode(" " + before) if before else []
         tokens = [*head, *tokenizer.encode(" " + last)]
-        frames = round(100 * (seconds + _GUESSES_LAND_S))
-        (result,) = self._whisper.model.align(
-            encoded, tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
-        )
-        began_s = dict(reversed(result.alignments)).get(len(head), 0) * _ENCODER_STEP_S
-        return (
-            replace(decoding, text=before) if seconds - began_s < _ENOUGH_OF_A_WORD_S else decoding
-        )
+        starts, _ = self._whisper.align(encoded, tokens, seconds)
+        if seconds - starts[len(head)] < _ENOUGH_OF_A_WORD_S:
+            return replace(decoding, text=before)
+        return decoding
 
     def _score(self, encoded: ctranslate2.StorageView, start: list[int], choice: str) -> _Decoding:
         tokens = self._whisper.tokenizer.encode(" " + choice)

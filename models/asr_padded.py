@@ -19,16 +19,19 @@ from clinicline.models.hypothesis import (
     without_repeats,
     without_restart,
 )
-from clinicline.models.whisper import MODEL_RATE, Whisper, at_model_rate, length_limit
+from clinicline.models.whisper import (
+    LONGEST_WINDOW,
+    MODEL_RATE,
+    Whisper,
+    at_model_rate,
+    length_limit,
+)
 
 _SHORTEST_WINDOW = 9 * MODEL_RATE
 _ROOMY_WINDOW = 16 * MODEL_RATE
-_LONGEST_WINDOW = 30 * MODEL_RATE
 # Nobody speaks faster. The cap bounds the cost of a pass in which the decoder loops.
 _TOKENS_PER_SECOND = 6
 _SPARE_TOKENS = 5
-_ENCODER_STEP_S = 0.02
-_GUESS_PADDING_S = 0.5
 _TELLS_LANGUAGE_S = 1.4
 
 
@@ -71,7 +74,7 @@ class PaddedRecognizer:
         self._align(encoded, self._tokenizer.encode(" hello"), 1)
 
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
-        wave = at_model_rate(pcm)[-_LONGEST_WINDOW:]
+        wave = at_model_rate(pcm)[-LONGEST_WINDOW:]
         # Whisper loops unless about half of its window is padding.
         least = _SHORTEST_WINDOW if steer and steer.fits_window else self._window
         padded = max(least, min(2 * len(wave), max(self._window, _ROOMY_WINDOW)), len(wave))
@@ -153,17 +156,11 @@ class PaddedRecognizer:
         """Scores the words again with no prompt, and finds where in the audio each begins."""
         if not tokens:
             return []
-        # A word that was guessed has no place in the audio, and lands in this padding.
-        frames = round(min((seconds + _GUESS_PADDING_S) * 100, 2 * encoded.shape[1]))
-        (result,) = self._whisper.model.align(
-            encoded, self._tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
-        )
-        first_step = dict(reversed(result.alignments))
+        starts, probabilities = self._whisper.align(encoded, tokens, seconds)
         words = []
         index = 0
         for text, parts in zip(*self._tokenizer.split_to_word_tokens(tokens), strict=True):
-            chances = np.maximum(result.text_token_probs[index : index + len(parts)], 1e-12)
-            start = first_step.get(index, 0) * _ENCODER_STEP_S
-            words.append(RecognisedWord(text, start, float(np.log(chances).sum())))
+            chances = np.maximum(probabilities[index : index + len(parts)], 1e-12)
+            words.append(RecognisedWord(text, starts[index], float(np.log(chances).sum())))
             index += len(parts)
         return words

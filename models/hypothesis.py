@@ -63,8 +63,13 @@ def finished(words: Sequence[RecognisedWord], seconds: float) -> list[Recognised
     return list(itertools.takewhile(lambda w: w.start <= heard or w.text[:1] != " ", words))
 
 
+def bare_words(text: str) -> list[str]:
+    """Without capitals or punctuation. Each spelt letter is a word."""
+    return re.findall(r"[\w']+", text.lower())
+
+
 def _spaced(text: str) -> str:
-    return " " + " ".join(re.findall(r"[\w']+", text.lower())) + " "
+    return " " + " ".join(bare_words(text)) + " "
 
 
 class AsrPrompt:

@@ -10,11 +10,14 @@ from faster_whisper.tokenizer import Tokenizer
 from clinicline.dsp.audio import RATE, Pcm, Wave, resample, to_wave
 
 MODEL_RATE = 16000
+LONGEST_WINDOW = 30 * MODEL_RATE
 # A file of this name lies beside a model that has one of our adapters in it.
 ADAPTED_MARK = "adapter.txt"
 # The encoder uses a few frames as scratch space. With no silence for that, it takes some speech.
 ADAPTED_PADDING = 3 * MODEL_RATE // 2
 _PROMPT_TOKENS = 120
+_ENCODER_STEP_S = 0.02
+_GUESS_PADDING_S = 0.5
 
 
 def at_model_rate(pcm: Pcm) -> Wave:
@@ -60,3 +63,16 @@ class Whisper:
             frames += 2
         padding = max(0, frames - features.shape[1])
         return self._whisper.encode(np.pad(features, ((0, 0), (0, padding)), "edge")[:, :frames])
+
+    def align(
+        self, encoded: ctranslate2.StorageView, tokens: list[int], seconds: float
+    ) -> tuple[list[float], list[float]]:
+        """For each token, the second at which it begins, and its probability with no prompt."""
+        # A word that was guessed has no place in the audio, and lands in this padding.
+        frames = round(min((seconds + _GUESS_PADDING_S) * 100, 2 * encoded.shape[1]))
+        (result,) = self.model.align(
+            encoded, self.tokenizer.sot_sequence, [tokens], frames, median_filter_width=3
+        )
+        first_step = dict(reversed(result.alignments))
+        starts = [first_step.get(index, 0) * _ENCODER_STEP_S for index in range(len(tokens))]
+        return starts, result.text_token_probs

@@ -1,7 +1,6 @@
 """One turn of a caller's speech, and what the recognisers make of it together. No I/O."""
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 from clinicline.daemon.speech.pieces import Audience, Piece
 from clinicline.daemon.speech.segments import Segment, Segmenter
 from clinicline.daemon.speech.stitch import stitch
-from clinicline.models.hypothesis import Hypothesis, Transcript
+from clinicline.models.hypothesis import Hypothesis, Transcript, bare_words
 
 A_WORD_FRAMES = 15
 # Less than this, with its edges, may be a cough.
@@ -107,16 +106,11 @@ def _joined(transcripts: Sequence[Transcript]) -> list[Hypothesis]:
     return joined
 
 
-def _words(text: str) -> list[str]:
-    """Each spelt letter is a word."""
-    return re.findall(r"[\w']+", text.lower())
-
-
 def _weighed(hypotheses: Sequence[Hypothesis], fast: str) -> list[Hypothesis]:
     """Each loses weight for every word on which the fast recogniser differs, and that one's own
     reading joins them."""
-    theirs = _words(fast)
-    apart = [Levenshtein.distance(_words(each.text), theirs) for each in hypotheses]
+    theirs = bare_words(fast)
+    apart = [Levenshtein.distance(bare_words(each.text), theirs) for each in hypotheses]
     weights = {
         each.text: each.probability * _DISAGREEMENT ** (distance - min(apart))
         for each, distance in zip(hypotheses, apart, strict=True)

@@ -86,15 +86,14 @@ def _details(who: Identity) -> list[object]:
 
 
 def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | None:
-    read = turn.read
     if misheard and not earlier:
-        whole = read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
-        return whole or read(lambda said: said.respelt_name(misheard))
-    whole = read(lambda said: said.whole_name(earlier))
+        whole = turn.read(lambda s: name if len(name := s.respelt_name(misheard)) > 1 else None)
+        return whole or turn.read(lambda said: said.respelt_name(misheard))
+    whole = turn.read(lambda said: said.whole_name(earlier))
     if not whole and earlier and not turn.typed:
         # Asked twice: "Nguyen" is written as "new in", and neither word can be a name.
-        whole = read(lambda said: said.words_from(earlier[0]))
-    return whole or read(lambda said: said.name(earlier))
+        whole = turn.read(lambda said: said.words_from(earlier[0]))
+    return whole or turn.read(lambda said: said.name(earlier))
 
 
 def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
