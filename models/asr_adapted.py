@@ -13,6 +13,7 @@ import numpy as np
 
 from clinicline.dsp.audio import Pcm, silence
 from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, bare_words, without_repeats
+from clinicline.models.name_letters import SPELT_RUN, name_likeness
 from clinicline.models.whisper import (
     ADAPTED_PADDING,
     LONGEST_WINDOW,
@@ -33,6 +34,8 @@ _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
 # How much likelier an expected answer is than the model, which was not told of it, supposes.
 _CHOICE_ODDS = 10
+# Of how like a name a spelling is, beside the audio. Rare names must still be heard as spelt.
+_NAME_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class AdaptedRecognizer:
             decodings = self._decode(encoded, start, seconds, 1)
         if may_end_mid_word and f" {decodings[0].words}".endswith(self._last_words):
             decodings = [self._without_guess(encoded, decodings[0], seconds)]
+        if steer.may_spell_a_name:
+            decodings = _as_names(decodings)
         best = decodings[0]
         finished = _chance_of_an_end(decodings) if len(decodings) > 1 else None
         agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
@@ -132,6 +137,22 @@ class AdaptedRecognizer:
         (result,) = self._whisper.model.align(encoded, start[:-1], [tokens], frames)
         score = np.log(np.maximum(result.text_token_probs, 1e-12)).sum()
         return _Decoding(choice, len(tokens), float(score) + math.log(_CHOICE_ODDS))
+
+
+def _as_names(decodings: list[_Decoding]) -> list[_Decoding]:
+    """Spellings compete only with each other, or a rare O-K-O-N would lose to "Okay, O-N"."""
+    rivals = defaultdict(list)
+    for decoding in decodings:
+        rivals[tuple(bare_words(SPELT_RUN.sub("", decoding.text)))].append(decoding)
+    rescored = []
+    for group in rivals.values():
+        heard = np.array([each.log_probability for each in group])
+        scores = heard + [_NAME_WEIGHT * name_likeness(each.text) for each in group]
+        scores += np.logaddexp.reduce(heard) - np.logaddexp.reduce(scores)
+        rescored += [
+            replace(d, log_probability=s) for d, s in zip(group, scores.tolist(), strict=True)
+        ]
+    return sorted(rescored, key=lambda each: -each.log_probability)
 
 
 def _shares(decodings: list[_Decoding]) -> list[float]:

@@ -50,6 +50,7 @@ class Steer:
     numbers_as_words: bool = False  # an adapted model always writes them so
     beams: int = 1
     fits_window: bool = False  # short audio is encoded in a shorter window
+    may_spell_a_name: bool = False
     choices: tuple[str, ...] = ()  # likely answers, each to be scored against the audio
 
 

@@ -16,6 +16,8 @@ ADAPTED_MARK = "adapter.txt"
 # The encoder uses a few frames as scratch space. With no silence for that, it takes some speech.
 ADAPTED_PADDING = 3 * MODEL_RATE // 2
 _PROMPT_TOKENS = 120
+# Each new length costs the encoder a compiled kernel: several milliseconds, and half a megabyte.
+_WINDOW_STEP_FRAMES = 20
 _ENCODER_STEP_S = 0.02
 _GUESS_PADDING_S = 0.5
 
@@ -57,7 +59,8 @@ class Whisper:
     def encode(self, wave: Wave, window: int) -> ctranslate2.StorageView:
         # The padding's spectrum is a constant, so only a little of it is computed.
         features = self._whisper.feature_extractor(wave, padding=800)
-        frames = window // self._whisper.feature_extractor.hop_length
+        steps = round(window / self._whisper.feature_extractor.hop_length / _WINDOW_STEP_FRAMES)
+        frames = steps * _WINDOW_STEP_FRAMES
         if (frames + 1) // 2 == len(features):
             # CTranslate2 would take an output of this length for a spectrum, and encode it again.
             frames += 2

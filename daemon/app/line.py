@@ -347,7 +347,7 @@ class LineProcess:
         line_metrics.OUTBOUND_ACTIVE.set(status["outbound"]["active"])
         line_metrics.CAPACITY.set(status["calls"]["capacity"])
         line_metrics.SPOOL_WAITING.set(self._spool.waiting)
-        lags = (session.stream.unheard_s(now) for session in self._switchboard.sessions)
+        lags = (session.stream.backlog.unheard_s(now) for session in self._switchboard.sessions)
         line_metrics.ASR_LAG.set(max(lags, default=0))
         ready = Counter(worker["kind"] for worker in status["workers"] if worker["ready"])
         for kind in ("asr", "tts", "office"):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Protocol
 
 from clinicline.daemon.speech.background import BackgroundDetector
+from clinicline.daemon.speech.backlog import Lane, Request
 from clinicline.daemon.speech.pieces import Audience
 from clinicline.daemon.speech.preprocessing import AudioPreprocessor
-from clinicline.daemon.speech.stream import Lane, Partial, Request, SpeechStream
+from clinicline.daemon.speech.stream import Partial, SpeechStream
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.echo import without_echo
 from clinicline.daemon.triage.monitor import PartialTranscript, SpeechProgress, TriageMonitor
@@ -130,11 +131,11 @@ class CallerSpeech:
             monitor.hear(_words(request, partial), now)
 
     def progress(self, now: float) -> SpeechProgress:
-        to_others = self.stream.unheard_s(now, (Audience.STAFF, Audience.HOLD))
+        to_others = self.stream.backlog.unheard_s(now, (Audience.STAFF, Audience.HOLD))
         return SpeechProgress(
             last_voice=self._last_voice,
             heard_once=self.stream.is_caught_up(now) and not to_others,
-            heard_fully=not self.stream.is_pending,
+            heard_fully=not self.stream.backlog.is_pending,
         )
 
 

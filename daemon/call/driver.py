@@ -125,7 +125,7 @@ class CallDriver:
                 self.responder.on_answer(answer, now)
                 # What waited for this answer goes first, or it would cut the assistant off.
                 self.responder.act_on_findings(progress, now)
-        if max(stream.unheard_s(now), now - self._could_hear_at) >= UNHEARD_S:
+        if max(stream.backlog.unheard_s(now), now - self._could_hear_at) >= UNHEARD_S:
             self.responder.cannot_hear("unheard", now)
 
     def _converse(self, now: float) -> None:

@@ -88,7 +88,9 @@ class EndedCall:
         if result in _ARRIVED:
             # What answered may have been a queue, in which only triage could have heard them.
             stream = self.speech.stream
-            is_untriaged = stream.has_lost_speech or stream.unheard_s(now, [Audience.STAFF])
+            is_untriaged = stream.backlog.has_lost_speech or stream.backlog.unheard_s(
+                now, [Audience.STAFF]
+            )
             return "unheard" if is_untriaged else None
         is_routine = transfers.purpose in (None, Purpose.ROUTINE)
         if self.conversation.took_message and (
@@ -108,7 +110,7 @@ class EndedCall:
         is_on_record = state.finished or (state.placed and not state.placed.is_unverified)
         if self.speech.monitor.heard_a_symptom and not (self._was_served and is_on_record):
             return "hung_up_after_symptom"
-        if stream.unheard_s(now) or self.faulted:
+        if stream.backlog.unheard_s(now) or self.faulted:
             return "unheard"
         if self.conversation.is_over or (state.placed and state.placed.result == "voicemail"):
             return None

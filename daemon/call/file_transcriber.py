@@ -6,8 +6,9 @@ import numpy as np
 
 from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.settings.snapshot import Snapshot
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.speech.plan import AsrPlan, lanes_of
-from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.speech.turns import readings_of
 from clinicline.daemon.triage.classifier import Classifier
 from clinicline.daemon.triage.monitor import TriageMonitor
@@ -65,7 +66,7 @@ class FileTranscriber:
         speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, lanes_of(asr))
         self.stream = speech.stream
         self.monitor = speech.monitor
-        self.stream.steer = steer
+        self.stream.backlog.steer = steer
         length_s = len(pcm) / RATE
         pcm = np.concatenate([pcm, silence(2)])
         frames = pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME)
@@ -75,7 +76,7 @@ class FileTranscriber:
             now = (place + 1) * FRAME_S
             speech.add(frames[place], now)
             for lane in Lane:
-                while request := self.stream.request(lane, now):
+                while request := self.stream.backlog.request(lane, now):
                     transcript = self._recognizers[lane].transcribe(request.pcm, request.steer)
                     speech.on_words(request, transcript, now)
             yield now, speech

@@ -17,9 +17,9 @@ from clinicline.daemon.call.recorder import Recorder
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.runtime.tasks import log_fault
 from clinicline.daemon.speech.asr_pool import AsrPriority
+from clinicline.daemon.speech.backlog import Request
 from clinicline.daemon.speech.pieces import Audience
 from clinicline.daemon.speech.plan import lanes_of
-from clinicline.daemon.speech.stream import Request
 from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.manager import WITH_THE_PBX
@@ -223,8 +223,8 @@ class Session:
         waited_s = now - self._driver.ended_at
         if waited_s >= _LAST_WORDS_WITH_STAFF_S:
             return False
-        if not has_faulted and self.stream.unheard_s(now, [Audience.STAFF]):
+        if not has_faulted and self.stream.backlog.unheard_s(now, [Audience.STAFF]):
             return self._context.can_hear()
         return waited_s < LAST_WORDS_S and (
-            has_faulted or self.stream.is_pending or self._speech.monitor.is_waiting(now)
+            has_faulted or self.stream.backlog.is_pending or self._speech.monitor.is_waiting(now)
         )

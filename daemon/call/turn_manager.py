@@ -12,6 +12,7 @@ from clinicline.daemon.call.call_log import CallLog
 from clinicline.daemon.call.caller_speech import CallerInput
 from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.call.draft import DraftTurn
+from clinicline.daemon.call.notices import Notices
 from clinicline.daemon.call.playout import Playout
 from clinicline.daemon.dialogue import endpointing, manager
 from clinicline.daemon.dialogue.care_order import CareStage
@@ -76,7 +77,7 @@ class TurnManager:
         self._sentences_sent = 0
         self._false_starts = 0
         self._replied_at = -math.inf
-        self._notices: list[str] = []  # of the greeting, until they have been heard
+        self._notices = Notices()
         self._notices_in_reply: list[str] = []
 
     @property
@@ -105,7 +106,7 @@ class TurnManager:
         self._log.state = state
         who = state.identity
         drugs = [drug.name for drug in who.patient.medications] if who.verified else ()
-        self._stream.steer = steer_for(state.asking, self._snapshot, drugs)
+        self._stream.backlog.steer = steer_for(state.asking, self._snapshot, drugs)
 
     def _begin_turn(self, steps: Callable[[Turn], Steps[None]], now: float) -> DraftTurn:
         self._drop_draft()
@@ -144,7 +145,7 @@ class TurnManager:
             self.state.open = [task for task in self.state.open if task.number != number]
         self._drop_draft()
         self._playout.stop(now, cut=False)
-        self._stream.steer = None
+        self._stream.backlog.steer = None
         self._undo = None
         self._closing = None
         self._begun = True
@@ -193,7 +194,7 @@ class TurnManager:
             self._adopt(self.state)
             if not self.state.placed:
                 self.state.greeting = self._snapshot.phrases.greeting
-                self._notices = self._snapshot.notices_in_greeting
+                self._notices = Notices(self.state.greeting, self._snapshot.notices_in_greeting)
                 self._say(sentences(self.state.greeting), now)
         if playout.has_stalled(now):
             return Ending.NO_VOICE
@@ -380,16 +381,9 @@ class TurnManager:
             self._log.said(" ".join(words), now)
 
     def _give_notices(self, reply: Reply, now: float) -> None:
-        """Those of the greeting that were cut off come before the reply, unless it cannot wait."""
-        self._notices = [text for text in self._notices if text not in self._playout.played]
-        is_repeated = self.state.greeting in reply.sentences
-        is_for_a_clinician = reply.transfer and reply.transfer[0] != "staff"
-        if is_repeated:
-            self._notices = []
-        elif self._notices and not is_for_a_clinician:
-            self._notices_in_reply = self._notices
-            first = -len(self._notices)
-            self._playout.add(self._playout.render(self._notices, slow=False, first=first), now)
+        owed = self._notices.to_say_before(reply, self._playout.played)
+        self._notices_in_reply = owed
+        self._playout.add(self._playout.render(owed, slow=False, first=-len(owed)), now)
 
     def _commit(self, draft: DraftTurn, now: float) -> None:
         state = draft.turn.state

@@ -1,7 +1,7 @@
 """How long a silence ends a turn. No I/O.
 
 The recogniser judges whether the caller has finished, from the audio, the words and what was asked.
-Code adds only what it can check: whether a number or a date is whole.
+Code adds only what it can check: whether a name, a number or a date is whole.
 """
 
 import re
@@ -68,6 +68,8 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
         return max(wait_s, _DICTATION_S)
     if asking.kind in ("name", "last_name") and re.search(r"(?<![\w'])\w\W*$", said.text):
         return max(wait_s, _SPELLING_S)
+    if asking.kind == "name" and len(said.name()) < 2:
+        return max(wait_s, _DICTATION_S)
     if asking.kind == "yes_no" and finished is None and said.agrees is not None:
         return _CONSENT_S
     return wait_s

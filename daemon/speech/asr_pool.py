@@ -13,8 +13,9 @@ from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.runtime.child import Child, ask_once
 from clinicline.daemon.runtime.supervisor import Supervisor
 from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.speech.backlog import Lane, Request
 from clinicline.daemon.speech.plan import AsrPlan
-from clinicline.daemon.speech.stream import Lane, Request, SpeechStream
+from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.dsp.audio import Pcm
 from clinicline.models.asr import RecognizerSetup
 from clinicline.models.hypothesis import Transcript
@@ -67,7 +68,7 @@ def next_client(clients: Iterable[AsrClient], lane: Lane, now: float) -> AsrClie
     waiting = []
     for client in clients:
         with client.guarded(now):
-            if (since := client.stream.waiting_since(lane, now)) is not None:
+            if (since := client.stream.backlog.waiting_since(lane, now)) is not None:
                 waiting.append((client.priority, since, client))
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
@@ -112,7 +113,7 @@ class AsrWorker:
 
     def start(self, client: AsrClient, lane: Lane, now: float) -> None:
         child = self.supervisor.child
-        if child and (request := client.stream.request(lane, now)):
+        if child and (request := client.stream.backlog.request(lane, now)):
             self._job = client, request, child
             model = lane.value if lane.value in self._own_models else self.lane.value
             child.send((model, request.pcm, request.steer))

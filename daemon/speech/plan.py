@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.speech import AUTO, AsrSettings
-from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.models.asr import RecognizerSetup
 from clinicline.models.hypothesis import BEAMS
 

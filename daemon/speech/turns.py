@@ -72,8 +72,8 @@ class SpeechTurn:
         """The better recogniser's, unless it has not heard the whole turn."""
         fast = self.fast_text
         heard = [segment.transcript for segment in self.segments]
-        fast_words = len(fast.split())
-        is_whole = sum(len(each.text.split()) for each in heard) > _WHOLE_SHARE * fast_words
+        fast_words = len(bare_words(fast))
+        is_whole = sum(len(bare_words(each.text)) for each in heard) > _WHOLE_SHARE * fast_words
         is_whole = is_whole or fast_words <= _SCRAP_WORDS or self.has_background
         is_english = not any(piece.is_foreign for piece in self.pieces)
         if heard and self.is_heard_well and is_whole and is_english:

@@ -22,11 +22,21 @@ class VoiceDetector:
         self._gate = EnergyGate()
         self._model = SileroStream()
         self._pre_roll: deque[Pcm] = deque(maxlen=PRE_ROLL_FRAMES)
+        self._skipped: deque[Pcm] = deque(maxlen=PRE_ROLL_FRAMES)
         self._hangover = 0
+
+    def _probability(self, frame: Pcm) -> float:
+        if not self._gate.passes(frame):
+            self._skipped.append(frame)
+            return 0
+        # Without the quiet that came before it, the model misses a word as short as "eight".
+        while self._skipped:
+            self._model.speech_probability(self._skipped.popleft())
+        return self._model.speech_probability(frame)
 
     def speech_in(self, frame: Pcm, now: float) -> list[Pcm]:
         """The frames that are now known to be speech or its edges: none, this one, or several."""
-        probability = self._model.speech_probability(frame) if self._gate.passes(frame) else 0
+        probability = self._probability(frame)
         self._pre_roll.append(frame)
         voiced = probability > (_LASTS_ABOVE if self._hangover else _BEGINS_ABOVE)
         self.voiced_s = self.voiced_s + FRAME_S if voiced else 0

@@ -164,7 +164,7 @@ class Alerts:
             if now - alert.alarmed_at >= _FOLLOWS_S:
                 continue
             self._follow(alert)
-            finished = self._stream.is_between_turns(now) and not self._stream.is_pending
+            finished = self._stream.is_between_turns(now) and not self._stream.backlog.is_pending
             waits_s = _REVISES_EVERY_S * (1 + alert.record.revision)
             is_due = is_last or finished or now - alert.sent_at >= waits_s
             if is_due and _plain(self._words(alert.turns)) != _plain(alert.record.words):

@@ -7,7 +7,12 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
-from clinicline.daemon.triage.classifier import MAX_WORDS, Classifier
+from clinicline.daemon.triage.classifier import (
+    MAX_WORDS,
+    Classifier,
+    Prediction,
+    normalise_transcript,
+)
 from clinicline.daemon.triage.negation import Status
 from clinicline.daemon.triage.numbers import VALUES
 from clinicline.daemon.triage.rulebook import ANY_SYMPTOM, STRAINED_VOICE, Finding, Rulebook
@@ -54,6 +59,7 @@ class Triage:
         self._older_guess: _Stretch | None = None
         self._voice: list[Mention] = []
         self._has_settled = False
+        self._prediction = Prediction(0, 0, "general", "")
 
     def hear(
         self, text: str, before: str, *, stretch: Hashable, recognizer: Hashable, extent: int
@@ -144,7 +150,10 @@ class Triage:
             self._older_guess = heard
 
     def _guess(self, classifier: Classifier, text: str) -> tuple[Finding | None, float]:
-        prediction = classifier.predict(text)
+        # A pass often brings no new word, and a prediction is most of triage's work.
+        if normalise_transcript(text) != self._prediction.words:
+            self._prediction = classifier.predict(text)
+        prediction = self._prediction
         level = prediction.level(self._rulebook.source.classifier)
         by_kind = {rule.classifier: rule for rule in reversed(self._rulebook.rules)}
         rule = by_kind.get(prediction.kind) or by_kind.get("general")

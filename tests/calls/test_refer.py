@@ -69,7 +69,7 @@ def test_a_routine_caller_is_greeted_heard_out_and_passed_to_the_desk(clinic):
     call = clinic.record(caller)
     assert (call["outcome"], alerts(call)) == ("staff_transfer", [])
     assert "next week" in words(call)
-    assert "automated assistant" in words(call, "agent")
+    assert "automated line" in words(call, "agent")
 
 
 @pytest.mark.parametrize(

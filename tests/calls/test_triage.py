@@ -46,7 +46,7 @@ def test_a_phrase_is_heard_from_its_first_word_even_when_it_cuts_another_short(
     clinic.after(caller, "clarify")
     until(lambda: np.abs(caller.media.heard(1)).max() < 50, "the question to end")
     heard = caller.media.heard()
-    assert checker.transcriber.transcript(heard[: 2 * RATE]).startswith("Maple Street")
+    assert checker.transcriber.transcript(heard[: 2 * RATE]).startswith("The clinic")
     (question,) = (text for text in shipped.spoken_texts if "is there any swelling" in text.lower())
     spoken = asyncio.run(render_phrases(shipped.settings, [question]))[question]
     first_word = spoken[: RATE // 4].astype(float)

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 
+from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
+from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.lang.en.normalise import digits_in
 from clinicline.daemon.speech.plan import BASE, TINY
 from clinicline.dsp.audio import FRAME, RATE, silence
 from clinicline.models.asr import RecognizerSetup
 from clinicline.models.asr_questions import Question
-from clinicline.models.hypothesis import Steer
-from tests.support.audio import speech
+from clinicline.models.hypothesis import Steer, bare_words
+from tests.support.audio import hold_music, speech
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +50,16 @@ def test_a_choice_is_scored_against_the_audio(base):
     assert chances["Levothyroxine."] > 100 * chances.get("Metformin.", 0)
 
 
+@pytest.mark.parametrize("name", ["Adebayo", "Mbeki", "Xiong"])
+def test_a_name_that_is_rare_in_the_census_is_still_heard_as_spelt(base, name):
+    steer = Steer(Question.NAME, beams=4, may_spell_a_name=True)
+    heard = base.transcribe(speech(", ".join(name.upper()) + ".", "rms"), steer)
+    assert "".join(bare_words(heard.text)) == name.lower()
+
+
 def test_no_length_of_audio_loses_its_words(tiny):
-    """At 1.6 s the encoder's output has as many rows as a spectrum has."""
     words = speech("chest pain")
-    for frames in range(76, 84):
+    for frames in range(70, 90, 2):
         pcm = np.concatenate([words, silence(2)])[: frames * FRAME]
         assert "chest pain" in tiny.transcribe(pcm).text.lower()
 
@@ -59,6 +67,13 @@ def test_no_length_of_audio_loses_its_words(tiny):
 def test_noise_gives_no_words_from_the_prompt(tiny):
     noise = np.random.default_rng(0).normal(0, 2000, 2 * RATE).astype(np.int16)
     assert tiny.transcribe(noise).text == ""
+
+
+def test_nor_does_music_to_the_second_model(base, shipped):
+    steer = steer_for(Asking("intent", "intent", "intent", ""), shipped, ())
+    for track in hold_music():
+        text = base.transcribe(track[20 * RATE : 23 * RATE], steer).text.lower()
+        assert not [term for term in shipped.rulebook.source.hearing.vocabulary if term in text]
 
 
 def test_a_prompted_word_is_not_guessed_from_its_first_sounds(tiny):

@@ -7,7 +7,7 @@ import numpy as np
 from clinicline.daemon.call.context import CallContext
 from clinicline.daemon.call.switchboard import Switchboard
 from clinicline.daemon.settings.schema import Settings
-from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.telephony.leg import Key, LegSignal
 from clinicline.dsp.audio import FRAME, FRAME_S, silence
 from clinicline.models.hypothesis import Transcript
@@ -158,7 +158,7 @@ class VirtualClinic:
                 continue
             for session in self.board.sessions:
                 for lane in self.lanes:
-                    if request := session.stream.request(lane, self.now):
+                    if request := session.stream.backlog.request(lane, self.now):
                         heard = session.caller.leg.transcribe(request.pcm)
                         session.on_words(request, heard, self.now)
 

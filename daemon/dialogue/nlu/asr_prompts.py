@@ -35,7 +35,8 @@ def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) ->
     if asking.subject == "anything_else":
         question = Question.ANYTHING_ELSE
     if question in _EXACT:
-        return Steer(question, numbers_as_words=True, beams=BEAMS)
+        is_a_name = question is Question.NAME
+        return Steer(question, numbers_as_words=True, beams=BEAMS, may_spell_a_name=is_a_name)
     drugs = list(own_drugs)[:_MOST_DRUGS]
     if question is Question.MEDICATION:
         terms = drugs

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clinicline.daemon.speech.stream import Lane
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.models.hypothesis import Transcript
 
 DOUBTFUL = "what would I do if I get chest pain"
@@ -18,7 +18,7 @@ def asked_before_the_second_lane(clinic, first_words):
     clinic.hear(leg, first_words)
     clinic.wait(0.6)
     (session,) = clinic.board.sessions
-    request = session.stream.request(Lane.SECOND, clinic.now)
+    request = session.stream.backlog.request(Lane.SECOND, clinic.now)
     assert session.responder.question
 
     def second_lane_hears(words):

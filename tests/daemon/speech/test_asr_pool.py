@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from clinicline.daemon.speech.asr_pool import AsrPool, AsrPriority
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.speech.pieces import Audience
-from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.dsp.audio import FRAME_S, silence
 
 

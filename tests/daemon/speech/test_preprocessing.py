@@ -52,6 +52,12 @@ def test_a_caller_who_talks_over_the_agent_is_still_understood(checker, gain):
     assert "chest" not in verdict["transcript"]
 
 
+@pytest.mark.parametrize("voice", ["slt", "rms", "awb"])
+def test_a_short_word_out_of_dead_silence_is_heard(voice):
+    for word in ("eight", "six", "yep", "no"):
+        assert len(speech_heard(np.concatenate([silence(1), speech(word, voice)]))[0])
+
+
 def test_a_text_telephone_is_told_from_speech_and_music():
     assert speech_heard(baudot())[1].tty
     for pcm in (recorded_prompts()["demo-congrats"], *(track[:160_000] for track in hold_music())):

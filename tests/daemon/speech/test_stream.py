@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import pytest
 
 from clinicline.daemon.speech.asr_pool import next_client
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.speech.stitch import stitch
-from clinicline.daemon.speech.stream import Lane, SpeechStream
+from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.dsp.audio import FRAME, FRAME_S, RATE, silence
 from clinicline.models.hypothesis import Hypothesis, Steer, Transcript
 
@@ -34,7 +35,7 @@ def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
     stream = SpeechStream(0.25)
     passes = []
     for now in talk(stream, 0, 30):
-        if request := stream.request(FAST, now):
+        if request := stream.backlog.request(FAST, now):
             stream.accept(request, Transcript("words"))
             passes.append(now)
             assert len(request.pcm) <= 4.2 * RATE
@@ -44,23 +45,23 @@ def test_a_pass_is_due_about_every_250_ms_and_never_overfills_the_window():
 
 def test_under_load_one_pass_takes_all_the_audio_that_has_waited():
     stream = talked(0, 3)
-    assert len(stream.request(FAST, 3).pcm) == 150 * FRAME
-    assert stream.request(FAST, 3) is None
+    assert len(stream.backlog.request(FAST, 3).pcm) == 150 * FRAME
+    assert stream.backlog.request(FAST, 3) is None
 
 
 def test_a_pass_that_is_never_answered_is_asked_for_again():
     stream = talked(0, 1)
-    stream.request(FAST, 1.1)
-    assert stream.request(FAST, 1.5) is None
-    stream.accept(stream.request(FAST, 1.9), Transcript("yes"))
-    assert (stream.request(FAST, 9), stream.unheard_s(9)) == (None, 0)
+    stream.backlog.request(FAST, 1.1)
+    assert stream.backlog.request(FAST, 1.5) is None
+    stream.accept(stream.backlog.request(FAST, 1.9), Transcript("yes"))
+    assert (stream.backlog.request(FAST, 9), stream.backlog.unheard_s(9)) == (None, 0)
 
 
 def test_a_late_result_does_not_replace_a_fuller_one():
     stream = talked(0, 1)
-    slow = stream.request(FAST, 1)
+    slow = stream.backlog.request(FAST, 1)
     list(talk(stream, 1, 1))
-    stream.accept(stream.request(FAST, 2), Transcript("one two"))
+    stream.accept(stream.backlog.request(FAST, 2), Transcript("one two"))
     stream.accept(slow, Transcript("one"))
     assert stream.turns[0].text == "one two"
 
@@ -70,25 +71,27 @@ def test_a_piece_cut_from_running_speech_is_heard_after_a_silence():
     sound = silence(FRAME_S) + 1000
     for n in range(300):
         stream.add([sound], n * FRAME_S)
-    first, second = (stream.request(FAST, 6).pcm for _ in range(2))
+    first, second = (stream.backlog.request(FAST, 6).pcm for _ in range(2))
     assert (first.nonzero()[0][0], second.nonzero()[0][0]) == (0, 0.16 * RATE)
 
 
 def test_words_that_a_later_pass_skips_stay_in_the_transcript():
     stream = talked(0, 4.1)
-    stream.accept(stream.request(FAST, 4.1), Transcript("I rang about my visit this afternoon"))
+    stream.accept(
+        stream.backlog.request(FAST, 4.1), Transcript("I rang about my visit this afternoon")
+    )
     said = "this afternoon but the truth is I want to kill myself"
     for start, text in enumerate((said, "I did", "I did not know")):
         *_, now = talk(stream, 4.1 + start / 2, 0.5)
-        stream.accept(stream.request(FAST, now), Transcript(text))
+        stream.accept(stream.backlog.request(FAST, now), Transcript(text))
     assert stream.turns[0].text == f"I rang about my visit {said} I did not know"
 
 
 def test_the_second_model_has_the_last_word_in_the_transcript():
     stream = talked(0, 1)
     pause(stream, 1)
-    stream.accept(stream.request(Lane.SECOND, 2), Transcript("lisinopril"))
-    stream.accept(stream.request(FAST, 2), Transcript("listen April"))
+    stream.accept(stream.backlog.request(Lane.SECOND, 2), Transcript("lisinopril"))
+    stream.accept(stream.backlog.request(FAST, 2), Transcript("listen April"))
     assert stream.turns[0].text == "lisinopril"
 
 
@@ -99,7 +102,7 @@ def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
     )
     for expected in (early, late, yielding):
         assert next_client([late, early, yielding], FAST, 4) is expected
-        expected.stream.request(FAST, 4)
+        expected.stream.backlog.request(FAST, 4)
 
 
 @pytest.mark.parametrize(
@@ -141,20 +144,20 @@ def test_a_dialogue_cannot_cut_up_unbroken_speech():
 
 def test_the_second_model_hears_nothing_until_a_pause_and_then_hears_it_once():
     stream = talked(0, 3)
-    assert stream.request(Lane.SECOND, 3) is None
+    assert stream.backlog.request(Lane.SECOND, 3) is None
     pause(stream, 3)
-    stream.accept(stream.request(Lane.SECOND, 3.3), Transcript("five five five"))
-    assert stream.request(Lane.SECOND, 9) is None
+    stream.accept(stream.backlog.request(Lane.SECOND, 3.3), Transcript("five five five"))
+    assert stream.backlog.request(Lane.SECOND, 9) is None
 
 
 def test_segments_cover_a_long_turn_once_each_so_repeats_are_kept():
     stream = SpeechStream(0.25)
-    stream.steer = Steer("Number?")
+    stream.backlog.steer = Steer("Number?")
     requests = []
     for start in (0, 4.3):
         list(talk(stream, start, 4))
         pause(stream, start + 4)
-        requests.append(stream.request(Lane.SECOND, start + 4.3))
+        requests.append(stream.backlog.request(Lane.SECOND, start + 4.3))
         stream.accept(requests[-1], Transcript("five five five"))
     assert sum(len(request.pcm) for request in requests) / RATE == pytest.approx(8.36)
     assert [request.steer.prompt for request in requests] == ["Number?", "Number? five five five"]
@@ -165,7 +168,7 @@ def test_speech_with_no_pause_is_still_cut_into_segments_of_bounded_length():
     stream = SpeechStream(0.25)
     lengths = []
     for now in talk(stream, 0, 60):
-        if request := stream.request(Lane.SECOND, now):
+        if request := stream.backlog.request(Lane.SECOND, now):
             stream.accept(request, Transcript("words"))
             lengths.append(len(request.pcm) / RATE)
     assert len(lengths) >= 5
@@ -175,8 +178,8 @@ def test_speech_with_no_pause_is_still_cut_into_segments_of_bounded_length():
 def heard_by_both(fast, second):
     stream = talked(0, 2)
     pause(stream, 2)
-    stream.accept(stream.request(FAST, 3), fast)
-    stream.accept(stream.request(Lane.SECOND, 3), second)
+    stream.accept(stream.backlog.request(FAST, 3), fast)
+    stream.accept(stream.backlog.request(Lane.SECOND, 3), second)
     return stream
 
 
@@ -193,11 +196,16 @@ def test_a_second_pass_that_stops_early_does_not_lose_the_words():
     assert stream.turns[0].text == "I cannot feel my left arm"
 
 
+def test_a_spelt_name_is_not_taken_for_a_pass_that_stopped_early():
+    stream = heard_by_both(Transcript("Any other one?"), Transcript("N-E-L-S-O-N."))
+    assert stream.turns[0].text == "N-E-L-S-O-N."
+
+
 @pytest.mark.parametrize("in_doubt", [False, True])
 def test_the_multilingual_model_hears_only_what_made_little_sense(in_doubt):
     stream = heard_by_both(Transcript("no way doe", may_be_foreign=in_doubt), Transcript("no"))
-    request = stream.request(Lane.LANGUAGE, 3)
-    assert (request is not None, stream.is_pending) == (in_doubt, in_doubt)
+    request = stream.backlog.request(Lane.LANGUAGE, 3)
+    assert (request is not None, stream.backlog.is_pending) == (in_doubt, in_doubt)
     if request:
         stream.accept(request, Transcript("no puedo respirar", language="es"))
         assert (stream.language, stream.turns[0].text) == ("es", "no puedo respirar")

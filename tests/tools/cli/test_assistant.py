@@ -46,7 +46,7 @@ def test_chat_stores_nothing_without_save():
     booking = ("I need to book a physical on Thursday at 10 am", *RUTH, "Yes")
     lines = chat(*booking)
     assert [set(line) for line in lines] == [{"say", "asking", "events", "outcome", "state"}] * 6
-    assert "automated assistant" in lines[0]["say"]
+    assert "automated line" in lines[0]["say"]
     assert "911" in lines[0]["say"]
     assert (next_visit(RUTH), run("calls", "list", "--json").stdout) == ([], "[]\n")
     chat(*booking, options=["--save"])

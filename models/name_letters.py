@@ -1,0 +1,47 @@
+"""How much a run of spelt letters looks like a name. A telephone blurs B with D, and F with S."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+TABLE = Path(__file__).with_suffix(".npz")
+ORDER = 4
+SYMBOLS = 27  # the edge of a name, and then the letters
+STEPS_A_NAT = 4
+# What a letter of an ordinary name costs. Without this, the shorter spelling would always win.
+_USUAL_NATS = 2.2
+SPELT_RUN = re.compile(r"(?<![\w'])[A-Z](?:[-,. ]+[A-Z](?![\w'])){2,}")
+
+
+def ngrams(name: str) -> Iterator[tuple[int, ...]]:
+    """`name` is in capitals."""
+    symbols = [0] * (ORDER - 1) + [ord(letter) - ord("@") for letter in name] + [0]
+    return zip(*(symbols[start:] for start in range(ORDER)), strict=False)
+
+
+@functools.cache
+def _costs() -> NDArray[np.uint8]:
+    with np.load(TABLE) as stored:
+        costs: NDArray[np.uint8] = stored["costs"]
+    return costs
+
+
+def _likeness(name: str) -> float:
+    return sum(_USUAL_NATS - int(_costs()[ngram]) / STEPS_A_NAT for ngram in ngrams(name))
+
+
+def name_likeness(text: str) -> float:
+    """In nats, of all that is spelt in it: about 0 for a usual name, and 0 if nothing is spelt."""
+    total = 0.0
+    for run in SPELT_RUN.findall(text):
+        groups = [group.replace("-", "") for group in re.split(r"[,. ]+", run)]
+        letters = "".join(groups)
+        # Any one pause may be the gap between two names.
+        cuts = list(itertools.accumulate(map(len, groups)))
+        total += max(sum(map(_likeness, filter(None, (letters[:at], letters[at:])))) for at in cuts)
+    return total
