@@ -13,7 +13,7 @@ import numpy as np
 
 from clinicline.dsp.audio import Pcm, silence
 from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, bare_words, without_repeats
-from clinicline.models.name_letters import SPELT_RUN, name_likeness
+from clinicline.models.name_letters import SPELT_RUN, name_likeness, with_likeliest_gap
 from clinicline.models.whisper import (
     ADAPTED_PADDING,
     LONGEST_WINDOW,
@@ -32,8 +32,6 @@ _MAY_BE_FOREIGN = -0.5
 _ENOUGH_OF_A_WORD_S = 0.2
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
-# How much likelier an expected answer is than the model, which was not told of it, supposes.
-_CHOICE_ODDS = 10
 # Of how like a name a spelling is, beside the audio. Rare names must still be heard as spelt.
 _NAME_WEIGHT = 0.5
 
@@ -85,7 +83,9 @@ class AdaptedRecognizer:
             # A score says nothing of what follows, and "Yes" is not all of "Yes, but".
             words = len(best.text.split())
             whole = (choice for choice in steer.choices if words <= len(choice) / _LETTERS_A_WORD)
-            decodings += [self._score(encoded, start, choice) for choice in whole]
+            scored = [self._score(encoded, start, each, steer.choice_odds) for each in whole]
+            texts = {each.text for each in scored}
+            decodings = scored + [each for each in decodings if each.text not in texts]
         mean = best.log_probability / (best.tokens + 1)
         return Transcript(
             best.text,
@@ -130,20 +130,23 @@ class AdaptedRecognizer:
             return replace(decoding, text=before)
         return decoding
 
-    def _score(self, encoded: ctranslate2.StorageView, start: list[int], choice: str) -> _Decoding:
+    def _score(
+        self, encoded: ctranslate2.StorageView, start: list[int], choice: str, odds: float
+    ) -> _Decoding:
         tokens = self._whisper.tokenizer.encode(" " + choice)
         frames = 2 * encoded.shape[1]
         # `align` adds the last mark of the start by itself.
         (result,) = self._whisper.model.align(encoded, start[:-1], [tokens], frames)
         score = np.log(np.maximum(result.text_token_probs, 1e-12)).sum()
-        return _Decoding(choice, len(tokens), float(score) + math.log(_CHOICE_ODDS))
+        return _Decoding(choice, len(tokens), float(score) + math.log(odds))
 
 
 def _as_names(decodings: list[_Decoding]) -> list[_Decoding]:
     """Spellings compete only with each other, or a rare O-K-O-N would lose to "Okay, O-N"."""
     rivals = defaultdict(list)
-    for decoding in decodings:
-        rivals[tuple(bare_words(SPELT_RUN.sub("", decoding.text)))].append(decoding)
+    for each in decodings:
+        other_words = tuple(bare_words(SPELT_RUN.sub("", each.text)))
+        rivals[other_words].append(replace(each, text=with_likeliest_gap(each.text)))
     rescored = []
     for group in rivals.values():
         heard = np.array([each.log_probability for each in group])

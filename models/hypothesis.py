@@ -52,6 +52,7 @@ class Steer:
     fits_window: bool = False  # short audio is encoded in a shorter window
     may_spell_a_name: bool = False
     choices: tuple[str, ...] = ()  # likely answers, each to be scored against the audio
+    choice_odds: float = 1  # how much likelier each is than the model supposes
 
 
 def text_of(words: Sequence[RecognisedWord]) -> str:

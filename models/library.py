@@ -19,7 +19,6 @@ PINNED_REVISIONS = {
     "openai/whisper-tiny.en": "87c7102498dcde7456f24cfd30239ca606ed9063",
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
-    "openai/whisper-small.en": "e8727524f962ee844a7319d92be39ac1bd25655a",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
     RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
@@ -72,9 +71,6 @@ class Library:
         if not (folder / "tokenizer.json").is_file():
             raise ModelError(f"{folder} has no tokenizer.json. Copy in the model's own.")
         return folder
-
-    def has_whisper(self, name: str) -> bool:
-        return (self.folder / _whisper_folder_name(name) / "model.bin").is_file()
 
     def voice(self, name: str, *, fetch: bool = False) -> Path:
         """The ONNX file of a Piper voice."""

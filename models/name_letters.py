@@ -15,6 +15,7 @@ SYMBOLS = 27  # the edge of a name, and then the letters
 STEPS_A_NAT = 4
 # What a letter of an ordinary name costs. Without this, the shorter spelling would always win.
 _USUAL_NATS = 2.2
+_HEARD_GAP_NATS = 3
 SPELT_RUN = re.compile(r"(?<![\w'])[A-Z](?:[-,. ]+[A-Z](?![\w'])){2,}")
 
 
@@ -33,6 +34,25 @@ def _costs() -> NDArray[np.uint8]:
 
 def _likeness(name: str) -> float:
     return sum(_USUAL_NATS - int(_costs()[ngram]) / STEPS_A_NAT for ngram in ngrams(name))
+
+
+def _parted(run: re.Match[str]) -> str:
+    groups = [group.replace("-", "") for group in re.split(r"[,. ]+", run[0])]
+    letters = "".join(groups)
+    if len(groups) != 2:
+        return run[0]
+
+    def score(at: int) -> float:
+        was_heard = at == len(groups[0])
+        return _likeness(letters[:at]) + _likeness(letters[at:]) + _HEARD_GAP_NATS * was_heard
+
+    at = max(range(1, len(letters)), key=score)
+    return f"{'-'.join(letters[:at])}, {'-'.join(letters[at:])}"
+
+
+def with_likeliest_gap(text: str) -> str:
+    """Whisper hears that two names were spelt more surely than where the first one ended."""
+    return SPELT_RUN.sub(_parted, text)
 
 
 def name_likeness(text: str) -> float:

@@ -17,6 +17,7 @@ from clinicline.daemon.dialogue.flows import (
     visits,
 )
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
+from clinicline.daemon.dialogue.nlu.evidence import in_order_of_sense
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.policy import ASIDE_WORDS, OPEN_QUESTIONS
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, OPENING, Asking
@@ -33,10 +34,11 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     asked = state.asking
     state.recent.append(("caller", heard.hypotheses[0].text))
     turn.typed = heard.typed
-    turn.readings = [
+    readings = [
         Utterance(each.text, turn.now.date(), turn.language, each.probability)
         for each in heard.hypotheses
     ]
+    turn.readings = in_order_of_sense(readings, asked)
     _join_the_parts(turn)
     unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
     event_policy.take_in(turn, turn.listener_events)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.dialogue.nlg.summary import summary
-from clinicline.daemon.dialogue.nlu.evidence import best_value
+from clinicline.daemon.dialogue.nlu.evidence import best_value, is_a_guess
 from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
 from clinicline.daemon.dialogue.state import Asking, CallState, Task, Value
 from clinicline.daemon.lang.templates import fill, sentences
@@ -101,6 +101,11 @@ class Turn:
         value, confidence = found
         confidence = _TYPED if self.typed else min(round(confidence, 2), _MOST_IF_SPOKEN)
         return Value(value, confidence, self.state.lines)
+
+    def read_unasked(self, parse: Callable[[Utterance], T | None]) -> Value[T] | None:
+        """Nothing says that there is a value, so one in an unlikely reading is not taken."""
+        value = self.read(parse)
+        return None if value and is_a_guess(value) else value
 
     def phrase(self, key: str, /, **values: str) -> str:
         return fill(self.script.flows.say[key], **values)

@@ -12,7 +12,6 @@ from clinicline.models.hypothesis import BEAMS
 
 TINY = "openai/whisper-tiny.en"
 BASE = "openai/whisper-base.en"
-SMALL = "openai/whisper-small.en"
 _MANY_CORES = 8
 _MOST_WORKERS = 12
 _MOST_SECOND_WORKERS = 4
@@ -36,14 +35,13 @@ class AsrPlan:
     second_threads: int
 
     @classmethod
-    def of(cls, settings: Settings, cores: int = 0, *, will_fetch: bool = False) -> "AsrPlan":
-        """A machine that has gained cores keeps its models until the larger one is fetched."""
+    def of(cls, settings: Settings, cores: int = 0) -> "AsrPlan":
         asr = settings.asr
         cores = cores or len(os.sched_getaffinity(0))
         is_large = cores >= _MANY_CORES
-        has_small = is_large and (will_fetch or settings.library.has_whisper(SMALL))
         model = (BASE if is_large else TINY) if asr.model == AUTO else asr.model
-        second = (SMALL if has_small else BASE) if asr.second_model == AUTO else asr.second_model
+        # No larger one has an adapter, without which it cannot tell when a turn has ended.
+        second = BASE if asr.second_model == AUTO else asr.second_model
         # On a small machine the second model has whatever time triage leaves.
         workers = cores // 2 if is_large else max(min(cores, 2), cores - 2)
         second_workers = min(max(1, cores // 4 if is_large else cores // 2), _MOST_SECOND_WORKERS)

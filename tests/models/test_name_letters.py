@@ -1,6 +1,6 @@
 import pytest
 
-from clinicline.models.name_letters import name_likeness
+from clinicline.models.name_letters import name_likeness, with_likeliest_gap
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,19 @@ def test_a_pause_may_part_two_names_or_only_two_letters():
     both = name_likeness("S-H-A-Y-N-E") + name_likeness("C-O-L-E")
     assert name_likeness("S-H-A-Y-N-E, C-O-L-E.") == pytest.approx(both)
     assert name_likeness("J-E-N-N, I-F-E-R.") == name_likeness("J-E-N-N-I-F-E-R.")
+
+
+@pytest.mark.parametrize(
+    ("heard", "meant"),
+    [
+        ("GRA CETHOMPSON", "GRACE THOMPSON"),
+        ("LINDAN GUYEN", "LINDA NGUYEN"),
+        *((name, name) for name in ("LI WU", "CHIDI OKONKWO", "ANH TRAN", "SHAYNE COLE")),
+    ],
+)
+def test_the_gap_between_two_names_moves_only_when_it_is_plainly_wrong(heard, meant):
+    heard, meant = (", ".join(map("-".join, names.split())) + "." for names in (heard, meant))
+    assert with_likeliest_gap(heard) == meant
 
 
 def test_words_that_are_not_spelt_count_for_nothing():

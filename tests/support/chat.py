@@ -6,7 +6,12 @@ from datetime import datetime
 
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.text_calls import InProcessOffice
+from clinicline.daemon.call.draft import DraftTurn
+from clinicline.daemon.dialogue import manager
+from clinicline.daemon.dialogue.turn import Heard, Turn
+from clinicline.daemon.runtime.futures import completed_future
 from clinicline.daemon.store.database import open_database, scratch_copy
+from clinicline.models.hypothesis import Hypothesis
 
 MONDAY = datetime.fromisoformat("2027-03-01T09:00")
 RUTH = ("Ruth Alvarez", "March 14th, 1948", "Yes")
@@ -56,6 +61,28 @@ class Practice:
     def visits(self, patient="ruth"):
         found = self.job_runner.practice.appointments(f"demo-{patient}", MONDAY)
         return [f"{visit.slot.start:%a %d %H:%M}" for visit in found]
+
+
+def hears(practice, chat, *turns):
+    """Each turn is spoken, and is its readings: equally likely, or with their probabilities."""
+    text_calls = practice.text_calls
+    state = chat.call.state
+
+    def ask(job, _on_sentence):
+        return completed_future(practice.back_office.do(job))
+
+    for readings in turns:
+        turn = Turn(state, text_calls.language, text_calls.snapshot.settings, MONDAY)
+        if not isinstance(readings, dict):
+            texts = (readings,) if isinstance(readings, str) else readings
+            readings = {text: texts.count(text) / len(texts) for text in texts}
+        heard = Heard(tuple(Hypothesis(*reading) for reading in readings.items()))
+        draft = DraftTurn(turn, manager.hear(turn, heard), ask)
+        draft.is_final = True
+        draft.advance()
+        state = turn.state
+    vars(chat.call.state).update(vars(state))
+    return " ".join(turn.reply.sentences), turn.state.identity.verified
 
 
 class Chat:

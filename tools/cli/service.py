@@ -130,7 +130,7 @@ def status(as_json: bool) -> None:
 def require_models(settings: Settings, library: Library, *, fetch: bool) -> list[Path]:
     from clinicline.daemon.speech.plan import AsrPlan
 
-    names = AsrPlan.of(settings, will_fetch=fetch).models
+    names = AsrPlan.of(settings).models
     whispers = [library.whisper(name, fetch=fetch) for name in names]
     return [
         *whispers,

@@ -49,11 +49,7 @@ def models(settings: Settings) -> Check:
 
 
 def recognition(settings: Settings) -> Check:
-    plan = AsrPlan.of(settings)
-    if (best := AsrPlan.of(settings, will_fetch=True)).second_model != plan.second_model:
-        fix = f"Run: clinicline models fetch. This machine can run {best.second_model}."
-        return Check("speech", "warn", str(plan), fix)
-    return Check("speech", "ok", str(plan))
+    return Check("speech", "ok", str(AsrPlan.of(settings)))
 
 
 def clock(settings: Settings) -> Check:

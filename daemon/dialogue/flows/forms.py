@@ -145,7 +145,7 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
     elif spec.kind not in ("text", "yes_no") and (
         spec.kind != "name" or said.corrects_a_name(held.value)
     ):
-        other = turn.read(lambda each: parse(turn, spec.kind, each, held.value))
+        other = turn.read_unasked(lambda each: parse(turn, spec.kind, each, held.value))
     if other and other.value != held.value:
         more = (
             spec.kind == "medication" and said.agrees is not False and "correction" not in said.cues

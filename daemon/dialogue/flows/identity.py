@@ -113,7 +113,8 @@ def take_details(turn: Turn) -> bool:
     before = _details(who)
     correcting = subject == "identity" and not turn.said.agrees
     expected = correcting or subject == "birth_date"
-    born = turn.read(lambda said: said.birth_date(expected=expected))
+    read = turn.read if subject == "birth_date" else turn.read_unasked
+    born = read(lambda said: said.birth_date(expected=expected))
     if who.verified:
         if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
             return False
@@ -122,7 +123,7 @@ def take_details(turn: Turn) -> bool:
             # On a care call it came from the record.
             who.name = None
     earlier = who.name.value if who.name else ()
-    own = turn.read(lambda said: said.own_name)
+    own = turn.read_unasked(lambda said: said.own_name)
     unasked = attrgetter("relatives_name" if who.relation else "own_name")
     theirs = turn.read(unasked)
     if subject == "caller_name":

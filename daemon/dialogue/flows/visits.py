@@ -49,11 +49,12 @@ def wishes_in(
         return wanted_days(mentions)
 
     expected = subject in ("date", "offer")
+    read = turn.read if subject == "date" else turn.read_unasked
     found: dict[str, Value[object] | None] = {
-        "date": turn.read(days),
-        "time": turn.read(lambda reading: (said or reading).hours(expected=expected)),
-        "provider": turn.read(lambda reading: (said or reading).provider)
-        or turn.read(lambda reading: (said or reading).unknown_doctor),
+        "date": read(days),
+        "time": read(lambda reading: (said or reading).hours(expected=expected)),
+        "provider": turn.read_unasked(lambda reading: (said or reading).provider)
+        or turn.read_unasked(lambda reading: (said or reading).unknown_doctor),
     }
     if names_old_visit and task:
         old = [

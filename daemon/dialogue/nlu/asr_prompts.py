@@ -14,6 +14,8 @@ _MOST_PROVIDERS = 8
 _MOST_DRUGS = 8
 # Each costs a pass of the decoder.
 _MOST_CHOICES = 6
+# Whisper has seldom met a drug's name. It needs no such help with yes and no.
+_OWN_DRUG_ODDS = 10
 _BY_KIND = {
     "intent": Question.OPEN,
     "name": Question.NAME,
@@ -51,4 +53,5 @@ def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) ->
         # Triage reads this pass too.
         terms = [*snapshot.rulebook.source.hearing.vocabulary, *terms]
     prompt = f"{', '.join(terms)}. {question}" if terms else question
-    return Steer(prompt, beams=BEAMS, choices=choices)
+    odds = _OWN_DRUG_ODDS if question is Question.MEDICATION else 1
+    return Steer(prompt, beams=BEAMS, choices=choices, choice_odds=odds)

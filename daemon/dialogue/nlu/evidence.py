@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.dialogue.state import Value
+from clinicline.daemon.dialogue.state import Asking, Value
 
 T = TypeVar("T")
 _SURE = 0.85
@@ -30,6 +30,25 @@ def best_value(
     best = max((value for value, _ in valid), key=support)
     total = sum(probability for _, probability in valid) + sum(r.probability for r in readings)
     return best, 2 * support(best) / total
+
+
+def in_order_of_sense(readings: Sequence[Utterance], asking: Asking) -> list[Utterance]:
+    """The dialogue acts on the first. It need not be the likeliest as mere words."""
+    first = readings[0]
+    if len(readings) < 2:
+        return [first]
+    if asking.kind == "yes_no":
+        # "Yes", "Yeah" and "Yep" share out one answer's probability.
+        first = max(
+            readings, key=lambda one: sum(r.probability for r in readings if r.agrees is one.agrees)
+        )
+    elif asking.kind == "intent" and not first.requests(expected=True):
+        first = next(filter(_makes_a_request, readings[1:]), first)
+    return [first, *(each for each in readings if each is not first)]
+
+
+def _makes_a_request(reading: Utterance) -> bool:
+    return any(name != "goodbye" for name, _ in reading.requests(expected=False))
 
 
 def is_sure(value: Value[Any]) -> bool:

@@ -1,6 +1,7 @@
 import pytest
 
 from clinicline.daemon.dialogue.reception import Reception
+from clinicline.daemon.speech.backlog import Backlog
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.telephony.leg import LegSignal
 from clinicline.daemon.telephony.party import Party
@@ -113,7 +114,7 @@ def test_with_no_workers_everyone_is_rung_for_as_long_as_the_caller_stays(bridgi
         (Rulebook, "findings"),
         (SpeechStream, "add"),
         (Party, "frames_and_keys"),
-        (SpeechStream, "unheard_s"),
+        (Backlog, "unheard_s"),
         (Playback, "tick"),
         (Playback, "stop"),
     ],

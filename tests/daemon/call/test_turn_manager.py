@@ -222,10 +222,10 @@ def test_the_wait_follows_the_recognisers_chance_that_the_caller_has_finished(ph
 
 
 def test_a_caller_who_was_cut_off_is_given_more_time_for_that_answer_alone(phone):
-    phone.converse(BOOK).talk("Ruth.")
+    phone.converse(BOOK).talk("Ruth Elena.")
     phone.wait(0.6)
     assert reply_gap(phone, "Alvarez.") > 0.7
-    assert phone.state.identity.name.value == ("Ruth", "Alvarez")
+    assert phone.state.identity.name.value == ("Ruth", "Elena", "Alvarez")
     assert reply_gap(phone.converse(), "March 14th 1948.") < 0.2
 
 

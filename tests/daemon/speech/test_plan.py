@@ -1,11 +1,11 @@
 import pytest
 
 from clinicline.daemon.settings.schema import Settings
-from clinicline.daemon.speech.plan import BASE, SMALL, TINY, AsrPlan
+from clinicline.daemon.speech.plan import BASE, TINY, AsrPlan
 
 
-def plan(cores, will_fetch=True, **sections):
-    return AsrPlan.of(Settings(**sections), cores, will_fetch=will_fetch)
+def plan(cores, **sections):
+    return AsrPlan.of(Settings(**sections), cores)
 
 
 @pytest.mark.parametrize(
@@ -15,8 +15,8 @@ def plan(cores, will_fetch=True, **sections):
         (2, (TINY, 2, BASE, 1)),
         (4, (TINY, 2, BASE, 2)),
         (6, (TINY, 4, BASE, 3)),
-        (8, (BASE, 4, SMALL, 2)),
-        (64, (BASE, 12, SMALL, 4)),
+        (8, (BASE, 4, BASE, 2)),
+        (64, (BASE, 12, BASE, 4)),
     ],
 )
 def test_more_cores_get_more_workers_and_larger_models(cores, chosen):
@@ -24,8 +24,8 @@ def test_more_cores_get_more_workers_and_larger_models(cores, chosen):
     assert (found.model, found.workers, found.second_model, found.second_workers) == chosen
 
 
-def test_a_machine_that_gains_cores_still_starts_with_the_models_that_it_has(tmp_path):
-    assert plan(16, will_fetch=False, models={"dir": tmp_path}).second_model == BASE
+def test_a_machine_that_gains_cores_needs_no_other_model():
+    assert set(plan(16).models) <= set(plan(2).models)
 
 
 def test_what_the_settings_name_is_used_on_any_machine():

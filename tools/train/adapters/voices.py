@@ -1,4 +1,4 @@
-"""The second step: Piper's voices say the script, and each word is timed."""
+"""The second step: synthetic voices say the script, and each word is timed."""
 
 import json
 import random
@@ -12,11 +12,13 @@ import soxr
 from numpy.typing import NDArray
 
 from clinicline.models.library import Library, default_folder
+from clinicline.tools.train.adapters import flite
 from clinicline.tools.train.adapters.corpus import RECORDED_RATE, Line, Recording, read_lines
 
 VOICES = tuple(
     f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman", "bryce")
 )
+_FLITE_SHARE = 0.2
 _SAMPLES_A_STEP = 256
 _MARKS = ",.?!…—"
 _AS_COMMAS = str.maketrans("…—", ",,")
@@ -62,10 +64,9 @@ class Speaker:
         }
         wave, durations = self._session.run(None, inputs)
         wave = soxr.resample(wave.ravel(), self._rate, RECORDED_RATE)
-        pcm = ((wave * _LEVEL / wave.std()).clip(-1, 1) * 32767).astype(np.int16)
         steps = np.cumsum([0, *durations.ravel()])
         edges = (steps * _SAMPLES_A_STEP * RECORDED_RATE / self._rate).astype(np.int64)
-        return _recording(number, line, pcm, edges[np.array(spans)])
+        return _recording(number, line, wave, edges[np.array(spans)])
 
 
 def _voiced_length(word: NDArray[np.int16]) -> int:
@@ -76,9 +77,10 @@ def _voiced_length(word: NDArray[np.int16]) -> int:
 
 
 def _recording(
-    number: int, line: Line, pcm: NDArray[np.int16], spans: NDArray[np.int64]
+    number: int, line: Line, wave: NDArray[np.float32], spans: NDArray[np.int64]
 ) -> Recording:
     """With its pauses made as long as a person's."""
+    pcm = ((wave * _LEVEL / wave.std()).clip(-1, 1) * 32767).astype(np.int16)
     parts = []
     times = []
     length = 0
@@ -101,7 +103,10 @@ def main(folder: Path, part: tuple[int, int]) -> None:
     lines = list(enumerate(read_lines(folder / "script.json.gz")))
     with (folder / f"speech-{first}.bin").open("wb") as file:
         for number, line in lines[first::step]:
-            random.choice(speakers).say(number, line).write(file)
+            if random.random() < _FLITE_SHARE and (said := flite.say(line)):
+                _recording(number, line, *said).write(file)
+            else:
+                random.choice(speakers).say(number, line).write(file)
 
 
 if __name__ == "__main__":

@@ -2,40 +2,13 @@ import json
 
 import pytest
 
-from clinicline.daemon.call.draft import DraftTurn
-from clinicline.daemon.dialogue import manager
 from clinicline.daemon.dialogue.care_order import CareOrder
-from clinicline.daemon.dialogue.turn import Heard, Turn
-from clinicline.daemon.runtime.futures import completed_future
-from clinicline.models.hypothesis import Hypothesis
-from tests.support.chat import MONDAY, RUTH
+from tests.support.chat import MONDAY, RUTH, hears
 
 ASKS = "When is my appointment?"
 
 
 SPELL = "I could not verify those details. Please spell the first name, and then the last name."
-
-
-def hears(practice, chat, *turns):
-    """Each turn is spoken, and is its readings: equally likely, or with their probabilities."""
-    text_calls = practice.text_calls
-    state = chat.call.state
-
-    def ask(job, _on_sentence):
-        return completed_future(practice.back_office.do(job))
-
-    for readings in turns:
-        turn = Turn(state, text_calls.language, text_calls.snapshot.settings, MONDAY)
-        if not isinstance(readings, dict):
-            texts = (readings,) if isinstance(readings, str) else readings
-            readings = {text: texts.count(text) / len(texts) for text in texts}
-        heard = Heard(tuple(Hypothesis(*reading) for reading in readings.items()))
-        draft = DraftTurn(turn, manager.hear(turn, heard), ask)
-        draft.is_final = True
-        draft.advance()
-        state = turn.state
-    vars(chat.call.state).update(vars(state))
-    return " ".join(turn.reply.sentences), turn.state.identity.verified
 
 
 def verified(chat):

@@ -60,9 +60,10 @@ def test_values(text_calls, field):
         ("birth_date", "March 14th, 1948.", "March 14th, 19."),
         ("birth_date", "Eleven, twenty-three, seventy-five.", "Eleven, twenty-three."),
         ("phone", "202 555 0144.", "202 555."),
+        ("name", "It's Linda Nguyen.", "It's Linda."),
     ],
 )
-def test_a_number_that_is_not_whole_is_waited_for_however_final_it_sounds(
+def test_an_answer_that_is_not_whole_is_waited_for_however_final_it_sounds(
     text_calls, kind, finished, unfinished
 ):
     def patience(text):

@@ -1,0 +1,31 @@
+"""Which of the recogniser's readings the dialogue acts on."""
+
+import pytest
+
+from tests.support.chat import RUTH, hears
+
+TO_THE_OFFER = ("I'd like to book a visit", *RUTH, "My knee", "Thursday at 10 am")
+
+
+def test_the_ways_of_saying_yes_count_together(practice):
+    chat = practice.call("When is my appointment?", *RUTH[:2])
+    _, is_verified = hears(practice, chat, {"Yet.": 0.3, "Yes.": 0.28, "Yeah.": 0.26, "Yep.": 0.16})
+    assert is_verified
+
+
+@pytest.mark.parametrize("unlikely", ["Yes, at six.", "Yes, Friday.", "Yes, Dr. Chen."])
+def test_a_wish_in_an_unlikely_reading_does_not_undo_a_yes(practice, unlikely):
+    hears(practice, practice.call(*TO_THE_OFFER), {"Yes, that's fine.": 0.9, unlikely: 0.1})
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
+def test_any_reading_of_no_holds_a_booking_back(practice):
+    reply, _ = hears(practice, practice.call(*TO_THE_OFFER), {"Yes.": 0.95, "No.": 0.05})
+    assert (practice.visits(), "say yes or no" in reply) == ([], True)
+
+
+def test_a_request_in_a_later_reading_is_taken_when_the_first_makes_no_sense(practice):
+    readings = {"I'm ringing to her ancient appointment.": 0.8}
+    readings["I am ringing to arrange an appointment."] = 0.2
+    reply, _ = hears(practice, practice.call(), readings)
+    assert "first and last name" in reply
