@@ -99,6 +99,8 @@ classifier: setup
 ADAPT := $(BIN)/python -m clinicline.tools.train.adapters
 adapters: setup
 	$(BIN)/pip install --quiet torch==2.13.0 onnx names
+	.ci/packages flite
+	$(ADAPT).name_letters
 	$(ADAPT).prepare build/adapters
 	$(ADAPT).voices build/adapters
 	$(ADAPT).train build/adapters openai/whisper-tiny.en --steps 1600 --triage-share 0.8
