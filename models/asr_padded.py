@@ -103,6 +103,10 @@ class PaddedRecognizer:
         suppressed = self._numerals if steer.numbers_as_words else []
         # Spelling takes two tokens a letter, so more are allowed.
         decoding = self._decode(encoded, start, 1.5 * seconds, suppressed, steer.beams)
+        if self._prompt.is_listed_in(steer.prompt):
+            words = self._align(encoded, decoding.tokens, seconds)
+            if self._prompt.may_be_echoed_in(words, doubtful=decoding.doubtful):
+                decoding = self._decode(encoded, self._plain_start, seconds)
         text = without_restart(without_repeats(self._tokenizer.decode(decoding.tokens).strip()))
         recited = len(text.split()) > 2 and text.rstrip(".") in steer.prompt
         is_heard = decoding.is_speech and not recited

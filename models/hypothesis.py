@@ -81,6 +81,9 @@ class AsrPrompt:
         runs = zip(*(vocabulary[start:] for start in range(_RECITED_TERMS)), strict=False)
         self._recitals = [_spaced(_OPENING), *(_spaced(" ".join(run)) for run in runs)]
 
+    def is_listed_in(self, prompt: str) -> bool:
+        return any(term in _spaced(prompt) for term in self._terms)
+
     def may_be_echoed_in(self, words: Sequence[RecognisedWord], *, doubtful: bool) -> bool:
         """True if the words are to be believed only when Whisper writes them again unprompted."""
         spaced = _spaced(text_of(words))

@@ -116,6 +116,7 @@ class CallerSpeech:
     def assistant_says(self, text: str, now: float, until: float) -> None:
         self._played = deque(((t, at, min(end, now)) for t, at, end in self._played), maxlen=3)
         self._played.append((text, now, until))
+        self._background.assistant_begins()
 
     def on_words(self, request: Request, transcript: Transcript, now: float) -> None:
         text = transcript.text

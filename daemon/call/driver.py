@@ -121,7 +121,9 @@ class CallDriver:
         if question := self.responder.question:
             turns = stream.turns_since(question.asked_at)
             progress = self._speech.progress(now)
-            if answer := question.step(turns, progress, now, is_playing=playback.is_playing(now)):
+            faint = stream.turns_since(question.asked_at, background=True)
+            playing = playback.is_playing(now)
+            if answer := question.step(turns, progress, now, is_playing=playing, faint_turns=faint):
                 self.responder.on_answer(answer, now)
                 # What waited for this answer goes first, or it would cut the assistant off.
                 self.responder.act_on_findings(progress, now)

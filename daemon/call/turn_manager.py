@@ -61,7 +61,7 @@ class TurnManager:
         self._draft: DraftTurn | None = None
         self._readings: Readings | None = None
         self._patience_s = 0.0
-        self._least_patience_s = 0.0
+        self._was_cut_off = False
         self._next_turn = 0
         self._now = 0.0
         self._answered_until = -math.inf
@@ -269,7 +269,7 @@ class TurnManager:
             self._undo = None
             self._adopt(earlier)
             self._retracted = self._events
-            self._least_patience_s = endpointing.MAY_GO_ON_S
+            self._was_cut_off = True
             playout.stop(now)
             self._log.note("cut_in_too_soon", now)
             line_metrics.CUT_OFF.inc()
@@ -304,7 +304,7 @@ class TurnManager:
                 return
             wait_s = endpointing.patience(self.state.asking, heard, readings.finished)
             unhurried_s = endpointing.least_pause(self.state.placed)
-            self._patience_s = max(wait_s, unhurried_s, self._least_patience_s)
+            self._patience_s = max(wait_s, unhurried_s, endpointing.MAY_GO_ON_S * self._was_cut_off)
             self._note_what_was_heard(now)
             self._begin_turn(lambda turn: manager.hear(turn, Heard(hypotheses)), now).advance()
             self._readings = readings
@@ -329,6 +329,8 @@ class TurnManager:
         listening = endpointing.is_only_listening(asking, said, heard_the_question=at_question)
         if listening and (playout.paused or playout.is_speaking(now)):
             return True
+        if self._was_cut_off:
+            return False
         # The greeting's own "911" comes back as a number, which answers no open question.
         number = said.digits and asking.kind != "intent"
         scrap = said.word_count <= 2 and not (said.cues - {"assent", "that_is_all"} or number)
@@ -355,7 +357,7 @@ class TurnManager:
         self._answered_until = self._stream.last_voice
         self._prompted = False
         self._false_starts = 0
-        self._least_patience_s = 0
+        self._was_cut_off = False
         self._replied_at = now
 
     def _work(self, draft: DraftTurn, now: float) -> None:

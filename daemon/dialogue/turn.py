@@ -21,7 +21,7 @@ Route = Literal["staff", "nurse", "on_call"]
 _TYPED = 1.0
 _MOST_IF_SPOKEN = 0.99
 # A change to the schedule needs this much of the evidence to be a plain yes, and little a no.
-_CONSENTS = 0.4
+_CONSENTS = 0.5
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
 
@@ -80,10 +80,12 @@ class Turn:
         """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
         said = self.said
         insists = self.state.misses and said.agrees and "surely_yes" in said.cues
-        if any(each.agrees is False for each in self.readings):
-            return False
         agreeing = sum(each.probability for each in self.readings if each.only_agrees)
-        return bool(insists) or agreeing >= _CONSENTS
+        return not self.may_object and (bool(insists) or agreeing > _CONSENTS)
+
+    @property
+    def may_object(self) -> bool:
+        return any(each.agrees is False for each in self.readings)
 
     @property
     def desk_is_closed(self) -> bool:

@@ -28,6 +28,11 @@ class BackgroundDetector:
         self._over_the_assistant_s = 0.0
         self._after_the_caller_s = 0.0
         self._is_steady = False
+        self._has_answered = False
+
+    def assistant_begins(self) -> None:
+        """The next answer may be a faint one, from a caller who has put the phone down."""
+        self._has_answered = False
 
     def is_background(self, level_dbm0: float, now: float, *, assistant_speaks: bool) -> bool:
         """Takes each frame that has a voice in it."""
@@ -38,15 +43,16 @@ class BackgroundDetector:
         self._voiced_at = now
         if level_dbm0 >= (_USUAL_DBM0 if self._level is None else self._level) - _FAINTER_DB:
             self._loud_at = now
+            self._has_answered = True
             self._after_the_caller_s = 0
             self._learn(level_dbm0)
         if now - self._loud_at <= _CARRIES_S:
             return False
         if assistant_speaks:
             self._over_the_assistant_s += FRAME_S
-        elif self._level is not None:
+        elif self._has_answered and self._level is not None:
             self._after_the_caller_s += FRAME_S
-        elif not self._is_steady:
+        elif self._level is None and not self._is_steady:
             self._learn(level_dbm0)
         self._is_steady |= self._over_the_assistant_s >= _OVER_THE_ASSISTANT_S
         self._is_steady |= self._after_the_caller_s >= _AFTER_THE_CALLER_S

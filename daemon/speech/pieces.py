@@ -124,6 +124,10 @@ class Piece:
             theirs.asked_at = ours.asked_at
         return piece
 
+    def close(self) -> None:
+        """No more frames will come, so the last word has all the tail that it will get."""
+        self.spoken = min(self.spoken, len(self.frames))
+
     def drop_audio(self) -> None:
         self.enough = self.length_to_hear
         self.frames = []

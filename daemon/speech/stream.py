@@ -132,6 +132,8 @@ class SpeechStream:
     def _begin_turn(self, began: float, now: float, *, is_background: bool) -> None:
         earlier = self.recent[-1].segmenter if self.recent else Segmenter()
         earlier.close()
+        if self.recent:
+            self.recent[-1].pieces[-1].close()
         turn = SpeechTurn(
             began,
             [],
@@ -224,12 +226,14 @@ class SpeechStream:
                 return False
         return True
 
-    def turns_since(self, moment: float) -> list[tuple[float, str]]:
-        """When each of the caller's began, and its words. The first may begin before `moment`."""
+    def turns_since(self, moment: float, *, background: bool = False) -> list[tuple[float, str]]:
+        """When each began, and its words. The first may begin before `moment`."""
         return [
             (turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text)
             for turn in self.recent
-            if turn.ended > moment and turn.audience is not Audience.HOLD and not turn.is_background
+            if turn.ended > moment
+            and turn.audience is not Audience.HOLD
+            and turn.is_background == background
         ]
 
     def is_between_turns(self, now: float) -> bool:

@@ -74,7 +74,9 @@ class SpeechTurn:
         heard = [segment.transcript for segment in self.segments]
         fast_words = len(bare_words(fast))
         is_whole = sum(len(bare_words(each.text)) for each in heard) > _WHOLE_SHARE * fast_words
-        is_whole = is_whole or fast_words <= _SCRAP_WORDS or self.has_background
+        # The fast recogniser makes a doubtful word or two out of a cough.
+        is_doubtful = any(piece.fast.latest.may_be_foreign for piece in self.pieces)
+        is_whole = is_whole or (fast_words <= _SCRAP_WORDS and is_doubtful) or self.has_background
         is_english = not any(piece.is_foreign for piece in self.pieces)
         if heard and self.is_heard_well and is_whole and is_english:
             return heard

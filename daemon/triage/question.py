@@ -4,6 +4,7 @@ Anything but a clear no means a transfer. This module does no I/O.
 """
 
 import re
+from collections.abc import Sequence
 
 from clinicline.daemon.triage.answers import AnswerReader, SafetyAnswer
 from clinicline.daemon.triage.monitor import SpeechProgress
@@ -33,10 +34,14 @@ class SafetyQuestion:
         now: float,
         *,
         is_playing: bool,
+        faint_turns: Sequence[tuple[float, str]] = (),
     ) -> SafetyAnswer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:
             return self._key
+        # What seems to be a television may be the caller, whose strength is going.
+        if self._latest_answer(faint_turns) is SafetyAnswer.YES:
+            return SafetyAnswer.YES
         if is_playing:
             self._ended_at = now
         answer = self._latest_answer(turns)
@@ -49,7 +54,7 @@ class SafetyQuestion:
             return answer or SafetyAnswer.UNCLEAR
         return None
 
-    def _latest_answer(self, turns: list[tuple[float, str]]) -> SafetyAnswer | None:
+    def _latest_answer(self, turns: Sequence[tuple[float, str]]) -> SafetyAnswer | None:
         answer = None
         for began, text in turns:
             if began < self.asked_at:

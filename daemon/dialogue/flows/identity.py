@@ -125,7 +125,7 @@ def take_details(turn: Turn) -> bool:
     earlier = who.name.value if who.name else ()
     own = turn.read_unasked(lambda said: said.own_name)
     unasked = attrgetter("relatives_name" if who.relation else "own_name")
-    theirs = turn.read(unasked)
+    theirs = turn.read_unasked(unasked)
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
         who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name

@@ -14,6 +14,7 @@ from clinicline.daemon.dialogue.jobs import (
     ask,
 )
 from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.dialogue.nlu.evidence import is_sure
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Task, Value, plain_value
 from clinicline.daemon.dialogue.turn import Turn
@@ -97,7 +98,8 @@ def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
     moves = said.cues & {"earlier", "later", "other_day", "other_slot", "any_provider"}
     hours = wishes["time"].value if "time" in wishes else None
     bare = not (said.asks or said.other_words or said.cues & {"no", "doubt"})
-    names_it = isinstance(hours, Hours) and hours.at and bare
+    is_plain = all(map(is_sure, wishes.values())) and not turn.may_object
+    names_it = isinstance(hours, Hours) and hours.at and bare and is_plain
     if _fits(slot, wishes) and not moves:
         if said.agrees is not False:
             task.accepted = bool(turn.consents or names_it)

@@ -9,6 +9,7 @@ from clinicline.daemon.dialogue.state import Asking, Value
 T = TypeVar("T")
 _SURE = 0.85
 _A_GUESS = 0.35
+_WORTH_TRYING = 0.08
 
 
 def best_value(
@@ -48,6 +49,8 @@ def in_order_of_sense(readings: Sequence[Utterance], asking: Asking) -> list[Utt
 
 
 def _makes_a_request(reading: Utterance) -> bool:
+    if reading.probability < _WORTH_TRYING:
+        return False
     return any(name != "goodbye" for name, _ in reading.requests(expected=False))
 
 

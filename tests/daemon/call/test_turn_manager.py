@@ -222,10 +222,10 @@ def test_the_wait_follows_the_recognisers_chance_that_the_caller_has_finished(ph
 
 
 def test_a_caller_who_was_cut_off_is_given_more_time_for_that_answer_alone(phone):
-    phone.converse(BOOK).talk("Ruth Elena.")
+    phone.converse(BOOK).talk("Ruth Alvarez.")
     phone.wait(0.6)
-    assert reply_gap(phone, "Alvarez.") > 0.7
-    assert phone.state.identity.name.value == ("Ruth", "Elena", "Alvarez")
+    assert reply_gap(phone, "That is me.") > 0.7
+    assert (phone.state.identity.name.value, phone.state.misses) == (("Ruth", "Alvarez"), 0)
     assert reply_gap(phone.converse(), "March 14th 1948.") < 0.2
 
 
@@ -301,6 +301,35 @@ def test_triage_hears_a_faint_caller_over_the_greeting(phone):
     phone.leg.say("I can't breathe", gain_db=-30)
     phone.wait(1.5)
     assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
+
+
+def test_a_caller_who_grows_faint_is_heard_to_the_end(phone):
+    phone.converse(*TO_THE_OFFER)
+    phone.leg.say("Yes yes that is fine thank you actually no not Thursday", gain_db=-18)
+    phone.until(lambda: not phone.leg.talking)
+    phone.listen()
+    assert not jobs(phone, BookVisit)
+
+
+def test_a_faint_yes_to_the_safety_question_is_not_taken_for_the_television(phone):
+    phone.leg.room(TELEVISION, gain_db=-25)
+    phone.wait(7)
+    phone.talk("what would I do if I get chest pain")
+    phone.until(lambda: phone.board.sessions[0].responder.question)
+    phone.wait(1.5)
+    phone.leg.say("Yes.", gain_db=-18)
+    phone.wait(1.5)
+    assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
+
+
+def test_a_hold_that_begins_in_mid_word_does_not_stall_the_next_answer(phone):
+    phone.converse(BOOK).leg.say("Ruth Alvarez thank you for holding")
+    phone.wait(0.58)
+    phone.leg.signal(LegSignal.HELD)
+    phone.wait(4)
+    phone.leg.signal(LegSignal.RESUMED)
+    phone.wait(1)
+    assert reply_gap(phone, "Ruth Alvarez.") < 2
 
 
 def test_a_faint_caller_who_takes_turns_is_served(phone):

@@ -19,9 +19,24 @@ def test_a_wish_in_an_unlikely_reading_does_not_undo_a_yes(practice, unlikely):
     assert practice.visits() == ["Thu 04 10:00"]
 
 
-def test_any_reading_of_no_holds_a_booking_back(practice):
-    reply, _ = hears(practice, practice.call(*TO_THE_OFFER), {"Yes.": 0.95, "No.": 0.05})
-    assert (practice.visits(), "say yes or no" in reply) == ([], True)
+@pytest.mark.parametrize(
+    "readings",
+    [
+        {"Yes.": 0.95, "No.": 0.05},
+        {"When?": 0.58, "Fine.": 0.42},
+        {"Thursday at ten.": 0.6, "No, Thursday at two.": 0.4},
+        {"Thursday at ten.": 0.55, "Tuesday at ten.": 0.45},
+    ],
+)
+def test_a_doubtful_yes_books_nothing(practice, readings):
+    hears(practice, practice.call(*TO_THE_OFFER), readings)
+    assert practice.visits() == []
+
+
+def test_an_unlikely_introduction_does_not_outweigh_the_name(practice):
+    readings = {"Imelda Garcia.": 0.95, "I'm Elda Garcia.": 0.05}
+    reply, _ = hears(practice, practice.call(TO_THE_OFFER[0]), readings)
+    assert reply == "What is your date of birth?"
 
 
 def test_a_request_in_a_later_reading_is_taken_when_the_first_makes_no_sense(practice):

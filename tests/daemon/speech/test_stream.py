@@ -196,6 +196,12 @@ def test_a_second_pass_that_stops_early_does_not_lose_the_words():
     assert stream.turns[0].text == "I cannot feel my left arm"
 
 
+@pytest.mark.parametrize(("doubtful", "kept"), [(False, "Yes."), (True, "")])
+def test_an_empty_second_pass_erases_only_a_doubtful_scrap(doubtful, kept):
+    stream = heard_by_both(Transcript("Yes.", may_be_foreign=doubtful), Transcript(""))
+    assert stream.turns[0].text == kept
+
+
 def test_a_spelt_name_is_not_taken_for_a_pass_that_stopped_early():
     stream = heard_by_both(Transcript("Any other one?"), Transcript("N-E-L-S-O-N."))
     assert stream.turns[0].text == "N-E-L-S-O-N."
