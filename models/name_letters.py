@@ -39,7 +39,8 @@ def _likeness(name: str) -> float:
 def _parted(run: re.Match[str]) -> str:
     groups = [group.replace("-", "") for group in re.split(r"[,. ]+", run[0])]
     letters = "".join(groups)
-    if len(groups) != 2:
+    # Beside "double L" or "B as in boy", a run is only a part of the spelling.
+    if len(groups) != 2 or re.search(r"(?i)\b(?:double|as in|for|like)\b", run.string):
         return run[0]
 
     def score(at: int) -> float:

@@ -19,7 +19,7 @@ from clinicline.models.hypothesis import Hypothesis, Steer
 
 # After so much silence, nothing that the speech before it began is still under way.
 _SETTLES_FRAMES = 150
-_PROGRESS_EVERY_FRAMES = 1500
+_PROGRESS_EVERY_FRAMES = 500
 
 
 class FileTranscriber:
@@ -72,7 +72,7 @@ class FileTranscriber:
         frames = pcm[: len(pcm) // FRAME * FRAME].reshape(-1, FRAME)
         near_sound = np.convolve(audible_frames(frames), np.ones(2 * _SETTLES_FRAMES + 1))
         heard = np.flatnonzero(near_sound[_SETTLES_FRAMES:][: len(frames)])
-        for count, place in enumerate(heard.tolist(), 1):
+        for count, place in enumerate(heard.tolist()):
             now = (place + 1) * FRAME_S
             speech.add(frames[place], now)
             for lane in Lane:

@@ -25,6 +25,7 @@ _SPELLING_S = 0.7
 # A message or a dose may run to several sentences, and "My name is Ann Lee" leads to a request.
 _DICTATION_S = 1.3
 _MID_NUMBER_S = 2.5
+_INTRODUCTION_WORDS = 10
 _SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
@@ -64,6 +65,7 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
         another_is = any(_is_whole(asking.kind, other) for other in readings[1:])
         return max(wait_s, MAY_GO_ON_S) if another_is else _MID_NUMBER_S
     only_introduces = asking.kind == "intent" and said.own_name and not said.cues - _SMALL_TALK
+    only_introduces = only_introduces and said.word_count <= _INTRODUCTION_WORDS
     if only_introduces or asking.subject in ("message", "dose"):
         return max(wait_s, _DICTATION_S)
     if asking.kind in ("name", "last_name") and re.search(r"(?<![\w'])\w\W*$", said.text):

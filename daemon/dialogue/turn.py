@@ -22,6 +22,8 @@ _TYPED = 1.0
 _MOST_IF_SPOKEN = 0.99
 # A change to the schedule needs this much of the evidence to be a plain yes, and little a no.
 _CONSENTS = 0.5
+# A clipped "yes" always sounds a little like "no", and asking a third time would not change that.
+_OBJECTS_AGAIN = 0.3
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
 
@@ -79,9 +81,11 @@ class Turn:
     def consents(self) -> bool:
         """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
         said = self.said
-        insists = self.state.misses and said.agrees and "surely_yes" in said.cues
+        objecting = sum(each.probability for each in self.readings if each.agrees is False)
+        if self.state.misses and said.agrees and "surely_yes" in said.cues:
+            return objecting < _OBJECTS_AGAIN
         agreeing = sum(each.probability for each in self.readings if each.only_agrees)
-        return not self.may_object and (bool(insists) or agreeing > _CONSENTS)
+        return not objecting and agreeing > _CONSENTS
 
     @property
     def may_object(self) -> bool:

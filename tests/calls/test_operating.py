@@ -38,13 +38,13 @@ def test_an_emergency_at_the_end_of_long_speech_loses_no_words(clinic):
     story = (
         "Good morning, I was calling about the letter that you sent to my house on Monday, "
         "because my daughter read it to me over dinner and neither of us could understand "
-        "whether the visit was in April or in October, and now I am having chest pain."
+        "whether the visit was in January or in October, and now I am having chest pain."
     )
     caller = clinic.caller(sipp.dials(), sipp.TRANSFERS)
     caller.media.say(speech(story))
     assert "sip:nurse@" in caller.wait_for("REFER")
     heard = words(clinic.record(caller))
-    for word in ("morning", "letter", "monday", "daughter", "dinner", "april", "october"):
+    for word in ("morning", "letter", "monday", "daughter", "dinner", "january", "october"):
         assert heard.count(word) == 1, heard
 
 

@@ -50,6 +50,8 @@ _VOICES = (
 )
 _LINES = ("opening", "name", "birth_date", "reason", "date", "yes", "no_more")
 _SAID_AGAIN = ("opening", "name", "birth_date", "date")
+# Or the first callers would all fall silent at the same moments.
+_APART_S = 5
 _SLOW_MS = 1000
 _SOUNDS_RIGHT = 90
 _HESITATIONS_S = (0.3, 0.5, 0.7)
@@ -157,8 +159,9 @@ def _record_lines(cases: Sequence[BookingCase]) -> None:
 
 
 async def _call_in_turn(
-    phone: Phone, daemon: LocalDaemon, cases: Iterator[tuple[int, BookingCase]]
+    phone: Phone, daemon: LocalDaemon, cases: Iterator[tuple[int, BookingCase]], delay_s: float
 ) -> None:
+    await asyncio.sleep(delay_s)
     store = Store(daemon.state)
     for index, case in cases:
         number = f"20255501{index:02}"
@@ -178,7 +181,10 @@ async def _run(cases: Sequence[BookingCase], at_once: int) -> None:
         with daemon:
             async with phone_at(staff) as phone:
                 await asyncio.gather(
-                    *(_call_in_turn(phone, daemon, waiting) for _ in range(at_once))
+                    *(
+                        _call_in_turn(phone, daemon, waiting, line * _APART_S)
+                        for line in range(at_once)
+                    )
                 )
             click.echo(f"{daemon.memory_mb():.0f} MB. Mean ms: {json.dumps(daemon.stage_ms())}")
 

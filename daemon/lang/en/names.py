@@ -62,6 +62,9 @@ def _with_spelling(said: list[str], runs: list[str]) -> Name:
     if said and len(runs) == 2 and all(fuzz.ratio(word, runs[0]) < 60 for word in said):
         # The first name was said, so both parts are the last name.
         runs = ["".join(runs)]
+    elif len(said) == len(runs) == 2 and "".join(runs) == "".join(said):
+        # Both were said and spelt, and the saying shows best where the first one ends.
+        runs = ["".join(runs)]
     for run in map(Spelt, runs):
         whole = fuzz.ratio(run, "".join(said))
         nearest = max(said, key=lambda word: fuzz.ratio(word, run), default="")

@@ -33,6 +33,13 @@ def test_a_doubtful_yes_books_nothing(practice, readings):
     assert practice.visits() == []
 
 
+@pytest.mark.parametrize(("no", "visits"), [(0.2, 1), (0.4, 0)])
+def test_a_second_likely_yes_books(practice, no, visits):
+    readings = {"Yes.": 1 - no, "No.": no}
+    hears(practice, practice.call(*TO_THE_OFFER), readings, readings)
+    assert len(practice.visits()) == visits
+
+
 def test_an_unlikely_introduction_does_not_outweigh_the_name(practice):
     readings = {"Imelda Garcia.": 0.95, "I'm Elda Garcia.": 0.05}
     reply, _ = hears(practice, practice.call(TO_THE_OFFER[0]), readings)

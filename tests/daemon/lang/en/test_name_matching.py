@@ -72,6 +72,8 @@ def test_a_name_that_is_only_near(said, on_file):
         ("S H A Y N E, C O L E", "Shayne Cole"),
         ("S-H-A-Y-N-E C-O-L-E.", "Shayne Cole"),
         ("M-E-I, L-I.", "Mei Li"),
+        ("Bill Allen, B-I double L-A, double L-E-N.", "Bill Allen"),
+        ("Ann Eliot, A N N E, E L I O T", "Anne Eliot"),
         ("W, O, O, D", "Wood"),
         ("L I", "Li"),
         ("K E double L Y", "Kelly"),
