@@ -104,7 +104,7 @@ adapters: setup
 	$(ADAPT).prepare build/adapters
 	$(ADAPT).voices build/adapters
 	$(ADAPT).train build/adapters openai/whisper-tiny.en --steps 1600 --triage-share 0.8
-	$(ADAPT).train build/adapters openai/whisper-base.en --steps 1450 --triage-share 0.15
+	$(ADAPT).train build/adapters openai/whisper-base.en --steps 1970 --triage-share 0.15
 	cp build/adapters/*.safetensors models/adapters/
 
 # Records the versions in .venv, after you have upgraded and tested them.

@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import sync_playwright
 
 from tests.ehr.records import slots
-from tests.support.clinic import Clinic
+from tests.support.clinic import BOTH_MODELS, RUNS_BOTH_MODELS, Clinic
 from tests.support.sipp import until
 
 
+@RUNS_BOTH_MODELS
 def test_a_call_becomes_a_visit_and_an_approved_note_is_on_the_screen(
     library, tmp_path, proxy, server, screen, signing_in
 ):
@@ -20,7 +21,7 @@ def test_a_call_becomes_a_visit_and_an_approved_note_is_on_the_screen(
     settings = {f"screen.{key}": str(value) for key, value in signing_in.items()}
     settings |= {"ehr.base_url": proxy.url, "clinic.timezone": "UTC", "flows.dose_check": False}
     (folder := tmp_path / "clinic").mkdir()
-    with Clinic(folder, settings, flows=True) as clinic:
+    with Clinic(folder, settings | BOTH_MODELS, flows=True) as clinic:
         caller = clinic.verified(
             "My name is Edith Sparrow. I want to book a check up next Tuesday.", "06091944"
         )

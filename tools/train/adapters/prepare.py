@@ -19,7 +19,7 @@ _LINES_FOR_VOCABULARY = 48_000
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option("--lines", "count", default=5000, help="Besides the triage rules' own examples.")
+@click.option("--lines", "count", default=8000, help="Besides the triage rules' own examples.")
 def main(folder: Path, count: int) -> None:
     random.seed(0)
     folder.mkdir(parents=True, exist_ok=True)

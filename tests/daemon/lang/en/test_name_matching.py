@@ -31,6 +31,8 @@ def is_same(said, on_file):
         ("Ann Schmitt", "Anne|Schmidt"),
         ("Sophia MacDonald", "Sofia|McDonald"),
         ("Shawn Reid", "Sean|Reed"),
+        ("Kerry Barlo", "Carrie|Barlow"),
+        ("Darel Haris", "Darrel|Harris"),
         ("Kim, P H A M", "Kim|Pham"),
         ("Helen O'B-R-I-E-N", "Helen|O'Brien"),
         ("Ingrid, V A N space D Y K E", "Ingrid|Van Dyke"),
