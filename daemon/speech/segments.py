@@ -73,11 +73,12 @@ class Segmenter:
                 self._pre_roll.append(frame)
             self._quiet_frames += 1
 
-    def add_voice(self, frames: list[Pcm], piece: Piece, now: float) -> None:
+    def add_voice(self, frames: list[Pcm], piece: Piece, now: float, *, in_one: bool) -> None:
+        """`in_one` is for a spelt name, whose last few letters mean little by themselves."""
         if not self.segments:
             self.segments.append(Segment(self._earlier, now))
         last = self.segments[-1]
-        if self._quiet_frames >= _PAUSE_FRAMES and last.spoken >= _ENOUGH_FRAMES:
+        if not in_one and self._quiet_frames >= _PAUSE_FRAMES and last.spoken >= _ENOUGH_FRAMES:
             self._cut(last.spoken, now)
         elif (length := len(last.frames)) >= _LONGEST_FRAMES:
             self._cut(

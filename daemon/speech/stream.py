@@ -78,7 +78,8 @@ class SpeechStream:
         if not voiced or is_background != turn.is_background or turn.audience is Audience.HOLD:
             turn.segmenter.add_pause(frames)
             return
-        turn.segmenter.add_voice(frames, piece, now)
+        steer = self.backlog.steer
+        turn.segmenter.add_voice(frames, piece, now, in_one=bool(steer and steer.may_spell_a_name))
         self.backlog.add_segment(turn.segments[-1])
         if turn.audience is Audience.ASSISTANT and not is_background:
             self.last_voice = now

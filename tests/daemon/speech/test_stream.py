@@ -175,6 +175,16 @@ def test_speech_with_no_pause_is_still_cut_into_segments_of_bounded_length():
     assert max(lengths) <= 11
 
 
+@pytest.mark.parametrize(("is_a_name", "segments"), [(False, 2), (True, 1)])
+def test_a_long_answer_is_cut_at_a_pause_unless_it_may_be_a_spelling(is_a_name, segments):
+    stream = SpeechStream(0.25)
+    stream.backlog.steer = Steer("Name?", may_spell_a_name=is_a_name)
+    list(talk(stream, 0, 4))
+    pause(stream, 4)
+    list(talk(stream, 4.3, 1))
+    assert len(stream.turns[0].segments) == segments
+
+
 def heard_by_both(fast, second):
     stream = talked(0, 2)
     pause(stream, 2)
