@@ -36,8 +36,12 @@ def _likeness(name: str) -> float:
     return sum(_USUAL_NATS - int(_costs()[ngram]) / STEPS_A_NAT for ngram in ngrams(name))
 
 
+def _between_pauses(run: str) -> list[str]:
+    return [group.replace("-", "") for group in re.split(r"[,. ]+", run)]
+
+
 def _parted(run: re.Match[str]) -> str:
-    groups = [group.replace("-", "") for group in re.split(r"[,. ]+", run[0])]
+    groups = _between_pauses(run[0])
     letters = "".join(groups)
     # Beside "double L" or "B as in boy", a run is only a part of the spelling.
     if len(groups) != 2 or re.search(r"(?i)\b(?:double|as in|for|like)\b", run.string):
@@ -60,7 +64,7 @@ def name_likeness(text: str) -> float:
     """In nats, of all that is spelt in it: about 0 for a usual name, and 0 if nothing is spelt."""
     total = 0.0
     for run in SPELT_RUN.findall(text):
-        groups = [group.replace("-", "") for group in re.split(r"[,. ]+", run)]
+        groups = _between_pauses(run)
         letters = "".join(groups)
         # Any one pause may be the gap between two names.
         cuts = list(itertools.accumulate(map(len, groups)))

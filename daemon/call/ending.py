@@ -87,10 +87,8 @@ class EndedCall:
             return "caller_hung_up"
         if result in _ARRIVED:
             # What answered may have been a queue, in which only triage could have heard them.
-            stream = self.speech.stream
-            is_untriaged = stream.backlog.has_lost_speech or stream.backlog.unheard_s(
-                now, [Audience.STAFF]
-            )
+            backlog = self.speech.stream.backlog
+            is_untriaged = backlog.has_lost_speech or backlog.unheard_s(now, [Audience.STAFF])
             return "unheard" if is_untriaged else None
         is_routine = transfers.purpose in (None, Purpose.ROUTINE)
         if self.conversation.took_message and (

@@ -20,7 +20,7 @@ T = TypeVar("T")
 Route = Literal["staff", "nurse", "on_call"]
 _TYPED = 1.0
 _MOST_IF_SPOKEN = 0.99
-# A change to the schedule needs this much of the evidence to be a plain yes, and little a no.
+# A change to the schedule needs this much of the evidence to be a plain yes, and none a no.
 _CONSENTS = 0.5
 # A clipped "yes" always sounds a little like "no", and asking a third time would not change that.
 _OBJECTS_AGAIN = 0.3
@@ -81,15 +81,15 @@ class Turn:
     def consents(self) -> bool:
         """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
         said = self.said
-        objecting = sum(each.probability for each in self.readings if each.agrees is False)
         if self.state.misses and said.agrees and "surely_yes" in said.cues:
-            return objecting < _OBJECTS_AGAIN
+            return self.objection < _OBJECTS_AGAIN
         agreeing = sum(each.probability for each in self.readings if each.only_agrees)
-        return not objecting and agreeing > _CONSENTS
+        return not self.objection and agreeing > _CONSENTS
 
     @property
-    def may_object(self) -> bool:
-        return any(each.agrees is False for each in self.readings)
+    def objection(self) -> float:
+        """The share of the evidence that is a no."""
+        return sum(each.probability for each in self.readings if each.agrees is False)
 
     @property
     def desk_is_closed(self) -> bool:

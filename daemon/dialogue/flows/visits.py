@@ -98,7 +98,7 @@ def on_offer(turn: Turn, task: Task, slot: Slot) -> bool:
     moves = said.cues & {"earlier", "later", "other_day", "other_slot", "any_provider"}
     hours = wishes["time"].value if "time" in wishes else None
     bare = not (said.asks or said.other_words or said.cues & {"no", "doubt"})
-    is_plain = all(map(is_sure, wishes.values())) and not turn.may_object
+    is_plain = all(map(is_sure, wishes.values())) and not turn.objection
     names_it = isinstance(hours, Hours) and hours.at and bare and is_plain
     if _fits(slot, wishes) and not moves:
         if said.agrees is not False:
