@@ -13,7 +13,7 @@ import numpy as np
 
 from clinicline.dsp.audio import Pcm, silence
 from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, bare_words, without_repeats
-from clinicline.models.name_letters import SPELT_RUN, name_likeness, with_likeliest_gap
+from clinicline.models.spelling import as_names
 from clinicline.models.whisper import (
     ADAPTED_PADDING,
     LONGEST_WINDOW,
@@ -29,11 +29,10 @@ _SPARE_TOKENS = 6
 # These two are for the mean log probability of a token.
 _UNSURE = -1.0
 _MAY_BE_FOREIGN = -0.5
+_SURELY_NOTHING = math.log(0.7)
 _ENOUGH_OF_A_WORD_S = 0.2
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
-# Of how like a name a spelling is, beside the audio. Rare names must still be heard as spelt.
-_NAME_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,10 @@ class _Decoding:
     @property
     def words(self) -> str:
         return " ".join(bare_words(self.text))
+
+    @property
+    def mean(self) -> float:
+        return self.log_probability / (self.tokens + 1)
 
     @property
     def is_finished(self) -> bool:
@@ -71,12 +74,15 @@ class AdaptedRecognizer:
         if steer.beams > 1 and not decodings[0].text:
             # Silence can outscore any one reading of long, unclear speech.
             decodings = self._decode(encoded, start, seconds, 1)
+        if not decodings[0].text and decodings[0].log_probability < _SURELY_NOTHING:
+            decodings = self._if_it_is_speech(encoded, start, seconds) or decodings
         if may_end_mid_word and f" {decodings[0].words}".endswith(self._last_words):
             decodings = [self._without_guess(encoded, decodings[0], seconds)]
-        if steer.may_spell_a_name:
-            decodings = _as_names(decodings)
-        best = decodings[0]
         finished = _chance_of_an_end(decodings) if len(decodings) > 1 else None
+        mean = decodings[0].mean
+        if steer.may_spell_a_name:
+            decodings = self._as_names(encoded, start, decodings)
+        best = decodings[0]
         agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
         surety = sum(agreeing)
         if best.text and surety < _SURE_WITHOUT_CHOICES:
@@ -86,7 +92,6 @@ class AdaptedRecognizer:
             scored = [self._score(encoded, start, each, steer.choice_odds) for each in whole]
             texts = {each.text for each in scored}
             decodings = scored + [each for each in decodings if each.text not in texts]
-        mean = best.log_probability / (best.tokens + 1)
         return Transcript(
             best.text,
             unsure=mean < _UNSURE,
@@ -117,6 +122,24 @@ class AdaptedRecognizer:
             )
         return decodings
 
+    def _if_it_is_speech(
+        self, encoded: ctranslate2.StorageView, start: list[int], seconds: float
+    ) -> list[_Decoding]:
+        """When the first word is unclear, nothing can be likelier than any one guess at it.
+
+        Made to begin, the model goes on surely through speech, and stops after a word of noise.
+        """
+        (first,) = self._whisper.model.generate(
+            encoded,
+            [start],
+            beam_size=1,
+            max_length=length_limit(start, 1),
+            suppress_tokens=[self._whisper.tokenizer.eot],
+        )
+        (decoding,) = self._decode(encoded, start + first.sequences_ids[0][:1], seconds, 1)
+        is_speech = len(decoding.text.split()) > 1 and decoding.mean >= _MAY_BE_FOREIGN
+        return [decoding] if is_speech else []
+
     def _without_guess(
         self, encoded: ctranslate2.StorageView, decoding: _Decoding, seconds: float
     ) -> _Decoding:
@@ -130,32 +153,37 @@ class AdaptedRecognizer:
             return replace(decoding, text=before)
         return decoding
 
+    def _log_probabilities(
+        self, encoded: ctranslate2.StorageView, start: list[int], tokens: list[int]
+    ) -> list[float]:
+        frames = 2 * encoded.shape[1]
+        # `align` adds the last mark of the start by itself.
+        (result,) = self._whisper.model.align(encoded, start[:-1], [tokens], frames)
+        return [math.log(max(chance, 1e-12)) for chance in result.text_token_probs]
+
     def _score(
         self, encoded: ctranslate2.StorageView, start: list[int], choice: str, odds: float
     ) -> _Decoding:
         tokens = self._whisper.tokenizer.encode(" " + choice)
-        frames = 2 * encoded.shape[1]
-        # `align` adds the last mark of the start by itself.
-        (result,) = self._whisper.model.align(encoded, start[:-1], [tokens], frames)
-        score = np.log(np.maximum(result.text_token_probs, 1e-12)).sum()
-        return _Decoding(choice, len(tokens), float(score) + math.log(odds))
+        score = sum(self._log_probabilities(encoded, start, tokens))
+        return _Decoding(choice, len(tokens), score + math.log(odds))
 
+    def _as_names(
+        self, encoded: ctranslate2.StorageView, start: list[int], decodings: list[_Decoding]
+    ) -> list[_Decoding]:
+        encode = self._whisper.tokenizer.encode
 
-def _as_names(decodings: list[_Decoding]) -> list[_Decoding]:
-    """Spellings compete only with each other, or a rare O-K-O-N would lose to "Okay, O-N"."""
-    rivals = defaultdict(list)
-    for each in decodings:
-        other_words = tuple(bare_words(SPELT_RUN.sub("", each.text)))
-        rivals[other_words].append(replace(each, text=with_likeliest_gap(each.text)))
-    rescored = []
-    for group in rivals.values():
-        heard = np.array([each.log_probability for each in group])
-        scores = heard + [_NAME_WEIGHT * name_likeness(each.text) for each in group]
-        scores += np.logaddexp.reduce(heard) - np.logaddexp.reduce(scores)
-        rescored += [
-            replace(d, log_probability=s) for d, s in zip(group, scores.tolist(), strict=True)
-        ]
-    return sorted(rescored, key=lambda each: -each.log_probability)
+        def score(text: str) -> float:
+            """Many callers leave no pause between two names, so a comma costs nothing."""
+            tokens = encode(" " + text)
+            scores = zip(tokens, self._log_probabilities(encoded, start, tokens), strict=True)
+            return sum(each for token, each in scores if [token] != encode(","))
+
+        heard: dict[str, float] = {}
+        for each in decodings:
+            heard.setdefault(each.text, each.log_probability)
+        weighed = as_names(heard, score).items()
+        return [_Decoding(text, len(encode(text)), each) for text, each in weighed]
 
 
 def _shares(decodings: list[_Decoding]) -> list[float]:

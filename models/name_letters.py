@@ -1,22 +1,41 @@
-"""How much a run of spelt letters looks like a name. A telephone blurs B with D, and F with S."""
+"""How likely a run of letters is as a name, going by the 1990 US census."""
 
 import functools
-import itertools
-import re
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
 
 TABLE = Path(__file__).with_suffix(".npz")
 ORDER = 4
 SYMBOLS = 27  # the edge of a name, and then the letters
 STEPS_A_NAT = 4
-# What a letter of an ordinary name costs. Without this, the shorter spelling would always win.
-_USUAL_NATS = 2.2
-_HEARD_GAP_NATS = 3
-SPELT_RUN = re.compile(r"(?<![\w'])[A-Z](?:[-,. ]+[A-Z](?![\w'])){2,}")
+# Many of today's names are in no old census. Those are judged by how their letters run.
+_UNLISTED = math.log(0.15)
+_COMMON_NAMES = 30_000
+_LONG_NAME = 4
+
+
+class Part(IntEnum):
+    """The columns of the table's `name_costs`."""
+
+    FIRST = 0
+    LAST = 1
+    EITHER = 2
+
+
+@dataclass(frozen=True)
+class _Census:
+    rows: dict[str, int]
+    common: list[str]
+    name_costs: NDArray[np.uint8]
+    letter_costs: NDArray[np.uint8]
 
 
 def ngrams(name: str) -> Iterator[tuple[int, ...]]:
@@ -26,47 +45,29 @@ def ngrams(name: str) -> Iterator[tuple[int, ...]]:
 
 
 @functools.cache
-def _costs() -> NDArray[np.uint8]:
+def _census() -> _Census:
     with np.load(TABLE) as stored:
-        costs: NDArray[np.uint8] = stored["costs"]
-    return costs
+        names = stored["names"].tobytes().decode().split()
+        rows = {name: row for row, name in enumerate(names)}
+        return _Census(rows, names[:_COMMON_NAMES], stored["name_costs"], stored["letter_costs"])
 
 
-def _likeness(name: str) -> float:
-    return sum(_USUAL_NATS - int(_costs()[ngram]) / STEPS_A_NAT for ngram in ngrams(name))
+@functools.lru_cache(maxsize=4096)
+def log_chance(name: str, part: Part) -> float:
+    census = _census()
+    steps = sum(int(census.letter_costs[ngram]) for ngram in ngrams(name))
+    by_letters = _UNLISTED - steps / STEPS_A_NAT
+    if (row := census.rows.get(name)) is None:
+        return by_letters
+    return float(np.logaddexp(by_letters, -int(census.name_costs[row, part]) / STEPS_A_NAT))
 
 
-def _between_pauses(run: str) -> list[str]:
-    return [group.replace("-", "") for group in re.split(r"[,. ]+", run)]
-
-
-def _parted(run: re.Match[str]) -> str:
-    groups = _between_pauses(run[0])
-    letters = "".join(groups)
-    # Beside "double L" or "B as in boy", a run is only a part of the spelling.
-    if len(groups) != 2 or re.search(r"(?i)\b(?:double|as in|for|like)\b", run.string):
-        return run[0]
-
-    def score(at: int) -> float:
-        was_heard = at == len(groups[0])
-        return _likeness(letters[:at]) + _likeness(letters[at:]) + _HEARD_GAP_NATS * was_heard
-
-    at = max(range(1, len(letters)), key=score)
-    return f"{'-'.join(letters[:at])}, {'-'.join(letters[at:])}"
-
-
-def with_likeliest_gap(text: str) -> str:
-    """Whisper hears that two names were spelt more surely than where the first one ended."""
-    return SPELT_RUN.sub(_parted, text)
-
-
-def name_likeness(text: str) -> float:
-    """In nats, of all that is spelt in it: about 0 for a usual name, and 0 if nothing is spelt."""
-    total = 0.0
-    for run in SPELT_RUN.findall(text):
-        groups = _between_pauses(run)
-        letters = "".join(groups)
-        # Any one pause may be the gap between two names.
-        cuts = list(itertools.accumulate(map(len, groups)))
-        total += max(sum(map(_likeness, filter(None, (letters[:at], letters[at:])))) for at in cuts)
-    return total
+def names_near(spellings: Sequence[str]) -> dict[str, dict[str, int]]:
+    """For each, the common names within a letter or two, and by how many letters they differ."""
+    common = _census().common
+    table = process.cdist(spellings, common, scorer=Levenshtein.distance, score_cutoff=2)
+    near = {}
+    for spelling, distances in zip(spellings, table, strict=True):
+        rows = np.flatnonzero(distances <= (2 if len(spelling) >= _LONG_NAME else 1))
+        near[spelling] = {common[row]: int(distances[row]) for row in rows}
+    return near

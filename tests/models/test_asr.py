@@ -57,6 +57,21 @@ def test_a_name_that_is_rare_in_the_census_is_still_heard_as_spelt(base, name):
     assert "".join(bare_words(heard.text)) == name.lower()
 
 
+def test_letters_that_a_telephone_blurs_are_settled_by_the_names_that_they_could_spell(base):
+    steer = Steer(Question.NAME, beams=4, may_spell_a_name=True)
+    spelt = speech("S, A, M, U, E, L. G, A, R, C, I, A.", "slt")
+    assert base.transcribe(spelt, steer).text == "S-A-M-U-E-L, G-A-R-C-I-A."
+
+
+def test_a_sentence_is_not_lost_because_its_first_word_is_unclear(library, shipped):
+    vocabulary = tuple(shipped.rulebook.source.hearing.vocabulary)
+    tiny = RecognizerSetup(library.whisper(TINY), vocabulary=vocabulary).load()
+    words = speech("Something is wrong, I can't breathe and it has been getting worse", "slt")
+    for cut in range(2300, 3000, 100):
+        pcm = np.concatenate([silence(0.18), words[cut:]])[: 120 * FRAME]
+        assert "can't breathe" in tiny.transcribe(pcm).text
+
+
 def test_no_length_of_audio_loses_its_words(tiny):
     words = speech("chest pain")
     for frames in range(70, 90, 2):

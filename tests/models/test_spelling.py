@@ -1,0 +1,72 @@
+"""The census's say in a spelling. Each test gives the recogniser's scores itself."""
+
+import math
+import re
+
+import pytest
+
+from clinicline.models.spelling import as_names
+
+
+def spelt(names):
+    return ", ".join(map("-".join, names.split())) + "."
+
+
+def chances(heard, unheard=-30):
+    """`unheard` is the audio's score for every spelling that was not heard."""
+    scores = as_names({spelt(names): score for names, score in heard.items()}, lambda _: unheard)
+    total = sum(map(math.exp, scores.values()))
+    return {re.sub("[-,.]", "", text): math.exp(score) / total for text, score in scores.items()}
+
+
+def best(heard, unheard=-30):
+    return next(iter(chances(heard, unheard)))
+
+
+@pytest.mark.parametrize(
+    ("name", "misheard"), [("FOSTER", "SOFTER"), ("NGUYEN", "MGUYEN"), ("LEE", "LEP")]
+)
+def test_a_name_beats_its_mishearing_when_the_audio_barely_parts_them(name, misheard):
+    assert best({misheard: -1, name: -2}) == name
+
+
+@pytest.mark.parametrize(
+    ("heard", "meant"),
+    [
+        ("DADID GOLDERG", "DAVID GOLDBERG"),
+        ("UTH ALVAREZ", "RUTH ALVAREZ"),
+        ("JOSGARCA", "JOSE GARCIA"),
+        ("KOWALSKE", "KOWALSKI"),
+    ],
+)
+def test_a_name_that_was_not_heard_is_tried_against_the_audio(heard, meant):
+    scores = as_names({spelt(heard): -1}, lambda text: -2 if text == spelt(meant) else -20)
+    assert next(iter(scores)) == spelt(meant)
+    assert best({heard: -1}).replace(" ", "") == heard.replace(" ", "")
+
+
+def test_a_rare_name_that_was_plainly_spelt_stays_a_reading():
+    assert chances({"DAVIT PETROSYAN": -1}, unheard=-5)["DAVIT PETROSYAN"] > 0.1
+
+
+def test_a_spelling_is_not_cut_short_to_make_a_commoner_name():
+    assert "MARY" not in chances({"MARYJO": -1}, unheard=-1)
+
+
+@pytest.mark.parametrize(
+    ("heard", "meant"),
+    [
+        ("GRA CETHOMPSON", "GRACE THOMPSON"),
+        ("LINDAN GUYEN", "LINDA NGUYEN"),
+        ("MARCUSJOHNSON", "MARCUS JOHNSON"),
+        ("JENN IFER", "JENNIFER"),
+        *((name, name) for name in ("LI WU", "CHIDI OKONKWO", "ANH TRAN", "AL LEE", "IVARSON")),
+    ],
+)
+def test_the_gap_between_two_names_moves_only_when_it_is_plainly_wrong(heard, meant):
+    assert best({heard: -1}) == meant
+
+
+@pytest.mark.parametrize("text", ["I am a Smith, I think.", "B-A-R-B as in boy, double R-A.", ""])
+def test_words_and_parts_of_spellings_are_left_as_they_were_heard(text):
+    assert as_names({text: -1}, lambda _: 0) == {text: pytest.approx(-1)}
