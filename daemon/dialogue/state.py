@@ -79,6 +79,7 @@ class Task:
     visit_type: str | None = None
     visit_day: Days | None = None  # of the visit to move or cancel
     passed_over: tuple[str, ...] = ()
+    refused_names: dict[str, tuple[Name, ...]] = field(default_factory=dict)  # by field
     offer: tuple[Search, Slot] | None = None
     last_offered: Slot | None = None
     refused: tuple[datetime, ...] = ()

@@ -28,6 +28,7 @@ from clinicline.daemon.gate.scenario import (
     ScriptedLine,
     When,
 )
+from clinicline.daemon.lang.en.name_matching import letters
 from clinicline.daemon.lang.templates import fill
 
 HOLDS_ON_S = 20
@@ -104,7 +105,7 @@ def _spoken_day(when: When) -> str:
 
 
 def spelt(name: str) -> str:
-    return f"{', '.join(filter(str.isalpha, name.upper()))}."
+    return f"{', '.join(letters(name).upper())}."
 
 
 def _offer_suits(wanted: When, offer: str) -> bool:

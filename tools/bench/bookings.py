@@ -65,7 +65,7 @@ class BookingResult(StrEnum):
 
 def _sounds_right(read_back: str, name: str) -> bool:
     """The read-back has the recogniser's spelling, and not the record's."""
-    said = re.search(r"I have (.+)\. Born ", read_back)
+    said = re.search(r"I have (?:(?:the|your) name as )?(.+?)\. (?:Born|Is) ", read_back)
     return said is not None and sounds_like(said[1], name) >= _SOUNDS_RIGHT
 
 

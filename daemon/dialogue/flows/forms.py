@@ -11,6 +11,7 @@ from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, Task, Value
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.en.names import Name
 from clinicline.daemon.lang.en.normalise import digits_in, phone_number
 from clinicline.daemon.lang.en.terms import Terms
 from clinicline.daemon.lang.templates import fill
@@ -73,9 +74,22 @@ def _bring_up_last_time(turn: Turn, task: Task) -> Steps[None]:
         turn.speak(right_party.phrase(turn, "last_time", topic=task.reminded_of))
 
 
+def _name_given_again(turn: Turn, refused: tuple[Name, ...]) -> Value[Name] | None:
+    """The same letters are misheard the same way, so a reading that is new comes first."""
+
+    def whole(said: Utterance) -> Name | None:
+        return name if len(name := said.respelt_name(refused[-1])) > 1 else None
+
+    new = turn.read(lambda said: None if whole(said) in refused else whole(said))
+    return new or turn.read(whole)
+
+
 def take_answer(turn: Turn, task: Task, name: str) -> bool:
     spec = turn.script.flows.field[name]
     said = turn.said
+    if (refused := task.refused_names.get(name)) and (again := _name_given_again(turn, refused)):
+        task.fields[name] = again
+        return True
     value: Value[Any] | None = turn.read(lambda each: parse(turn, spec.kind, each))
     unknown_drug = spec.kind == "medication" and said.word_count <= _LONGEST_UNKNOWN_DRUG_WORDS
     if not value and unknown_drug and turn.state.misses and not said.cues & {"yes", "no", "doubt"}:
@@ -157,6 +171,8 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
         agrees = turn.consents or None
     if not settle(task, name, other, agrees=agrees):
         return False
+    if spec.kind == "name" and name not in task.fields:
+        task.refused_names[name] = (*task.refused_names.get(name, ()), held.value)
     if task.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_understood")
     return True

@@ -229,7 +229,10 @@ def _ask_for_what_is_missing(turn: Turn) -> None:
     again = bool(turn.state.misses)
     whose = "patient_" if who.relation else ""
     if not who.name and who.misheard:
-        turn.ask("name", "name", "name", turn.phrase("spell_full_name"))
+        request = turn.phrase("spell_full_name")
+        if isinstance(who.misheard[-1], Spelt) and not turn.typed:
+            request += " " + turn.phrase("spell_with_words")
+        turn.ask("name", "name", "name", request)
     elif not who.name:
         turn.ask("name", "name", "name", turn.phrase("spell_name" if again else f"{whose}name"))
     elif len(who.name.value) < 2 and who.misheard:
@@ -323,10 +326,13 @@ def identify(turn: Turn) -> Steps[None]:
     if who.name.confirmed and who.birth_date.confirmed:
         yield from _check(turn, who.birth_date.value)
         return
-    # Where the recognisers disagree, the first hearing that the caller has not refused is taken.
+    # A hearing that the caller has refused is passed over. The less sure detail changes first.
     names = (who.name.value, *(other for other in who.other_hearings if len(other) > 1))
     days = (who.birth_date.value, *who.other_dates)
-    name, born = min(product(names, days), key=who.refused.count)
+    pairs = list(product(names, days))
+    if who.name.confidence <= who.birth_date.confidence:
+        pairs = [(name, day) for day in days for name in names]
+    name, born = min(pairs, key=who.refused.count)
     who.name = replace(who.name, value=name, confirmed=False)
     who.birth_date = replace(who.birth_date, value=born)
     patients = yield from ask(PatientsBorn(born))

@@ -187,7 +187,9 @@ class Utterance:
 
     def corrects_a_name(self, earlier: names.Name) -> bool:
         """At a read-back, a stray word or two is not a new name."""
-        if self.agrees is False or normalise.spelt_runs(self.text)[1]:
+        runs = normalise.spelt_runs(self.text)[1]
+        # A hum can be written as letters, which are like no part of the name.
+        if self.agrees is False or any(names.may_respell(run, earlier) for run in runs):
             return True
         alike = any(names.sounds_like(a, b) >= names.ALIKE for a in self.name() for b in earlier)
         return not self.agrees and bool(self.own_name or (alike and len(self.name()) > 1))

@@ -185,6 +185,7 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (rf"(?P<day>[3-9]|[123]\d)th{_NOT_A_DATE}", _calendar_day),
     (r"day after tomorrow", _after(2)),
     (rf"{_COUNT} (?:from |on )?(?:this )?(?:{_DAY}|(?P<start>today|tomorrow|now))", _ahead),
+    (rf"(?P<unit>week|fortnight) from (?:this )?(?:{_DAY}|(?P<start>today|tomorrow|now))", _ahead),
     (rf"in (?:about )?{_COUNT}", _ahead),
     (
         rf"{_DAY_OF}(?:week )?(?P<which>after next)",

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from jellyfish import metaphone
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from clinicline.daemon.lang.en.birth_dates import MONTH
 from clinicline.daemon.lang.en.normalise import plain, spelt_runs, with_digits
@@ -12,10 +13,13 @@ from clinicline.daemon.lang.en.normalise import plain, spelt_runs, with_digits
 ALIKE = 82
 _WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
 _SOUNDS_THE_SAME = 90
+_RESPELLS = 45
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
+# One of these begins a last name, so "Ingrid, Van Dyke" is not a Mr. Dyke who is called Van.
+_PARTICLES = ("van", "von", "de", "del", "della", "di", "da", "du", "la", "le", "st", "ter")
 _CAPITALISED = re.compile(r"[A-ZÀ-Ý][\w'’-]*[a-zà-ÿ](?: [A-ZÀ-Ý][\w'’-]*[a-zà-ÿ])+")
 
 Name = tuple[str, ...]
@@ -47,9 +51,12 @@ def _in_two(run: str, like: list[str]) -> list[str]:
     """A whole name that was spelt in one breath, cut as the name that was said."""
     first = like[0]
     last = "".join(like[1:])
-    cut = max(
-        range(1, len(run)), key=lambda at: fuzz.ratio(run[:at], first) + fuzz.ratio(run[at:], last)
-    )
+
+    def misfit(at: int) -> tuple[int, int]:
+        edits = Levenshtein.distance(run[:at], first) + Levenshtein.distance(run[at:], last)
+        return edits, abs(at - len(first))
+
+    cut = min(range(1, len(run)), key=misfit)
     return [Spelt(run[:cut]), Spelt(run[cut:])]
 
 
@@ -59,7 +66,10 @@ def _like(word: str, changed: str) -> str:
 
 def _with_spelling(said: list[str], runs: list[str]) -> Name:
     """Each spelt word replaces the said word that it is most like."""
-    if said and len(runs) == 2 and all(fuzz.ratio(word, runs[0]) < 60 for word in said):
+    if said and len(runs) == 2 and fuzz.ratio(*runs) >= ALIKE:
+        # An unfamiliar name that is said and then spelt can be written as letters both times.
+        runs = runs[1:]
+    elif said and len(runs) == 2 and all(fuzz.ratio(word, runs[0]) < 60 for word in said):
         # The first name was said, so both parts are the last name.
         runs = ["".join(runs)]
     elif len(said) == len(runs) == 2 and "".join(runs) == "".join(said):
@@ -111,6 +121,7 @@ def _said_name(text: str, rest: str, not_names: Collection[str]) -> list[str]:
     said = _name_words(" ".join(words), not_names)
     written = _capitalised(text, not_names)
     is_whole = len(written) > 1 and " ".join(written) in rest
+    is_whole = is_whole and not (written[0] in _PARTICLES and said[1:] == written)
     if is_whole and (len(said) < 2 or said[0] not in written):
         return written
     # "Helen, Helen O'Brien"
@@ -130,18 +141,9 @@ def answered_name(text: str, not_names: Collection[str], earlier: Name = ()) -> 
     return _with_spelling(said, runs)
 
 
-def _without_echo(text: str) -> str:
-    """Triage hears a long spelling in pieces that overlap, so its last letters may come twice."""
-    start, _, end = text.strip().rpartition(" ")
-    before = _key(start)
-    after = _key(end)
-    is_echo = "-" in end and 2 < len(after) < len(before) / 2 and before.endswith(after)
-    return start if is_echo else text
-
-
 def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     """From a reply to "spell the first name, and then the last", which may spell only one."""
-    name = answered_name(_without_echo(text), not_names)
+    name = answered_name(text, not_names)
     if len(name) != 1 or not isinstance(name[0], Spelt) or len(misheard) < 2:
         return name
     run = name[0].lower()
@@ -182,6 +184,10 @@ def sounds_like(heard: str, word: str) -> float:
     same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
     # Metaphone drops the vowels, so some letters must agree too.
     return max(spelt, min(same_sound * 0.95, spelt + 35))
+
+
+def may_respell(run: str, name: Name) -> bool:
+    return any(sounds_like(run, part) >= _RESPELLS for part in (*name, "".join(name)))
 
 
 def passes_for(one: Name, other: Name) -> bool:

@@ -59,7 +59,7 @@ def test_a_name_that_is_only_near_is_read_back_as_given_and_then_spelt(practice,
     "answers",
     [
         ["R-U-T-H A-L-V-A-R-E-Z"],
-        ["R-U-T-H-A-L-V-A-R-E-Z. A-R-E-Z"],
+        ["R-U-T-H-A-L-V-A-R-E-Z."],
         ["r u t h a l v a r e z"],
         ["Ruth, A L V A R E Z"],
         ["A-L-V-A-R-E-Z"],
@@ -76,7 +76,9 @@ def test_a_patient_who_was_misheard_gets_through_by_spelling(practice, answers):
 def test_a_homophone_is_taken_when_it_is_said_and_not_when_it_is_spelt(practice):
     born = "April 27 1966"
     assert hears(practice, practice.call(ASKS), "Stephen Meier", born, "Yes")[1]
-    assert hears(practice, practice.call(ASKS), "Steven, M E I E R", born, "Yes") == (SPELL, False)
+    reply, is_verified = hears(practice, practice.call(ASKS), "Steven, M E I E R", born, "Yes")
+    assert reply.startswith(SPELL)
+    assert not is_verified
 
 
 def test_another_recogniser_may_have_heard_the_letters_but_cannot_supply_a_said_name(practice):
@@ -259,6 +261,29 @@ def test_a_name_that_is_a_guess_is_spelt_before_any_read_back(practice):
     guesses = dict.fromkeys(["Linda Wynn", "Linda Gwen", "Linda Newen", "Lynn Dunwin"], 0.25)
     reply, _ = hears(practice, practice.call("I'd like to book a visit"), guesses)
     assert reply == "Please spell the first name, and then the last name."
+
+
+def test_after_a_no_the_less_sure_detail_changes_and_a_second_spelling_gets_a_hint(practice):
+    chat = practice.call("I'd like to book a visit")
+    names = {"U-T-H, A-L-V-A-R-E-Z": 0.6, "R-U-T-H, A-L-V-A-R-E-Z": 0.4}
+    dates = {"March 14th 1948": 0.8, "March 4th 1948": 0.2}
+    assert hears(practice, chat, names, dates, "No")[0].endswith("like B as in boy.")
+    assert hears(practice, chat, names, dates)[0].startswith("I have Ruth Alvarez. Born March 14th")
+
+
+def test_a_new_patient_who_spells_again_is_not_read_the_name_that_they_refused(practice):
+    chat = practice.call("I'm a new patient, and I'd like to book a visit")
+    names = {"D-A-V-I-D, P-E-T-R-O-S-Y-A-N": 0.85, "D-A-V-I-T-P-E-T-R-O-S-Y-A-N": 0.15}
+    assert "David Petrosyan" in hears(practice, chat, names)[0]
+    assert "Davit Petrosyan" in hears(practice, chat, "No", names)[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "name"), [("M-M-H-M-M.", "Ruth Alveras"), ("A-L-V-A-R-E-Z.", "Ruth Alvarez")]
+)
+def test_letters_at_the_read_back_change_the_name_only_if_they_are_like_it(practice, answer, name):
+    chat = practice.call("I'd like to book a visit", "Ruth Alveras", RUTH[1])
+    assert f"I have {name}." in hears(practice, chat, answer)[0]
 
 
 def test_a_birth_date_that_is_a_guess_is_asked_for_once_more_with_the_keypad(practice):

@@ -88,6 +88,9 @@ def test_a_name_that_is_only_near(said, on_file):
         ("Goldberg, first name David.", "David Goldberg"),
         ("Last name Alvarez, Ruth.", "Ruth Alvarez"),
         ("Helen, Helen O'Brien.", "Helen O'Brien"),
+        ("Ingrid, Van Dyke.", "Ingrid Van Dyke"),
+        ("Maria, De La Cruz", "Maria De La Cruz"),
+        ("Linda N-G-U-Y-N, N-G-U-Y-E-N.", "Linda Nguyen"),
         ("They call me Victor Lima", "Victor Lima"),
     ],
 )

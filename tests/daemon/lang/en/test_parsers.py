@@ -13,6 +13,8 @@ VALUES = {
         "the day after tomorrow": "2027-03-03",
         "this Friday": "2027-03-05",
         "Tuesday next week": "2027-03-09",
+        "The week from today": "2027-03-08",
+        "Week from Tuesday": "2027-03-09",
         "the twenty third": "2027-03-23",
         "April 2nd": "2027-04-02",
         "January 5th": "2028-01-05",
