@@ -1,7 +1,7 @@
 """The line process: holds the calls, and supervises the speech workers and the office process.
 
 Everything runs on one asyncio loop. `_tick_until_drained` moves every call on once for each frame
-of audio, so nothing that it calls may block.
+of audio, and at once when something that a reply waits for has come. Nothing there may block.
 """
 
 import asyncio
@@ -12,11 +12,13 @@ import signal
 import socket
 import time
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from prometheus_client import generate_latest
 
@@ -32,6 +34,7 @@ from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.call.recorder import AudioWriter
 from clinicline.daemon.call.switchboard import Switchboard
 from clinicline.daemon.care.dialler import CareDialler
+from clinicline.daemon.dialogue.jobs import Job
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.outbound.dialler import OutboundDialler
@@ -55,6 +58,7 @@ from clinicline.models.embedding import Embedder
 from clinicline.models.library import ModelError
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 @dataclass
@@ -77,10 +81,13 @@ class LineProcess:
         self._version = version("clinicline")
         self._systemd = SystemdNotifier()
         self._tasks = Tasks()
+        self._wake = asyncio.Event()
         self._engine = load_engine(settings.sip, settings.state.dir)
         self._embedder = Embedder(settings.library.embedder())
         vocabulary = snapshot.rulebook.source.hearing.vocabulary
-        self._asr_pool = AsrPool(settings, vocabulary, lambda: self._switchboard.sessions)
+        self._asr_pool = AsrPool(
+            settings, vocabulary, lambda: self._switchboard.sessions, self._wake.set
+        )
         self._spool = SpoolWriter(settings.state.dir)
         self._switchboard: Switchboard = Switchboard(
             CallContext(
@@ -148,7 +155,7 @@ class LineProcess:
             audio=audio,
             engine=self._pager,
             classifier=classifier,
-            services=AssistantServices(language, self._office.ask, self._tts_pool.speak),
+            services=AssistantServices(language, self._ask_office, self._tts_pool.speak),
             audio_writer=self._audio_writer,
         )
         if snapshot.edits_wait:
@@ -252,6 +259,7 @@ class LineProcess:
 
     async def _tick_until_drained(self) -> None:
         switchboard = self._switchboard
+        loop = asyncio.get_running_loop()
         while not self._stop_now and (
             switchboard.sessions or self._outbound.calls or not switchboard.draining
         ):
@@ -269,7 +277,17 @@ class LineProcess:
             self._systemd.tick(
                 now, can_hear=self._asr_pool.can_hear, calls=calls, draining=draining
             )
-            await asyncio.sleep(FRAME_S - time.monotonic() % FRAME_S)
+            self._wake.clear()
+            next_frame = loop.call_later(FRAME_S - time.monotonic() % FRAME_S, self._wake.set)
+            await self._wake.wait()
+            next_frame.cancel()
+
+    def _ask_office(
+        self, job: Job[T], on_sentence: Callable[[str], None] | None = None
+    ) -> Future[T]:
+        answer = self._office.ask(job, on_sentence)
+        answer.add_done_callback(lambda _: self._wake.set())
+        return answer
 
     def _on_signal(self, number: int, starting: asyncio.Task[None]) -> None:
         starting.cancel()

@@ -20,6 +20,7 @@ class DraftTurn:
         self.is_ready = False
         self.had_effects = False
         self.pieces: list[PlayoutPiece] = []
+        self.pieces_sent = 0  # to the playout
         self.job: Job[Any] | None = None
         self._answer: Future[Any] | None = None  # to the job, once it has been sent
         self._streamed: list[str] = []

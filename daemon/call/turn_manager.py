@@ -12,11 +12,11 @@ from clinicline.daemon.call.call_log import CallLog
 from clinicline.daemon.call.caller_speech import CallerInput
 from clinicline.daemon.call.context import AssistantServices, CallContext
 from clinicline.daemon.call.draft import DraftTurn
-from clinicline.daemon.call.notices import Notices
 from clinicline.daemon.call.playout import Playout
+from clinicline.daemon.call.reply_speaker import ReplySpeaker
+from clinicline.daemon.call.silence import SilenceTimer, Unanswered
 from clinicline.daemon.dialogue import endpointing, manager
-from clinicline.daemon.dialogue.care_order import CareStage
-from clinicline.daemon.dialogue.jobs import Backend, Steps
+from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.keypad import KeyedAnswer
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
@@ -24,7 +24,6 @@ from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.reception import Ending, Situation
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.turn import Heard, Reply, Turn
-from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.speech.turns import Readings
 from clinicline.models.hypothesis import Hypothesis
@@ -34,9 +33,6 @@ _FALSE_STARTS = 3
 _ECHO_LEAKS_S = 0.6
 _RESUMES_S = 0.7
 _WAITS_FOR_SECOND_S = 1.2
-# Nobody answers a reply this soon after it has begun.
-STILL_THEIR_TURN_S = 0.9
-_WAITS_FOR_AUDIO_S = 4
 _LONGEST_TURN_S = 90
 _LANGUAGE_LINES = 2
 
@@ -57,6 +53,8 @@ class TurnManager:
         self._monitor = speech.monitor
         self._snapshot = context.snapshot
         self._services = services
+        self._speaker = ReplySpeaker(playout, log, context.snapshot)
+        self._silence = SilenceTimer(context.snapshot)
         self._keys = KeyedAnswer()
         self._draft: DraftTurn | None = None
         self._readings: Readings | None = None
@@ -65,20 +63,13 @@ class TurnManager:
         self._next_turn = 0
         self._now = 0.0
         self._answered_until = -math.inf
-        self._quiet_since = -math.inf
         self._undo: tuple[CallState, int] | None = None
-        self._events: list[dict[str, object]] = []
-        self._retracted: list[dict[str, object]] = []  # already in the log
         self._closing: Reply | None = None
         self._begun = False
-        self._prompted = False
         self._has_beeped = False
         self._has_reopened = False
-        self._sentences_sent = 0
         self._false_starts = 0
         self._replied_at = -math.inf
-        self._notices = Notices()
-        self._notices_in_reply: list[str] = []
 
     @property
     def state(self) -> CallState:
@@ -94,13 +85,9 @@ class TurnManager:
 
     def resume(self, now: float) -> None:
         """Time on hold is not the caller's silence, and they have heard nothing of a reply."""
-        self._quiet_since = now
+        self._silence.quiet_since = now
         if self._playout.is_speaking(now):
             self._playout.pause(now)
-
-    def _say(self, texts: list[str], now: float) -> None:
-        self._playout.say(self._playout.render(texts, slow=self.state.slow), now)
-        self._log.said(" ".join(texts), now)
 
     def _adopt(self, state: CallState) -> None:
         self._log.state = state
@@ -122,7 +109,6 @@ class TurnManager:
             self._draft.drop()
         self._draft = None
         self._readings = None
-        self._sentences_sent = 0
 
     def _answer_now(self, text: str, now: float, *, typed: bool) -> None:
         self._note_what_was_heard(now)
@@ -190,12 +176,11 @@ class TurnManager:
         self._now = now
         if not self._begun:
             self._begun = True
-            self._quiet_since = now
+            self._silence.quiet_since = now
             self._adopt(self.state)
             if not self.state.placed:
                 self.state.greeting = self._snapshot.phrases.greeting
-                self._notices = Notices(self.state.greeting, self._snapshot.notices_in_greeting)
-                self._say(sentences(self.state.greeting), now)
+                self._speaker.greet(self.state.greeting, now)
         if playout.has_stalled(now):
             return Ending.NO_VOICE
         if self._closing:
@@ -205,7 +190,7 @@ class TurnManager:
             self._work(self._draft, now)
         playout.tick(now)
         if playout.is_speaking(now) or self._draft or self._keys.keys:
-            self._quiet_since = now
+            self._silence.quiet_since = now
         return ending
 
     def _close(self, reply: Reply, seen: Situation, now: float) -> Reply | None:
@@ -213,7 +198,7 @@ class TurnManager:
             self._playout.resume(now)
         self._playout.tick(now)
         if is_speaking := self._playout.is_speaking(now):
-            self._quiet_since = now
+            self._silence.quiet_since = now
         if reply.transfer:
             return None if is_speaking and reply.transfer[0] == "staff" else reply
         keys = self._keys.keys
@@ -228,7 +213,7 @@ class TurnManager:
         if self.state.placed or seen.last_voice <= self._answered_until:
             return reply
         has_finished = now - seen.last_voice >= endpointing.MAY_GO_ON_S and seen.caught_up
-        if not has_finished and now - self._quiet_since < farewell.HEARS_OUT_S:
+        if not has_finished and now - self._silence.quiet_since < farewell.HEARS_OUT_S:
             return None
         # Once only, or a television would keep the call up.
         if self._has_reopened or not farewell.wants_more(self._read(self.unanswered_words())):
@@ -268,17 +253,14 @@ class TurnManager:
             earlier, self._next_turn = self._undo
             self._undo = None
             self._adopt(earlier)
-            self._retracted = self._events
             self._was_cut_off = True
-            playout.stop(now)
-            self._log.note("cut_in_too_soon", now)
-            line_metrics.CUT_OFF.inc()
+            self._speaker.retract(now)
         self._on_speech(seen, now)
         return None
 
     def _had_only_paused(self) -> bool:
         later = self._stream.callers_turns[self._next_turn :]
-        return not later or later[0].voice_began - self._replied_at < STILL_THEIR_TURN_S
+        return endpointing.had_only_paused(later, self._replied_at)
 
     def _on_speech(self, seen: Situation, now: float) -> None:
         playout = self._playout
@@ -302,14 +284,16 @@ class TurnManager:
                     self._false_starts += playout.paused
                     self._take_as_heard(seen.last_voice)
                 return
-            wait_s = endpointing.patience(self.state.asking, heard, readings.finished)
-            unhurried_s = endpointing.least_pause(self.state.placed)
-            self._patience_s = max(wait_s, unhurried_s, endpointing.MAY_GO_ON_S * self._was_cut_off)
+            self._patience_s = max(
+                endpointing.patience(self.state.asking, heard, readings.finished),
+                endpointing.least_pause(self.state.placed, was_cut_off=self._was_cut_off),
+            )
             self._note_what_was_heard(now)
             self._begin_turn(lambda turn: manager.hear(turn, Heard(hypotheses)), now).advance()
             self._readings = readings
         if not (draft := self._draft) or self._monitor.is_deciding:
             return
+        draft.advance()
         wait_s = self._patience_s
         if not draft.can_be_undone:
             wait_s = max(wait_s, endpointing.patience_before_acting(self.state.asking))
@@ -355,59 +339,26 @@ class TurnManager:
         self._playout.stop(now)
         self._next_turn = len(self._stream.callers_turns)
         self._answered_until = self._stream.last_voice
-        self._prompted = False
+        self._silence.has_prompted = False
         self._false_starts = 0
         self._was_cut_off = False
         self._replied_at = now
 
     def _work(self, draft: DraftTurn, now: float) -> None:
-        """Sentences are rendered as they settle, and spoken once the turn is final."""
         draft.advance()
-        known = draft.pieces[-1].sentence + 1 if draft.pieces else 0
-        streaming = draft.job and draft.job.backend is Backend.LLM and draft.is_final
-        if draft.is_ready or streaming:
-            slow = draft.turn.state.slow
-            draft.pieces += self._playout.render(draft.sentences[known:], slow=slow, first=known)
         if draft.is_final and draft.had_effects:
             self._end_turn_if_quiet()
-        if draft.is_final:
-            if draft.pieces and not self._sentences_sent:
-                self._give_notices(draft.turn.reply, now)
-            self._playout.add(draft.pieces[self._sentences_sent :], now)
-            self._sentences_sent = len(draft.pieces)
+        self._speaker.speak(draft, now)
         if draft.is_final and draft.is_ready:
             self._commit(draft, now)
-        elif draft.is_final and self._snapshot.settings.ehr.base_url and (key := draft.filler(now)):
-            words = sentences(self._snapshot.script.flows.say[key])
-            self._playout.add(self._playout.render(words, slow=self.state.slow), now)
-            self._log.said(" ".join(words), now)
-
-    def _give_notices(self, reply: Reply, now: float) -> None:
-        owed = self._notices.to_say_before(reply, self._playout.played)
-        self._notices_in_reply = owed
-        self._playout.add(self._playout.render(owed, slow=False, first=-len(owed)), now)
 
     def _commit(self, draft: DraftTurn, now: float) -> None:
         state = draft.turn.state
         reply = draft.turn.reply
         self._draft = None
         self._readings = None
-        self._sentences_sent = 0
         self._adopt(state)
-        said = " ".join([*self._notices_in_reply, *reply.sentences])
-        self._notices_in_reply = []
-        self._log.said(said, now, answers=not draft.turn.typed)
-        repeated = self._retracted
-        self._events = reply.events
-        self._retracted = []
-        for event in reply.events:
-            if event in repeated:
-                continue
-            details = dict(event)
-            self._log.note(str(details.pop("type")), now, **details)
-            line_metrics.count_assistant_event(event)
-        for number, note in reply.requests.items():
-            self._log.hand_off(note, number)
+        self._speaker.log(draft, now)
         if draft.had_effects or reply.requests or state.outcome or not self._undo:
             self._undo = None
             self._end_turn_if_quiet()
@@ -418,31 +369,14 @@ class TurnManager:
             self._stream.end_turn()
 
     def _on_silence(self, seen: Situation, now: float) -> Ending | None:
-        state = self.state
-        phrases = self._snapshot.phrases
-        quiet_s = now - max(self._quiet_since, seen.last_voice)
-        asked_to_wait = state.recent and state.recent[-1][1] == self._take_your_time
-        no_audio = min(quiet_s, now - seen.last_audio) >= _WAITS_FOR_AUDIO_S and not asked_to_wait
-        placed = state.placed
-        no_audio = no_audio and not placed
-        if not no_audio and quiet_s < endpointing.silence(
-            placed, asked_to_wait=bool(asked_to_wait)
-        ):
-            return None
-        if placed and placed.is_unverified and (self._prompted or placed.stage is CareStage.HELLO):
-            self._go_on_alone(now)
-            return None
-        if self._prompted and state.asking.subject == "anything_else" and not seen.is_noisy:
-            self._answer_now("no", now, typed=True)
-        elif self._prompted:
-            return Ending.NO_AUDIO if no_audio else Ending.NO_SPEECH
-        elif no_audio or not state.asking.text:
-            self._say([phrases.no_audio if no_audio else phrases.no_speech], now)
-        else:
-            self._say([phrases.still_there, *sentences(state.asking.text)], now)
-        self._prompted = True
+        match self._silence.step(self.state, seen, now):
+            case Ending() as ending:
+                return ending
+            case Unanswered.GO_ON_ALONE:
+                self._go_on_alone(now)
+            case Unanswered.TAKE_AS_NO:
+                self._answer_now("no", now, typed=True)
+                self._silence.has_prompted = True
+            case list(prompt):
+                self._speaker.say(prompt, now)
         return None
-
-    @property
-    def _take_your_time(self) -> str:
-        return self._snapshot.script.flows.say["take_your_time"]

@@ -13,6 +13,7 @@ from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.lang.en.normalise import phone_number, plain, with_digits
+from clinicline.daemon.speech.turns import SpeechTurn
 
 # The wait, by the chance that the caller has finished. Most real hesitations last about a second.
 _CHANCES = (0.05, 0.3, 0.6, 0.85)
@@ -32,12 +33,10 @@ _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
     r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|thanks|thank you|[.,]) ?)+"
 )
-_WAITS_FOR_SPEECH_S = 6
-_WAITS_WHEN_ASKED_TO_S = 25
+# Nobody answers a reply this soon after it has begun.
+_STILL_THEIR_TURN_S = 0.9
 # On a care call, for someone who is old, slow to answer and hard of hearing.
 _UNHURRIED_PAUSE_S = 1.3
-_UNHURRIED_SILENCE_S = 12
-_SILENCE_BY_STAGE_S = {CareStage.HELLO: 2.5, CareStage.IS_PATIENT: 7, CareStage.FETCHING: 45}
 
 
 def _is_whole(kind: str, said: Utterance) -> bool | None:
@@ -92,16 +91,12 @@ def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bo
     return bool(_LISTENING.fullmatch(text) or (said.agrees and said.word_count <= 4))
 
 
-def least_pause(placed: CareCallState | None) -> float:
-    return _UNHURRIED_PAUSE_S if placed and placed.stage is not CareStage.HELLO else 0
+def least_pause(placed: CareCallState | None, *, was_cut_off: bool) -> float:
+    if placed and placed.stage is not CareStage.HELLO:
+        return _UNHURRIED_PAUSE_S
+    return MAY_GO_ON_S if was_cut_off else 0
 
 
-def silence(placed: CareCallState | None, *, asked_to_wait: bool) -> float:
-    """How long an answer is waited for."""
-    if asked_to_wait:
-        return _WAITS_WHEN_ASKED_TO_S
-    return (
-        _SILENCE_BY_STAGE_S.get(placed.stage, _UNHURRIED_SILENCE_S)
-        if placed
-        else _WAITS_FOR_SPEECH_S
-    )
+def had_only_paused(later_turns: Sequence[SpeechTurn], replied_at: float) -> bool:
+    """Whether the speech after a reply began is more of the answer that it replied to."""
+    return not later_turns or later_turns[0].voice_began - replied_at < _STILL_THEIR_TURN_S

@@ -139,6 +139,7 @@ class AsrPool:
         settings: Settings,
         vocabulary: Iterable[str],
         clients: Callable[[], Iterable[AsrClient]],
+        on_second_pass: Callable[[], None] = lambda: None,
     ) -> None:
         plan = AsrPlan.of(settings)
         setups = {lane.value: setup for lane, setup in plan.setups(vocabulary).items()}
@@ -147,8 +148,14 @@ class AsrPool:
         def on_free() -> None:
             self.dispatch(time.monotonic())
 
+        def on_second_free() -> None:
+            on_free()
+            on_second_pass()
+
         self._fast = [AsrWorker(Lane.FAST, fast, on_free) for _ in range(plan.workers)]
-        self._second = [AsrWorker(Lane.SECOND, setups, on_free) for _ in range(plan.second_workers)]
+        self._second = [
+            AsrWorker(Lane.SECOND, setups, on_second_free) for _ in range(plan.second_workers)
+        ]
         self.workers = self._fast + self._second
         self._clients = clients
         self._listened_in_at = -math.inf

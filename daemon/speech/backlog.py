@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from clinicline.daemon.speech.pieces import Audience, Piece, PieceReading
+from clinicline.daemon.speech.pieces import TAIL_FRAMES, Audience, Piece, PieceReading
 from clinicline.daemon.speech.segments import Segment
 from clinicline.daemon.speech.turns import SpeechTurn
 from clinicline.daemon.speech.vad import PRE_ROLL_FRAMES
@@ -98,7 +98,10 @@ class Backlog:
                 has_paused = is_for_us and reading.asked < piece.spoken <= length
                 # In the silence after a voice, only its end is worth another pass.
                 has_more = length - max(reading.asked, PRE_ROLL_FRAMES) >= step
-                wanted = has_paused or (has_more and reading.asked < piece.spoken)
+                pause_is_near = is_for_us and 0 < piece.spoken - length < TAIL_FRAMES
+                wanted = has_paused or (
+                    has_more and reading.asked < piece.spoken and not pause_is_near
+                )
             else:
                 wanted = reading.asked < piece.length_to_hear
             if wanted:

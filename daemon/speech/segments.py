@@ -15,8 +15,8 @@ from clinicline.daemon.speech.vad import HANGOVER_FRAMES, PRE_ROLL_FRAMES
 from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Steer, Transcript
 
-# With this much after it, a last word is not taken for a guess.
-TAIL_FRAMES = 3
+# The voice detector lags a few frames, so the last word is already whole when it first says no.
+_TAIL_FRAMES = 1
 # The reply waits for the last segment's pass, so a long turn is cut at its first good pause.
 _ENOUGH_FRAMES = 175
 _PAUSE_FRAMES = 10
@@ -86,7 +86,7 @@ class Segmenter:
             )
         segment = self.segments[-1]
         segment.frames += [*self._pre_roll, *frames]
-        segment.spoken = len(segment.frames) + TAIL_FRAMES
+        segment.spoken = len(segment.frames) + _TAIL_FRAMES
         segment.ended = now
         segment.piece = piece
         segment.extent = piece.spoken

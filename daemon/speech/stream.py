@@ -17,10 +17,11 @@ from clinicline.daemon.speech.backlog import (
 from clinicline.daemon.speech.pieces import (
     CONTEXT_WORDS,
     PIECE_FRAMES,
+    TAIL_FRAMES,
     Audience,
     Piece,
 )
-from clinicline.daemon.speech.segments import TAIL_FRAMES, Segment, Segmenter
+from clinicline.daemon.speech.segments import Segment, Segmenter
 from clinicline.daemon.speech.stitch import trim_overlap
 from clinicline.daemon.speech.turns import A_WORD_FRAMES, Readings, SpeechTurn, readings_of
 from clinicline.daemon.speech.vad import PRE_ROLL_FRAMES

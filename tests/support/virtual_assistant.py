@@ -9,9 +9,12 @@ from clinicline.daemon.runtime.futures import (
     completed_future,
 )
 from clinicline.dsp.audio import FRAME_S, silence
+from tests.support.chat import RUTH
 from tests.support.virtual import VirtualClinic
 
 WORD_S = 0.2
+BOOK = "I'd like to book a visit"
+TO_THE_OFFER = (BOOK, *RUTH, "My knee", "Thursday at 10 am")
 
 
 class VirtualAssistant(VirtualClinic):
@@ -102,3 +105,14 @@ class VirtualAssistant(VirtualClinic):
     @property
     def notes(self):
         return [record.summary for record in self.records if record.record == "handoff"]
+
+
+def jobs(phone, job_type):
+    return [future for job, future in phone.jobs if isinstance(job, job_type)]
+
+
+def reply_gap(phone, words):
+    phone.talk(words)
+    ended = phone.now
+    phone.until(lambda: phone.is_speaking)
+    return phone.now - ended

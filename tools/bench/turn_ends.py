@@ -16,7 +16,6 @@ import click
 import numpy as np
 
 from clinicline.daemon.call.file_transcriber import FileTranscriber
-from clinicline.daemon.call.turn_manager import STILL_THEIR_TURN_S
 from clinicline.daemon.dialogue import endpointing
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
 from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
@@ -91,7 +90,7 @@ def _hear(
         turns = stream.callers_turns
         if replied_at and stream.last_voice > answered[1]:
             outcome.cut_off = True
-            outcome.recovered &= len(turns) == answered[0] or now - replied_at < STILL_THEIR_TURN_S
+            outcome.recovered &= endpointing.had_only_paused(turns[answered[0] :], replied_at)
             outcome.notes.append(f"went on after {now - answered[1]:.2f} s")
             replied_at = None
         readings = stream.readings(turns) if turns and not replied_at else None
@@ -99,7 +98,7 @@ def _hear(
             continue
         heard = [Utterance(each.text, date(2027, 1, 1), language) for each in readings.hypotheses]
         wait_s = endpointing.patience(answer.asking, heard, readings.finished)
-        wait_s = max(wait_s, endpointing.MAY_GO_ON_S if outcome.cut_off else _PASS_S)
+        wait_s = max(wait_s, _PASS_S, endpointing.least_pause(None, was_cut_off=outcome.cut_off))
         if now - stream.last_voice >= wait_s:
             replied_at = now
             answered = len(turns), stream.last_voice

@@ -4,6 +4,7 @@ import pytest
 
 from clinicline.daemon.speech import vad
 from tests.support.virtual import LoudnessForVoice, VirtualClinic
+from tests.support.virtual_assistant import VirtualAssistant
 
 
 @pytest.fixture
@@ -30,3 +31,13 @@ def as_shipped(clinic_with, checker):
         return clinic_with(checker.classifier, triage={"mode": mode}, **sections)
 
     return build
+
+
+@pytest.fixture
+def phone_with(clinic_with, practice_with):
+    return lambda **sections: VirtualAssistant(practice_with(**sections))
+
+
+@pytest.fixture
+def phone(phone_with):
+    return phone_with()

@@ -7,24 +7,7 @@ from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEv
 from clinicline.daemon.dialogue.llm_fallback import AskLlm
 from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.chat import RUTH
-from tests.support.virtual_assistant import VirtualAssistant
-
-BOOK = "I'd like to book a visit"
-TO_THE_OFFER = (BOOK, *RUTH, "My knee", "Thursday at 10 am")
-
-
-@pytest.fixture
-def phone_with(clinic_with, practice_with):
-    return lambda **sections: VirtualAssistant(practice_with(**sections))
-
-
-@pytest.fixture
-def phone(phone_with):
-    return phone_with()
-
-
-def jobs(phone, job_type):
-    return [future for job, future in phone.jobs if isinstance(job, job_type)]
+from tests.support.virtual_assistant import BOOK, TO_THE_OFFER, jobs, reply_gap
 
 
 def test_a_whole_booking_ends_with_goodbye(phone):
@@ -209,13 +192,6 @@ def test_a_misheard_name_is_spelt_and_never_bent_to_fit(phone):
     assert phone.state.identity.verified
 
 
-def reply_gap(phone, words):
-    phone.talk(words)
-    ended = phone.now
-    phone.until(lambda: phone.is_speaking)
-    return phone.now - ended
-
-
 def test_the_wait_follows_the_recognisers_chance_that_the_caller_has_finished(phone):
     assert reply_gap(phone.converse(), "I'd like to book a visit.") < 0.2
     assert reply_gap(phone.converse(), "My name is…") > 1.4
@@ -252,76 +228,6 @@ def test_a_reply_begins_with_rendered_words_while_the_rest_is_being_made(phone):
     assert not any(text.startswith("I have") for text, _ in phone.voiced)
 
 
-NOTICES = ("automated line", "No audio is recorded.", "dial 911.")
-
-
-@pytest.mark.parametrize("hello", ["Hello?", "Hi.", "Hello? Is anybody there?"])
-def test_a_hello_over_the_greeting_lets_it_go_on_to_its_end(phone, hello):
-    phone.wait(0.4)
-    phone.converse_over(hello)
-    assert phone.said() == [phone.snapshot.phrases.greeting]
-
-
-def test_a_hello_is_answered_as_one_however_often_until_it_is_plain_that_they_cannot_hear(phone):
-    phone.converse("Hello?", "Hello?", "Hello?")
-    assert phone.said()[1:] == ["Hello, I can hear you. What can I do for you?"] * 3
-    phone.converse("Hello?", "Hello?")
-    assert phone.leg.referred_to == ["sip:desk@127.0.0.1:5070"]
-
-
-@pytest.mark.parametrize(("after_s", "cut_off"), [(0.3, NOTICES), (2.3, NOTICES[2:]), (3.3, ())])
-def test_notices_that_were_cut_off_are_said_once_before_the_reply(phone, after_s, cut_off):
-    phone.wait(after_s)
-    phone.converse_over(BOOK)
-    reply = phone.said()[-1]
-    assert tuple(notice for notice in NOTICES if notice in reply) == cut_off
-    assert reply.endswith("What is your first and last name?")
-    assert phone.converse(RUTH[0]).said()[-1] == "What is your date of birth?"
-
-
-TELEVISION = "and now the weather for the rest of the week " * 20
-
-
-def test_a_television_neither_stops_the_greeting_nor_holds_the_turn(phone):
-    phone.leg.room(TELEVISION, gain_db=-25)
-    phone.wait(6)
-    assert phone.said() == [phone.snapshot.phrases.greeting]
-    assert reply_gap(phone, "I'd like to book a visit.") < 0.5
-    phone.converse(*RUTH)
-    assert phone.state.identity.verified
-
-
-def test_a_television_that_comes_on_later_holds_one_turn_only_briefly(phone):
-    phone.converse(BOOK).leg.room(TELEVISION, gain_db=-25)
-    phone.wait(1)
-    assert reply_gap(phone, "Ruth Alvarez.") < 3
-
-
-def test_triage_hears_a_faint_caller_over_the_greeting(phone):
-    phone.leg.say("I can't breathe", gain_db=-30)
-    phone.wait(1.5)
-    assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
-
-
-def test_a_caller_who_grows_faint_is_heard_to_the_end(phone):
-    phone.converse(*TO_THE_OFFER)
-    phone.leg.say("Yes yes that is fine thank you actually no not Thursday", gain_db=-18)
-    phone.until(lambda: not phone.leg.talking)
-    phone.listen()
-    assert not jobs(phone, BookVisit)
-
-
-def test_a_faint_yes_to_the_safety_question_is_not_taken_for_the_television(phone):
-    phone.leg.room(TELEVISION, gain_db=-25)
-    phone.wait(7)
-    phone.talk("what would I do if I get chest pain")
-    phone.until(lambda: phone.board.sessions[0].responder.question)
-    phone.wait(1.5)
-    phone.leg.say("Yes.", gain_db=-18)
-    phone.wait(1.5)
-    assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
-
-
 def test_a_hold_that_begins_in_mid_word_does_not_stall_the_next_answer(phone):
     phone.converse(BOOK).leg.say("Ruth Alvarez thank you for holding")
     phone.wait(0.58)
@@ -330,15 +236,6 @@ def test_a_hold_that_begins_in_mid_word_does_not_stall_the_next_answer(phone):
     phone.leg.signal(LegSignal.RESUMED)
     phone.wait(1)
     assert reply_gap(phone, "Ruth Alvarez.") < 2
-
-
-def test_a_faint_caller_who_takes_turns_is_served(phone):
-    for line in (BOOK, *RUTH):
-        phone.listen()
-        phone.leg.say(line, gain_db=-30)
-        phone.until(lambda: not phone.leg.talking)
-    phone.listen()
-    assert phone.state.identity.verified
 
 
 def test_a_queued_event_waits_for_the_task_and_a_critical_one_takes_the_next_turn(phone):
@@ -362,79 +259,3 @@ def test_a_queued_event_waits_for_the_task_and_a_critical_one_takes_the_next_tur
 def test_a_surname_that_is_written_as_other_words_is_read_back_so(phone):
     phone.converse(BOOK, "It's Linda. New in.", "Linda new in", "November 23rd 1975")
     assert "I have Linda New In" in phone.said()[-1]
-
-
-def at_goodbye(phone):
-    phone.converse("Where do I park?").talk("No thank you")
-    phone.until(lambda: phone.is_speaking)
-    assert phone.said()[-1].endswith("Goodbye.")
-    return phone
-
-
-def test_0_during_the_goodbye_reaches_a_person(phone):
-    at_goodbye(phone).keys("0")
-    assert phone.leg.referred_to == ["sip:desk@127.0.0.1:5070"]
-
-
-@pytest.mark.parametrize(
-    ("words", "asking"),
-    [
-        ("Oh, and I also need a refill of my blood pressure pills, thanks", "name"),
-        ("I feel dizzy", "name"),
-        ("Wait", "intent"),
-        ("No, wait", "intent"),
-        ("Don't hang up", "intent"),
-        ("Thanks, oh, one more thing", "intent"),
-    ],
-)
-def test_a_caller_who_goes_on_over_the_goodbye_is_not_hung_up_on(phone, words, asking):
-    at_goodbye(phone).talk(words)
-    phone.listen()
-    assert (phone.leg.hung_up, phone.state.asking.name) == (False, asking)
-
-
-def test_an_emergency_that_outlasts_the_goodbye_is_heard_out(phone):
-    at_goodbye(phone).talk(
-        "Oh and I should say that since I sat down here just now I can't breathe"
-    )
-    phone.wait(1)
-    assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
-
-
-@pytest.mark.parametrize(
-    "words", ["You too", "Thanks, bye now", "Okay, have a good day", "That's very kind of you"]
-)
-def test_a_goodbye_that_is_returned_ends_the_call(phone, words):
-    at_goodbye(phone).talk(words)
-    phone.listen()
-    assert (phone.leg.hung_up, phone.call.outcome, phone.alerts) == (True, "completed", [])
-
-
-def test_talk_cannot_keep_a_call_up_past_a_second_goodbye(phone):
-    at_goodbye(phone).talk("Wait")
-    phone.converse().talk("No, that is all")
-    phone.until(lambda: phone.is_speaking)
-    phone.leg.say("and now the weather " * 20)
-    phone.wait(12)
-    assert phone.leg.hung_up
-
-
-def test_thanks_over_the_greeting_let_it_go_on(phone):
-    phone.wait(0.2)
-    phone.talk("Thank you.")
-    phone.listen()
-    assert (phone.leg.hung_up, phone.state.lines) == (False, 0)
-
-
-@pytest.mark.parametrize("scrap", ["Thank you.", "Thank you, just,", "Bye.", "Bye bye."])
-@pytest.mark.parametrize("turns", [0, 2, 6])
-def test_what_noise_is_often_heard_as_ends_no_call_and_drops_no_request(phone, scrap, turns):
-    asked = phone.converse(*TO_THE_OFFER[:turns]).state.asking.name
-    phone.converse(scrap)
-    assert (phone.leg.hung_up, phone.state.asking.name) == (False, asked)
-    assert (bool(phone.state.open), jobs(phone, BookVisit)) == (bool(turns), [])
-
-
-@pytest.mark.parametrize("lines", [["Bye", "Goodbye"], ["Sorry, wrong number"]])
-def test_a_caller_who_does_mean_to_leave_can(phone, lines):
-    assert phone.converse(*lines).leg.hung_up

@@ -124,6 +124,9 @@ def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
             "is that I want to kill myself. I did not know who",
             "the truth is that I want to kill myself. I did not know who",
         ),
+        ("M-E-I, W-A-N", "W-A-N-G.", "M-E-I, W-A-N-G."),
+        ("It's G-O-L-D-B", "O-L-D-B-E-R-G, an X-ray", "It's G-O-L-D-B-E-R-G, an X-ray"),
+        ("R-U-T-H-A-L-V-A-R-E-Z.", "A-R-E-Z", "R-U-T-H-A-L-V-A-R-E-Z"),
         ("", "hello", "hello"),
         ("hello", "", "hello"),
     ],
@@ -159,7 +162,7 @@ def test_segments_cover_a_long_turn_once_each_so_repeats_are_kept():
         pause(stream, start + 4)
         requests.append(stream.backlog.request(Lane.SECOND, start + 4.3))
         stream.accept(requests[-1], Transcript("five five five"))
-    assert sum(len(request.pcm) for request in requests) / RATE == pytest.approx(8.36)
+    assert sum(len(request.pcm) for request in requests) / RATE == pytest.approx(8.32)
     assert [request.steer.prompt for request in requests] == ["Number?", "Number? five five five"]
     assert stream.turns[0].text == "five five five five five five"
 
