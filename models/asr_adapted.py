@@ -74,7 +74,8 @@ class AdaptedRecognizer:
         if steer.beams > 1 and not decodings[0].text:
             # Silence can outscore any one reading of long, unclear speech.
             decodings = self._decode(encoded, start, seconds, 1)
-        if not decodings[0].text and decodings[0].log_probability < _SURELY_NOTHING:
+        wrote_nothing = not decodings[0].text
+        if wrote_nothing and decodings[0].log_probability < _SURELY_NOTHING:
             decodings = self._if_it_is_speech(encoded, start, seconds) or decodings
         if may_end_mid_word and f" {decodings[0].words}".endswith(self._last_words):
             decodings = [self._without_guess(encoded, decodings[0], seconds)]
@@ -95,7 +96,7 @@ class AdaptedRecognizer:
         return Transcript(
             best.text,
             unsure=mean < _UNSURE,
-            may_be_foreign=mean < _MAY_BE_FOREIGN or not best.text,
+            may_be_foreign=mean < _MAY_BE_FOREIGN or wrote_nothing or not best.text,
             hypotheses=_hypotheses(decodings),
             finished=finished,
         )

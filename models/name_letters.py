@@ -1,4 +1,4 @@
-"""How likely a run of letters is as a name, going by the 1990 US census."""
+"""How likely a run of letters is as a name, going by the 2020 US census."""
 
 import functools
 import math
@@ -16,7 +16,7 @@ TABLE = Path(__file__).with_suffix(".npz")
 ORDER = 4
 SYMBOLS = 27  # the edge of a name, and then the letters
 STEPS_A_NAT = 4
-# Many of today's names are in no old census. Those are judged by how their letters run.
+# Rare names are not listed. They are judged by how their letters run.
 _UNLISTED = math.log(0.15)
 _COMMON_NAMES = 30_000
 _LONG_NAME = 4

@@ -101,7 +101,7 @@ def _weighed(heard: Scores, proposed: Scores) -> Scores:
     by_audio: Scores = defaultdict(lambda: -math.inf)
     with_census: Scores = defaultdict(lambda: -math.inf)
     for text, score in (heard | proposed).items():
-        spellings = [_likeliest_cut(run) for run in _RUN.findall(text)]
+        spellings = map(_likeliest_cut, _RUN.findall(text))
         chance = sum(_log_chance(each) + _LETTER_NATS * len("".join(each)) for each in spellings)
         recut = text
         if not _EXPLAINS.search(text):
@@ -136,7 +136,11 @@ def as_names(heard: Scores, score: Callable[[str], float]) -> Scores:
         other_words = tuple(bare_words(_RUN.sub("", letters_only)))
         groups[other_words].setdefault(letters_only, log_probability)
     best, *others = groups.values()
-    scores = _weighed(best, {text: score(text) for text in _proposed_texts(list(best))})
+    proposed = {text: score(text) for text in _proposed_texts(list(best))}
+    # Any reading may match a record, so a proposal stays only if it is the one to be read back.
+    weighed = _weighed(best, proposed)
+    letters = bare_words(max(weighed, key=weighed.__getitem__))
+    scores = _weighed(best, {t: s for t, s in proposed.items() if bare_words(t) == letters})
     for rivals in others:
         scores |= _weighed(rivals, {})
     return dict(sorted(scores.items(), key=lambda item: -item[1]))

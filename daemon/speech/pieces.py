@@ -14,7 +14,7 @@ from clinicline.models.hypothesis import Transcript
 # A pass costs in proportion to its audio, and triage needs only the latest few words at once.
 PIECE_FRAMES = 200
 CONTEXT_WORDS = 40
-# With this much after it, a last word is not taken for a guess.
+# With this much after it, triage's recogniser does not take a last word for a guess.
 TAIL_FRAMES = 3
 # Given audio that begins abruptly, a model without an adapter may write only its last words.
 _LEAD_IN_FRAMES = 8

@@ -16,7 +16,7 @@ from clinicline.dsp.audio import Pcm
 from clinicline.models.hypothesis import Steer, Transcript
 
 # The voice detector lags a few frames, so the last word is already whole when it first says no.
-_TAIL_FRAMES = 1
+_AFTER_VOICE_FRAMES = 1
 # The reply waits for the last segment's pass, so a long turn is cut at its first good pause.
 _ENOUGH_FRAMES = 175
 _PAUSE_FRAMES = 10
@@ -86,7 +86,7 @@ class Segmenter:
             )
         segment = self.segments[-1]
         segment.frames += [*self._pre_roll, *frames]
-        segment.spoken = len(segment.frames) + _TAIL_FRAMES
+        segment.spoken = len(segment.frames) + _AFTER_VOICE_FRAMES
         segment.ended = now
         segment.piece = piece
         segment.extent = piece.spoken

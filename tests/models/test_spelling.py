@@ -49,6 +49,10 @@ def test_a_rare_name_that_was_plainly_spelt_stays_a_reading():
     assert chances({"DAVIT PETROSYAN": -1}, unheard=-5)["DAVIT PETROSYAN"] > 0.1
 
 
+def test_a_proposal_that_does_not_win_is_no_reading_at_all():
+    assert list(chances({"JAYDEN SMITH": -1}, unheard=-4)) == ["JAYDEN SMITH"]
+
+
 def test_a_spelling_is_not_cut_short_to_make_a_commoner_name():
     assert "MARY" not in chances({"MARYJO": -1}, unheard=-1)
 

@@ -22,6 +22,7 @@ _ON_THEIR_LIST = 68
 _LONGEST_UNKNOWN_DRUG_WORDS = 6
 _MAX_REJECTIONS = 4
 _SAME_AGAIN_WORDS = 6
+_WORTH_READING = 0.1
 _EXACT_KINDS = ("digits", "phone", "name", "birth_date", "medication")
 
 
@@ -78,10 +79,12 @@ def _name_given_again(turn: Turn, refused: tuple[Name, ...]) -> Value[Name] | No
     """The same letters are misheard the same way, so a reading that is new comes first."""
 
     def whole(said: Utterance) -> Name | None:
-        return name if len(name := said.respelt_name(refused[-1])) > 1 else None
+        return said.whole_name(()) or said.whole_name(refused[-1])
 
-    new = turn.read(lambda said: None if whole(said) in refused else whole(said))
-    return new or turn.read(whole)
+    def new(said: Utterance) -> Name | None:
+        return None if said.probability < _WORTH_READING or whole(said) in refused else whole(said)
+
+    return turn.read(new) or turn.read(whole)
 
 
 def take_answer(turn: Turn, task: Task, name: str) -> bool:

@@ -6,7 +6,6 @@ a record, and a record that is near, confidential or someone else's sounds just 
 
 from dataclasses import replace
 from datetime import date
-from itertools import product
 from operator import attrgetter
 
 from clinicline.daemon.dialogue.jobs import LookUpPatient, PatientsBorn, Steps, ask
@@ -14,6 +13,7 @@ from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
 from clinicline.daemon.dialogue.state import ClinicalState, Identity, Value
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.en.name_matching import letters
 from clinicline.daemon.lang.en.names import Name, Spelt, passes_for
 from clinicline.daemon.practice.interface import Patient, age_on
 
@@ -170,6 +170,7 @@ def on_read_back(turn: Turn, *, agreed: bool, corrected: bool) -> None:
     if who.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_verified")
     elif not corrected and turn.said.digits:
+        who.name = who.name and who.name.as_confirmed()
         who.birth_date = None
         who.match = None
     elif not corrected:
@@ -198,17 +199,21 @@ def _is_called(
     return any(turn.language.names.is_same(heard, given, family) for heard in hearings)
 
 
-def _only_match(turn: Turn, name: Value[Name], born_that_day: list[Patient]) -> Patient | None:
+def _only_match(
+    turn: Turn, name: Value[Name], born: date, born_that_day: list[Patient]
+) -> Patient | None:
     """Of two who sound alike, neither is taken until the caller has spelt."""
     who = turn.state.identity
     names = turn.language.names
     alike = [p for p in born_that_day if names.is_same(name.value, p.given_names, p.family_name)]
     if len(alike) > 1 and not who.misheard:
         return None
+    refused = {letters("".join(each)) for each, day in who.refused if day == born}
+    others = tuple(each for each in who.other_hearings if letters("".join(each)) not in refused)
     found = [
         patient
         for patient in born_that_day
-        if _is_called(turn, name, who.other_hearings, patient.given_names, patient.family_name)
+        if _is_called(turn, name, others, patient.given_names, patient.family_name)
     ]
     return found[0] if len(found) == 1 else None
 
@@ -329,13 +334,14 @@ def identify(turn: Turn) -> Steps[None]:
     # A hearing that the caller has refused is passed over. The less sure detail changes first.
     names = (who.name.value, *(other for other in who.other_hearings if len(other) > 1))
     days = (who.birth_date.value, *who.other_dates)
-    pairs = list(product(names, days))
-    if who.name.confidence <= who.birth_date.confidence:
+    if who.name.confirmed or who.name.confidence > who.birth_date.confidence:
+        pairs = [(name, day) for name in names for day in days]
+    else:
         pairs = [(name, day) for day in days for name in names]
     name, born = min(pairs, key=who.refused.count)
     who.name = replace(who.name, value=name, confirmed=False)
     who.birth_date = replace(who.birth_date, value=born)
     patients = yield from ask(PatientsBorn(born))
-    who.match = _only_match(turn, who.name, patients)
+    who.match = _only_match(turn, who.name, born, patients)
     details = {"name": spoken_forms.spoken(name), "born": spoken_forms.spoken(born)}
     turn.confirm("identity", turn.phrase("read_back_identity", **details))

@@ -38,6 +38,8 @@ _OPENS_A_QUESTION = re.compile(
 _DISOWNED = re.compile(
     r"(?i)\b(?:i )?(?:don['’]t|do not|not) (?:\w+ ){0,2}to (?:cancel|reschedule)\b(?: it)?\W*"
 )
+# "Mm-hmm" can be written as letters.
+_HUM = re.compile(r"[mnh]{3}[^aeiouy]*")
 _MISWRITTEN_NO = re.compile(r"(?i)\W*(?:now\W*$|know\b)")
 _ONLY_A_HELLO = re.compile(
     r"(?:(?:yes|yeah|oh|[.,]) )*(?:(?:h[aeu]llo|hi|hey|hiya|good (?:morning|afternoon|evening)"
@@ -188,8 +190,7 @@ class Utterance:
     def corrects_a_name(self, earlier: names.Name) -> bool:
         """At a read-back, a stray word or two is not a new name."""
         runs = normalise.spelt_runs(self.text)[1]
-        # A hum can be written as letters, which are like no part of the name.
-        if self.agrees is False or any(names.may_respell(run, earlier) for run in runs):
+        if self.agrees is False or not all(map(_HUM.fullmatch, runs)):
             return True
         alike = any(names.sounds_like(a, b) >= names.ALIKE for a in self.name() for b in earlier)
         return not self.agrees and bool(self.own_name or (alike and len(self.name()) > 1))

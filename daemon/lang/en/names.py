@@ -13,13 +13,12 @@ from clinicline.daemon.lang.en.normalise import plain, spelt_runs, with_digits
 ALIKE = 82
 _WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
 _SOUNDS_THE_SAME = 90
-_RESPELLS = 45
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
 _MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
 # One of these begins a last name, so "Ingrid, Van Dyke" is not a Mr. Dyke who is called Van.
-_PARTICLES = ("van", "von", "de", "del", "della", "di", "da", "du", "la", "le", "st", "ter")
+_PARTICLES = ("van", "von", "de", "del", "la", "st")
 _CAPITALISED = re.compile(r"[A-ZÀ-Ý][\w'’-]*[a-zà-ÿ](?: [A-ZÀ-Ý][\w'’-]*[a-zà-ÿ])+")
 
 Name = tuple[str, ...]
@@ -64,12 +63,18 @@ def _like(word: str, changed: str) -> str:
     return Spelt(changed) if isinstance(word, Spelt) else changed
 
 
+def _spells(run: str, word: str) -> bool:
+    """Kathryn spells "Catherine", but Garcia does not spell "Maria"."""
+    begins_alike = metaphone(run)[:1] == metaphone(word)[:1]
+    return fuzz.ratio(word, run) >= (60 if begins_alike else 75)
+
+
 def _with_spelling(said: list[str], runs: list[str]) -> Name:
     """Each spelt word replaces the said word that it is most like."""
     if said and len(runs) == 2 and fuzz.ratio(*runs) >= ALIKE:
         # An unfamiliar name that is said and then spelt can be written as letters both times.
         runs = runs[1:]
-    elif said and len(runs) == 2 and all(fuzz.ratio(word, runs[0]) < 60 for word in said):
+    elif said and len(runs) == 2 and not any(_spells(runs[0], word) for word in said):
         # The first name was said, so both parts are the last name.
         runs = ["".join(runs)]
     elif len(said) == len(runs) == 2 and "".join(runs) == "".join(said):
@@ -184,10 +189,6 @@ def sounds_like(heard: str, word: str) -> float:
     same_sound = fuzz.ratio(metaphone(heard), metaphone(word))
     # Metaphone drops the vowels, so some letters must agree too.
     return max(spelt, min(same_sound * 0.95, spelt + 35))
-
-
-def may_respell(run: str, name: Name) -> bool:
-    return any(sounds_like(run, part) >= _RESPELLS for part in (*name, "".join(name)))
 
 
 def passes_for(one: Name, other: Name) -> bool:

@@ -127,6 +127,8 @@ def test_calls_are_served_by_priority_and_then_by_who_has_waited_longest():
         ("M-E-I, W-A-N", "W-A-N-G.", "M-E-I, W-A-N-G."),
         ("It's G-O-L-D-B", "O-L-D-B-E-R-G, an X-ray", "It's G-O-L-D-B-E-R-G, an X-ray"),
         ("R-U-T-H-A-L-V-A-R-E-Z.", "A-R-E-Z", "R-U-T-H-A-L-V-A-R-E-Z"),
+        ("M-A-R-I-A, M-A-R", "M-A-R-I-N-O", "M-A-R-I-A, M-A-R-I-N-O"),
+        ("G-A-R-C-I-A", "Choking, I need help", "G-A-R-C-I-A Choking, I need help"),
         ("", "hello", "hello"),
         ("hello", "", "hello"),
     ],

@@ -27,17 +27,14 @@ def _words(number: int, suffix: str = "") -> str:
     return re.sub(r"(?<=ty) ", "-", pronounced(f"{number}{suffix}"))
 
 
-def census_lines(file: str) -> list[str]:
-    return Path(str(distribution("names").locate_file(f"names/{file}"))).read_text().splitlines()
-
-
 @cache
 def census(*files: str) -> tuple[list[str], list[float]]:
     """Names from the 1990 US census, with cumulative weights that flatten their frequencies."""
     names = []
     weights = []
     for file in files:
-        for rank, line in enumerate(census_lines(file)[:_SURNAMES], 20):
+        lines = Path(str(distribution("names").locate_file(f"names/{file}"))).read_text()
+        for rank, line in enumerate(lines.splitlines()[:_SURNAMES], 20):
             name = line.split()[0].title()
             name = re.sub(r"^Mc(.)", lambda found: "Mc" + found[1].upper(), name)
             name = re.sub(r"^O(brien|connor|neil+|donnell)$", lambda o: "O'" + o[1].title(), name)

@@ -281,9 +281,21 @@ def test_a_new_patient_who_spells_again_is_not_read_the_name_that_they_refused(p
 @pytest.mark.parametrize(
     ("answer", "name"), [("M-M-H-M-M.", "Ruth Alveras"), ("A-L-V-A-R-E-Z.", "Ruth Alvarez")]
 )
-def test_letters_at_the_read_back_change_the_name_only_if_they_are_like_it(practice, answer, name):
+def test_letters_at_the_read_back_change_the_name_unless_they_are_a_hum(practice, answer, name):
     chat = practice.call("I'd like to book a visit", "Ruth Alveras", RUTH[1])
     assert f"I have {name}." in hears(practice, chat, answer)[0]
+
+
+def test_a_new_patient_may_spell_only_the_last_name_again(practice):
+    chat = practice.call("I'm a new patient, and I'd like to book a visit")
+    assert "Linda Nguyen" in hears(practice, chat, "Linda Win", "No", "N-G-U-Y-E-N.")[0]
+
+
+def test_a_spelling_that_the_caller_refused_verifies_nobody(practice):
+    chat = practice.call("I'd like to book a visit")
+    names = {"R-U-T-H, A-L-V-A-R-E-Z": 0.8, "R-U-T-A, A-L-V-A-R-E-Z": 0.2}
+    assert "Ruta Alvarez" in hears(practice, chat, names, RUTH[1], "No", names)[0]
+    assert not hears(practice, chat, "Yes")[1]
 
 
 def test_a_birth_date_that_is_a_guess_is_asked_for_once_more_with_the_keypad(practice):

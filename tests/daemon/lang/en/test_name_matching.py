@@ -91,6 +91,9 @@ def test_a_name_that_is_only_near(said, on_file):
         ("Ingrid, Van Dyke.", "Ingrid Van Dyke"),
         ("Maria, De La Cruz", "Maria De La Cruz"),
         ("Linda N-G-U-Y-N, N-G-U-Y-E-N.", "Linda Nguyen"),
+        ("Maria, G-A-R-C-I-A, L-O-P-E-Z.", "Maria Garcialopez"),
+        ("Catherine, K-A-T-H-R-Y-N, S-M-Y-T-H.", "Kathryn Smyth"),
+        ("Certainly, Della Smith.", "Della Smith"),
         ("They call me Victor Lima", "Victor Lima"),
     ],
 )
