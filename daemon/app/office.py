@@ -228,7 +228,7 @@ def main() -> None:
             line.send(message)
 
     setup: OfficeSetup = line.recv()
-    os.nice(12)
+    os.nice(14)
 
     def tell_call(call_id: str, events: list[ListenerEvent]) -> None:
         # The line takes the first message to mean ready.

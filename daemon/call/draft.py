@@ -1,4 +1,4 @@
-"""A turn in progress. It may begin on a partial, and is dropped if the caller goes on."""
+"""A turn in progress. It begins at a pause, and is dropped if the caller goes on."""
 
 from collections.abc import Callable
 from concurrent.futures import Future

@@ -273,16 +273,18 @@ class TurnManager:
             if playout.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
                 playout.resume(now)
             return
-        is_final = readings.is_final or overlong or quiet_s >= _WAITS_FOR_SECOND_S
+        if not (readings.is_final or overlong or quiet_s >= _WAITS_FOR_SECOND_S):
+            # A draft from triage's words would take the processor from the pass that replaces it.
+            self._drop_draft()
+            return
         hypotheses = readings.hypotheses or (Hypothesis("", 1),)
         if readings != self._readings:
             heard = [self._read(each.text) for each in hypotheses]
             meant = readings.hypotheses or any(turn.is_garbled for turn in turns)
             if not meant or self._is_no_answer(heard[0], seen, now):
                 self._drop_draft()
-                if is_final:
-                    self._false_starts += playout.paused
-                    self._take_as_heard(seen.last_voice)
+                self._false_starts += playout.paused
+                self._take_as_heard(seen.last_voice)
                 return
             self._patience_s = max(
                 endpointing.patience(self.state.asking, heard, readings.finished),
@@ -300,7 +302,7 @@ class TurnManager:
         if draft.turn.state.misses > self.state.misses:
             # What made no sense may be only the start of something.
             wait_s = max(wait_s, endpointing.MAY_GO_ON_S)
-        if overlong or (is_final and quiet_s >= wait_s and draft.knows_its_effects(quiet_s)):
+        if overlong or (quiet_s >= wait_s and draft.knows_its_effects(quiet_s)):
             self._undo = self.state, self._next_turn
             line_metrics.STAGE_SECONDS.labels("end_of_turn").observe(quiet_s)
             self._finalise(draft, now)

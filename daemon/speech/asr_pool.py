@@ -28,7 +28,7 @@ _WARNS_EVERY_S = 5
 ASR_WORKER = "clinicline.daemon.speech.asr_worker"
 LOWEST_PRIORITY = 19
 # Triage's workers yield to the line, and the dialogue's to triage's.
-_NICENESS = {Lane.FAST: 2, Lane.SECOND: 7}
+_NICENESS = {Lane.FAST: 1, Lane.SECOND: 11}
 _STAGES = {
     (Lane.FAST, Lane.FAST): "asr",
     (Lane.FAST, Lane.SECOND): "steered_asr",

@@ -14,7 +14,7 @@ from clinicline.models.tts import Voice
 def main() -> None:
     line = parent()
     voice = Voice(line.recv())
-    os.nice(8)  # below the recognisers that triage waits for
+    os.nice(12)  # below the recognisers that triage waits for
     voice.speak("Warming up.")
     line.send("ready")
     while True:
