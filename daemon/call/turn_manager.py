@@ -32,7 +32,6 @@ _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
 _ECHO_LEAKS_S = 0.6
 _RESUMES_S = 0.7
-_WAITS_FOR_SECOND_S = 1.2
 _LONGEST_TURN_S = 90
 _LANGUAGE_LINES = 2
 
@@ -273,7 +272,8 @@ class TurnManager:
             if playout.paused and quiet_s > _RESUMES_S and not self.unanswered_words():
                 playout.resume(now)
             return
-        if not (readings.is_final or overlong or quiet_s >= _WAITS_FOR_SECOND_S):
+        is_overdue = quiet_s >= endpointing.patience_for_better_words(self.state.asking)
+        if not (readings.is_final or overlong or is_overdue):
             # A draft from triage's words would take the processor from the pass that replaces it.
             self._drop_draft()
             return

@@ -26,6 +26,9 @@ _SPELLING_S = 0.7
 # A message or a dose may run to several sentences, and "My name is Ann Lee" leads to a request.
 _DICTATION_S = 1.3
 _MID_NUMBER_S = 2.5
+_BETTER_WORDS_S = 1.2
+_EXACT_WORDS_S = 3
+_EXACT_KINDS = ("name", "last_name", "birth_date", "phone", "digits")
 _INTRODUCTION_WORDS = 10
 _SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
@@ -79,6 +82,11 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
 def patience_before_acting(asking: Asking) -> float:
     """A reply can be taken back if the caller goes on. A booking or a request cannot."""
     return _CONSENT_S if asking.kind == "yes_no" else MAY_GO_ON_S
+
+
+def patience_for_better_words(asking: Asking) -> float:
+    """After this, triage's words will do. A wrong letter or digit costs far more than the wait."""
+    return _EXACT_WORDS_S if asking.kind in _EXACT_KINDS else _BETTER_WORDS_S
 
 
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:

@@ -19,7 +19,7 @@ class CallSettings(Section):
     recording_key: SecretStr = SecretStr("")
     """The key that encrypts recordings, of at least 32 characters. One is made for you in
     `secrets/`. Keep a copy, because recordings cannot be played without it."""
-    capacity: int = Field(default=4, ge=1, le=200)
+    capacity: int = Field(default=6, ge=1, le=200)
     """The most calls that the assistant serves at once. More are refused with SIP 486, which the
     PBX should route to staff."""
     with_staff: int = Field(default=40, ge=1, le=400)

@@ -31,7 +31,7 @@ def row(section, key):
 @pytest.mark.parametrize(
     ("section", "key", "cells"),
     [
-        ("calls", "capacity", ["whole number from 1 up to 200", "`4`", "reload"]),
+        ("calls", "capacity", ["whole number from 1 up to 200", "`6`", "reload"]),
         ("calls", "record", ["true or false", "`false`", "restart"]),
         ("triage", "mode", ['`"refer"` or `"bridge"`', '`"bridge"`', "reload"]),
         ("sip", "password", ["secret", '`""`', "restart"]),

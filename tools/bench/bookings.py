@@ -54,6 +54,8 @@ _SAID_AGAIN = ("opening", "name", "birth_date", "date")
 _APART_S = 5
 _SLOW_MS = 1000
 _SOUNDS_RIGHT = 90
+# Of the peak. Little of an S gets through a telephone, and without it "yes" is another word.
+_FAINTEST_SOUND = 0.004
 _HESITATIONS_S = (0.3, 0.5, 0.7)
 
 
@@ -73,7 +75,7 @@ def _hesitant(speak: Callable[[str], Pcm], text: str, pause_s: float) -> SpokenS
     """A `|` in the text is a hesitation."""
     *early, last = text.split("|")
     parts = [np.concatenate([trimmed(speak(part)), silence(pause_s)]) for part in early]
-    return whole_sentence(np.concatenate([*parts, trimmed(speak(last))]))
+    return whole_sentence(np.concatenate([*parts, trimmed(speak(last), _FAINTEST_SOUND)]))
 
 
 @dataclass

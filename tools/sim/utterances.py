@@ -17,9 +17,9 @@ class SpokenSentence:
     starts_at: int = 0  # the sample at which the words begin
 
 
-def trimmed(pcm: Pcm) -> Pcm:
+def trimmed(pcm: Pcm, audible_share: float = _AUDIBLE) -> Pcm:
     loudness = np.abs(pcm.astype(np.int32))
-    audible = np.flatnonzero(loudness > _AUDIBLE * loudness.max())
+    audible = np.flatnonzero(loudness > audible_share * loudness.max())
     return pcm[audible[0] : audible[-1] + 1]
 
 

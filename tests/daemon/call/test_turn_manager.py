@@ -5,6 +5,7 @@ import pytest
 from clinicline.daemon.dialogue.jobs import BookVisit
 from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEvent
 from clinicline.daemon.dialogue.llm_fallback import AskLlm
+from clinicline.daemon.speech.backlog import Backlog
 from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.chat import RUTH
 from tests.support.virtual_assistant import BOOK, TO_THE_OFFER, jobs, reply_gap
@@ -259,3 +260,12 @@ def test_a_queued_event_waits_for_the_task_and_a_critical_one_takes_the_next_tur
 def test_a_surname_that_is_written_as_other_words_is_read_back_so(phone):
     phone.converse(BOOK, "It's Linda. New in.", "Linda new in", "November 23rd 1975")
     assert "I have Linda New In" in phone.said()[-1]
+
+
+@pytest.mark.parametrize(("turns", "least_s", "most_s"), [(1, 2.9, 3.3), (4, 1.1, 1.5)])
+def test_a_slow_second_recogniser_is_waited_for_longer_after_a_name(
+    phone, monkeypatch, turns, least_s, most_s
+):
+    phone.converse(*TO_THE_OFFER[:turns])
+    monkeypatch.setattr(Backlog, "_due_segment", lambda *_: None)
+    assert least_s < reply_gap(phone, TO_THE_OFFER[turns] + ".") < most_s

@@ -11,7 +11,7 @@ from clinicline.tools.bench.pbx.asterisk import DESK
 from clinicline.tools.bench.pbx.box import Box, words_heard
 from clinicline.tools.bench.pbx.extensions import Behaviour, Extensions
 
-_AT_ONCE = 4  # the shipped calls.capacity
+_AT_ONCE = 4  # within the shipped calls.capacity
 _WAITS_S = 20
 
 
