@@ -104,8 +104,8 @@ def test_the_line_asks_for_a_call_only_while_it_has_room_for_another_to_come_in(
         clinic.board, lambda job: asked.append(job) or completed_future(None)
     )
     care_dialler.tick(0)
-    clinic.ring(number="2025550101")
-    clinic.ring(number="2025550102")
+    while clinic.board.serving < clinic.board.capacity - 1:
+        clinic.ring(number=f"202555011{clinic.board.serving}")
     care_dialler.tick(10)
     assert len(asked) == 1
 
