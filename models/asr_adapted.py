@@ -173,12 +173,13 @@ class AdaptedRecognizer:
         self, encoded: ctranslate2.StorageView, start: list[int], decodings: list[_Decoding]
     ) -> list[_Decoding]:
         encode = self._whisper.tokenizer.encode
+        commas = encode(",")
 
         def score(text: str) -> float:
             """Many callers leave no pause between two names, so a comma costs nothing."""
             tokens = encode(" " + text)
             scores = zip(tokens, self._log_probabilities(encoded, start, tokens), strict=True)
-            return sum(each for token, each in scores if [token] != encode(","))
+            return sum(each for token, each in scores if token not in commas)
 
         heard: dict[str, float] = {}
         for each in decodings:

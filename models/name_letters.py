@@ -19,7 +19,13 @@ STEPS_A_NAT = 4
 # Rare names are not listed. They are judged by how their letters run.
 _UNLISTED = math.log(0.15)
 _COMMON_NAMES = 30_000
-_LONG_NAME = 4
+_NEAR_NAMES = 3
+# A telephone takes away most of what tells the letters of one rhyme apart.
+_RHYMES = str.maketrans("BCDGPTVZJKNSYQ", "EEEEEEEEAAMFIU")
+_OTHER_LETTER_NATS = 1.5
+_OTHER_RHYME_NATS = 1
+# So few are tried that they had better be near than merely common.
+_NEARNESS = 1.8
 
 
 class Part(IntEnum):
@@ -34,6 +40,8 @@ class Part(IntEnum):
 class _Census:
     rows: dict[str, int]
     common: list[str]
+    rhymed: list[str]  # the same, with the letters of a rhyme as one
+    lengths: NDArray[np.float32]
     name_costs: NDArray[np.uint8]
     letter_costs: NDArray[np.uint8]
 
@@ -49,7 +57,10 @@ def _census() -> _Census:
     with np.load(TABLE) as stored:
         names = stored["names"].tobytes().decode().split()
         rows = {name: row for row, name in enumerate(names)}
-        return _Census(rows, names[:_COMMON_NAMES], stored["name_costs"], stored["letter_costs"])
+        common = names[:_COMMON_NAMES]
+        rhymed = [name.translate(_RHYMES) for name in common]
+        lengths = np.array(list(map(len, common)), np.float32)
+        return _Census(rows, common, rhymed, lengths, stored["name_costs"], stored["letter_costs"])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -62,12 +73,22 @@ def log_chance(name: str, part: Part) -> float:
     return float(np.logaddexp(by_letters, -int(census.name_costs[row, part]) / STEPS_A_NAT))
 
 
-def names_near(spellings: Sequence[str]) -> dict[str, dict[str, int]]:
-    """For each, the common names within a letter or two, and by how many letters they differ."""
-    common = _census().common
-    table = process.cdist(spellings, common, scorer=Levenshtein.distance, score_cutoff=2)
-    near = {}
-    for spelling, distances in zip(spellings, table, strict=True):
-        rows = np.flatnonzero(distances <= (2 if len(spelling) >= _LONG_NAME else 1))
-        near[spelling] = {common[row]: int(distances[row]) for row in rows}
-    return near
+def mishearing_nats(heard: Sequence[str], names: Sequence[str]) -> NDArray[np.float32]:
+    """How unlikely each name is to be heard so, with a row for each run of letters in `heard`."""
+    return _nats(heard, names, [name.translate(_RHYMES) for name in names])
+
+
+def _nats(heard: Sequence[str], names: Sequence[str], rhymed: Sequence[str]) -> NDArray[np.float32]:
+    letters = process.cdist(heard, names, scorer=Levenshtein.distance, dtype=np.float32)
+    blurred = [run.translate(_RHYMES) for run in heard]
+    rhymes = process.cdist(blurred, rhymed, scorer=Levenshtein.distance, dtype=np.float32)
+    return np.asarray(_OTHER_LETTER_NATS * letters + _OTHER_RHYME_NATS * rhymes)
+
+
+def names_near(heard: Sequence[str], part: Part) -> dict[str, list[str]]:
+    """For each run of letters, the few common names that it is likeliest a mishearing of."""
+    census = _census()
+    chances = census.lengths - census.name_costs[:_COMMON_NAMES, part] / np.float32(STEPS_A_NAT)
+    scores = chances - _NEARNESS * _nats(heard, census.common, census.rhymed)
+    best = np.argpartition(scores, -_NEAR_NAMES)[:, -_NEAR_NAMES:]
+    return {run: [census.common[at] for at in row] for run, row in zip(heard, best, strict=True)}

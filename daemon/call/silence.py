@@ -4,13 +4,16 @@ import math
 from enum import Enum, auto
 
 from clinicline.daemon.dialogue.care_order import CareStage
-from clinicline.daemon.dialogue.reception import Ending, Situation
+from clinicline.daemon.dialogue.reception import (
+    WAITS_FOR_AUDIO_S,
+    WAITS_FOR_SPEECH_S,
+    Ending,
+    Situation,
+)
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.settings.snapshot import Snapshot
 
-_WAITS_FOR_AUDIO_S = 4
-_WAITS_FOR_SPEECH_S = 6
 _WAITS_WHEN_ASKED_TO_S = 25
 # On a care call, for someone who is old, slow to answer and hard of hearing.
 _UNHURRIED_S = 12
@@ -27,7 +30,7 @@ def _patience_s(state: CallState, *, asked_to_wait: bool) -> float:
         return _WAITS_WHEN_ASKED_TO_S
     if state.placed:
         return _BY_STAGE_S.get(state.placed.stage, _UNHURRIED_S)
-    return _WAITS_FOR_SPEECH_S
+    return WAITS_FOR_SPEECH_S
 
 
 class SilenceTimer:
@@ -44,7 +47,7 @@ class SilenceTimer:
         placed = state.placed
         quiet_s = now - max(self.quiet_since, seen.last_voice)
         asked_to_wait = bool(state.recent) and state.recent[-1][1] == self._take_your_time
-        is_dead = min(quiet_s, now - seen.last_audio) >= _WAITS_FOR_AUDIO_S
+        is_dead = min(quiet_s, now - seen.last_audio) >= WAITS_FOR_AUDIO_S
         no_audio = is_dead and not (asked_to_wait or placed)
         if not no_audio and quiet_s < _patience_s(state, asked_to_wait=asked_to_wait):
             return None

@@ -238,7 +238,8 @@ class TurnManager:
         if seen.language != "en" and state.lines < _LANGUAGE_LINES and not state.open:
             return Ending.OTHER_LANGUAGE
         if seen.last_voice <= self._answered_until:
-            if playout.paused:
+            # A "Hi" is often followed by the request.
+            if playout.paused and now - seen.last_voice > _RESUMES_S:
                 playout.resume(now)
             return self._on_silence(seen, now)
         if self._is_typed:

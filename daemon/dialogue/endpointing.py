@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
+from clinicline.daemon.dialogue.nlu.asr_prompts import wants_exact_words
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.lang.en.normalise import phone_number, plain, with_digits
@@ -28,7 +29,6 @@ _DICTATION_S = 1.3
 _MID_NUMBER_S = 2.5
 _BETTER_WORDS_S = 1.2
 _EXACT_WORDS_S = 3
-_EXACT_KINDS = ("name", "last_name", "birth_date", "phone", "digits")
 _INTRODUCTION_WORDS = 10
 _SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
@@ -86,7 +86,7 @@ def patience_before_acting(asking: Asking) -> float:
 
 def patience_for_better_words(asking: Asking) -> float:
     """After this, triage's words will do. A wrong letter or digit costs far more than the wait."""
-    return _EXACT_WORDS_S if asking.kind in _EXACT_KINDS else _BETTER_WORDS_S
+    return _EXACT_WORDS_S if wants_exact_words(asking) else _BETTER_WORDS_S
 
 
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:

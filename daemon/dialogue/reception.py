@@ -7,8 +7,8 @@ from enum import Enum
 from clinicline.daemon.settings.content.phrases import Phrases
 from clinicline.daemon.settings.routing import DeskSettings
 
-_WAITS_FOR_SPEECH_S = 6
-_WAITS_FOR_AUDIO_S = 4
+WAITS_FOR_SPEECH_S = 6
+WAITS_FOR_AUDIO_S = 4
 _SHORT_PAUSE_S = 0.4
 
 
@@ -88,9 +88,9 @@ class Reception:
             pause_s = self._desk.pause_s if overdue < 1 else _SHORT_PAUSE_S
             done = (quiet_s >= pause_s and seen.caught_up) or overdue >= 2
             return Ending.HEARD_OUT if done else None
-        if now - max(seen.last_audio, self._listening_since) >= _WAITS_FOR_AUDIO_S:
+        if now - max(seen.last_audio, self._listening_since) >= WAITS_FOR_AUDIO_S:
             return self._prompt_once(self._phrases.no_audio, Ending.NO_AUDIO)
-        if quiet_s >= _WAITS_FOR_SPEECH_S or overdue >= 1:
+        if quiet_s >= WAITS_FOR_SPEECH_S or overdue >= 1:
             return self._prompt_once(self._phrases.no_speech, Ending.NO_SPEECH)
         return None
 

@@ -20,6 +20,8 @@ _SCRAP_WORDS = 2
 # What the fast recogniser's reading is worth, beside all of the better one's hypotheses.
 _FAST_WEIGHT = 0.1
 _DISAGREEMENT = 0.7
+# In a sentence the two often differ by chance. In a bare yes or no they seldom do.
+_DISAGREEMENT_ON_ONE_WORD = 0.35
 _MOST_HYPOTHESES = 4
 _LEAST_PROBABILITY = 0.04
 
@@ -113,8 +115,9 @@ def _weighed(hypotheses: Sequence[Hypothesis], fast: str) -> list[Hypothesis]:
     reading joins them."""
     theirs = bare_words(fast)
     apart = [Levenshtein.distance(bare_words(each.text), theirs) for each in hypotheses]
+    kept = _DISAGREEMENT_ON_ONE_WORD if len(theirs) == 1 else _DISAGREEMENT
     weights = {
-        each.text: each.probability * _DISAGREEMENT ** (distance - min(apart))
+        each.text: each.probability * kept ** (distance - min(apart))
         for each, distance in zip(hypotheses, apart, strict=True)
     }
     if min(apart):

@@ -74,3 +74,32 @@ def test_the_gap_between_two_names_moves_only_when_it_is_plainly_wrong(heard, me
 @pytest.mark.parametrize("text", ["I am a Smith, I think.", "B-A-R-B as in boy, double R-A.", ""])
 def test_words_and_parts_of_spellings_are_left_as_they_were_heard(text):
     assert as_names({text: -1}, lambda _: 0) == {text: pytest.approx(-1)}
+
+
+@pytest.mark.parametrize(
+    ("heard", "meant"),
+    [
+        ("Oh, M-A-R, H-A-D-D-A-D.", "OMAR HADDAD"),
+        ("Oh, B-E-R-T, K-O-W-A-L-S-K-I.", "ROBERT KOWALSKI"),
+        ("J-U-N-E, B-R, okay, A-W.", "JUNE BROKAW"),
+        ("E-D double U-A-R-D-S.", "EDWARDS"),
+    ],
+)
+def test_letters_that_were_written_as_a_word_are_letters_again(heard, meant):
+    scores = as_names({heard: -3}, lambda text: -4 if text == spelt(meant) else -30)
+    assert next(iter(scores)) == spelt(meant)
+
+
+def test_a_word_that_only_leads_in_does_not_join_the_name():
+    scores = as_names({"Okay, S-M-I-T-H.": -1}, lambda _: -1)
+    assert list(scores) == ["Okay, S-M-I-T-H."]
+
+
+def test_the_census_decides_between_close_hearings_of_a_spoken_name():
+    scores = as_names({"David Goldbach.": -2, "David Goldberg.": -2.3}, lambda _: 0)
+    assert list(scores) == ["David Goldberg.", "David Goldbach."]
+
+
+def test_the_census_takes_nothing_from_words_that_are_no_name():
+    scores = as_names({"I can't breathe.": -1, "Ike Hanbury.": -2, "Ian Cambry.": -2}, lambda _: 0)
+    assert next(iter(scores.items())) == ("I can't breathe.", pytest.approx(-1))

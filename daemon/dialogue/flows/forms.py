@@ -82,7 +82,8 @@ def _name_given_again(turn: Turn, refused: tuple[Name, ...]) -> Value[Name] | No
         return said.whole_name(()) or said.whole_name(refused[-1])
 
     def new(said: Utterance) -> Name | None:
-        return None if said.probability < _WORTH_READING or whole(said) in refused else whole(said)
+        name = whole(said)
+        return None if said.probability < _WORTH_READING or name in refused else name
 
     return turn.read(new) or turn.read(whole)
 

@@ -28,15 +28,19 @@ _BY_KIND = {
     "appointment": Question.DAY,
     "medication": Question.MEDICATION,
 }
-# Left to itself, Whisper runs "five sixteen sixty nine" together as 51669.
-_EXACT = (Question.NAME, Question.BIRTH_DATE, Question.NUMBER)
+
+
+def wants_exact_words(asking: Asking) -> bool:
+    """Every letter or digit of the answer matters."""
+    return _BY_KIND.get(asking.kind) in (Question.NAME, Question.BIRTH_DATE, Question.NUMBER)
 
 
 def steer_for(asking: Asking, snapshot: "Snapshot", own_drugs: Iterable[str]) -> Steer:
     question = _BY_KIND.get(asking.kind, Question.STORY)
     if asking.subject == "anything_else":
         question = Question.ANYTHING_ELSE
-    if question in _EXACT:
+    if wants_exact_words(asking):
+        # Left to itself, Whisper runs "five sixteen sixty nine" together as 51669.
         is_a_name = question is Question.NAME
         return Steer(question, numbers_as_words=True, beams=BEAMS, may_spell_a_name=is_a_name)
     drugs = list(own_drugs)[:_MOST_DRUGS]

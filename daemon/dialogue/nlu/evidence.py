@@ -39,13 +39,16 @@ def in_order_of_sense(readings: Sequence[Utterance], asking: Asking) -> list[Utt
     if len(readings) < 2:
         return [first]
     if asking.kind == "yes_no":
-        # "Yes", "Yeah" and "Yep" share out one answer's probability.
-        first = max(
-            readings, key=lambda one: sum(r.probability for r in readings if r.agrees is one.agrees)
-        )
+        first = max(readings, key=lambda reading: _backing(reading, readings))
     elif asking.kind == "intent" and not first.requests(expected=True):
         first = next(filter(_makes_a_request, readings[1:]), first)
     return [first, *(each for each in readings if each is not first)]
+
+
+def _backing(answer: Utterance, readings: Sequence[Utterance]) -> float:
+    """The ways of saying yes add up, as do those of no. Other words need not mean the same."""
+    alike = sum(each.probability for each in readings if each.agrees is answer.agrees)
+    return max(answer.probability, alike / 2) if answer.agrees is None else alike
 
 
 def _makes_a_request(reading: Utterance) -> bool:

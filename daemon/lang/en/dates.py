@@ -15,7 +15,9 @@ _NAMED = rf"(?:{_DAY} (?:morning |afternoon )?(?:, )?)?"
 _DAY_OF = rf"{_DAY} (?:morning |afternoon )?(?:, |of |in )?(?:the )?"
 _YEAR = r"(?: ,)?(?: (?P<year>20 ?[2-9]\d)\b(?! ?[ap]m))?"
 _NOT_A_DATE = (
-    r"(?! (?:1|available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
+    # "The second one" is a choice, but "the second, one thirty" is a day and a time.
+    r"(?! 1\b(?!:| (?:pm|oclock|\d\d)))"
+    r"(?! (?:available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
 )
 _COUNT = r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|fortnight|month)s?"
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30}

@@ -155,7 +155,11 @@ def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     said = [_key(word) for word in misheard]
     as_first = fuzz.ratio(run, said[0])
     as_last = fuzz.ratio(run, "".join(said[1:]))
-    if fuzz.ratio(run, "".join(said)) + _WAS_ASKED_FOR < max(as_first, as_last):
+    whole = "".join(said)
+    nearest = max(as_first, as_last)
+    # A name that was wholly misheard still shows about how long it is.
+    is_long = abs(len(run) - len(whole)) < min(abs(len(run) - len(word)) for word in said)
+    if fuzz.ratio(run, whole) + _WAS_ASKED_FOR < nearest and (nearest >= 60 or not is_long):
         return name if as_first > as_last else (misheard[0], name[0])
     return tuple(Spelt(part.title()) for part in _in_two(run, said))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.chat import RUTH
-from tests.support.virtual_assistant import BOOK
+from tests.support.virtual_assistant import BOOK, reply_gap
 
 NOTICES = ("automated line", "No audio is recorded.", "dial 911.")
 
@@ -13,6 +13,11 @@ def test_a_hello_over_the_greeting_lets_it_go_on_to_its_end(phone, hello):
     phone.wait(0.4)
     phone.converse_over(hello)
     assert phone.said() == [phone.snapshot.phrases.greeting]
+
+
+def test_the_greeting_does_not_go_on_in_the_breath_after_a_hello(phone):
+    phone.wait(0.4)
+    assert 0.6 < reply_gap(phone, "Hello?") < 1
 
 
 def test_a_hello_is_answered_as_one_however_often_until_it_is_plain_that_they_cannot_hear(phone):

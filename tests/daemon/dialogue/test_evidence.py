@@ -51,3 +51,9 @@ def test_a_request_in_a_later_reading_is_taken_when_the_first_makes_no_sense(pra
     readings["I am ringing to arrange an appointment."] = 0.2
     reply, _ = hears(practice, practice.call(), readings)
     assert "first and last name" in reply
+
+
+def test_unrelated_words_do_not_add_up_against_a_yes(practice):
+    chat = practice.call("When is my appointment?", *RUTH[:2])
+    _, is_verified = hears(practice, chat, {"Yes.": 0.45, "This": 0.3, "That's": 0.25})
+    assert is_verified

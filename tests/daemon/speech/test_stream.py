@@ -206,6 +206,13 @@ def test_the_fast_models_agreement_decides_between_close_hypotheses():
     assert readings.is_final
 
 
+@pytest.mark.parametrize(("no", "texts"), [(0.08, ["Yes."]), (0.2, ["Yes.", "No."])])
+def test_a_word_that_both_models_heard_sheds_only_a_faint_rival(no, texts):
+    rivals = (Hypothesis("Yes.", 1 - no), Hypothesis("No.", no))
+    stream = heard_by_both(Transcript("Yes."), Transcript("Yes.", hypotheses=rivals))
+    assert [each.text for each in stream.readings(stream.turns).hypotheses] == texts
+
+
 def test_a_second_pass_that_stops_early_does_not_lose_the_words():
     stream = heard_by_both(Transcript("I cannot feel my left arm"), Transcript("I"))
     assert stream.turns[0].text == "I cannot feel my left arm"

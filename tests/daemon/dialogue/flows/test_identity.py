@@ -263,6 +263,12 @@ def test_a_name_that_is_a_guess_is_spelt_before_any_read_back(practice):
     assert reply == "Please spell the first name, and then the last name."
 
 
+def test_a_whole_name_spelt_in_one_breath_is_whole_however_it_was_misheard(practice):
+    chat = practice.call("I'd like to book a visit")
+    reply, _ = hears(practice, chat, "Wind Wife", "November 2nd 1963", "No", "M-E-I-W-A-N-G")
+    assert reply.startswith("I have Mei Wang.")
+
+
 def test_after_a_no_the_less_sure_detail_changes_and_a_second_spelling_gets_a_hint(practice):
     chat = practice.call("I'd like to book a visit")
     names = {"U-T-H, A-L-V-A-R-E-Z": 0.6, "R-U-T-H, A-L-V-A-R-E-Z": 0.4}
