@@ -72,8 +72,9 @@ class AdaptedRecognizer:
         start = self._whisper.start(steer.prompt)
         decodings = self._decode(encoded, start, seconds, steer.beams)
         if steer.beams > 1 and not decodings[0].text:
-            # Silence can outscore any one reading of long, unclear speech.
-            decodings = self._decode(encoded, start, seconds, 1)
+            # Silence can outscore any one reading of long, unclear speech. A word may be a breath.
+            greedy = self._decode(encoded, start, seconds, 1)
+            decodings = greedy if len(greedy[0].words.split()) > 1 else decodings
         wrote_nothing = not decodings[0].text
         if wrote_nothing and decodings[0].log_probability < _SURELY_NOTHING:
             decodings = self._if_it_is_speech(encoded, start, seconds) or decodings

@@ -23,7 +23,7 @@ _EXPLAINS = re.compile(r"(?i)\b(?:double|as in|for|like)\b")
 # Words that are also the names of letters.
 _LETTER_WORDS = {"oh": "O", "okay": "O-K", "all right": "R-I", "are": "R", "double u": "W"}
 _LETTER_WORD = f"(?i:{'|'.join(_LETTER_WORDS)})"
-_AMONG_LETTERS = re.compile(rf"(?<=\b[A-Z]),? ({_LETTER_WORD})(?:-|,? )(?=[A-Z](?![\w']))")
+_AMONG_LETTERS = re.compile(rf"(?<=\b[A-Z]),? ({_LETTER_WORD})(?:-|,? )(?=[A-Z](?:-|\W*$))")
 _LEADS_IN = re.compile(rf"({_LETTER_WORD}),? ")
 _SAID_NAME = re.compile(r"([A-Z][A-Za-z']+) ([A-Z][A-Za-z']+)\W*$")
 _CENSUS_WEIGHT = 0.8
@@ -175,7 +175,7 @@ def _with_proposals(heard: Scores, score: Callable[[str], float]) -> Scores:
         before = ""
     texts = (before + _written(each) + after for each in _proposals(sources, runs))
     proposed = {text: score(text) for text in texts}
-    # Any reading may match a record, so a proposal stays only if it is the one to be read back.
+    # Any reading may match a record, so a proposal stays only if it beats all that was heard.
     weighed = _weighed(heard, proposed, sources)
     winner = _letters(max(weighed, key=weighed.__getitem__))
     return _weighed(heard, {t: s for t, s in proposed.items() if _letters(t) == winner}, sources)

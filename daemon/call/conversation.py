@@ -24,7 +24,6 @@ from clinicline.daemon.triage.schema import ON_CALL
 
 _ROUTE_BY_ENDING = {Ending.ASKED_FOR_SPANISH: "spanish", Ending.NOT_UNDERSTOOD: "language"}
 _BRIEFING_PRIORITY = 2  # it yields to the first clauses of any reply
-_FINISHED_S = 1
 
 
 class Conversation:
@@ -269,10 +268,7 @@ class Conversation:
         self._after_speaking = lambda now: self._hear_out(now + farewell.HEARS_OUT_S, now)
 
     def _hear_out(self, deadline: float, now: float) -> None:
-        """Someone who talks over the goodbye may be telling of an emergency."""
-        stream = self._speech.stream
-        is_talking = now - stream.last_voice < _FINISHED_S or not stream.is_caught_up(now)
-        if is_talking and now < deadline:
+        if farewell.is_anyone_talking(self._speech.stream, now) and now < deadline:
             self._after_speaking = lambda now: self._hear_out(deadline, now)
         else:
             self._hang_up(now)

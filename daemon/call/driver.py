@@ -29,6 +29,7 @@ from clinicline.daemon.transfer.handoff import Handoff
 from clinicline.daemon.transfer.manager import TransferManager
 from clinicline.daemon.transfer.responder import Responder
 from clinicline.daemon.transfer.states import TransferResult
+from clinicline.daemon.triage.question import FaintSpeech
 
 # A caller whose speech has waited this long for triage goes to a person.
 UNHEARD_S = 2.0
@@ -121,9 +122,9 @@ class CallDriver:
         if question := self.responder.question:
             turns = stream.turns_since(question.asked_at)
             progress = self._speech.progress(now)
-            faint = stream.turns_since(question.asked_at, background=True)
+            faint = FaintSpeech(stream.faint_turns_since(question.asked_at), stream.last_voiced)
             playing = playback.is_playing(now)
-            if answer := question.step(turns, progress, now, is_playing=playing, faint_turns=faint):
+            if answer := question.step(turns, progress, now, is_playing=playing, faint=faint):
                 self.responder.on_answer(answer, now)
                 # What waited for this answer goes first, or it would cut the assistant off.
                 self.responder.act_on_findings(progress, now)

@@ -4,8 +4,10 @@ from clinicline.daemon.dialogue import keypad
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.policy import beyond_a_guess
 from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.speech.stream import SpeechStream
 
 HEARS_OUT_S = 8
+_FINISHED_S = 1
 _GOES_ON = {"wait", "has_more", "correction", "repeat", "surely_person"}
 _PLEASANTRY_WORDS = 6
 
@@ -15,6 +17,11 @@ def keyed_request(keys: str, state: CallState) -> str:
     if placed and "9" in keys:
         return keypad.STOP
     return keypad.PERSON if "0" in keys and not (placed and placed.is_unverified) else ""
+
+
+def is_anyone_talking(stream: SpeechStream, now: float) -> bool:
+    """However faint, a voice over the goodbye may be telling of an emergency."""
+    return now - stream.last_voiced < _FINISHED_S or bool(stream.backlog.unheard_s(now))
 
 
 def wants_more(said: Utterance) -> bool:

@@ -20,6 +20,7 @@ from clinicline.daemon.dialogue.jobs import Steps
 from clinicline.daemon.dialogue.keypad import KeyedAnswer
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
+from clinicline.daemon.dialogue.nlu.evidence import in_order_of_sense
 from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.reception import Ending, Situation
 from clinicline.daemon.dialogue.state import CallState
@@ -209,11 +210,13 @@ class TurnManager:
             return None
         if is_speaking:
             return None
-        if self.state.placed or seen.last_voice <= self._answered_until:
-            return reply
-        has_finished = now - seen.last_voice >= endpointing.MAY_GO_ON_S and seen.caught_up
-        if not has_finished and now - self._silence.quiet_since < farewell.HEARS_OUT_S:
+        placed = self.state.placed
+        is_a_machine = placed and placed.result == "voicemail"
+        has_time = now - self._silence.quiet_since < farewell.HEARS_OUT_S
+        if has_time and not is_a_machine and farewell.is_anyone_talking(self._stream, now):
             return None
+        if placed or seen.last_voice <= self._answered_until:
+            return reply
         # Once only, or a television would keep the call up.
         if self._has_reopened or not farewell.wants_more(self._read(self.unanswered_words())):
             return reply
@@ -222,8 +225,9 @@ class TurnManager:
         self.state.outcome = None
         return None
 
-    def _read(self, text: str) -> Utterance:
-        return Utterance(text, self._log.local_time(self._now).date(), self._services.language)
+    def _read(self, text: str, probability: float = 1) -> Utterance:
+        today = self._log.local_time(self._now).date()
+        return Utterance(text, today, self._services.language, probability)
 
     def _listen(self, seen: Situation, now: float) -> Ending | None:
         state = self.state
@@ -280,7 +284,8 @@ class TurnManager:
             return
         hypotheses = readings.hypotheses or (Hypothesis("", 1),)
         if readings != self._readings:
-            heard = [self._read(each.text) for each in hypotheses]
+            said = [self._read(each.text, each.probability) for each in hypotheses]
+            heard = in_order_of_sense(said, self.state.asking)
             meant = readings.hypotheses or any(turn.is_garbled for turn in turns)
             if not meant or self._is_no_answer(heard[0], seen, now):
                 self._drop_draft()

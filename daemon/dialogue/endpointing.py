@@ -62,7 +62,9 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
     wait_s = MAY_GO_ON_S if finished is None else float(np.interp(finished, _CHANCES, _WAITS_S))
     is_whole = _is_whole(asking.kind, said)
     if is_whole:
-        return min(wait_s, _CONSENT_S)
+        # "Nineteen forty" is a year, and also the start of one.
+        may_grow = asking.kind == "birth_date" and said.digits.endswith("0")
+        return wait_s if may_grow else min(wait_s, _CONSENT_S)
     if is_whole is False:
         another_is = any(_is_whole(asking.kind, other) for other in readings[1:])
         return max(wait_s, MAY_GO_ON_S) if another_is else _MID_NUMBER_S

@@ -192,8 +192,8 @@ def _take_answer(turn: Turn, task: Task, *, aside: bool) -> bool:
         if not state.identity.relation:
             identity.note_who_it_is_for(turn)
         answered = not aside and identity.take_details(turn)
-        if asking.subject == "identity" and (answered or said.agrees is not None):
-            identity.on_read_back(turn, agreed=bool(said.agrees), corrected=answered)
+        if asking.subject == "identity" and (answered or turn.confirms is not None):
+            identity.on_read_back(turn, agreed=bool(turn.confirms), corrected=answered)
             answered = True
         forms.take_early_reason(turn, task)
         # A birth date without its century could pass for a day to come.

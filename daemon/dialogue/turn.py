@@ -87,6 +87,12 @@ class Turn:
         return not self.objection and agreeing > _CONSENTS
 
     @property
+    def confirms(self) -> bool | None:
+        """The answer to a read-back. A yes that may well be a no is neither."""
+        agrees = self.said.agrees
+        return None if agrees and self.objection >= _OBJECTS_AGAIN else agrees
+
+    @property
     def objection(self) -> float:
         """The share of the evidence that is a no."""
         return sum(each.probability for each in self.readings if each.agrees is False)

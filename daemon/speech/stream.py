@@ -57,7 +57,7 @@ class SpeechStream:
         self._turn_is_over = False
         self.language = "en"
         self._foreign_passes = 0
-        self._last_voiced = -math.inf
+        self.last_voiced = -math.inf  # by anyone, however faint
 
     def add(
         self, frames: list[Pcm], now: float, *, voiced: bool = True, is_background: bool = False
@@ -74,7 +74,7 @@ class SpeechStream:
         turn.ended = now
         if voiced:
             piece.spoken = len(piece.frames) + TAIL_FRAMES
-            self._last_voiced = now
+            self.last_voiced = now
             turn.background_frames += is_background and not turn.is_background
         if not voiced or is_background != turn.is_background or turn.audience is Audience.HOLD:
             turn.segmenter.add_pause(frames)
@@ -93,7 +93,7 @@ class SpeechStream:
         changed = was_for is not self.audience and (was_for, self.audience) != _BACK_FROM_STAFF
         # Hold is another source. Other turns part only at a pause, so that words stay whole.
         new_source = changed and Audience.HOLD in (was_for, self.audience)
-        at_a_pause = new_source or now - self._last_voiced > PAUSE_S
+        at_a_pause = new_source or now - self.last_voiced > PAUSE_S
         was_background = bool(self.recent) and self.recent[-1].is_background
         answered = self._turn_is_over and was_for is Audience.ASSISTANT and not was_background
         parted = (changed or (answered and not is_background)) and voiced and at_a_pause
@@ -228,14 +228,23 @@ class SpeechStream:
                 return False
         return True
 
-    def turns_since(self, moment: float, *, background: bool = False) -> list[tuple[float, str]]:
-        """When each began, and its words. The first may begin before `moment`."""
+    def turns_since(self, moment: float) -> list[tuple[float, str]]:
+        """When each of the caller's began, and its words. The first may begin before `moment`."""
+        return [(at, turn.text) for at, turn in self._since(moment) if not turn.is_background]
+
+    def faint_turns_since(self, moment: float) -> list[tuple[float, str]]:
+        """Those with a fainter voice in them, and the words of every voice."""
         return [
-            (turn.began + PRE_ROLL_FRAMES * FRAME_S, turn.text)
+            (at, turn.text if turn.is_background else turn.fast_text)
+            for at, turn in self._since(moment)
+            if turn.is_background or turn.background_frames
+        ]
+
+    def _since(self, moment: float) -> list[tuple[float, SpeechTurn]]:
+        return [
+            (turn.began + PRE_ROLL_FRAMES * FRAME_S, turn)
             for turn in self.recent
-            if turn.ended > moment
-            and turn.audience is not Audience.HOLD
-            and turn.is_background == background
+            if turn.ended > moment and turn.audience is not Audience.HOLD
         ]
 
     def is_between_turns(self, now: float) -> bool:

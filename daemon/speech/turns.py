@@ -19,6 +19,8 @@ _WHOLE_SHARE = 0.4
 _SCRAP_WORDS = 2
 # What the fast recogniser's reading is worth, beside all of the better one's hypotheses.
 _FAST_WEIGHT = 0.1
+# Alone it has no rivals, which does not make it sure.
+_FAST_ALONE = 0.7
 _DISAGREEMENT = 0.7
 # In a sentence the two often differ by chance. In a bare yes or no they seldom do.
 _DISAGREEMENT_ON_ONE_WORD = 0.35
@@ -120,8 +122,8 @@ def _weighed(hypotheses: Sequence[Hypothesis], fast: str) -> list[Hypothesis]:
         each.text: each.probability * kept ** (distance - min(apart))
         for each, distance in zip(hypotheses, apart, strict=True)
     }
-    if min(apart):
-        weights[fast] = _FAST_WEIGHT * sum(weights.values())
+    same = fast if min(apart) else hypotheses[apart.index(0)].text
+    weights[same] = max(weights.get(same, 0), _FAST_WEIGHT * sum(weights.values()))
     total = sum(weights.values())
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
     return [Hypothesis(text, weights[text] / total) for text in ranked]
@@ -134,6 +136,8 @@ def readings_of(turns: Sequence[SpeechTurn]) -> Readings:
     if fast and hypotheses[0].text and not any(turn.has_background for turn in turns):
         hypotheses = _weighed(hypotheses, fast)
     is_final = all(turn.is_heard_well for turn in turns)
+    if not is_final:
+        hypotheses = [Hypothesis(each.text, _FAST_ALONE * each.probability) for each in hypotheses]
     best, *others = hypotheses
     if not best.text:
         return Readings((), None, is_final)

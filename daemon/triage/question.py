@@ -3,8 +3,10 @@
 Anything but a clear no means a transfer. This module does no I/O.
 """
 
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from clinicline.daemon.triage.answers import AnswerReader, SafetyAnswer
 from clinicline.daemon.triage.monitor import SpeechProgress
@@ -12,9 +14,19 @@ from clinicline.daemon.triage.monitor import SpeechProgress
 _FINISHED_S = 0.7
 # A word any sooner answers nothing, and may be a scrap of echo.
 _QUESTION_BEGUN_S = 0.6
+# A television never stops, so a faint voice after the answer is heard out only for so long.
+_HEARS_FAINT_VOICE_S = 2.5
 _SILENCE_S = 5
 _AT_MOST_S = 10
 _KEYS = {"1": SafetyAnswer.YES, "2": SafetyAnswer.NO}
+
+
+@dataclass(frozen=True)
+class FaintSpeech:
+    """What seems to be a television may be the caller, whose strength is going."""
+
+    turns: Sequence[tuple[float, str]] = ()
+    last_voice: float = -math.inf
 
 
 class SafetyQuestion:
@@ -34,19 +46,20 @@ class SafetyQuestion:
         now: float,
         *,
         is_playing: bool,
-        faint_turns: Sequence[tuple[float, str]] = (),
+        faint: FaintSpeech = FaintSpeech(),
     ) -> SafetyAnswer | None:
         """`turns` is what the caller has said since it was asked, with when each turn began."""
         if self._key:
             return self._key
-        # What seems to be a television may be the caller, whose strength is going.
-        if self._latest_answer(faint_turns) is SafetyAnswer.YES:
+        if self._latest_answer(faint.turns) is SafetyAnswer.YES:
             return SafetyAnswer.YES
         if is_playing:
             self._ended_at = now
         answer = self._latest_answer(turns)
         # "No... well, yes" needs hearing out. A yes does not.
         finished = now - progress.last_voice >= _FINISHED_S and progress.heard_once
+        if now - faint.last_voice < _FINISHED_S:
+            finished = finished and now - progress.last_voice >= _HEARS_FAINT_VOICE_S
         if answer is SafetyAnswer.YES or (answer and finished):
             return answer
         silent = now - max(self._ended_at, progress.last_voice) >= _SILENCE_S

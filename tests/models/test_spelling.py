@@ -103,3 +103,8 @@ def test_the_census_decides_between_close_hearings_of_a_spoken_name():
 def test_the_census_takes_nothing_from_words_that_are_no_name():
     scores = as_names({"I can't breathe.": -1, "Ike Hanbury.": -2, "Ian Cambry.": -2}, lambda _: 0)
     assert next(iter(scores.items())) == ("I can't breathe.", pytest.approx(-1))
+
+
+def test_words_after_a_spelling_stay_words():
+    text = "S-M-I-T-H, okay, I was born in May."
+    assert list(as_names({text: -1}, lambda _: -30)) == [text]

@@ -170,7 +170,7 @@ def on_read_back(turn: Turn, task: Task, name: str) -> bool:
         )
         joined = " and ".join(dict.fromkeys(f"{held.value} and {other.value}".split(" and ")))
         other = Value(joined, other.confidence, other.line) if more else other
-    agrees = said.agrees
+    agrees = turn.confirms
     if spec.kind == "appointment" and agrees is not False:
         agrees = turn.consents or None
     if not settle(task, name, other, agrees=agrees):

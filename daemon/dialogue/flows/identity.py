@@ -188,14 +188,18 @@ def _as_given(name: Value[Name]) -> Name:
     return tuple(map(Spelt, name.value)) if is_typed and not has_spelling else name.value
 
 
+def _may_stand_for(other: Name, name: Name) -> bool:
+    if not any(isinstance(word, Spelt) for word in other):
+        return other != name and passes_for(other, name)
+    spoken = (word for word in other if not isinstance(word, Spelt))
+    return all(any(passes_for((word,), (taken,)) for taken in name) for word in spoken)
+
+
 def _is_called(
     turn: Turn, name: Value[Name], others: tuple[Name, ...], given: list[str], family: str
 ) -> bool:
-    """Another recogniser's hearing counts if it was spelt, or passes for the one taken down."""
-    hearings = [_as_given(name)]
-    for other in filter(None, others):
-        if isinstance(other[-1], Spelt) or (other != name.value and passes_for(other, name.value)):
-            hearings.append(other)
+    """Another recogniser's hearing counts if each word was spelt, or passes for one taken down."""
+    hearings = [_as_given(name), *(other for other in others if _may_stand_for(other, name.value))]
     return any(turn.language.names.is_same(heard, given, family) for heard in hearings)
 
 

@@ -18,6 +18,7 @@ def best_value(
     """The valid value with the most probability behind it, and a confidence from 0 to 1.
 
     A reading that gives no valid value cannot win, but it counts half as much as a rival does.
+    So does the probability that no reading has.
     """
     values = [parse(reading) for reading in readings]
     pairs = zip(values, readings, strict=True)
@@ -29,7 +30,7 @@ def best_value(
         return sum(probability for other, probability in valid if other == value)
 
     best = max((value for value, _ in valid), key=support)
-    total = sum(probability for _, probability in valid) + sum(r.probability for r in readings)
+    total = 1 + sum(probability for _, probability in valid)
     return best, 2 * support(best) / total
 
 

@@ -16,6 +16,10 @@ _DIGITS = (
 _TENS_DIGIT = {word: value for value, word in enumerate(_TENS.split(), 2)}
 _UNIT_WORDS = "|".join([*_UNITS.split()[1:10], *_ORDINALS.split()[1:10]])
 _COMPOUND = re.compile(rf"\b({'|'.join(_TENS_DIGIT)})\b(?: ({_UNIT_WORDS})\b(?! thousand))?")
+# No number is written "seventeen-nine", and a telephone blurs -teen with -ty.
+_TEEN_FOR_TENS = re.compile(
+    rf"(?ai)\b({'|'.join(_UNITS.split()[13:])})-(?=(?:{_UNIT_WORDS})\b(?!-| thousand))"
+)
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -58,8 +62,13 @@ def _compound(found: re.Match[str]) -> str:
     return f"{_TENS_DIGIT[found[1]]}{_DIGITS[found[2]] if found[2] else 0}"
 
 
+def _as_tens(teen: re.Match[str]) -> str:
+    return _TENS.split()[int(_DIGITS[teen[1].lower()]) - 12] + " "
+
+
 def with_digits(text: str) -> str:
     """ "March twenty-first, nineteen oh five" is "march 21th , 19 0 5"."""
+    text = _TEEN_FOR_TENS.sub(_as_tens, text)
     words = _COMPOUND.sub(_compound, plain(text)).split()
     text = " ".join(_DIGITS.get(word, word) for word in words)
     text = _SPELT.sub(

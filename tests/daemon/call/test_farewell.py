@@ -35,10 +35,11 @@ def test_a_caller_who_goes_on_over_the_goodbye_is_not_hung_up_on(phone, words, a
     assert (phone.leg.hung_up, phone.state.asking.name) == (False, asking)
 
 
-def test_an_emergency_that_outlasts_the_goodbye_is_heard_out(phone):
-    at_goodbye(phone).talk(
-        "Oh and I should say that since I sat down here just now I can't breathe"
-    )
+@pytest.mark.parametrize("gain_db", [0, -20])
+def test_an_emergency_that_outlasts_the_goodbye_is_heard_out(phone, gain_db):
+    words = "Oh and I should say that since I sat down here just now I can't breathe"
+    at_goodbye(phone).leg.say(words, gain_db)
+    phone.until(lambda: phone.leg.hung_up or phone.leg.referred_to or not phone.leg.talking)
     phone.wait(1)
     assert phone.leg.referred_to == ["sip:nurse@127.0.0.1:5070"]
 

@@ -7,6 +7,7 @@ from clinicline.daemon.dialogue.listener_events import EventPriority, ListenerEv
 from clinicline.daemon.dialogue.llm_fallback import AskLlm
 from clinicline.daemon.speech.backlog import Backlog
 from clinicline.daemon.telephony.leg import LegSignal
+from clinicline.models.hypothesis import Hypothesis, Transcript
 from tests.support.chat import RUTH
 from tests.support.virtual_assistant import BOOK, TO_THE_OFFER, jobs, reply_gap
 
@@ -269,3 +270,17 @@ def test_a_slow_second_recogniser_is_waited_for_longer_after_a_name(
     phone.converse(*TO_THE_OFFER[:turns])
     monkeypatch.setattr(Backlog, "_due_segment", lambda *_: None)
     assert least_s < reply_gap(phone, TO_THE_OFFER[turns] + ".") < most_s
+
+
+def test_a_likely_yes_over_an_offer_that_is_yet_to_be_heard_books_nothing(phone):
+    phone.converse(*TO_THE_OFFER[:-1]).talk(TO_THE_OFFER[-1])
+    phone.until(lambda: phone.is_speaking)
+    phone.wait(1)
+    shares = {"Yet.": 0.16, "Yes.": 0.3, "Yeah.": 0.28, "Yep.": 0.26}
+    rivals = tuple(Hypothesis(*each) for each in shares.items())
+    heard = Transcript("Yet.", hypotheses=rivals)
+    stream = phone.board.sessions[0].stream
+    accept = stream.accept
+    stream.accept = lambda request, _: accept(request, heard)
+    phone.converse_over("Yes.")
+    assert not jobs(phone, BookVisit)

@@ -142,6 +142,14 @@ def test_9_during_a_goodbye_still_stops_the_calls(practice):
     assert (clinic.call.outcome, clinic.leg.hung_up) == ("opted_out", True)
 
 
+def test_an_emergency_that_outlasts_a_care_calls_goodbye_is_heard_out(practice):
+    clinic = Rung(practice).picks_up().verified()
+    words = "Oh and I should say that since I sat down here just now " * 2 + "I can't breathe"
+    at_goodbye(clinic, "I have to go now").leg.say(words)
+    clinic.wait(10)
+    assert clinic.targets[1].startswith("sip:nurse@")
+
+
 def test_0_during_the_goodbye_takes_a_verified_patient_to_a_person(practice):
     clinic = Rung(practice).picks_up().verified()
     at_goodbye(clinic, "I have to go now").keys("0")

@@ -57,3 +57,17 @@ def test_unrelated_words_do_not_add_up_against_a_yes(practice):
     chat = practice.call("When is my appointment?", *RUTH[:2])
     _, is_verified = hears(practice, chat, {"Yes.": 0.45, "This": 0.3, "That's": 0.25})
     assert is_verified
+
+
+def test_a_yes_that_may_well_be_a_no_confirms_no_identity(practice):
+    chat = practice.call("When is my appointment?", *RUTH[:2])
+    reply, is_verified = hears(practice, chat, {"No.": 0.48, "Yes.": 0.3, "Yeah.": 0.22})
+    assert not is_verified
+    assert "say yes or no" in reply
+
+
+def test_a_spelt_last_name_does_not_let_in_a_first_name_that_was_never_read_back(practice):
+    names = {"Keith, A-L-V-A-R-E-Z.": 0.95, "Ruth, A-L-V-A-R-E-Z.": 0.05}
+    chat = practice.call("When is my appointment?")
+    assert hears(practice, chat, names, RUTH[1])[0].startswith("I have Keith Alvarez.")
+    assert not hears(practice, chat, "Yes")[1]

@@ -213,6 +213,19 @@ def test_a_word_that_both_models_heard_sheds_only_a_faint_rival(no, texts):
     assert [each.text for each in stream.readings(stream.turns).hypotheses] == texts
 
 
+def test_the_fast_models_no_stays_a_reading_however_little_the_other_makes_of_it():
+    rivals = (Hypothesis("Yes.", 0.99), Hypothesis("No.", 0.01))
+    stream = heard_by_both(Transcript("No."), Transcript("Yes.", hypotheses=rivals))
+    assert [each.text for each in stream.readings(stream.turns).hypotheses] == ["Yes.", "No."]
+
+
+def test_the_fast_models_words_alone_are_not_sure():
+    stream = talked(0, 2)
+    pause(stream, 2)
+    stream.accept(stream.backlog.request(FAST, 3), Transcript("Metformin."))
+    assert stream.readings(stream.turns).hypotheses == (Hypothesis("Metformin.", 0.7),)
+
+
 def test_a_second_pass_that_stops_early_does_not_lose_the_words():
     stream = heard_by_both(Transcript("I cannot feel my left arm"), Transcript("I"))
     assert stream.turns[0].text == "I cannot feel my left arm"

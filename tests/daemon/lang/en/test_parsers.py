@@ -39,6 +39,9 @@ VALUES = {
         "july fourth nineteen fifty two": "1952-07-04",
         "four nine seventy one": "1971-04-09",
         "the 2nd of May, 2003": "2003-05-02",
+        "Eight, fourteen, seventeen-nine.": "1979-08-14",
+        "May sixteen, nineteen thirteen-two": "1932-05-16",
+        "May sixteen-two thousand one": "2001-05-16",
         "03141948": "1948-03-14",
         "June 31st 1960": None,
         "March 14th": None,
@@ -79,3 +82,10 @@ def test_an_answer_that_is_not_whole_is_waited_for_however_final_it_sounds(
 
     assert patience(finished) < 0.4
     assert patience(unfinished) > 0.8
+
+
+@pytest.mark.parametrize(("year", "wait_s"), [("forty", 1.5), ("forty-eight", 0.3)])
+def test_a_year_that_could_go_on_is_waited_for_if_it_sounds_unfinished(text_calls, year, wait_s):
+    said = Utterance(f"March third, nineteen {year}", MONDAY.date(), text_calls.language)
+    asking = Asking("birth_date", "birth_date", "birth_date", "")
+    assert endpointing.patience(asking, [said], finished=0.05) == wait_s
