@@ -34,7 +34,8 @@ _SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
-    r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|thanks|thank you|[.,]) ?)+"
+    r"(?:(?:yes|yeah|yep|ok|okay|right|alright|all right|sure|i see|thanks|thank you"
+    r"|(?:so|very) much|please|sir|ma'am|madam|dear|love|honey|[.,]) ?)+"
 )
 # Nobody answers a reply this soon after it has begun.
 _STILL_THEIR_TURN_S = 0.9

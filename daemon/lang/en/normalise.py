@@ -49,7 +49,7 @@ def plain(text: str) -> str:
     """Commas and full stops stay, as words of their own. Hesitations go."""
     letters = unicodedata.normalize("NFKD", text.lower().replace("’", "'"))
     text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    text = re.sub(r"(?<![a-z])([ap])\.? ?m\b\.?(?![ ,.-]+[a-z]\b(?!'))", r" \1m", text)
+    text = re.sub(r"(?<![a-z'])([ap])\.? ?m\b\.?(?![ ,.-]+[a-z]\b(?!'))", r" \1m", text)
     text = re.sub(r"\bo['\"]? ?clock", " oclock", text)
     text = re.sub(r"\b(dr|mr|mrs|ms)\.", r"\1", text)
     text = re.sub(r"\b(?:u+[hm]+|e+r+m*|hm+|ah)\b[,.]*", " ", text)

@@ -75,6 +75,16 @@ def test_a_yes_before_the_offer_has_been_heard_books_nothing(phone):
     assert (jobs(phone, BookVisit), phone.state.asking.name) == ([], "slot")
 
 
+@pytest.mark.parametrize("courtesy", ["Please.", "Ma'am.", "Thank you so much, dear."])
+def test_a_courtesy_after_the_yes_lets_the_confirmation_go_on(phone, courtesy):
+    phone.converse(*TO_THE_OFFER).talk("Yes")
+    phone.until(lambda: phone.is_speaking)
+    phone.talk(courtesy)
+    phone.listen()
+    assert not {"interrupted", "not_understood"} & set(phone.happenings)
+    assert phone.said()[-1].endswith("Is there anything else?")
+
+
 def test_a_confirmation_that_was_talked_over_is_said_again(phone):
     phone.converse(*TO_THE_OFFER).talk("Yes")
     phone.until(lambda: phone.is_speaking)
