@@ -66,6 +66,8 @@ bench: setup
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC) --commit $(RELEASED))
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC))
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.turn_ends $(PUBLIC))
+	$(BIN)/python -m clinicline.tools.bench.cries --commit $(RELEASED)
+	$(BIN)/python -m clinicline.tools.bench.cries
 	$(BIN)/python -m clinicline.tools.bench.listeners
 	$(BIN)/python -m clinicline.tools.bench.console
 	$(BIN)/python -m clinicline.tools.bench.bookings

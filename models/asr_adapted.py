@@ -10,9 +10,18 @@ from dataclasses import dataclass, replace
 
 import ctranslate2
 import numpy as np
+from jellyfish import metaphone
+from rapidfuzz.fuzz import ratio
 
 from clinicline.dsp.audio import Pcm, silence
-from clinicline.models.hypothesis import Hypothesis, Steer, Transcript, bare_words, without_repeats
+from clinicline.models.hypothesis import (
+    MID_SPEECH,
+    Hypothesis,
+    Steer,
+    Transcript,
+    bare_words,
+    without_repeats,
+)
 from clinicline.models.spelling import as_names
 from clinicline.models.whisper import (
     ADAPTED_PADDING,
@@ -29,8 +38,18 @@ _SPARE_TOKENS = 6
 # These two are for the mean log probability of a token.
 _UNSURE = -1.0
 _MAY_BE_FOREIGN = -0.5
+# For the whole text, since one wrong word hardly moves the mean.
+_MAY_BE_MISHEARD = -1.7
 _SURELY_NOTHING = math.log(0.7)
+# Models wider than tiny place the start of a word earlier.
+_TINY_WIDTH = 384
 _ENOUGH_OF_A_WORD_S = 0.2
+_ENOUGH_WHEN_WIDER_S = 0.3
+_A_CRY_WORDS = 3
+_A_CRY_S = 2.2
+_NEAR_TERMS = 3
+# A missed cry for help costs far more than a false one.
+_TERM_ODDS = 40
 _SURE_WITHOUT_CHOICES = 0.7
 _LETTERS_A_WORD = 3
 
@@ -58,14 +77,16 @@ class AdaptedRecognizer:
     def __init__(self, whisper: Whisper, vocabulary: list[str], beams: int) -> None:
         self._whisper = whisper
         self._unsteered = Steer(", ".join(vocabulary) + "." if vocabulary else "", beams=beams)
+        self._vocabulary = vocabulary
+        self._prompted_words = set(bare_words(" ".join(vocabulary)))
         self._last_words = tuple(
             " " + term.lower().split()[-1] for term in vocabulary if term.split()
         )
         self.transcribe(silence(1))
 
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
-        may_end_mid_word = not steer and self._unsteered.beams == 1
-        steer = steer or self._unsteered
+        may_end_mid_word = steer == MID_SPEECH or (not steer and self._unsteered.beams == 1)
+        steer = replace(self._unsteered, beams=1) if may_end_mid_word else steer or self._unsteered
         wave = at_model_rate(pcm)[-LONGEST_WINDOW:]
         seconds = len(wave) / MODEL_RATE
         encoded = self._whisper.encode(wave, min(len(wave) + ADAPTED_PADDING, LONGEST_WINDOW))
@@ -78,6 +99,10 @@ class AdaptedRecognizer:
         wrote_nothing = not decodings[0].text
         if wrote_nothing and decodings[0].log_probability < _SURELY_NOTHING:
             decodings = self._if_it_is_speech(encoded, start, seconds) or decodings
+        is_doubtful = decodings[0].log_probability < _MAY_BE_MISHEARD
+        if may_end_mid_word and is_doubtful and decodings[0].words in self._prompted_words:
+            # The prompt can make any first syllable into one of its words. The pause will tell.
+            decodings = [replace(decodings[0], text="")]
         if may_end_mid_word and f" {decodings[0].words}".endswith(self._last_words):
             decodings = [self._without_guess(encoded, decodings[0], seconds)]
         finished = _chance_of_an_end(decodings) if len(decodings) > 1 else None
@@ -87,6 +112,11 @@ class AdaptedRecognizer:
         best = decodings[0]
         agreeing = (math.exp(d.log_probability) for d in decodings if d.words == best.words)
         surety = sum(agreeing)
+        near_term = ""
+        is_short = len(best.words.split()) <= _A_CRY_WORDS and seconds <= _A_CRY_S
+        if steer.beams > 1 and is_short and surety < _SURE_WITHOUT_CHOICES:
+            terms = [term for term in self._vocabulary if term in steer.prompt]
+            near_term = self._near_term(encoded, start, decodings, terms)
         if best.text and surety < _SURE_WITHOUT_CHOICES:
             # A score says nothing of what follows, and "Yes" is not all of "Yes, but".
             words = len(best.text.split())
@@ -98,6 +128,8 @@ class AdaptedRecognizer:
             best.text,
             unsure=mean < _UNSURE,
             may_be_foreign=mean < _MAY_BE_FOREIGN or wrote_nothing or not best.text,
+            may_be_misheard=is_doubtful,
+            near_term=near_term,
             hypotheses=_hypotheses(decodings),
             finished=finished,
         )
@@ -151,7 +183,8 @@ class AdaptedRecognizer:
         head = tokenizer.encode(" " + before) if before else []
         tokens = [*head, *tokenizer.encode(" " + last)]
         starts, _ = self._whisper.align(encoded, tokens, seconds)
-        if seconds - starts[len(head)] < _ENOUGH_OF_A_WORD_S:
+        enough = _ENOUGH_WHEN_WIDER_S if encoded.shape[2] > _TINY_WIDTH else _ENOUGH_OF_A_WORD_S
+        if seconds - starts[len(head)] < enough:
             return replace(decoding, text=before)
         return decoding
 
@@ -170,6 +203,22 @@ class AdaptedRecognizer:
         score = sum(self._log_probabilities(encoded, start, tokens))
         return _Decoding(choice, len(tokens), score + math.log(odds))
 
+    def _near_term(
+        self,
+        encoded: ctranslate2.StorageView,
+        start: list[int],
+        decodings: list[_Decoding],
+        terms: list[str],
+    ) -> str:
+        """With no sentence around it, "chest pain" is easily heard as "Justine"."""
+        nearest = sorted(terms, key=lambda term: -max(_likeness(term, d.words) for d in decodings))
+        scored = {
+            term: self._score(encoded, start, f"{term.capitalize()}.", _TERM_ODDS).log_probability
+            for term in nearest[:_NEAR_TERMS]
+        }
+        scored[""] = decodings[0].log_probability
+        return max(scored, key=scored.__getitem__)
+
     def _as_names(
         self, encoded: ctranslate2.StorageView, start: list[int], decodings: list[_Decoding]
     ) -> list[_Decoding]:
@@ -187,6 +236,10 @@ class AdaptedRecognizer:
             heard.setdefault(each.text, each.log_probability)
         weighed = as_names(heard, score).items()
         return [_Decoding(text, len(encode(text)), each) for text, each in weighed]
+
+
+def _likeness(one: str, other: str) -> float:
+    return ratio(one, other) + ratio(metaphone(one), metaphone(other))
 
 
 def _shares(decodings: list[_Decoding]) -> list[float]:

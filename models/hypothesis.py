@@ -37,7 +37,9 @@ class Transcript:
     unsure: bool = False
     language: str = "en"
     may_be_foreign: bool = False  # it is doubtful enough to be worth a multilingual model's pass
-    # These two come only from an adapted model.
+    # These four come only from an adapted model.
+    may_be_misheard: bool = False  # a word in it is doubtful enough to be worth a better model
+    near_term: str = ""  # a term of the vocabulary that these few words may really have been
     hypotheses: tuple[Hypothesis, ...] = ()  # the likeliest first, adding up to 1
     finished: float | None = None  # the chance that the speaker has no more to say
 
@@ -53,6 +55,10 @@ class Steer:
     may_spell_a_name: bool = False
     choices: tuple[str, ...] = ()  # likely answers, each to be scored against the audio
     choice_odds: float = 1  # how much likelier each is than the model supposes
+
+
+# For speech that has not paused: one quick reading, with the recogniser's own vocabulary.
+MID_SPEECH = Steer("")
 
 
 def text_of(words: Sequence[RecognisedWord]) -> str:

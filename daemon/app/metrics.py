@@ -33,6 +33,7 @@ def start_series() -> None:
         "dsp",
         "asr",
         "second_asr",
+        "recheck_asr",
         "language_asr",
         "audio_to_words",
         "triage",

@@ -124,11 +124,11 @@ class CallerSpeech:
             if began < request.newest_audio and request.oldest_audio < ended + LONGEST_DELAY_S:
                 text = without_echo(text, said)
         if text != transcript.text:
-            transcript = replace(transcript, text=text, hypotheses=(), finished=None)
+            transcript = replace(transcript, text=text, near_term="", hypotheses=(), finished=None)
         partial = self.stream.accept(request, transcript)
         monitor = self.hold_monitor if request.audience is Audience.HOLD else self.monitor
         monitor.newest_audio = max(monitor.newest_audio, request.newest_audio)
-        if text:
+        if text or partial.text:
             monitor.hear(_words(request, partial), now)
 
     def progress(self, now: float) -> SpeechProgress:

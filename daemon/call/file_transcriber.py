@@ -7,7 +7,7 @@ import numpy as np
 from clinicline.daemon.call.caller_speech import CallerSpeech
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.speech.backlog import Lane
-from clinicline.daemon.speech.plan import AsrPlan, lanes_of
+from clinicline.daemon.speech.plan import AsrPlan
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.daemon.speech.turns import readings_of
 from clinicline.daemon.triage.classifier import Classifier
@@ -26,9 +26,12 @@ class FileTranscriber:
     def __init__(self, snapshot: Snapshot, classifier: Classifier | None) -> None:
         self._snapshot = snapshot
         self._classifier = classifier
-        setups = AsrPlan.of(snapshot.settings).setups(snapshot.rulebook.source.hearing.vocabulary)
+        plan = AsrPlan.of(snapshot.settings)
+        self._lanes = plan.lanes
+        setups = plan.setups(snapshot.rulebook.source.hearing.vocabulary)
         self._recognizers = {lane: setup.load() for lane, setup in setups.items()}
         self._recognizers.setdefault(Lane.SECOND, self._recognizers[Lane.FAST])
+        self._recognizers[Lane.RECHECK] = self._recognizers[Lane.SECOND]
         # It is told the seconds heard so far, and the recording's length.
         self.on_progress: Callable[[float, float], None] = lambda *_: None
         self.stream: SpeechStream
@@ -61,9 +64,8 @@ class FileTranscriber:
 
     def ticks(self, pcm: Pcm, steer: Steer | None) -> Iterator[tuple[float, CallerSpeech]]:
         """After each frame and the passes that it made due. Long silences are skipped."""
-        asr = self._snapshot.settings.asr
-        every_s = asr.partial_every_ms / 1000
-        speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, lanes_of(asr))
+        every_s = self._snapshot.settings.asr.partial_every_ms / 1000
+        speech = CallerSpeech(self._snapshot.rulebook, self._classifier, every_s, self._lanes)
         self.stream = speech.stream
         self.monitor = speech.monitor
         self.stream.backlog.steer = steer

@@ -19,7 +19,7 @@ from clinicline.daemon.runtime.tasks import log_fault
 from clinicline.daemon.speech.asr_pool import AsrPriority
 from clinicline.daemon.speech.backlog import Request
 from clinicline.daemon.speech.pieces import Audience
-from clinicline.daemon.speech.plan import lanes_of
+from clinicline.daemon.speech.plan import AsrPlan
 from clinicline.daemon.telephony.leg import Leg, LegSignal
 from clinicline.daemon.telephony.party import Party
 from clinicline.daemon.transfer.manager import WITH_THE_PBX
@@ -44,10 +44,9 @@ _LOGGED_SIGNALS = (
 class Session:
     def __init__(self, leg: Leg, admitted: Admitted, context: CallContext, now: float) -> None:
         snapshot = context.snapshot
-        asr = snapshot.settings.asr
-        self._speech = CallerSpeech(
-            snapshot.rulebook, context.classifier, asr.partial_every_ms / 1000, lanes_of(asr)
-        )
+        every_s = snapshot.settings.asr.partial_every_ms / 1000
+        lanes = AsrPlan.of(snapshot.settings).lanes
+        self._speech = CallerSpeech(snapshot.rulebook, context.classifier, every_s, lanes)
         self.stream = self._speech.stream
         self.caller = Party(leg, now, self._speech.hearing)
         self.log = self._open_log(leg, context, now)

@@ -34,6 +34,7 @@ _STAGES = {
     (Lane.FAST, Lane.SECOND): "steered_asr",
     (Lane.SECOND, Lane.SECOND): "second_asr",
     (Lane.SECOND, Lane.LANGUAGE): "language_asr",
+    (Lane.SECOND, Lane.RECHECK): "recheck_asr",
 }
 _TALKING_S = 0.08
 _IN_A_SENTENCE_S = 0.4
@@ -176,10 +177,14 @@ class AsrPool:
                 self._offer(worker, served, Lane.SECOND, now)
             if self._may_listen_in(served, now) and self._offer(worker, with_staff, Lane.FAST, now):
                 self._listened_in_at = now
+        talking = sum(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served)
         for worker in self._second:
             self._offer_in_turn(worker, served, now)
-            if not any(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served):
+            if not talking:
                 self._offer_in_turn(worker, with_staff, now)
+            elif talking <= len(self._second):
+                # With more talkers, it would take a core from triage or hold up a reply.
+                self._offer(worker, served, Lane.RECHECK, now)
 
     @property
     def _has_second(self) -> bool:

@@ -12,7 +12,7 @@ from clinicline.daemon.speech.segments import Segment
 from clinicline.daemon.speech.turns import SpeechTurn
 from clinicline.daemon.speech.vad import PRE_ROLL_FRAMES
 from clinicline.dsp.audio import FRAME_S, Pcm
-from clinicline.models.hypothesis import Steer
+from clinicline.models.hypothesis import MID_SPEECH, Steer
 
 PAUSE_S = 0.06
 MAX_SEGMENTS_HELD = 8
@@ -25,12 +25,16 @@ _CHEAP_STEP_FRAMES = 100
 _FOREIGN_STEP_FRAMES = 25
 _PROMPT_WORDS = 8
 _SAME_ANSWER_S = 3
+_RECHECK_EVERY_S = 0.4
+# A shorter phrase is about to pause, and its reply must not wait behind a recheck.
+_WORTH_A_RECHECK_FRAMES = 65
 
 
 class Lane(Enum):
     FAST = "fast"  # each piece as it grows, for triage
     SECOND = "second"  # each segment at its pause, by the better model
     LANGUAGE = "language"  # a piece that made little sense as English, by a multilingual model
+    RECHECK = "recheck"  # a growing piece that may have been misheard, by the better model
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,28 @@ class Backlog:
                 return segment.ended, segment
         return None
 
+    def _due_recheck(self, now: float) -> tuple[float, Piece] | None:
+        """A caller who talks on must not wait for their own pause to be heard rightly."""
+        if Lane.RECHECK not in self._lanes or not self._segments:
+            return None
+        piece = self._pieces[-1]
+        segment = self._segments[-1]
+        is_talking = segment.piece is piece and not segment.is_at_a_pause
+        if not (is_talking and self._is_growing(piece, now)):
+            return None
+        # Names and numbers are always doubtful, and their replies wait for the better model.
+        is_dictation = self.steer is not None and self.steer.numbers_as_words
+        if is_dictation or piece.audience is not Audience.ASSISTANT or piece.is_foreign:
+            return None
+        last_heard = max(piece.rechecked_at, segment.asked_at)
+        is_time = (
+            len(piece.frames) >= _WORTH_A_RECHECK_FRAMES and now - last_heard >= _RECHECK_EVERY_S
+        )
+        return (last_heard, piece) if is_time and piece.fast.latest.may_be_misheard else None
+
     def _due(self, lane: Lane, now: float) -> tuple[float, Piece | Segment] | None:
+        if lane is Lane.RECHECK:
+            return self._due_recheck(now)
         if lane is Lane.SECOND:
             return self._due_segment(now)
         return self._due_piece(now) if lane is Lane.FAST else self._due_foreign_piece(now)
@@ -166,12 +191,31 @@ class Backlog:
             return None
         if isinstance(part := due[1], Segment):
             return self._request_segment(part, now)
+        if lane is Lane.RECHECK:
+            return self._request_recheck(part, now)
         reading = reading_of(part, lane)
         reading.asked = len(part.frames)
         reading.asked_at = now
         oldest = part.arrived[0] - PRE_ROLL_FRAMES * FRAME_S
         extent = min(len(part.frames), part.spoken)
         return Request(lane, part.pcm(), oldest, part.arrived[-1], now, part, extent, reading.asked)
+
+    def _request_recheck(self, piece: Piece, now: float) -> Request:
+        piece.rechecked_at = now
+        return Request(
+            Lane.RECHECK,
+            piece.pcm(),
+            piece.arrived[0] - PRE_ROLL_FRAMES * FRAME_S,
+            piece.arrived[-1],
+            now,
+            piece,
+            # It adds to the fast reading. With a greater extent, it would outdate it.
+            min(piece.fast.heard, piece.spoken),
+            len(piece.frames),
+            # That segment's own pass then replaces it, once the sentence is whole.
+            self._segments[-1],
+            MID_SPEECH,
+        )
 
     def _request_segment(self, segment: Segment, now: float) -> Request:
         assert segment.piece

@@ -70,6 +70,7 @@ class Piece:
     spoken: int = 0  # how much of it holds all of its voice so far
     fast: PieceReading = field(default_factory=PieceReading)
     foreign: PieceReading = field(default_factory=PieceReading)  # by the multilingual model
+    rechecked_at: float = -math.inf
 
     def pcm(self) -> Pcm:
         return np.concatenate([silence(_LEAD_IN_FRAMES * FRAME_S * self.overlaps), *self.frames])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from clinicline.daemon.settings.schema import Settings
-from clinicline.daemon.settings.speech import AUTO, AsrSettings
+from clinicline.daemon.settings.speech import AUTO
 from clinicline.daemon.speech.backlog import Lane
 from clinicline.models.asr import RecognizerSetup
 from clinicline.models.hypothesis import BEAMS
@@ -15,13 +15,6 @@ BASE = "openai/whisper-base.en"
 _MANY_CORES = 8
 _MOST_WORKERS = 12
 _MOST_SECOND_WORKERS = 4
-
-
-def lanes_of(asr: AsrSettings) -> tuple[Lane, ...]:
-    """Those that have a model of their own."""
-    if not asr.second_model:
-        return (Lane.FAST,)
-    return tuple(Lane) if asr.language_model else (Lane.FAST, Lane.SECOND)
 
 
 @dataclass(frozen=True)
@@ -58,6 +51,18 @@ class AsrPlan:
     @property
     def language_model(self) -> str:
         return self.settings.asr.language_model if self.second_model else ""
+
+    @property
+    def lanes(self) -> tuple[Lane, ...]:
+        """Those that have a model to serve them."""
+        is_served = {
+            Lane.FAST: True,
+            Lane.SECOND: bool(self.second_model),
+            Lane.LANGUAGE: bool(self.language_model),
+            # A model without an adapter is too slow for it.
+            Lane.RECHECK: (self.model, self.second_model) == (TINY, BASE),
+        }
+        return tuple(lane for lane in Lane if is_served[lane])
 
     @property
     def outbound_model(self) -> str:

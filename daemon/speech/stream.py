@@ -44,6 +44,13 @@ class Partial:
     before: str
 
 
+def _partial_of(piece: Piece, text: str) -> Partial:
+    before = piece.words_before
+    if piece.overlaps:
+        before, text = trim_overlap(before, text)
+    return Partial(text, before)
+
+
 class SpeechStream:
     def __init__(self, partial_every_s: float, lanes: Collection[Lane] = tuple(Lane)) -> None:
         self.audience = Audience.ASSISTANT
@@ -172,26 +179,30 @@ class SpeechStream:
     def accept(self, request: Request, transcript: Transcript) -> Partial:
         piece = request.piece
         text = transcript.text
+        if request.lane is Lane.RECHECK:
+            return _partial_of(piece, text)
         if text and self._is_the_callers(piece):
             self.last_words = max(self.last_words, min(request.newest_audio, self.last_voice))
         if segment := request.segment:
             if request.frames == segment.asked:
                 segment.heard = request.frames
                 segment.transcript = transcript
+            if transcript.near_term and self._is_all_they_said(segment):
+                text = f"{transcript.near_term}. {text}"
             return Partial(text, self._words_before(segment))
         reading_of(piece, request.lane).revise(transcript, request.frames, may_skip=piece.overlaps)
         if request.lane is Lane.LANGUAGE and self._is_the_callers(piece):
             finished = request.frames >= (piece.enough or piece.spoken)
             self._note_language(transcript.language, finished=finished)
-        before = piece.words_before
-        if piece.overlaps:
-            before, text = trim_overlap(before, text)
-        return Partial(text, before)
+        return _partial_of(piece, text)
 
     def _is_the_callers(self, piece: Piece) -> bool:
         background = (turn.pieces for turn in self.recent if turn.is_background)
         is_background = any(piece in pieces for pieces in background)
         return piece.audience is Audience.ASSISTANT and not is_background
+
+    def _is_all_they_said(self, segment: Segment) -> bool:
+        return any(turn.segments == [segment] for turn in self.callers_turns[-1:])
 
     def _words_before(self, segment: Segment) -> str:
         for turn in self.recent:

@@ -10,7 +10,8 @@ from clinicline.daemon.speech.plan import BASE, TINY
 from clinicline.dsp.audio import FRAME, RATE, silence
 from clinicline.models.asr import RecognizerSetup
 from clinicline.models.asr_questions import Question
-from clinicline.models.hypothesis import Steer, bare_words
+from clinicline.models.hypothesis import MID_SPEECH, Steer, bare_words
+from clinicline.tools.sim.bad_line import over_a_bad_line
 from tests.support.audio import hold_music, speech
 
 
@@ -95,3 +96,29 @@ def test_a_prompted_word_is_not_guessed_from_its_first_sounds(tiny):
     words = speech("I can't bring my insurance card")
     for frames in range(25, 60):
         assert "breath" not in tiny.transcribe(words[: frames * FRAME]).text
+
+
+def test_nor_by_the_second_model_in_the_middle_of_speech(library):
+    setup = RecognizerSetup(library.whisper(BASE), vocabulary=("can't breathe",), beams=4)
+    second = setup.load()
+    words = speech("I can't bring my insurance card")
+    for frames in range(25, 60, 2):
+        assert "breath" not in second.transcribe(words[: frames * FRAME], MID_SPEECH).text
+    assert "insurance card" in second.transcribe(words, MID_SPEECH).text
+
+
+def test_nonsense_may_be_misheard_and_a_plain_sentence_is_not(tiny):
+    assert tiny.transcribe(speech("My florp is zibbling in the quonset")).may_be_misheard
+    assert not tiny.transcribe(speech("I would like to make an appointment.")).may_be_misheard
+
+
+@pytest.mark.parametrize(
+    ("words", "term"),
+    [("Chest pain.", "chest pain"), ("Unconscious.", "unconscious"), ("Back pain.", "")],
+)
+def test_an_unclear_word_or_two_are_scored_against_triages_terms(library, shipped, words, term):
+    vocabulary = tuple(shipped.rulebook.source.hearing.vocabulary)
+    second = RecognizerSetup(library.whisper(BASE), vocabulary=vocabulary, beams=4).load()
+    pcm = over_a_bad_line(speech(words, "slt"), 1, 0.2, noise_below_db=30, lost=0)
+    assert second.transcribe(pcm).near_term == term
+    assert not second.transcribe(pcm, Steer(Question.NAME, beams=4)).near_term

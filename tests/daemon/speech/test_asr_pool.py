@@ -10,6 +10,7 @@ from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.speech.pieces import Audience
 from clinicline.daemon.speech.stream import SpeechStream
 from clinicline.dsp.audio import FRAME_S, silence
+from clinicline.models.hypothesis import Transcript
 
 
 class Talker:
@@ -26,16 +27,20 @@ class Talker:
 
 
 @pytest.fixture
-def served_first(shipped, monkeypatch):
+def pool_of(shipped, monkeypatch):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
     child = SimpleNamespace(send=lambda _: None)
     monkeypatch.setattr(
         "clinicline.daemon.speech.asr_pool.Supervisor",
         lambda *_: SimpleNamespace(ready=True, child=child),
     )
+    return lambda talkers: AsrPool(shipped.settings, [], lambda: talkers)
 
+
+@pytest.fixture
+def served_first(pool_of):
     def dispatch(*talkers, last_listened_in=9.5):
-        pool = AsrPool(shipped.settings, [], lambda: talkers)
+        pool = pool_of(talkers)
         pool._listened_in_at = last_listened_in
         pool.dispatch(10)
         busy = (worker for worker in pool.workers if worker.lane is Lane.FAST and worker._job)
@@ -67,3 +72,15 @@ def test_while_a_caller_is_talking_they_get_only_a_pass_now_and_then(
 ):
     talking = Talker(AsrPriority.ALONE, 10)
     assert served_first(with_staff(), talking, last_listened_in=last_listened_in) == served
+
+
+@pytest.mark.parametrize(("talkers", "lanes"), [(1, [Lane.RECHECK]), (2, [])])
+def test_the_second_model_rechecks_only_while_it_has_time_to_spare(pool_of, talkers, lanes):
+    callers = [Talker(AsrPriority.ALONE, 10) for _ in range(talkers)]
+    for stream in (caller.stream for caller in callers):
+        stream.add([silence(FRAME_S)] * 50, 10)
+        doubtful = Transcript("followed beach", may_be_misheard=True)
+        stream.accept(stream.backlog.request(Lane.FAST, 10), doubtful)
+    pool = pool_of(callers)
+    pool.dispatch(10)
+    assert [worker._job[1].lane for worker in pool.workers if worker._job] == lanes

@@ -1,6 +1,7 @@
 import pytest
 
 from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.speech.backlog import Lane
 from clinicline.daemon.speech.plan import BASE, TINY, AsrPlan
 
 
@@ -37,3 +38,16 @@ def test_what_the_settings_name_is_used_on_any_machine():
 
 def test_with_no_second_model_only_one_is_fetched():
     assert plan(2, asr={"second_model": ""}).models == [TINY]
+
+
+@pytest.mark.parametrize(
+    ("cores", "asr", "rechecks"),
+    [
+        (2, {}, True),
+        (8, {}, False),
+        (2, {"second_model": "c/d"}, False),
+        (2, {"second_model": ""}, False),
+    ],
+)
+def test_only_a_quick_and_better_model_rechecks_triage(cores, asr, rechecks):
+    assert (Lane.RECHECK in plan(cores, asr=asr).lanes) is rechecks
