@@ -86,7 +86,7 @@ class AdaptedRecognizer:
 
     def transcribe(self, pcm: Pcm, steer: Steer | None = None) -> Transcript:
         may_end_mid_word = steer == MID_SPEECH or (not steer and self._unsteered.beams == 1)
-        steer = replace(self._unsteered, beams=1) if may_end_mid_word else steer or self._unsteered
+        steer = self._unsteered if may_end_mid_word else steer or self._unsteered
         wave = at_model_rate(pcm)[-LONGEST_WINDOW:]
         seconds = len(wave) / MODEL_RATE
         encoded = self._whisper.encode(wave, min(len(wave) + ADAPTED_PADDING, LONGEST_WINDOW))
@@ -114,7 +114,7 @@ class AdaptedRecognizer:
         surety = sum(agreeing)
         near_term = ""
         is_short = len(best.words.split()) <= _A_CRY_WORDS and seconds <= _A_CRY_S
-        if steer.beams > 1 and is_short and surety < _SURE_WITHOUT_CHOICES:
+        if not may_end_mid_word and is_short and surety < _SURE_WITHOUT_CHOICES:
             terms = [term for term in self._vocabulary if term in steer.prompt]
             near_term = self._near_term(encoded, start, decodings, terms)
         if best.text and surety < _SURE_WITHOUT_CHOICES:

@@ -57,7 +57,7 @@ class Steer:
     choice_odds: float = 1  # how much likelier each is than the model supposes
 
 
-# For speech that has not paused: one quick reading, with the recogniser's own vocabulary.
+# For speech that may end in mid-word. The recogniser uses its own vocabulary and beams.
 MID_SPEECH = Steer("")
 
 

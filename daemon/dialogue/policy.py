@@ -47,9 +47,14 @@ def _requests(turn: Turn) -> list[tuple[str, Utterance]]:
         name, confidence = said.intent
         if name in ("question", "clinical") and confidence > 0.6:
             found = [(name, said)]
+    is_a_scrap = said.word_count <= _SCRAP_WORDS and not turn.typed
     if asking.subject == "anything_else" and said.agrees is False:
         # After a no, a guess at a request is more likely a misheard goodbye.
         found = beyond_a_guess(found)
+    elif asking.subject == "anything_else" and is_a_scrap and "another" not in said.cues:
+        # So is a guess from a scrap, and it could book the same visit twice.
+        sure = beyond_a_guess(found)
+        found = [each for each in found if each in sure or each[0] == "goodbye"]
     is_short = said.word_count <= ASIDE_WORDS or asking.kind != "text"
     if "surely_person" in said.cues and is_short and not {"book", "clinical"} & dict(found).keys():
         found.append(("person", said))

@@ -85,6 +85,23 @@ def test_a_courtesy_after_the_yes_lets_the_confirmation_go_on(phone, courtesy):
     assert phone.said()[-1].endswith("Is there anything else?")
 
 
+def test_a_misheard_scrap_after_a_booking_begins_no_other_request(phone):
+    phone.converse(*TO_THE_OFFER).talk("Yes")
+    phone.until(lambda: phone.is_speaking)
+    phone.talk("Summer Scurd.")
+    phone.listen()
+    assert "You are booked" in phone.said()[-1]
+    assert not phone.state.open
+
+
+@pytest.mark.parametrize(
+    ("words", "flow"), [("Another appointment.", "book"), ("A refill.", "refill")]
+)
+def test_a_short_request_after_a_booking_is_still_taken(phone, words, flow):
+    phone.converse(*TO_THE_OFFER, "Yes", words)
+    assert phone.state.task.flow == flow
+
+
 def test_a_confirmation_that_was_talked_over_is_said_again(phone):
     phone.converse(*TO_THE_OFFER).talk("Yes")
     phone.until(lambda: phone.is_speaking)
