@@ -74,6 +74,10 @@ def next_client(clients: Iterable[AsrClient], lane: Lane, now: float) -> AsrClie
     return min(waiting, key=lambda entry: entry[:2])[2] if waiting else None
 
 
+def _talkers(clients: Iterable[AsrClient], now: float, within_s: float) -> int:
+    return sum(now - each.stream.last_voice < within_s for each in clients)
+
+
 async def render_phrases(
     settings: Settings, texts: list[str], brisk: Collection[str] = ()
 ) -> dict[str, Pcm]:
@@ -177,7 +181,7 @@ class AsrPool:
                 self._offer(worker, served, Lane.SECOND, now)
             if self._may_listen_in(served, now) and self._offer(worker, with_staff, Lane.FAST, now):
                 self._listened_in_at = now
-        talking = sum(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served)
+        talking = _talkers(served, now, _IN_A_SENTENCE_S)
         for worker in self._second:
             self._offer_in_turn(worker, served, now)
             if not talking:
@@ -209,7 +213,7 @@ class AsrPool:
 
     def _has_one_to_spare(self, served: list[AsrClient], now: float) -> bool:
         """A pass cannot be interrupted, so no worker is lent that triage is about to want."""
-        talking = sum(now - each.stream.last_voice < _TALKING_S for each in served)
+        talking = _talkers(served, now, _TALKING_S)
         return talking + sum(worker.is_lent for worker in self._fast) < len(self._fast)
 
     def _may_listen_in(self, served: list[AsrClient], now: float) -> bool:
@@ -217,7 +221,7 @@ class AsrPool:
         lent = sum(worker.is_lent for worker in self._fast)
         if served and lent >= max(1, len(self._fast) - 1):
             return False
-        talking = sum(now - each.stream.last_voice < _IN_A_SENTENCE_S for each in served)
+        talking = _talkers(served, now, _IN_A_SENTENCE_S)
         if not talking or talking + lent + 1 < len(self._fast):
             return True
         return now - self._listened_in_at >= _LISTENS_IN_EVERY_S
