@@ -35,7 +35,7 @@ ACTS = (
 DETAILS = (
     *("for_other", "for_self", "several", "all_visits", "out", "deliver", "pick_up"),
     *("any_provider", "other_provider", "woman", "man", "earlier", "later", "other_day"),
-    *("other_time", "last_slot", "same_day", "same_time", "text"),
+    *("other_time", "last_slot", "same_day", "same_time", "text", "video", "in_person"),
 )
 # Any number of these may hold at once.
 LABELS = (*REQUESTS, *QUESTIONS, *ACTS, *DETAILS)

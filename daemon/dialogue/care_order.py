@@ -4,9 +4,18 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal
 
-from clinicline.daemon.practice.interface import Appointment, Patient
+from clinicline.daemon.practice.interface import Appointment, Patient, Search, Slot
 
-Purpose = Literal["check_in", "reminder"]
+Purpose = Literal["check_in", "reminder", "opening"]
+
+
+@dataclass(frozen=True)
+class FreedSlot:
+    """A time that has come free, and the wait-list entry that it fits."""
+
+    search: Search
+    slot: Slot
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,7 @@ class CareOrder:
     call_id: str = ""
     number: str = ""
     target: str = ""
+    freed: FreedSlot | None = None
 
 
 @dataclass(frozen=True)

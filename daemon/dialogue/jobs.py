@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum, auto
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from pydantic_core import to_jsonable_python
 
@@ -118,6 +118,32 @@ class FindPassage(Job[PassageMatch | None]):
     backend = Backend.PASSAGE_SEARCH
 
     question: str
+
+
+@dataclass(frozen=True)
+class JoinWaitlist(Job[None]):
+    """The patient has agreed to be told, in that way, of a time that comes free and fits."""
+
+    name = "join_waitlist"
+    writes = True
+
+    key: str
+    search: Search
+    reason: str
+    by: Literal["call", "text"]
+    number: str
+
+
+@dataclass(frozen=True)
+class TextConfirmation(Job[None]):
+    """It is done once the text is stored to be sent."""
+
+    name = "text_confirmation"
+    writes = True
+
+    key: str
+    visit: Appointment
+    number: str
 
 
 @dataclass(frozen=True)

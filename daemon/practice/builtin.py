@@ -131,7 +131,7 @@ class BuiltinPractice:
     def opening(self, search: Search) -> Slot | None:
         with reading(self._engine) as connection:
             for day in search_days(self._schedule, search):
-                if slot := best(iter(self._free(connection, search, day)), search):
+                if slot := best(self._free(connection, search, day), search):
                     return slot
         return None
 

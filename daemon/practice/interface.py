@@ -92,6 +92,22 @@ class Appointment:
 
 
 @dataclass(frozen=True)
+class Block:
+    """A time at which the caller cannot come. Each part that is set narrows it."""
+
+    first_day: date = date.min
+    last_day: date = date.max
+    weekdays: frozenset[int] = frozenset(range(7))  # with Monday as 0
+    start: time = time.min
+    end: time = time.max
+
+    def __contains__(self, moment: datetime) -> bool:
+        is_the_day = self.first_day <= moment.date() <= self.last_day
+        is_the_hour = self.start <= moment.time() < self.end
+        return is_the_day and moment.weekday() in self.weekdays and is_the_hour
+
+
+@dataclass(frozen=True)
 class Search:
     """What a caller would accept as an appointment."""
 
@@ -108,6 +124,19 @@ class Search:
     replaces: str = ""  # an appointment whose time counts as free
     but_not: frozenset[int] = frozenset()  # weekdays, with Monday as 0
     replaced_start: datetime | None = None  # as the caller was told it
+    blocks: tuple[Block, ...] = ()
+    last_first: bool = False  # the day's last opening is the best
+    in_a_row: int = 1  # with room after it for this many visits in all, with the same provider
+
+    def allows(self, start: datetime) -> bool:
+        """By its day and time alone."""
+        return (
+            self.first_day <= start.date() <= self.last_day
+            and start.weekday() not in self.but_not
+            and self.earliest <= start.time() < self.latest
+            and start not in self.refused
+            and not any(start in block for block in self.blocks)
+        )
 
 
 class Write(StrEnum):
@@ -159,7 +188,7 @@ class Practice(Protocol):
         """Every patient's."""
 
     def opening(self, search: Search) -> Slot | None:
-        """On the first day that has one: the earliest, or the closest to `near`."""
+        """On the first day that has one: the earliest, the last, or the closest to `near`."""
 
     def book(self, key: str, search: Search, slot: Slot, reason: str) -> Write:
         """Cancels `search.replaces` in the same step."""

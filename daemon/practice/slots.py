@@ -1,11 +1,13 @@
 """Finds the free appointment slots in a schedule, and the best of them. No I/O."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 
 from clinicline.daemon.practice.interface import Patient, Search, Slot
 from clinicline.daemon.settings.content.schedule import Provider, Schedule
 from clinicline.daemon.settings.hours import ClinicSettings, spans_on
+
+_BACK_TO_BACK = timedelta(minutes=15)
 
 
 def _sees(provider: Provider, patient: Patient, today: date) -> bool:
@@ -60,16 +62,33 @@ def free_slots(
                     yield Slot(name, start, end, search.visit_type)
 
 
-def best(slots: Iterator[Slot], search: Search) -> Slot | None:
+def _has_room_after(slot: Slot, free: Sequence[Slot], more: int) -> bool:
+    if not more:
+        return True
+    following = (
+        each
+        for each in free
+        if each.provider == slot.provider and slot.end <= each.start < slot.end + _BACK_TO_BACK
+    )
+    return any(_has_room_after(each, free, more - 1) for each in following)
+
+
+def best(slots: Iterable[Slot], search: Search) -> Slot | None:
+    """Of one day's free slots."""
+
     def cost(slot: Slot) -> tuple[object, ...]:
         rank = search.providers.index(slot.provider)
-        if not search.near:
+        near = time.max if search.last_first else search.near
+        if not near:
             return rank, slot.start
-        away = abs(slot.start - datetime.combine(slot.start.date(), search.near))
+        away = abs(slot.start - datetime.combine(slot.start.date(), near))
         # The patient's own provider is worth half an hour's difference.
         if rank > 0:
             away += timedelta(minutes=31)
         return away, rank, slot.start
 
-    fitting = (slot for slot in slots if search.earliest <= slot.start.time() < search.latest)
-    return min((s for s in fitting if s.start not in search.refused), key=cost, default=None)
+    free = list(slots)
+    fitting = sorted((slot for slot in free if search.allows(slot.start)), key=cost)
+    return next(
+        (slot for slot in fitting if _has_room_after(slot, free, search.in_a_row - 1)), None
+    )

@@ -3,28 +3,22 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from clinicline.models import triage_encoder
 from clinicline.models.triage_encoder import CLOSING_TOKEN, OPENING_TOKEN, TOKEN_HEADS, WINDOW_HEADS
+from clinicline.tools.train import minilm
 from clinicline.tools.train.encoder.examples import REASON, all_examples
 from clinicline.tools.train.encoder.network import Network, export
 from clinicline.tools.train.encoder.terms import Terms
 from clinicline.tools.train.encoder.windows import IGNORED, Window, Windows
 
-_BATCH_TOKENS = 900
-_RATE = 2e-4
-_HEAD_RATE = 1.5e-3
-_LOWER_LAYER_SHARE = 0.85
-_WARM_UP = 0.05
 _SMOOTHING = 0.02
 _LOSS_WEIGHTS = {
     **{"kind": 1.5, "who": 0.4, "when": 0.8, "severity": 0.3, "polarity": 0.8},
@@ -32,30 +26,17 @@ _LOSS_WEIGHTS = {
 }
 
 
-def _batches(windows: list[Window]) -> list[list[Window]]:
-    """Of much the same length, so that little is padding."""
-    batches: list[list[Window]] = [[]]
-    for window in sorted(windows, key=lambda each: len(each.tokens) + random.uniform(0, 3)):
-        if (len(batches[-1]) + 1) * (len(window.tokens) + 2) > _BATCH_TOKENS:
-            batches.append([])
-        batches[-1].append(window)
-    random.shuffle(batches)
-    return batches
-
-
-def _padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
-    return pad_sequence(list(map(torch.tensor, rows)), batch_first=True, padding_value=filler)
-
-
 def _losses(network: Network, batch: list[Window]) -> dict[str, Tensor]:
     """Each is a sum, over a usual number of targets, so that a rare target is not blown up."""
     ids = [[OPENING_TOKEN, *(token.id for token in each.tokens), CLOSING_TOKEN] for each in batch]
-    logits = network(_padded(ids, 0))
+    logits = network(minilm.padded(ids, 0))
     losses = {}
     for head in TOKEN_HEADS:
-        targets = _padded([[IGNORED, *each.targets(head), IGNORED] for each in batch], IGNORED)
+        targets = minilm.padded(
+            [[IGNORED, *each.targets(head), IGNORED] for each in batch], IGNORED
+        )
         total = functional.cross_entropy(logits[head].transpose(1, 2), targets, reduction="sum")
-        losses[head] = total / (_BATCH_TOKENS / (2 if head == "kind" else 6))
+        losses[head] = total / (minilm.BATCH_TOKENS / (2 if head == "kind" else 6))
     shares = torch.tensor([each.level_shares for each in batch])
     shares = shares.lerp(shares.mean(1, keepdim=True), _SMOOTHING)
     losses["level"] = -(shares * logits["level"].log_softmax(-1)).sum() / 30
@@ -64,19 +45,10 @@ def _losses(network: Network, batch: list[Window]) -> dict[str, Tensor]:
         targets = torch.tensor([WINDOW_HEADS[head].index(n) if n else IGNORED for n in names])
         losses[head] = functional.cross_entropy(logits[head], targets, reduction="sum") / 30
     reasons = [[0, *(REASON in (token.tags or ()) for token in each.tokens), 0] for each in batch]
-    is_reason = _padded(reasons, 0).bool()
+    is_reason = minilm.padded(reasons, 0).bool()
     on_reasons = (logits["weights"].softmax(-1) * is_reason).sum(1)[is_reason.any(1)]
     losses["weights"] = -(on_reasons + 1e-4).log().sum() / 30
     return losses
-
-
-def _optimiser(network: Network) -> torch.optim.AdamW:
-    groups = [{"params": [*network.heads.parameters()], "peak": _HEAD_RATE}]
-    lowest = [network.places, *network.norm.parameters()]
-    layers = [lowest, *([*layer.parameters()] for layer in network.layers)]
-    for depth, parameters in enumerate(reversed(layers)):
-        groups.append({"params": parameters, "peak": _RATE * _LOWER_LAYER_SHARE**depth})
-    return torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
 
 
 @click.command()
@@ -89,20 +61,15 @@ def main(epochs: int, seed: int, output: Path) -> None:
     windows = Windows(all_examples(), seed)
     network = Network().train()
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.96))
-    optimiser = _optimiser(network)
+    optimiser = minilm.optimiser_for(network.body, network.heads)
     began = time.monotonic()
     for epoch in range(epochs):
-        batches = _batches([each for each in windows.epoch() if each.tokens])
+        batches = minilm.batches((w for w in windows.epoch() if w.tokens), lambda w: len(w.tokens))
         totals = Counter[str]()
         for step, batch in enumerate(batches):
-            done = (epoch + step / len(batches)) / epochs
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
             losses = _losses(network, batch)
-            optimiser.zero_grad()
-            torch.stack([_LOSS_WEIGHTS[head] * losses[head] for head in losses]).sum().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
-            optimiser.step()
+            loss = torch.stack([_LOSS_WEIGHTS[head] * losses[head] for head in losses]).sum()
+            minilm.descend(network, optimiser, loss, (epoch + step / len(batches)) / epochs)
             if step % 10 == 0:
                 average.update_parameters(network)
             totals.update({head: loss.item() for head, loss in losses.items()})
