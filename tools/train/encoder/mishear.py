@@ -6,6 +6,7 @@ import random
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -20,11 +21,12 @@ from clinicline.tools.train.encoder.examples import FOLDER, REASON, Example, Pie
 
 OUTPUT = FOLDER / "misheard.txt"
 # The benchmarks use other voices.
-_VOICES = ("kal16", "kal16", "awb", "awb", "en_US-norman-medium", "en_US-ljspeech-medium")
+VOICES = ("kal16", "kal16", "awb", "awb", "en_US-norman-medium", "en_US-ljspeech-medium")
 _MOST_WORDS = 22
 _LEAST_ALIKE = 0.8
 _CUT_SHARE = 0.6
 
+T = TypeVar("T")
 Word = tuple[str, frozenset[str] | None]
 
 
@@ -37,7 +39,7 @@ def _words(example: Example) -> list[Word]:
     ]
 
 
-def _with_marks(said: list[Word], heard: list[str]) -> list[Word]:
+def with_marks(said: list[tuple[str, T]], heard: list[str], unmarked: T) -> list[tuple[str, T]]:
     """Each word that was heard takes the tags of the one whose place it is in."""
     matcher = difflib.SequenceMatcher(
         None, [plain(word) for word, _ in said], list(map(plain, heard)), autojunk=False
@@ -46,7 +48,7 @@ def _with_marks(said: list[Word], heard: list[str]) -> list[Word]:
     for _, first, last, start, stop in matcher.get_opcodes():
         for at in range(start, stop):
             place = first + (at - start) * (last - first) // (stop - start)
-            marked.append((heard[at], said[place][1] if last > first else None))
+            marked.append((heard[at], said[place][1] if last > first else unmarked))
     return marked
 
 
@@ -61,7 +63,7 @@ def _alike(said: list[Word], heard: list[Word], tag: str | None = None) -> float
 def misheard(example: Example, transcript: str, *, is_whole: bool) -> Example | None:
     """None if it was heard rightly, or so badly that its label no longer holds."""
     said = _words(example)
-    heard = _with_marks(said, re.sub(r"[][|]", "", transcript).split())
+    heard = with_marks(said, re.sub(r"[][|]", "", transcript).split(), None)
     if not heard or plain(example.text).startswith(plain(transcript)):
         return None
     if is_whole and min(_alike(said, heard), _alike(said, heard, REASON)) < _LEAST_ALIKE:
@@ -81,7 +83,7 @@ def main(files: tuple[Path, ...], count: int, output: Path) -> None:
     snapshot = load_snapshot(None)
     setups = AsrPlan.of(snapshot.settings).setups(snapshot.rulebook.source.hearing.vocabulary)
     recognizer = setups[Lane.FAST].load()
-    speakers = list(map(speaker, _VOICES))
+    speakers = list(map(speaker, VOICES))
     paths = files or sorted(set(FOLDER.glob("*.txt")) - {OUTPUT})
     examples = [each for path in paths for each in read_marked(path)]
     short = [each for each in examples if len(each.text.split()) <= _MOST_WORDS]

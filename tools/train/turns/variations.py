@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clinicline.daemon.lang.example_turns import ANY, Example, Piece
-from clinicline.models.turn_labels import ANSWERS, QUESTIONS, REQUESTS, Context
+from clinicline.models.turn_labels import ANSWERS, FREE_CONTEXTS, QUESTIONS, REQUESTS, Context
 
 _MOVED_SHARE = 0.3
 _JOINED_SHARE = 0.22
@@ -18,9 +18,7 @@ _SWAPPED_SHARES = {
     **dict.fromkeys(("want", "not", "visit", "reason", "item"), 0.15),
 }
 _SAME_VALUES = {"patient": "me", "not_provider": "provider"}
-# Any words may answer these, so a request that is said there is no request.
-_FREE = (Context.REASON, Context.DETAIL, Context.MEDICATION)
-_BOUND = tuple(each for each in Context if each not in _FREE)
+_BOUND = tuple(each for each in Context if each not in FREE_CONTEXTS)
 _ABOUT_A_VISIT = {"book", "symptom", "reschedule", "cancel", "waitlist", "confirm_visit"}
 _NOT_PATIENTS = {"professional", "critical_result", "sales"}
 _LONGEST_PART = 110  # characters
@@ -116,4 +114,4 @@ def _first_word(example: Example) -> str:
 def _may_lead(example: Example) -> bool:
     """A request or a question may follow it in the same turn."""
     closes = {"goodbye", "thanks", "hello", "more", "unsure", "never_mind", *_NOT_PATIENTS}
-    return example.context not in (ANY, *_FREE) and not example.labels & closes
+    return example.context not in (ANY, *FREE_CONTEXTS) and not example.labels & closes
