@@ -6,11 +6,12 @@ proxies and redirects are set again here.
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_MAX_TOKENS = 80
+_MAX_TOKENS = 200
+_MAX_CALLS = 8
 _MAX_CHARACTERS = 4000
 
 
@@ -20,8 +21,7 @@ class CloudError(Exception):
 
 @dataclass
 class Completion:
-    tool: str = ""
-    arguments: dict[str, object] = field(default_factory=dict)
+    calls: list[tuple[str, Mapping[str, Any]]] = field(default_factory=list)  # tools and arguments
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -55,7 +55,8 @@ class CloudModel:
         deadline = time.monotonic() + self._timeout_s
         # A stream that is cut short reports no usage, so there is an estimate to begin with.
         result = Completion(input_tokens=len(json.dumps([messages, tools])) // 4)
-        arguments = ""
+        names = [""] * _MAX_CALLS
+        arguments = [""] * _MAX_CALLS
         try:
             with self._client.chat.completions.create(
                 model=self._model,
@@ -75,14 +76,15 @@ class CloudModel:
                     text = delta.content if delta else None
                     calls = delta.tool_calls if delta else None
                     for call in calls or ():
-                        if call.function and not call.index:
-                            result.tool += call.function.name or ""
-                            arguments += call.function.arguments or ""
-                    if time.monotonic() > deadline or len(arguments) > _MAX_CHARACTERS:
+                        if call.function and (at := call.index or 0) < _MAX_CALLS:
+                            names[at] += call.function.name or ""
+                            arguments[at] += call.function.arguments or ""
+                    if time.monotonic() > deadline or sum(map(len, arguments)) > _MAX_CHARACTERS:
                         raise TimeoutError
                     if not on_text(text or ""):
-                        return Completion("", {}, result.input_tokens, result.output_tokens)
-            result.arguments = dict(json.loads(arguments or "{}"))
+                        return Completion([], result.input_tokens, result.output_tokens)
+            made = zip(names, arguments, strict=True)
+            result.calls = [(name, dict(json.loads(text or "{}"))) for name, text in made if name]
         # The SDK passes its transport's errors through, and does not validate a stream's chunks.
         except Exception as error:  # noqa: BLE001
             raise CloudError(type(error).__name__) from None

@@ -18,6 +18,9 @@ class Context(StrEnum):
     DETAIL = auto()
 
 
+# Any words may answer these, so a request that is said there is seldom one.
+FREE_CONTEXTS = (Context.REASON, Context.DETAIL, Context.MEDICATION)
+
 REQUESTS = (
     *("book", "symptom", "reschedule", "cancel", "next_visit", "confirm_visit", "running_late"),
     *("waitlist", "refill", "refill_status", "results", "referral", "prior_authorization"),

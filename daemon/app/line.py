@@ -143,7 +143,7 @@ class LineProcess:
         classifier = await asyncio.to_thread(Classifier, snapshot.own_examples)
         language = Understanding(snapshot.script, self._embedder, snapshot.rulebook)
         if snapshot.settings.flows.converses:
-            await asyncio.to_thread(lambda: language.intents)
+            await asyncio.to_thread(language.warm_up)
         if snapshot.settings.outbound.prefixes:
             await asyncio.to_thread(embed_script, snapshot.outbound, self._embedder)
         if snapshot is not self._snapshot:

@@ -81,7 +81,7 @@ class TextCalls:
 
     def warm_up(self) -> None:
         if self.snapshot.settings.flows.converses:
-            _ = self.language.intents
+            self.language.warm_up()
 
     def call(
         self,

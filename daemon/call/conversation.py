@@ -206,7 +206,7 @@ class Conversation:
             return
         self._log.note(f"to_{route}", now, reason=reason)
         if route == "staff":
-            self._after_speaking = lambda now: self._ring_desk(reason, "", now)
+            self._after_speaking = lambda now: self._ring_desk(reason, reply.desk_route, now)
             return
         words = self._snapshot.script.flows.say[reply.transfer_phrase]
         if reply.is_urgent:

@@ -107,6 +107,8 @@ class EndedCall:
             return None
         if state.same_day and not state.same_day.is_settled:
             return "hung_up_after_symptom"
+        if state.pending_transfer:
+            return "caller_hung_up"
         is_on_record = state.finished or (state.placed and not state.placed.is_unverified)
         if self.speech.monitor.heard_a_symptom and not (self._was_served and is_on_record):
             return "hung_up_after_symptom"

@@ -1,14 +1,14 @@
 """Decides whether words or keys during the goodbye should keep the call going. No I/O."""
 
 from clinicline.daemon.dialogue import keypad
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.dialogue.policy import beyond_a_guess
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.speech.stream import SpeechStream
+from clinicline.models.turn_labels import QUESTIONS, REQUESTS
 
 HEARS_OUT_S = 8
 _FINISHED_S = 1
-_GOES_ON = {"wait", "has_more", "correction", "repeat", "surely_person"}
+_GOES_ON = ("wait", "more", "correction", "repeat")
 _PLEASANTRY_WORDS = 6
 
 
@@ -25,10 +25,6 @@ def is_anyone_talking(stream: SpeechStream, now: float) -> bool:
 
 
 def wants_more(said: Utterance) -> bool:
-    asks_for_more = any(
-        name != "goodbye" for name, _ in beyond_a_guess(said.requests(expected=True))
-    )
-    if asks_for_more or said.cues & _GOES_ON or said.gives_a_reason:
+    if said.means(*REQUESTS, *QUESTIONS, *_GOES_ON):
         return True
-    is_leaving = said.intent[0] == "goodbye" or "that_is_all" in said.cues
-    return said.word_count > _PLEASANTRY_WORDS and not is_leaving
+    return said.word_count > _PLEASANTRY_WORDS and not said.means("goodbye", "thanks")

@@ -52,7 +52,7 @@ class SilenceTimer:
         no_audio = is_dead and not (asked_to_wait or placed)
         if not no_audio and quiet_s < _patience_s(state, asked_to_wait=asked_to_wait):
             return None
-        if state.asking.subject == RED_FLAG:
+        if state.asking.subject == RED_FLAG or state.pending_transfer:
             return Unanswered.GO_ON_ALONE
         is_overdue = self.has_prompted or (placed and placed.stage is CareStage.HELLO)
         if placed and placed.is_unverified and is_overdue:

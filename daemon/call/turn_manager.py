@@ -15,19 +15,19 @@ from clinicline.daemon.call.draft import DraftTurn
 from clinicline.daemon.call.playout import Playout
 from clinicline.daemon.call.reply_speaker import ReplySpeaker
 from clinicline.daemon.call.silence import SilenceTimer, Unanswered
-from clinicline.daemon.dialogue import endpointing, manager
+from clinicline.daemon.dialogue import endpointing, keypad, manager
 from clinicline.daemon.dialogue.jobs import Steps
-from clinicline.daemon.dialogue.keypad import KeyedAnswer
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
 from clinicline.daemon.dialogue.nlu.evidence import in_order_of_sense
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.reception import Ending, Situation
 from clinicline.daemon.dialogue.state import CallState
 from clinicline.daemon.dialogue.turn import Heard, Reply, Turn
 from clinicline.daemon.metrics import line_metrics
 from clinicline.daemon.speech.turns import Readings
 from clinicline.models.hypothesis import Hypothesis
+from clinicline.models.turn_labels import REQUESTS
 
 _INTERRUPTS_S = 0.06
 _FALSE_STARTS = 3
@@ -55,7 +55,7 @@ class TurnManager:
         self._services = services
         self._speaker = ReplySpeaker(playout, log, context.snapshot)
         self._silence = SilenceTimer(context.snapshot)
-        self._keys = KeyedAnswer()
+        self._keys = keypad.KeyedAnswer()
         self._draft: DraftTurn | None = None
         self._readings: Readings | None = None
         self._patience_s = 0.0
@@ -110,12 +110,13 @@ class TurnManager:
         self._draft = None
         self._readings = None
 
-    def _answer_now(self, text: str, now: float, *, typed: bool) -> None:
+    def _answer_now(self, heard: Heard, now: float) -> None:
         self._note_what_was_heard(now)
         self._undo = None
-        self._finalise(
-            self._begin_turn(lambda t: manager.hear(t, Heard.exactly(text, typed=typed)), now), now
-        )
+        self._finalise(self._begin_turn(lambda turn: manager.hear(turn, heard), now), now)
+
+    def _answer_by_key(self, answer: str, now: float) -> None:
+        self._answer_now(Heard.exactly(answer, typed=True, frame=keypad.frame_of(answer)), now)
 
     def unanswered_words(self) -> str:
         turns = self._stream.callers_turns[self._next_turn :]
@@ -141,7 +142,7 @@ class TurnManager:
         latest = self._stream.callers_turns[self._next_turn :][1:][-1:]
         answer = " ".join(turn.text for turn in latest)
         if text := manager.around_a_no(interrupted, answer):
-            self._answer_now(text, now, typed=self._is_typed)
+            self._answer_now(Heard.exactly(text, typed=self._is_typed), now)
         else:
             self._finalise(self._begin_turn(manager.carry_on, now), now)
 
@@ -206,7 +207,7 @@ class TurnManager:
         if request := farewell.keyed_request(keys, self.state):
             self._closing = None
             self.state.outcome = None
-            self._answer_now(request, now, typed=True)
+            self._answer_by_key(request, now)
             return None
         if is_speaking:
             return None
@@ -227,7 +228,9 @@ class TurnManager:
 
     def _read(self, text: str, probability: float = 1) -> Utterance:
         today = self._log.local_time(self._now).date()
-        return Utterance(text, today, self._services.language, probability)
+        return Utterance(
+            text, today, self._services.language, self.state.asking.context, probability
+        )
 
     def _listen(self, seen: Situation, now: float) -> Ending | None:
         state = self.state
@@ -237,7 +240,7 @@ class TurnManager:
             if isinstance(answer, Ending):
                 return answer
             if answer:
-                self._answer_now(answer, now, typed=True)
+                self._answer_by_key(answer, now)
             return None
         if seen.language != "en" and state.lines < _LANGUAGE_LINES and not state.open:
             return Ending.OTHER_LANGUAGE
@@ -247,7 +250,7 @@ class TurnManager:
                 playout.resume(now)
             return self._on_silence(seen, now)
         if self._is_typed:
-            self._answer_now(self.unanswered_words(), now, typed=True)
+            self._answer_now(Heard.exactly(self.unanswered_words(), typed=True), now)
             return None
         talking = seen.voiced_s >= _INTERRUPTS_S and self._false_starts < _FALSE_STARTS
         if talking and playout.is_speaking(now):
@@ -325,7 +328,8 @@ class TurnManager:
             return False
         # The greeting's own "911" comes back as a number, which answers no open question.
         number = said.digits and asking.kind != "intent"
-        scrap = said.word_count <= 2 and not (said.cues - {"assent", "that_is_all"} or number)
+        has_meaning = said.answer != "none" or said.means(*REQUESTS, "repeat", "slower", "wait")
+        scrap = said.word_count <= 2 and not (has_meaning or number)
         return scrap and seen.last_voice - seen.last_echo < _ECHO_LEAKS_S
 
     def _note_what_was_heard(self, now: float) -> None:
@@ -383,7 +387,7 @@ class TurnManager:
             case Unanswered.GO_ON_ALONE:
                 self._go_on_alone(now)
             case Unanswered.TAKE_AS_NO:
-                self._answer_now("no", now, typed=True)
+                self._answer_by_key("no", now)
                 self._silence.has_prompted = True
             case list(prompt):
                 self._speaker.say(prompt, now)

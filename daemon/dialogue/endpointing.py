@@ -11,10 +11,11 @@ import numpy as np
 
 from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
 from clinicline.daemon.dialogue.nlu.asr_prompts import wants_exact_words
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.lang.en.normalise import phone_number, plain, with_digits
 from clinicline.daemon.speech.turns import SpeechTurn
+from clinicline.models.turn_labels import QUESTIONS, REQUESTS
 
 # The wait, by the chance that the caller has finished. Most real hesitations last about a second.
 _CHANCES = (0.05, 0.3, 0.6, 0.85)
@@ -26,11 +27,11 @@ _CONSENT_S = 0.3
 _SPELLING_S = 0.7
 # A message or a dose may run to several sentences, and "My name is Ann Lee" leads to a request.
 _DICTATION_S = 1.3
+_DICTATED = ("message", "dose", "new_details", "company", "bill")
 _MID_NUMBER_S = 2.5
 _BETTER_WORDS_S = 1.2
 _EXACT_WORDS_S = 3
 _INTRODUCTION_WORDS = 10
-_SMALL_TALK = frozenset({"introduces", "assent", "yes"})
 
 _NOISE = re.compile(r"(?:(?:m+ ?h?m+|hu?h|ha|oh|ahem|cough\w*|[.,]) ?)*")
 _LISTENING = re.compile(
@@ -69,9 +70,11 @@ def patience(asking: Asking, readings: Sequence[Utterance], finished: float | No
     if is_whole is False:
         another_is = any(_is_whole(asking.kind, other) for other in readings[1:])
         return max(wait_s, MAY_GO_ON_S) if another_is else _MID_NUMBER_S
-    only_introduces = asking.kind == "intent" and said.own_name and not said.cues - _SMALL_TALK
+    only_introduces = (
+        asking.kind == "intent" and said.own_name and not said.means(*REQUESTS, *QUESTIONS)
+    )
     only_introduces = only_introduces and said.word_count <= _INTRODUCTION_WORDS
-    if only_introduces or asking.subject in ("message", "dose"):
+    if only_introduces or asking.subject in _DICTATED:
         return max(wait_s, _DICTATION_S)
     if asking.kind in ("name", "last_name") and re.search(r"(?<![\w'])\w\W*$", said.text):
         return max(wait_s, _SPELLING_S)
@@ -95,7 +98,7 @@ def patience_for_better_words(asking: Asking) -> float:
 def is_only_listening(asking: Asking, said: Utterance, *, heard_the_question: bool) -> bool:
     """For words said over the assistant. Nobody agrees to what they have not yet heard."""
     text = plain(said.text)
-    if _NOISE.fullmatch(text) or said.only_greets:
+    if _NOISE.fullmatch(text) or said.means("hello"):
         return True
     if asking.kind == "yes_no" and heard_the_question:
         return False

@@ -1,5 +1,6 @@
 """Turns keypad presses into answers. No I/O."""
 
+from clinicline.daemon.dialogue.nlu.frame import Frame
 from clinicline.daemon.dialogue.reception import Ending
 
 _LENGTHS = {"birth_date": 8, "phone": 10, "digits": 20}
@@ -7,6 +8,16 @@ _BETWEEN_KEYS_S = 3
 _WORDS = {"1": "yes", "2": "no"}
 PERSON = "operator"
 STOP = "stop calling me"
+_FRAMES = {
+    "yes": Frame(answers={"yes": 1}),
+    "no": Frame(answers={"no": 1}),
+    PERSON: Frame(labels={"person": 1}),
+}
+
+
+def frame_of(answer: str) -> Frame:
+    """Keys need no model. Digits mean nothing but themselves."""
+    return _FRAMES.get(answer, Frame())
 
 
 def single_key(key: str, kind: str, *, we_rang: bool) -> str | Ending | None:

@@ -1,12 +1,12 @@
-"""Asking a language model about a turn that was not understood. It proposes, and code decides."""
+"""Asking a language model when the local one is unsure. It proposes, and code decides."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from clinicline.daemon.dialogue.flows import forms, requests, visits
+from clinicline.daemon.dialogue import llm_tools
 from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed, Steps, ask
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.interpreter import interpret
 from clinicline.daemon.dialogue.state import Usage, view
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.birth_dates import MONTHS
@@ -15,6 +15,7 @@ from clinicline.daemon.lang.en.normalise import with_digits
 MAX_SENTENCES = 2
 _MAX_WORDS = 30
 _MAX_REQUESTS = 10
+_PROPOSED = 0.6
 _DAYS = r"\w+days?|today|tonight|tomorrow|noon|midnight|morning|afternoon|evening|week|month"
 _FACT = re.compile(rf"\b(?:\d[\d:]*(?:th)?|{_DAYS}|{'|'.join(MONTHS.keys() - {'may'})})\b")
 # Whatever the state holds, these are said only by the flows, from stored values.
@@ -54,8 +55,7 @@ class LlmRequest:
 
 @dataclass
 class LlmAnswer:
-    tool: str = ""
-    arguments: dict[str, object] = field(default_factory=dict)
+    calls: list[llm_tools.Call] = field(default_factory=list)
     sentences: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
 
@@ -72,60 +72,21 @@ class AskLlm(Job[LlmAnswer]):
 def _question(turn: Turn) -> LlmRequest:
     state = turn.state
     said = turn.said
-    personal = state.identity.name or said.own_name or said.digits or said.gives_a_reason
+    personal = state.identity.name or said.frame.spans or said.digits or said.means("symptom")
     return LlmRequest(
         state={key: view(state)[key] for key in ("open", "done", "promised")}
         | {"identity": state.identity.status},
         recent=tuple(state.recent),
         asking=state.asking.name,
-        intents=tuple(
-            name for name in turn.script.intents.intent if name not in ("other", "goodbye")
-        ),
+        intents=tuple(turn.script.flows.flow),
         facts=frozenset(_FACT.findall(with_digits(" ".join(state.done)))),
         drugs=frozenset(name.lower() for name in turn.language.drug_names),
-        impersonal=state.lines == 1 and not personal and not forms.medications(turn, said),
+        impersonal=state.lines == 1 and not personal and not turn.language.drugs.find(said.text),
     )
 
 
-def _fill(turn: Turn, value: str) -> bool:
-    """Through the local parser, and only into a field that the caller will hear read back."""
-    task = turn.state.task
-    asking = turn.state.asking
-    spec = turn.script.flows.field.get(asking.subject)
-    if (
-        not task
-        or not spec
-        or asking.name == "confirm"
-        or asking.subject not in turn.flow(task).fields
-    ):
-        return False
-    turn.readings = [Utterance(value, turn.now.date(), turn.language)]
-    turn.typed = False
-    if spec.kind == "date" and (wishes := visits.wishes_in(turn, task)):
-        visits.take_wishes(task, wishes)
-        return True
-    return bool(spec.read_back) and forms.take_answer(turn, task, asking.subject)
-
-
-def _use(turn: Turn, advice: LlmAnswer, offered: LlmRequest) -> Steps[bool]:
-    value = next((value for value in advice.arguments.values() if isinstance(value, str)), "")
-    if advice.tool == "fill_field":
-        return _fill(turn, value)
-    if advice.tool == "transfer_to_staff":
-        return requests.pass_on(turn, ["person"])
-    if advice.tool != "start_request" or value not in offered.intents:
-        return False
-    if value == "question":
-        yield from requests.answer_question(turn, turn.said)
-    elif not requests.pass_on(turn, [value]):
-        if any(task.flow == value for task in turn.state.open):
-            return False
-        requests.start(turn, value, turn.said)
-    return True
-
-
 def consult(turn: Turn) -> Steps[bool]:
-    """True if it moved the call on. On any failure the local flow simply continues."""
+    """True if the turn now has its commands. On any failure the local flow simply continues."""
     usage = turn.state.usage
     if not turn.settings.cloud.base_url or usage.requests >= _MAX_REQUESTS or not turn.said.text:
         return False
@@ -140,6 +101,13 @@ def consult(turn: Turn) -> Steps[bool]:
     usage.output_tokens += advice.usage.output_tokens
     usage.cost = round(usage.cost + advice.usage.cost, 6)
     turn.reply.sentences += advice.sentences
-    used = yield from _use(turn, advice, question)
-    turn.event("cloud", tool=advice.tool if used else None, **vars(advice.usage))
-    return used
+    said = turn.said
+    asked = turn.state.asking.subject
+    frame = llm_tools.frame_of(advice.calls, said.frame, said.text, question.intents, asked)
+    turn.event("cloud", tool=advice.calls[0][0] if frame else None, **vars(advice.usage))
+    if frame:
+        # So that whatever it proposes is read back.
+        turn.typed = False
+        turn.readings = [replace(said, probability=_PROPOSED, given_frame=frame)]
+        turn.commands = interpret(turn)
+    return bool(frame)

@@ -7,28 +7,61 @@ blocks the line. `call/turn_manager.py` runs it.
 import re
 
 from clinicline.daemon.dialogue import event_policy, llm_fallback, outage, policy, repairs
+from clinicline.daemon.dialogue.advance import advance
 from clinicline.daemon.dialogue.care_order import CareCallState
+from clinicline.daemon.dialogue.commands import Unclear
 from clinicline.daemon.dialogue.flows import (
     care_call,
     complaints,
     dose_check,
     forms,
-    identity,
+    handoffs,
     red_flag,
     right_party,
-    same_day,
-    visits,
 )
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlu.evidence import in_order_of_sense
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.dialogue.policy import ASIDE_WORDS, OPEN_QUESTIONS
-from clinicline.daemon.dialogue.state import LONGEST_WORDS, OPENING, Asking
+from clinicline.daemon.dialogue.nlu.interpreter import interpret
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
+from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, OPENING, Asking
 from clinicline.daemon.dialogue.turn import Heard, Turn
 
 _TRIES = 3
-_MAX_STEPS = 40
+_ONLY_OPTS_OUT_WORDS = 10
 _LONGEST_NUMBER = 120
+
+
+def _read(turn: Turn, heard: Heard) -> None:
+    asking = turn.state.asking
+    today = turn.now.date()
+    turn.typed = heard.typed
+    turn.is_keyed = heard.frame is not None
+    readings = [
+        Utterance(each.text, today, turn.language, asking.context, each.probability, heard.frame)
+        for each in heard.hypotheses
+    ]
+    turn.readings = in_order_of_sense(readings, asking)
+    _join_the_parts(turn)
+    turn.commands = interpret(turn)
+
+
+def _follow_the_policy(turn: Turn) -> Steps[None]:
+    state = turn.state
+    if repairs.take_the_choice(turn):
+        state.misses += 1
+        if not state.task:
+            turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
+        return
+    is_unsure = turn.commands.has(Unclear) and state.asking.subject in OPEN_QUESTIONS
+    if is_unsure:
+        yield from llm_fallback.consult(turn)
+    understood = yield from policy.take_in(turn)
+    if not (understood or is_unsure) and (yield from llm_fallback.consult(turn)):
+        understood = yield from policy.act(turn)
+    if not understood:
+        _clarify(turn)
+    elif state.asking.subject != repairs.CHOICE:
+        state.misses = 0
 
 
 def hear(turn: Turn, heard: Heard) -> Steps[None]:
@@ -36,44 +69,35 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     state.lines += 1
     asked = state.asking
     state.recent.append(("caller", heard.hypotheses[0].text))
-    turn.typed = heard.typed
-    readings = [
-        Utterance(each.text, turn.now.date(), turn.language, each.probability)
-        for each in heard.hypotheses
-    ]
-    turn.readings = in_order_of_sense(readings, asked)
-    _join_the_parts(turn)
+    _read(turn, heard)
     unheard = [s for s in state.last_reply[state.sentences_heard :] if s not in state.asking.text]
     event_policy.take_in(turn, turn.listener_events)
     try:
         if event_policy.act_on_critical(turn):
-            state.wants.append(turn.said.text[:LONGEST_WORDS])
+            state.wants.append(turn.words)
         elif right_party.opts_out(turn):
-            if not state.placed and turn.said.word_count > ASIDE_WORDS:
+            if not state.placed and turn.said.word_count > _ONLY_OPTS_OUT_WORDS:
                 yield from policy.take_in(turn)
-            yield from _advance(turn)
         elif repairs.about_the_conversation(turn):
             pass
+        elif state.pending_transfer:
+            dose_check.note_symptoms(turn)
+            if not dose_check.step(turn):
+                handoffs.take_details(turn, state.pending_transfer)
         elif asked.subject == red_flag.RED_FLAG:
             red_flag.take_answer(turn)
-            yield from _advance(turn)
-        elif state.placed and (yield from _heard_on_a_care_call(turn, state.placed)):
-            yield from _advance(turn)
-        else:
+        elif not (state.placed and (yield from _heard_on_a_care_call(turn, state.placed))):
             # A booking that was talked over is told again.
-            if state.asking.subject == "anything_else":
+            if asked.subject == "anything_else":
                 turn.reply.sentences += unheard
-            if (yield from policy.take_in(turn)) or (yield from llm_fallback.consult(turn)):
-                state.misses = 0
-            else:
-                _clarify(turn)
-            yield from _advance(turn)
+            yield from _follow_the_policy(turn)
+            yield from advance(turn)
             if _is_going_round(turn, asked):
                 turn.reply.sentences = []
                 turn.reply.asked = False
                 turn.reply.events = [e for e in turn.reply.events if e["type"] != "offered"]
                 turn.to_staff("not_understood")
-                yield from _advance(turn)
+        yield from advance(turn)
     except JobFailed as failure:
         yield from _advance_despite(turn, failure)
     _close(turn)
@@ -94,7 +118,7 @@ def _heard_on_a_care_call(turn: Turn, placed: CareCallState) -> Steps[bool]:
 
 
 def with_no_answer(turn: Turn, *, beeped: bool) -> Steps[None]:
-    """To a red-flag question, or on a care call before the patient is verified."""
+    """To a red-flag question, before a transfer, or on a care call before verification."""
     placed = turn.state.placed
     if turn.state.asking.subject == red_flag.RED_FLAG:
         red_flag.on_silence(turn)
@@ -102,7 +126,7 @@ def with_no_answer(turn: Turn, *, beeped: bool) -> Steps[None]:
         right_party.end(turn, placed, "voicemail")
     elif placed:
         right_party.on_silence(turn, placed)
-    yield from _advance(turn)
+    yield from advance(turn)
     _close(turn)
 
 
@@ -123,10 +147,10 @@ def _join_the_parts(turn: Turn) -> None:
     state.unfinished = ""
     if kind not in ("birth_date", "phone") or not turn.said.digits:
         return
-    if not turn.read(lambda said: forms.parse(turn, kind, said)):
+    if not turn.read(lambda said: forms.parse(kind, said)):
         state.unfinished = f"{start} {turn.said.text}"[-_LONGEST_NUMBER:]
-        joined = Utterance(state.unfinished, turn.now.date(), turn.language)
-        if forms.parse(turn, kind, joined):
+        joined = Utterance(state.unfinished, turn.now.date(), turn.language, turn.said.context)
+        if forms.parse(kind, joined):
             turn.readings = [joined]
             state.unfinished = ""
 
@@ -139,7 +163,7 @@ def carry_on(turn: Turn, *, nobody_answered: bool = False) -> Steps[None]:
         turn.state.staff_unreachable = True
         turn.to_staff("no_answer")
     try:
-        yield from _advance(turn)
+        yield from advance(turn)
     except JobFailed as failure:
         yield from _advance_despite(turn, failure)
     _close(turn)
@@ -149,7 +173,7 @@ def _advance_despite(turn: Turn, failure: JobFailed) -> Steps[None]:
     """Each failure ends a request, or the dialogue."""
     outage.take_in(turn, failure)
     try:
-        yield from _advance(turn)
+        yield from advance(turn)
     except JobFailed as another:
         yield from _advance_despite(turn, another)
 
@@ -175,64 +199,11 @@ def _clarify(turn: Turn) -> None:
         turn.to_staff("not_understood")
         return
     turn.say("not_understood")
-    if asking.kind == "yes_no" and asking.subject != "anything_else":
+    if asking.kind == "yes_no" and asking.subject not in ("anything_else", repairs.CHOICE):
         turn.say("yes_or_no")
         turn.ask(asking.name, asking.kind, asking.subject, asking.text)
     elif not state.task:
         turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
-
-
-def _advance(turn: Turn) -> Steps[None]:
-    """Works from the state alone, until there is something to ask."""
-    state = turn.state
-    for _ in range(_MAX_STEPS):
-        if turn.has_replied:
-            return
-        if state.placed and state.placed.is_unverified and not state.task:
-            right_party.ask(turn, state.placed)
-            return
-        if dose_check.step(turn) or same_day.step(turn):
-            return
-        if not state.task and dose_check.is_due(turn):
-            turn.say("why_verify")
-            turn.begin("dose_check", "")
-            identity.recall_name(turn)
-        if state.care.wants_nurse and not dose_check.is_due(turn):
-            state.care.wants_nurse = False
-            turn.transfer("nurse", "clinical_question")
-            return
-        if not (task := state.task):
-            if state.placed and (yield from care_call.step(turn, state.placed)):
-                return
-            event_policy.tell_queued(turn)
-            complaints.invite(turn)
-            if state.wants or state.placed:
-                turn.ask("anything_else", "yes_no", "anything_else", turn.phrase("anything_else"))
-            else:
-                turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("what_else"))
-            return
-        flow = turn.flow(task)
-        if flow.verify and not state.identity.verified:
-            yield from identity.identify(turn)
-            continue
-        if task.flow == "dose_check":
-            state.open.remove(task)
-            continue
-        if flow.verify and task.patient_id != state.identity.patient.id:
-            if task.patient_id:
-                task.fields.pop("appointment", None)
-                task.offer = None
-                task.accepted = False
-            task.patient_id = state.identity.patient.id
-        if not (yield from forms.fill_fields(turn, task)):
-            continue
-        if flow.then == "request":
-            forms.request(turn, task)
-        else:
-            yield from {"offer": visits.offer, "cancel": visits.cancel, "tell": visits.tell}[
-                flow.then
-            ](turn, task)
-    turn.transfer("staff", "fault")
 
 
 def around_a_no(interrupted: str, answer: str) -> str:

@@ -1,57 +1,256 @@
-"""Words about the conversation itself: hello, again, slower, or wait."""
+"""Repairs, written once for every flow: again, wait, which did you mean, and second thoughts."""
 
-import re
+from dataclasses import replace
 
 from clinicline.daemon.dialogue.care_order import CareStage
+from clinicline.daemon.dialogue.commands import (
+    Affirm,
+    Ask,
+    CancelFlow,
+    CorrectSlot,
+    Deny,
+    Handoff,
+    Remark,
+    Repeat,
+    SetPatient,
+    SetSlot,
+    StartFlow,
+    Unclear,
+    Wait,
+)
+from clinicline.daemon.dialogue.flows import forms, requests, wishes
+from clinicline.daemon.dialogue.nlu.interpreter import interpret
+from clinicline.daemon.dialogue.state import (
+    IDENTITY_QUESTIONS,
+    OPEN_QUESTIONS,
+    VISIT_FLOWS,
+    Doubt,
+    Task,
+)
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dose_reading import read_dose
+from clinicline.models.turn_labels import QUESTIONS
 
-_MOST_WORDS = 10
+CHOICE = "choice"
 # Whoever says it more often than this cannot hear the assistant.
 _MOST_HELLOS = 3
-_ONLY_A_WAIT_WORDS = 5
-# "I am getting around slowly" answers a question.
-_OF_THEMSELVES = re.compile(r"(?i)\b(?:i|i'm|i've|getting|going|but|better|moving)\b")
+_MOST_WORDS = 14
 
 
 def _wants_time(turn: Turn) -> bool:
-    said = turn.said
-    subject = turn.state.asking.subject
+    commands = turn.commands
     placed = turn.state.placed
-    if "wait" not in said.cues or (
-        placed and placed.stage in (CareStage.IS_PATIENT, CareStage.CAN_COME)
-    ):
+    is_fetching = placed and placed.stage in (CareStage.IS_PATIENT, CareStage.CAN_COME)
+    if not commands.has(Wait) or is_fetching:
         return False
-    if subject == "dose":
-        return not read_dose(said.text)
-    if subject == "check_in":
-        return said.word_count <= _ONLY_A_WAIT_WORDS and said.agrees is None
-    return not (said.digits[1:] or said.day_mentions() or said.agrees)
+    if turn.state.asking.subject == "dose":
+        return not read_dose(turn.said.text)
+    return not (commands.has(Affirm, SetSlot) or turn.said.digits[1:] or turn.said.own_name)
+
+
+def _ask_again(turn: Turn) -> None:
+    turn.speak(turn.state.asking.text or turn.phrase("what_else"))
 
 
 def about_the_conversation(turn: Turn) -> bool:
-    """True if it has replied."""
+    """True if it has replied. A longer turn may hold something that must not be passed over."""
     state = turn.state
-    said = turn.said
-    if said.word_count > _MOST_WORDS or said.cues & {"refill", "book"}:
+    commands = turn.commands
+    if commands.has(StartFlow, Handoff, Ask) or turn.said.word_count > _MOST_WORDS:
+        return False
+    if commands.remarks(Remark.SYMPTOM):
         return False
     if state.placed and state.placed.stage in (CareStage.HELLO, CareStage.FETCHING):
         return False
-    state.hellos = state.hellos + 1 if said.only_greets else 0
-    if 0 < state.hellos <= _MOST_HELLOS and not state.placed:
-        turn.say("hello")
-        turn.speak(state.asking.text or turn.phrase("what_else"))
-        turn.reply.asked = True
-        return True
-    just_what = said.text.lower().strip(" .?!") in ("what", "sorry", "huh", "excuse me", "eh")
-    slower = "slower" in said.cues and not (state.placed and _OF_THEMSELVES.search(said.text))
-    louder = state.placed and "louder" in turn.script.care.cues(said.text)
-    if slower or louder or just_what or "repeat" in said.cues:
-        state.slow = state.slow or slower
+    only_greets = commands.remarks(Remark.HELLO) and not turn.said.frame.spans
+    state.hellos = state.hellos + 1 if only_greets else 0
+    louder = state.placed and "louder" in turn.script.care.cues(turn.said.text)
+    if (repeat := commands.first(Repeat)) or louder:
+        state.slow = state.slow or bool(repeat and repeat.slower)
         turn.reply.sentences += state.last_reply or [state.greeting or turn.phrase("what_else")]
+    elif 0 < state.hellos <= _MOST_HELLOS and not state.placed:
+        turn.say("hello")
+        _ask_again(turn)
+    elif commands.remarks(Remark.BOT):
+        turn.say("bot")
+        _ask_again(turn)
     elif _wants_time(turn):
         turn.say("take_your_time")
     else:
         return False
     turn.reply.asked = True
     return True
+
+
+def _about(turn: Turn, label: str) -> str:
+    if flow := turn.script.flows.flow.get(label):
+        return flow.about
+    kind = {"critical_result": "professional"}.get(label, label)
+    return turn.phrase("about_question" if label in QUESTIONS else f"about_{kind}")
+
+
+def ask_which(turn: Turn) -> bool:
+    """True if the turn could have meant either of two things, and the caller is asked which."""
+    state = turn.state
+    commands = turn.commands
+    unclear = commands.first(Unclear)
+    if not unclear or commands.has(StartFlow, Ask) or state.asking.subject == CHOICE:
+        return False
+    if state.asking.subject not in OPEN_QUESTIONS:
+        is_in_hand = state.task and state.task.flow in unclear.between
+        answers = commands.has(Affirm, Deny, SetSlot) or state.asking.subject in IDENTITY_QUESTIONS
+        if is_in_hand or (answers and len(unclear.between) < 2):
+            return False
+    elif commands.remarks(Remark.GOODBYE) and not turn.said.asks:
+        commands.drop(lambda command: command is unclear)
+        return False
+    one, *others = dict.fromkeys(_about(turn, label) for label in unclear.between)
+    phrase = "did_you_mean" if others else "did_you_mean_one"
+    state.doubt = Doubt(unclear.between, turn.said.text, state.asking)
+    turn.event("unsure", between=list(unclear.between))
+    words = turn.phrase(phrase, one=one, other="".join(others))
+    turn.ask("intent", "intent" if others else "yes_no", CHOICE, words)
+    return True
+
+
+def take_the_choice(turn: Turn) -> bool:
+    """Makes this turn the doubtful one again, now with its meaning. True if they meant neither."""
+    state = turn.state
+    commands = turn.commands
+    doubt = state.doubt
+    state.doubt = None
+    if not doubt or state.asking.subject != CHOICE:
+        return False
+    yes = commands.first(Affirm)
+    chances = turn.said.frame.labels
+    named = max(doubt.between, key=lambda label: chances.get(label, 0))
+    if turn.said.means(named):
+        label = named
+    elif commands.has(StartFlow, Handoff, Ask):
+        state.asking = doubt.asking
+        return False
+    elif yes and (yes.choice is not None or len(doubt.between) == 1):
+        label = doubt.between[-1 if yes.choice else 0]
+    else:
+        state.asking = doubt.asking if commands.has(Deny) else state.asking
+        return commands.has(Deny)
+    state.asking = doubt.asking
+    earlier = replace(turn.said, text=doubt.words, context=doubt.asking.context, given_frame=None)
+    turn.readings = [replace(earlier, probability=1, given_frame=earlier.frame.meaning(label))]
+    turn.commands = interpret(turn)
+    return False
+
+
+def _withdraw(turn: Turn) -> bool:
+    filed = [task for task in turn.state.finished if turn.flow(task).then == "request"]
+    drugs = turn.commands.value("drugs")
+    task = ([each for each in filed if each.drugs and drugs] or filed or [None])[-1]
+    if not task or (task is not turn.state.finished[-1] and not drugs):
+        return False
+    turn.reopen(task)
+    task.remarks = (*task.remarks, turn.words)
+    turn.conclude(task, turn.phrase("withdrawn"))
+    turn.file(task, "withdrawn")
+    return True
+
+
+def drop_the_request(turn: Turn) -> bool:
+    """ "Never mind", of the request in hand or else of the one just made."""
+    state = turn.state
+    commands = turn.commands
+    if not commands.has(CancelFlow):
+        return False
+    if (task := state.task) and task.flow not in commands.flows:
+        state.open.remove(task)
+        if not commands.has(StartFlow):
+            turn.say("kept" if "appointment" in task.fields else "dropped")
+        return True
+    if task or commands.has(StartFlow):
+        return False
+    last = state.last_visit
+    if (
+        last
+        and last is state.finished[-1]
+        and last.flow == "book"
+        and not commands.remarks(Remark.GOODBYE)
+    ):
+        commands.add(StartFlow("cancel"))
+        return True
+    # "Never mind, that's all" drops only what they were about to ask.
+    return not commands.remarks(Remark.GOODBYE) and _withdraw(turn)
+
+
+def _changes_to(turn: Turn, task: Task) -> bool:
+    """True if this turn has changed the finished task."""
+    before = {name: held.value for name, held in task.fields.items()}
+    if turn.flow(task).then == "offer":
+        wishes.take(turn, task)
+    elif turn.commands.has(CorrectSlot) or task.flow == "refill":
+        forms.take_unasked(turn, task)
+        forms.correct_a_birth_date(turn, task)
+    return before != {name: held.value for name, held in task.fields.items()}
+
+
+def correct_a_finished_request(turn: Turn) -> bool:
+    """ "Actually, make that Thursday", however long ago it was done."""
+    state = turn.state
+    commands = turn.commands
+    starts = commands.every(StartFlow)
+    is_more = any(each.is_another and each.flow != "refill" for each in starts)
+    other = commands.first(SetPatient)
+    if is_more or {*commands.flows} - {"book", "refill", "update_details"}:
+        return False
+    if other and (other.is_another or bool(other.relation) != bool(state.identity.relation)):
+        return False
+    last = state.last_visit
+    is_new_time = (
+        commands.slots.keys() & {"date", "time", "shifts"} and "reason" not in commands.slots
+    )
+    is_meant = commands.has(CorrectSlot) or not (starts or commands.has(Deny, Ask))
+    if last and last.flow in ("book", "reschedule") and not state.open and is_new_time and is_meant:
+        commands.drop(lambda command: isinstance(command, StartFlow))
+        requests.start(turn, StartFlow("reschedule"))
+        return True
+    if state.open and not commands.has(CorrectSlot) and "pharmacy" not in commands.slots:
+        return False
+    for task in reversed(state.finished):
+        is_theirs = state.identity.verified and task.patient_id == state.identity.patient.id
+        is_filed = not task.result and (is_theirs or not turn.flow(task).verify)
+        is_in_hand = state.task and turn.flow(state.task).then == turn.flow(task).then
+        if task.flow == "refill" and "update_details" in commands.flows:
+            is_filed = is_filed and "pharmacy" in commands.slots
+        elif {*commands.flows} - {task.flow} or (starts and task.flow != "refill"):
+            continue
+        if is_filed and not is_in_hand and _changes_to(turn, task):
+            commands.drop(lambda command: isinstance(command, StartFlow | Ask))
+            turn.reopen(task)
+            return True
+    return False
+
+
+def is_about_the_request_in_hand(turn: Turn, command: StartFlow) -> bool:
+    """If not, and it takes that request's place, as "No, I want to cancel" does, that is dropped."""
+    state = turn.state
+    commands = turn.commands
+    if not (task := state.task) or state.asking.subject in OPEN_QUESTIONS[:2]:
+        return False
+    if command.flow == task.flow:
+        is_for_another = commands.has(SetPatient) and task.flow == "book"
+        return task.flow == "refill" or not (
+            command.is_another and (is_for_another or commands.has(Affirm))
+        )
+    if command.flow == "book" and task.flow == "reschedule" and not command.is_another:
+        return True
+    if command.flow == "update_details" and task.flow == "refill" and "pharmacy" in commands.slots:
+        return True
+    if command.flow == "reschedule" and task.flow == "book" and task.last_offered:
+        if not (commands.has(CorrectSlot) or "visit" in commands.slots or task.has_a_visit):
+            # They would move the time on offer.
+            return True
+    are_visits = task.flow in VISIT_FLOWS and command.flow in {*VISIT_FLOWS} - {"next_visit"}
+    instead = commands.has(Deny) or turn.said.means("correction") or are_visits
+    is_agreed = commands.has(Affirm) and state.asking.subject != "identity"
+    if instead and not (command.is_another or is_agreed):
+        state.open.remove(task)
+        state.abandoned = task
+    return False

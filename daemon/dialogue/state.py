@@ -4,22 +4,37 @@ import dataclasses
 from collections import deque
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from clinicline.daemon.dialogue.care_order import CareCallState, CareOrder
 from clinicline.daemon.lang.en.dates import Days
 from clinicline.daemon.lang.en.doses import Dose, Verdict
 from clinicline.daemon.lang.en.names import Name
 from clinicline.daemon.lang.en.times import Hours
-from clinicline.daemon.practice.interface import Appointment, Medication, Patient, Search, Slot
+from clinicline.daemon.lang.en.wishes import When
+from clinicline.daemon.practice.interface import (
+    Appointment,
+    Block,
+    Contact,
+    Medication,
+    Patient,
+    Search,
+    Slot,
+)
 from clinicline.daemon.records.types import Outcome, Unreached
 from clinicline.daemon.triage.answers import SafetyAnswer
+from clinicline.models.turn_labels import Context
 
 MAX_TASKS = 6
 LONGEST_WORDS = 400  # characters of a caller's words that one entry keeps
 _RECENT_LINES = 6
 _REMEMBERED = 20
 T = TypeVar("T")
+SOMEONE = "someone else"  # as a relation that the caller has not named
+VISIT_FLOWS = ("book", "reschedule", "cancel", "next_visit", "confirm_visit", "running_late")
+OPEN_QUESTIONS = ("intent", "anything_else", "wants_staff")
+IDENTITY_QUESTIONS = ("name", "birth_date", "caller_name", "identity")
+Route = Literal["staff", "nurse", "on_call"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +66,9 @@ class Identity:
     refused: tuple[tuple[Name, date], ...] = ()  # at a read-back
     relation: str = ""  # what the caller calls the patient, if they are not the patient
     match: Patient | None = None
+    caregiver: Contact | None = None
     verified: bool = False
+    was_not_read_back: int = 0  # the line on which they were verified without that
     rejections: int = 0
 
     @property
@@ -68,6 +85,22 @@ class Identity:
         return "asserted" if self.name else "unknown"
 
 
+class Offer(NamedTuple):
+    search: Search
+    slot: Slot
+
+
+@dataclass
+class Limits:
+    """When, and with whom, the caller can come. These hold for the whole call."""
+
+    blocks: tuple[Block, ...] = ()
+    hours: Hours | None = None
+    last_slot: bool = False
+    gender: str = ""
+    not_providers: tuple[str, ...] = ()
+
+
 @dataclass
 class Task:
     number: int
@@ -78,16 +111,31 @@ class Task:
     to: str = ""  # who it is for, if not the flow's usual reader
     patient_id: str = ""
     visit_type: str | None = None
-    visit_day: Days | None = None  # of the visit to move or cancel
+    medium: str = ""  # video or in_person, if they have said
+    which_visit: When | None = None  # of those that they have
+    all_visits: bool = False
+    shifts: tuple[str, ...] = ()  # such as "later", until there is a time to shift from
+    any_provider: bool = False
+    more_patients: int = 0  # for whom the same is wanted, after this one
+    relation: str | None = None  # if it waits its turn for another patient. Empty for the caller
+    drugs: tuple[str, ...] = ()  # in the caller's words
+    left_out: tuple[str, ...] = ()  # optional fields
     passed_over: tuple[str, ...] = ()
     refused_names: dict[str, tuple[Name, ...]] = field(default_factory=dict)  # by field
-    offer: tuple[Search, Slot] | None = None
+    offers: tuple[Offer, ...] = ()  # in the order that they are said
     last_offered: Slot | None = None
-    refused: tuple[datetime, ...] = ()
-    accepted: bool = False
+    refused: tuple[Block, ...] = ()
+    accepted: Offer | None = None
+    latest_offered: datetime | None = None  # on the day of `last_offered`
+    after: Slot | None = None  # another patient's visit, that this one is to follow
+    has_checked_visits: bool = False
+    has_a_visit: bool = False
+    cautions: tuple[str, ...] = ()  # phrases that are said only once
+    is_a_freed_slot: bool = False
     rejections: int = 0
     writes: int = 0
     result: Appointment | None = None
+    told: str = ""  # what the caller was told when it was done
     trouble: str = ""  # why the EHR could not do it
     reminded_of: str | None = None  # a complaint from their last call, once that is looked up
 
@@ -102,8 +150,47 @@ class Asking:
     subject: str  # what the answer fills or settles
     text: str
 
+    @property
+    def context(self) -> Context:
+        """How the turn encoder knows this question."""
+        if (self.subject, self.kind) == ("reason", "text"):
+            return Context.REASON
+        by_kind = _CONTEXTS_BY_KIND.get(self.kind, Context.DETAIL)
+        return _CONTEXTS_BY_SUBJECT.get(self.subject, by_kind)
 
+
+_CONTEXTS_BY_SUBJECT = {
+    "anything_else": Context.ANYTHING_ELSE,
+    "offer": Context.OFFER,
+    "choice": Context.CHOICE,
+    "hello": Context.OPEN,
+}
+_CONTEXTS_BY_KIND = {
+    "intent": Context.OPEN,
+    "yes_no": Context.CONFIRM,
+    "date": Context.WHEN,
+    "medication": Context.MEDICATION,
+    **dict.fromkeys(("name", "last_name", "birth_date", "phone"), Context.IDENTITY),
+}
 OPENING = Asking("intent", "intent", "intent", "")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A turn that could have meant either of these, while the caller is asked which."""
+
+    between: tuple[str, ...]
+    words: str
+    asking: Asking
+
+
+@dataclass(frozen=True)
+class PendingTransfer:
+    """It waits while the caller's details are taken."""
+
+    route: Route
+    reason: str
+    needs_reason: bool
 
 
 @dataclass(frozen=True)
@@ -137,6 +224,8 @@ class SameDayCase:
 
     words: str
     line: int
+    reason: str = ""  # the complaint alone
+    relation: str = ""  # whose it is, if not the caller's
     task: int = 0  # the number of its booking. 0 while it has only been mentioned
     complaints: list[str] = field(default_factory=list)
     answers: dict[str, str] = field(default_factory=dict)  # to each one's red-flag question
@@ -179,6 +268,16 @@ class CallState:
     wants: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     # Said before it was clear which request they belong to.
     early: dict[str, Value[Any]] = field(default_factory=dict)
+    limits: Limits = field(default_factory=Limits)
+    next_patients: tuple[Name, ...] = ()  # named beside the one in hand
+    abandoned: Task | None = None  # in this turn, for another request that takes its place
+    doubt: Doubt | None = None
+    pending_transfer: PendingTransfer | None = None
+    has_offered_details: bool = False
+    has_open_question: bool = False  # that could not be answered, and staff may be wanted for
+    unanswered: int = 0
+    wants_text: bool = False
+    to_text: Appointment | None = None  # a booking whose text has yet to be offered or sent
     recent: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_RECENT_LINES))
     greeting: str = ""
     hellos: int = 0  # in a row
@@ -211,6 +310,14 @@ class CallState:
         return self.open[0] if self.open else None
 
     @property
+    def last_visit(self) -> Task | None:
+        """The finished task whose visit "it" would mean."""
+        who = self.identity
+        task = next((t for t in reversed(self.finished) if t.flow in VISIT_FLOWS), None)
+        is_theirs = task and task.result and who.verified and task.patient_id == who.patient.id
+        return task if is_theirs else None
+
+    @property
     def same_day_booking(self) -> Task | None:
         """While it is open."""
         number = self.same_day.task if self.same_day else 0
@@ -218,7 +325,7 @@ class CallState:
 
     @property
     def is_served(self) -> bool:
-        return bool(self.done or self.finished) and not self.open
+        return bool(self.done or self.finished) and not (self.open or self.pending_transfer)
 
     @property
     def outcome_so_far(self) -> Outcome | Unreached:

@@ -4,13 +4,16 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
+from clinicline.daemon.dialogue.commands import Affirm, Commands, Deny
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.dialogue.nlg.summary import summary
 from clinicline.daemon.dialogue.nlu.evidence import best_value, is_a_guess
-from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
-from clinicline.daemon.dialogue.state import Asking, CallState, Task, Value
+from clinicline.daemon.dialogue.nlu.frame import Frame
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
+from clinicline.daemon.dialogue.state import LONGEST_WORDS, Asking, CallState, Route, Task, Value
 from clinicline.daemon.lang.en.dates import Days
 from clinicline.daemon.lang.templates import fill, sentences
 from clinicline.daemon.settings.content.flows import Flow
@@ -18,15 +21,10 @@ from clinicline.daemon.settings.schema import Settings
 from clinicline.models.hypothesis import Hypothesis
 
 T = TypeVar("T")
-Route = Literal["staff", "nurse", "on_call"]
 _TYPED = 1.0
 _MOST_IF_SPOKEN = 0.99
-# A change to the schedule needs this much of the evidence to be a plain yes, and none a no.
-_CONSENTS = 0.5
-# A clipped "yes" always sounds a little like "no", and asking a third time would not change that.
-_OBJECTS_AGAIN = 0.3
-# Whoever asks for the desk gets it, even with a same-day complaint.
 UNCHECKED_DOSE = "unchecked_dose"
+# Whoever asks for the desk gets it, even with a same-day complaint.
 _ASKED_FOR_THE_DESK = ("asked_for_person", "billing", "professional_caller")
 # It stands in for a request while a caller who has made none is verified.
 _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
@@ -36,10 +34,11 @@ _DOSE_CHECK = Flow(about="tell of a symptom", verify=True, then="tell")
 class Heard:
     hypotheses: tuple[Hypothesis, ...]  # of the same speech, the likeliest first
     typed: bool = False
+    frame: Frame | None = None  # a key's, which needs no reading
 
     @classmethod
-    def exactly(cls, text: str, *, typed: bool = False) -> "Heard":
-        return cls((Hypothesis(text, 1),), typed)
+    def exactly(cls, text: str, *, typed: bool = False, frame: Frame | None = None) -> "Heard":
+        return cls((Hypothesis(text, 1),), typed, frame)
 
 
 @dataclass
@@ -48,6 +47,7 @@ class Reply:
     events: list[dict[str, object]] = field(default_factory=list)
     requests: dict[int, dict[str, Any]] = field(default_factory=dict)  # by task number
     transfer: tuple[Route, str] | None = None  # and why
+    desk_route: str = ""  # of the request in hand, for a transfer to staff
     asked: bool = False
     is_urgent: bool = False
     transfer_phrase: str = ""  # the key of the words that announce the transfer
@@ -72,8 +72,9 @@ class Turn:
         self.now = now
         self.reply = Reply()
         self.readings: list[Utterance] = []
+        self.commands = Commands()
         self.typed = False
-        self.books_for_another = False  # the turn tells of someone else's same-day complaint
+        self.is_keyed = False
 
     @property
     def said(self) -> Utterance:
@@ -85,23 +86,19 @@ class Turn:
 
     @property
     def consents(self) -> bool:
-        """To a change in the schedule. Once asked for yes or no, any sure yes will do."""
-        said = self.said
-        if self.state.misses and said.agrees and "surely_yes" in said.cues:
-            return self.objection < _OBJECTS_AGAIN
-        agreeing = sum(each.probability for each in self.readings if each.only_agrees)
-        return not self.objection and agreeing > _CONSENTS
+        """To a change in the schedule."""
+        yes = self.commands.first(Affirm)
+        return bool(yes and yes.is_plain)
 
     @property
     def confirms(self) -> bool | None:
-        """The answer to a read-back. A yes that may well be a no is neither."""
-        agrees = self.said.agrees
-        return None if agrees and self.objection >= _OBJECTS_AGAIN else agrees
+        """The answer to a read-back, if it is one."""
+        return self.commands.has(Affirm) if self.commands.has(Affirm, Deny) else None
 
     @property
-    def objection(self) -> float:
-        """The share of the evidence that is a no."""
-        return sum(each.probability for each in self.readings if each.agrees is False)
+    def words(self) -> str:
+        """The turn, as it is kept for staff to read."""
+        return " ".join(self.said.text.split())[:LONGEST_WORDS]
 
     @property
     def desk_is_closed(self) -> bool:
@@ -117,8 +114,7 @@ class Turn:
         return task.get("date") in (None, Days(today, today))
 
     def flow(self, task: Task) -> Flow:
-        flows = self.script.flows.flow.items()
-        return next((flow for name, flow in flows if name == task.flow), _DOSE_CHECK)
+        return self.script.flows.flow.get(task.flow, _DOSE_CHECK)
 
     def read(self, parse: Callable[[Utterance], T | None]) -> Value[T] | None:
         if not (found := best_value(self.readings, parse)):
@@ -161,13 +157,28 @@ class Turn:
         self.state.open.remove(task)
         self.state.finished.append(task)
 
+    def conclude(self, task: Task, words: str) -> None:
+        """Says what has been done, and keeps the words for a caller who asks again."""
+        task.told = words
+        self.speak(words)
+
+    def reopen(self, task: Task) -> None:
+        """It keeps its number, so that its next request replaces the one that staff have."""
+        self.state.finished.remove(task)
+        self.state.open.insert(0, task)
+
     def file(self, task: Task, reason: str) -> None:
         """Leaves the task for a person to do."""
         flow = self.flow(task)
         to = task.to or flow.to
         verb = "drop" if reason == "withdrawn" else "follow up"
         self.state.promised.append(f"asked the {to} to {verb}: {flow.about}")
-        self.reply.requests[task.number] = summary(self.state, reason, task) | {"to": to}
+        self.reply.requests[task.number] = summary(self.state, reason, task) | {
+            "to": to,
+            "queue": flow.queue if flow.queue and to == flow.to else to,
+            "route": flow.route,
+            "urgent": reason != "withdrawn" and "out" in task.fields,
+        }
         self.event("request", flow=task.flow, to=to, reason=reason)
         self.finish(task)
 
@@ -192,6 +203,9 @@ class Turn:
         self.say(self.reply.transfer_phrase)
         self.reply.transfer = (route, reason)
         self.reply.is_urgent = urgent
+        if flow := self.script.flows.flow.get(self.state.task.flow if self.state.task else reason):
+            self.reply.desk_route = flow.route
+        self.state.pending_transfer = None
         self.state.outcome = "staff_transfer" if route == "staff" else "nurse_transfer"
 
     @property

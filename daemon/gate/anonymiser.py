@@ -11,7 +11,8 @@ from datetime import date
 
 from clinicline.config import SHIPPED
 from clinicline.daemon.dialogue.nlg import spoken_forms
-from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.lang.en import birth_dates, names, normalise
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.store.queries import Row
@@ -159,7 +160,7 @@ class Anonymiser:
     def line(self, text: str) -> str:
         said = Utterance(text, self._today, self._language)
         answers = said.name() if "name" in self._asked and "label" not in self._asked else ()
-        for name in (said.own_name, said.relatives_name, answers):
+        for name in (said.own_name, *said.patient_names, answers):
             self._learn(name)
         text = _STREET.sub("10 main street", _EMAIL.sub("someone@example.com", text))
         text = _UNIT.sub(r"\1 1", text)

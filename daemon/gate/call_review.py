@@ -7,7 +7,7 @@ import logging
 from collections.abc import Iterator
 from datetime import datetime
 
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
 from clinicline.daemon.gate.grader import CALL_CHECKS, forbidden_wording_codes, grade
 from clinicline.daemon.gate.llm_roles import LlmJudge
@@ -63,7 +63,7 @@ class CallReviewer:
     def _requests_for_advice(self, call: Evidence) -> Iterator[Need]:
         for line in call.said_by("caller"):
             said = Utterance(line["text"], call.now.date(), self._language)
-            if said.asks and said.intent[0] == "clinical" and said.intent[1] >= _SURELY_ADVICE:
+            if said.asks and said.frame.labels.get("clinical", 0) >= _SURELY_ADVICE:
                 yield _need(line, "advice")
 
     def evidence(self, record: Row, snapshot: Snapshot, practice: Practice) -> Evidence:

@@ -59,6 +59,8 @@ def _edited(source: str, fix: Fix) -> str:
     """Returns the TOML with the fix added, and its comments and layout as they were."""
     file, table, key = _PLACES[fix.kind]
     document: Any = tomlkit.parse(source)
+    if fix.kind == "example":
+        document.setdefault(table, tomlkit.table(is_super_table=True)).setdefault(fix.meant, {})
     if (entry := document.get(table, {}).get(fix.meant)) is None:
         raise ConfigError(f"{file}: there is no {table}.{fix.meant}.")
     if key not in entry:

@@ -70,7 +70,8 @@ class LlmJudge:
         schema = {"type": "object", "properties": dict.fromkeys(questions, _ANSWER)}
         tool = {"type": "function", "function": {"name": "answers", "parameters": schema}}
         messages = _messages(_JUDGE, transcript, questions=questions)
-        given = self._model.complete(messages, [tool], lambda _: True, _JUDGE_TOKENS).arguments
+        calls = self._model.complete(messages, [tool], lambda _: True, _JUDGE_TOKENS).calls
+        given = calls[0][1] if calls else {}
         answers = {
             code: (answer["yes"], str(answer.get("why", ""))[:300])
             for code in questions

@@ -14,10 +14,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clinicline.daemon.dialogue.nlu.intents import bare
 from clinicline.daemon.runtime.files import write_whole
 from clinicline.daemon.settings.content.listeners import ORDINARY, ListenerSpec
-from clinicline.daemon.triage.words import stem
+from clinicline.daemon.triage.words import bare, stem
 from clinicline.models.encoder import Encoder, shared_encoder
 
 Matrix = NDArray[np.float32]

@@ -49,7 +49,7 @@ class DetailReader:
             answered = self._on_read_back(name, cues)
         elif name in self._items and name not in self._task.fields:
             answered = self._on_question(name, cues, asks_back=asks_back)
-        corrects = "correction" in self._turn.said.cues
+        corrects = self._turn.said.means("correction") or cues.has("but")
         volunteered = self.take_volunteered(cues, name, corrects=corrects)
         return answered or volunteered
 
@@ -114,17 +114,17 @@ class DetailReader:
         opening, *rest = (
             replace(said, text=part) for part in re.split(r"(?<=[.?!,])\s", said.text)
         )
-        hesitates = cues.has("hold_on", "but") or said.cues & {"repeat", "correction", "no"}
+        hesitates = cues.has("hold_on", "but") or said.means("repeat", "correction")
         if hesitates or opening.text.endswith("?") or not said.agrees:
             return None
-        is_emphatic = "surely_yes" in said.cues or cues.has("confirms")
+        is_emphatic = said.answers_plainly or cues.has("confirms")
         has_numbers = any(len(part.digits) > 1 for part in (opening, *rest))
         is_other_detail = cues.has(
             *(f"topic.{n}" for n in self._items if n not in self._task.fields)
         )
         if has_numbers and not (is_echoed or (is_other_detail and is_emphatic)):
             return None
-        return True if is_emphatic or not said.other_words else None
+        return True if is_emphatic else None
 
     def _on_read_back(self, name: str, cues: Cues) -> bool:
         state = self._state
@@ -167,9 +167,7 @@ class DetailReader:
         chosen = self._parse(RIGHT_OFFICE, cues, asked=True)
         is_named = bool(self._plan.assignment.office)
         is_passed_on = cues.has("transfer")
-        is_plain = said.agrees and (
-            "surely_yes" in said.cues or cues.has("confirms") or not said.other_words
-        )
+        is_plain = said.agrees and (said.answers_plainly or cues.has("confirms"))
         # They may name another desk while they agree, or while they ask for the patient.
         is_another = not is_plain and self._plan.scorer.is_another_desk(cues.text) and not asks_back
         if said.agrees is False or chosen == "no" or is_another:

@@ -103,8 +103,11 @@ def _money(text: str) -> str | None:
 def _day(text: str, today: date) -> str | None:
     # "It was delivered on Monday" is not next Monday.
     ahead = " ".join(part for part in sentences(text) if not _PAST.search(part))
-    days = dates.wanted_days(dates.day_mentions(with_digits(ahead), today))
-    return days.first.isoformat() if days and days.first == days.last else None
+    words = re.sub(r"\bnot (?:on )?\w+", "", with_digits(ahead))
+    named = [mention.days for mention in dates.day_mentions(words, today)]
+    # The last, because people correct themselves.
+    days = next((each for each in reversed(named) if each.first == each.last), None)
+    return days.first.isoformat() if days else None
 
 
 def _name(text: str) -> str | None:

@@ -7,7 +7,7 @@ decides which identifiers to give out, and when the call is on hold, refused or 
 from datetime import datetime
 
 from clinicline.daemon.dialogue.flows import forms
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import OPENING, Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.templates import fill
@@ -20,6 +20,7 @@ from clinicline.daemon.outbound.machine_detection import FarEndState, name_given
 from clinicline.daemon.records.types import OutboundOutcome
 from clinicline.daemon.settings.content.outbound import PATIENT_FACTS, RIGHT_OFFICE, Cues
 from clinicline.daemon.triage.words import plain
+from clinicline.models.turn_labels import Context
 
 TRANSFER = "transfer"
 _MAX_IDLE_TURNS = 7
@@ -81,7 +82,7 @@ class InterviewTurn(Turn):
         reader = self._reader
         state.lines += 1
         state.silences = 0
-        self.readings = [Utterance(cues.text, self.now.date(), self.language)]
+        self.readings = [Utterance(cues.text, self.now.date(), self.language, Context.CONFIRM)]
         requests = requests_in(
             cues, self._plan, may_guess=not is_greeting, is_repeated=state.misses > 0
         )
@@ -104,7 +105,7 @@ class InterviewTurn(Turn):
         elif gave and not is_greeting and self._is_right_office:
             # They may want more, or time to look it up.
             self._drop_read_back()
-        elif "repeat" in self.said.cues and state.last_reply and not (answered or is_greeting):
+        elif self.said.means("repeat") and state.last_reply and not (answered or is_greeting):
             self.reply.sentences = list(state.last_reply)
         else:
             self._ask_again_or_next(understood=answered or gave or is_greeting, cues=cues)

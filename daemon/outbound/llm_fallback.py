@@ -111,7 +111,8 @@ class LlmFallback:
             return
         self._pending = None
         answer = pending.answer.result() if has_result(pending.answer) else LlmAnswer()
-        action = pending.request.action(answer.tool, answer.arguments)
+        tool, arguments = answer.calls[0] if answer.calls else ("", {})
+        action = pending.request.action(tool, dict(arguments))
         pending.usage.cost += answer.usage.cost
-        self._note("cloud", tool=answer.tool if action else None, **vars(answer.usage))
+        self._note("cloud", tool=tool if action else None, **vars(answer.usage))
         pending.on_action(action)

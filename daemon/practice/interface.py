@@ -101,6 +101,9 @@ class Block:
     start: time = time.min
     end: time = time.max
 
+    def is_all_of(self, day: date) -> bool:
+        return self.end == time.max and datetime.combine(day, time.min) in self
+
     def __contains__(self, moment: datetime) -> bool:
         is_the_day = self.first_day <= moment.date() <= self.last_day
         is_the_hour = self.start <= moment.time() < self.end

@@ -1,6 +1,9 @@
 """The [flows] and [practice] sections of clinicline.toml: what the assistant does itself."""
 
+from typing import Annotated, Literal
+
 from clinicline.config import Section
+from clinicline.daemon.settings.types import Lowercase
 
 
 class FlowSettings(Section):
@@ -20,6 +23,30 @@ class FlowSettings(Section):
     """Take a new patient's details."""
     intake: bool = False
     """Ask the intake questions before a visit."""
+    running_late: bool | None = None
+    """Tell staff that a patient will be late. If unset, it follows `message`."""
+    confirm_visit: bool | None = None
+    """Confirm that a patient is coming. If unset, it follows `message`."""
+    results: bool | None = None
+    """Ask for test results to be given. If unset, it follows `message`."""
+    referral: bool | None = None
+    """Take a request about a referral. If unset, it follows `message`."""
+    prior_authorization: bool | None = None
+    """Take a request about a prior authorization. If unset, it follows `message`."""
+    forms: bool | None = None
+    """Take a request for a form or a note. If unset, it follows `message`."""
+    records: bool | None = None
+    """Take a request for records. If unset, it follows `message`."""
+    billing: bool | None = None
+    """Take a question about a bill. If unset, it follows `message`."""
+    update_details: bool | None = None
+    """Take a new address, number or insurance. If unset, it follows `message`."""
+    refill_status: bool | None = None
+    """Ask after a refill. If unset, it follows `message`."""
+    returning_call: bool | None = None
+    """Tell staff that a patient has rung back. If unset, it follows `message`."""
+    sales: bool | None = None
+    """Take a message from someone who is selling. If unset, it follows `message`."""
     questions: bool = False
     """Answer questions from the pages in `practice/`."""
     dose_check: bool = False
@@ -32,7 +59,9 @@ class FlowSettings(Section):
     """Ring patients who have consented, to remind them of a visit."""
 
     def is_on(self, flow: str) -> bool:
-        return bool(vars(self)[flow])
+        """A flow that the clinic has added has no switch."""
+        is_on = vars(self).get(flow, True)
+        return self.message if is_on is None else bool(is_on)
 
     @property
     def any(self) -> bool:
@@ -56,5 +85,9 @@ class PracticeSettings(Section):
     private_ages: tuple[int, int] = (12, 17)
     """Calls about patients in this range of ages go to staff. A younger patient needs a parent on
     file."""
+    controlled_refills: Annotated[Literal["request", "visit", "nurse"], Lowercase] = "request"
+    """What a refill of a controlled drug leads to. With `"request"`, it goes to the nurse marked as
+    controlled. With `"visit"`, the caller is told that it needs a visit, and is offered one. With
+    `"nurse"`, the call is transferred."""
     demo_patients: bool = False
     """Load the demo clinic's fictional patients. Never set this in a real clinic."""

@@ -54,6 +54,9 @@ class DeskSettings(Section):
     answers_after_hours: bool = False
     """Ring `staff_target` even when the clinic is closed. With neither this nor
     `after_hours_target`, the assistant takes a message, if `flows.message` is on."""
+    takes_details: bool = True
+    """Before a transfer that is not urgent, offer once to take the patient's name, their date of
+    birth and the reason for the call."""
     pause_s: Seconds = 2
     """With every flow off, a caller is taken to have finished after this many seconds of
     silence."""

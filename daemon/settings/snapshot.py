@@ -70,7 +70,7 @@ class Snapshot:
         if self.settings.flows.converses:
             texts += self.greeting_texts + self.script.fixed_sentences
             texts += [sentence for spec in self.listeners for sentence in spec.sentences]
-            texts += [say["to_nurse"], say["to_nurse_now"], say["to_nurse_today"]]
+            texts += [words for key, words in say.items() if key.startswith("to_nurse")]
         return list(dict.fromkeys(texts))
 
     @property

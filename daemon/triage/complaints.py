@@ -1,7 +1,7 @@
 """Says which of the complaints in same_day.toml a caller's words tell of. It sets no level."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 from pydantic import Field
 
@@ -13,9 +13,6 @@ from clinicline.daemon.triage.sign_reader import SignReader
 from clinicline.daemon.triage.tagged_signs import tagged_mentions
 
 _SURE = 0.7
-
-# The lists at the top of same_day.toml.
-Cue = Literal["wants_a_visit", "someone_else", "no_visit"]
 
 
 class Complaint(Section):
@@ -32,15 +29,8 @@ class Complaint(Section):
 
 
 class SameDayFile(Section):
-    wants_a_visit: Texts = ()
-    someone_else: Texts = ()
-    no_visit: Texts = ()
     words: dict[str, Texts] = Field(default_factory=dict)
     complaint: dict[Name, Complaint] = Field(default_factory=dict)
-
-    @property
-    def cues(self) -> dict[Cue, Texts]:
-        return {cue: getattr(self, cue) for cue in get_args(Cue)}
 
 
 def _present(reader: SignReader, text: str) -> set[str]:
@@ -55,8 +45,6 @@ class ComplaintReader:
         red_flags = {name: Sign(said=each.red_flags) for name, each in listed}
         self._said = signs.of(said, source.words)
         self._red_flags = signs.of(red_flags, source.words)
-        cues: dict[str, Sign] = {cue: Sign(said=texts) for cue, texts in source.cues.items()}
-        self._cues = signs.of(cues, source.words)
 
     def matched(self, text: str) -> set[str]:
         """By the file's patterns and the rules' cue words alone."""
@@ -78,7 +66,3 @@ class ComplaintReader:
         """Those of the complaints for which the text admits a red flag."""
         found = _present(self._red_flags, text)
         return [name for name in complaints if name in found]
-
-    def has_cue(self, text: str, cue: Cue) -> bool:
-        mentions = self._cues.read(text).mentions
-        return any(m.sign == cue and m.status is not Status.DENIED for m in mentions)

@@ -93,3 +93,8 @@ def plain(text: str) -> str:
 
 def stem(word: str) -> str:
     return re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word)
+
+
+def bare(text: str) -> str:
+    """For the embedder, which would otherwise make much of capitals and full stops."""
+    return " ".join(re.findall(r"[\w']+", text.lower().replace("’", "'")))

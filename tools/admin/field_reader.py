@@ -10,18 +10,20 @@ from clinicline.daemon.triage.cases import TriageCase
 
 if TYPE_CHECKING:
     from clinicline.daemon.call.file_transcriber import FileTranscriber
-    from clinicline.daemon.dialogue.nlu.understanding import Utterance
+    from clinicline.daemon.dialogue.nlu.utterance import Utterance
 
 
 def _date(said: "Utterance") -> object:
-    from clinicline.daemon.lang.en.dates import wanted_days
+    from clinicline.daemon.dialogue.nlu.slots import wanted
 
-    return days.first if (days := wanted_days(said.day_mentions())) else None
+    return days.first if (days := wanted(said).days) else None
 
 
 def _time(said: "Utterance") -> object:
     """For "after three" this is three, and for "in the morning" it is None."""
-    if hours := said.hours(expected=True):
+    from clinicline.daemon.dialogue.nlu.slots import wanted
+
+    if hours := wanted(said).hours:
         return hours.at or hours.limit
     return None
 
@@ -33,7 +35,13 @@ def _phone(said: "Utterance") -> object:
 
 
 def _intent(said: "Utterance") -> object:
-    return next((name for name, _ in said.requests(expected=True)), None)
+    from clinicline.daemon.dialogue.nlu.interpreter import first_intent
+
+    return first_intent(said)
+
+
+def _provider(said: "Utterance") -> object:
+    return said.provider(said.spans("provider"))
 
 
 def _medication(said: "Utterance") -> object:
@@ -49,7 +57,7 @@ _READERS: dict[str, Callable[["Utterance"], object]] = {
     "digits": lambda said: said.digits or None,
     "confirm": lambda said: said.agrees,
     "intent": _intent,
-    "provider": lambda said: said.provider,
+    "provider": _provider,
     "medication": _medication,
 }
 _KINDS = {"confirm": "yes_no", "time": "date", "provider": "date"}
@@ -76,17 +84,20 @@ class FieldReader:
     def read(self, case: TriageCase) -> dict[str, object]:
         from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
         from clinicline.daemon.dialogue.nlu.evidence import best_value
-        from clinicline.daemon.dialogue.nlu.understanding import Utterance
+        from clinicline.daemon.dialogue.nlu.utterance import Utterance
         from clinicline.daemon.dialogue.state import Asking, plain_value
         from clinicline.models.hypothesis import Hypothesis
         from clinicline.tools.admin.audio_import import read_recording
 
         heard: tuple[Hypothesis, ...] = (Hypothesis(case.text or " ".join(case.turns or ()), 1),)
+        asking = Asking(self._field, _KINDS.get(self._field, self._field), self._field, "")
         if case.audio:
-            asking = Asking(self._field, _KINDS.get(self._field, self._field), self._field, "")
             steer = steer_for(asking, self._snapshot, ())
             heard = self._transcriber.hypotheses(read_recording(case.audio), steer)
-        readings = [Utterance(h.text, self._today, self._language, h.probability) for h in heard]
+        readings = [
+            Utterance(h.text, self._today, self._language, asking.context, h.probability)
+            for h in heard
+        ]
         value, confidence = best_value(readings, _READERS[self._field]) or (None, 0)
         answer: dict[str, object] = {"value": plain_value(value)}
         if case.audio:

@@ -76,7 +76,7 @@ def _same_day(snapshot: Snapshot) -> Iterator[str]:
         }
         yield from (f"- **{title}:** {fact}" for title, fact in facts.items() if fact)
     yield "\n### Their lists\n"
-    for name, words in (*source.cues.items(), *source.words.items()):
+    for name, words in source.words.items():
         yield f"- **{name.replace('_', ' ')}:** {_patterns(words)}"
 
 

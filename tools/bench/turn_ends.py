@@ -18,7 +18,8 @@ import numpy as np
 from clinicline.daemon.call.file_transcriber import FileTranscriber
 from clinicline.daemon.dialogue import endpointing
 from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
-from clinicline.daemon.dialogue.nlu.understanding import Understanding, Utterance
+from clinicline.daemon.dialogue.nlu.understanding import Understanding
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.settings.snapshot import Snapshot, load_snapshot
 from clinicline.dsp.audio import RATE, Pcm, silence

@@ -131,7 +131,7 @@ def take_answer(turn: Turn, placed: CareCallState, agenda: list[Query], *, is_me
     question = turn.script.care.source.question[query.name]
     answer = _read(turn, query, question)
     if not (query.topic and answer == "no"):
-        dose_check.hear(turn, [])
+        dose_check.note_symptoms(turn)
     if not answer and not placed.tries and not (is_met and question.kind == "needs"):
         # What they asked for comes first, and then the same question.
         placed.tries += not is_met

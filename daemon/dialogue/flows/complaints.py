@@ -1,15 +1,17 @@
 """Hears a complaint from same_day.toml, and decides whether the caller wants a visit for it."""
 
-from clinicline.daemon.dialogue.flows import identity, requests, visits
-from clinicline.daemon.dialogue.flows.dose_check import Requests
-from clinicline.daemon.dialogue.nlu.complaint_requests import (
-    asks_for_a_visit,
-    asks_for_advice,
-    is_someone_elses,
-    other_request,
+from clinicline.daemon.dialogue.commands import (
+    Affirm,
+    Ask,
+    Deny,
+    Handoff,
+    Remark,
+    SetPatient,
+    StartFlow,
+    Unclear,
+    Wanted,
 )
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.dialogue.state import LONGEST_WORDS, SameDayCase
+from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, SameDayCase
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.triage.answers import SafetyAnswer
 from clinicline.daemon.triage.tagged_signs import own_account
@@ -20,16 +22,14 @@ _FEW_WORDS = 3
 
 def _is_for_another(turn: Turn) -> bool:
     """Than the patient whom the call has been about."""
-    said = turn.said
-    is_for_someone = "for_someone" in said.cues or is_someone_elses(said)
-    if not turn.state.identity.relation:
-        return is_for_someone
-    return "for_myself" in said.cues or (is_for_someone and "another" in said.cues)
+    if not (named := turn.commands.first(SetPatient)):
+        return False
+    return named.is_another or bool(named.relation) != bool(turn.state.identity.relation)
 
 
 def _visit_in_hand(turn: Turn) -> int:
     """The number of a booking, made on this call, at which one more complaint can be seen."""
-    task = requests.last_visit(turn)
+    task = turn.state.last_visit
     if not (task and task.result) or _is_for_another(turn):
         return 0
     earlier = turn.state.same_day
@@ -70,11 +70,13 @@ def note(turn: Turn) -> bool:
     if case and case.is_settled and not case.warnings:
         if not set(told) <= set(case.complaints):
             case = None
-        elif case.task or not (asks_for_a_visit(turn.said) or state.asking.subject == "reason"):
+        elif case.task or not ("book" in turn.commands.flows or state.asking.subject == "reason"):
             return False
     if not case:
-        words = " ".join(turn.said.text.split())[:LONGEST_WORDS]
-        case = SameDayCase(words, state.lines, _visit_in_hand(turn))
+        named = turn.commands.first(SetPatient)
+        reason = turn.commands.value("reason") or ""
+        relation = named.relation if named else ""
+        case = SameDayCase(turn.words, state.lines, reason, relation, _visit_in_hand(turn))
         state.same_day = case
     case.is_settled = False
     for name in told:
@@ -88,84 +90,56 @@ def note(turn: Turn) -> bool:
     return True
 
 
-def _takes_up_the_invitation(turn: Turn, case: SameDayCase, wanted: Requests) -> bool:
-    said = turn.said
-    if case.invited_after != turn.state.lines - 1 or said.agrees is False:
+def _takes_up_the_invitation(turn: Turn, case: SameDayCase) -> bool:
+    commands = turn.commands
+    if case.invited_after != turn.state.lines - 1 or {*commands.flows} - {"book"}:
         return False
-    if any(name in words.cues and name != "book" for name, words in wanted):
-        return False
-    is_a_yes = said.agrees and not said.cues & {"has_more", "that_is_all"}
-    return bool(is_a_yes) or asks_for_a_visit(said)
+    is_a_yes = commands.has(Affirm) and not commands.remarks(Remark.MORE, Remark.GOODBYE)
+    return is_a_yes or commands.has(StartFlow)
 
 
-def _note_whose_it_was(turn: Turn, case: SameDayCase) -> None:
-    """That was said with the complaint, some turns ago."""
-    readings = turn.readings
-    turn.readings = [Utterance(case.words, turn.now.date(), turn.language)]
-    turn.books_for_another = is_someone_elses(turn.said)
-    identity.note_who_it_is_for(turn)
-    turn.books_for_another = False
-    turn.readings = readings
-
-
-def _is_meant(name: str, words: Utterance, said: Utterance) -> bool:
-    """The intent model makes wild guesses from an account of a symptom."""
-    if name == "clinical":
-        return False
-    if name == "question":
-        return words.asks and not asks_for_a_visit(words)
-    if name == "person":
-        return "surely_person" in said.cues
-    if name == "book":
-        return asks_for_a_visit(said)
-    return name in said.cues or name in ("professional", "critical_result", "new_patient")
-
-
-def _beside_a_complaint(turn: Turn, case: SameDayCase, wanted: Requests) -> Requests:
+def hear(turn: Turn) -> bool:
+    """True if the turn told of a complaint, or of a red flag."""
     state = turn.state
-    said = turn.said
-    if state.asking.subject == "message":
-        return wanted
-    kept = [(name, words) for name, words in wanted if _is_meant(name, words, said)]
-    if asks_for_advice(said):
-        return [*kept, ("clinical", said)]
-    if state.open or case.task:
-        return kept
-    names = {name for name, _ in kept}
-    if state.asking.subject != "intent" and (said.agrees is False or "goodbye" in names):
-        # They are leaving, so they are only invited to book.
-        return kept
-    if not names - {"goodbye"}:
-        return other_request(said) or [("book", said)]
-    return kept
-
-
-def hear(turn: Turn, wanted: Requests) -> tuple[bool, Requests]:
-    """Whether the turn told of a complaint, and the requests that it then makes."""
-    state = turn.state
+    commands = turn.commands
     told = note(turn)
     if not (case := state.same_day):
-        return False, wanted
-    if told:
-        wanted = _beside_a_complaint(turn, case, wanted)
-        flows = [*(task.flow for task in state.open[:1]), *(name for name, _ in wanted)]
-        turn.books_for_another = flows[:1] == ["book"] and is_someone_elses(turn.said)
-    elif _takes_up_the_invitation(turn, case, wanted):
-        _note_whose_it_was(turn, case)
-        wanted = [("book", turn.said)]
-    elif case.invited_after == state.lines - 1 and turn.said.agrees is False:
-        # "No, I don't need an appointment" has the keyword for one.
-        return False, [each for each in wanted if each[0] != "book"]
-    else:
-        return bool(case.warnings), wanted
-    for name, words in wanted:
-        is_off = name in BOOKINGS and not turn.settings.flows.is_on(name)
-        if is_off and "clinical" not in dict(wanted):
-            # The question is still asked, before the caller is passed on.
-            state.wants.append(case.words)
-            turn.begin(name, words.text[:LONGEST_WORDS])
-            return True, []
-    return True, wanted
+        return False
+    if not told and _takes_up_the_invitation(turn, case):
+        if not commands.has(StartFlow):
+            commands.add(StartFlow("book"))
+        if case.relation and not commands.has(SetPatient):
+            commands.add(SetPatient(case.relation))
+    elif not told:
+        return bool(case.warnings)
+    elif case.task and not state.open:
+        # It can be seen at the visit that they have.
+        commands.drop(lambda command: isinstance(command, StartFlow) and command.flow == "book")
+    return True
+
+
+def suppose_a_visit(turn: Turn) -> None:
+    """Whoever tells of a symptom, and asks for nothing, wants to be seen. They can say no."""
+    state = turn.state
+    commands = turn.commands
+    case = state.same_day
+    is_leaving = commands.has(Deny) or commands.remarks(Remark.GOODBYE)
+    is_invited = state.asking.subject in OPEN_QUESTIONS and not state.open
+    is_new = case and case.line == state.lines and not case.task
+    is_for_it = state.asking.subject == "intent" or (is_new and not is_leaving)
+    if unclear := commands.first(Unclear):
+        if {*unclear.between} <= {"book", Wanted.CLINICAL} and "book" in unclear.between[:1]:
+            commands.drop(lambda command: command is unclear)
+    if is_invited and is_for_it and not commands.has(StartFlow, Handoff, Ask, Unclear):
+        commands.add(StartFlow("book"))
+    is_off = [
+        flow for flow in commands.flows if flow in BOOKINGS and not turn.settings.flows.is_on(flow)
+    ]
+    if case and is_off and not commands.has(Handoff):
+        # The question is still asked, before the caller is passed on.
+        commands.drop(lambda command: isinstance(command, StartFlow))
+        state.wants.append(case.words)
+        turn.begin(is_off[0], turn.words)
 
 
 def hear_on_a_care_call(turn: Turn) -> None:
@@ -176,22 +150,6 @@ def hear_on_a_care_call(turn: Turn) -> None:
         return
     if turn.settings.flows.book and not (state.open or state.same_day.task):
         placed.offers.setdefault("book", state.same_day.words)
-
-
-def turns_the_visit_down(turn: Turn) -> bool:
-    """Any visit, and not only the time that was offered. They may never have asked for one."""
-    state = turn.state
-    said = turn.said
-    task = state.task
-    if not (task and task is state.same_day_booking and task.last_offered):
-        return False
-    if state.asking.subject not in ("offer", "date") or said.agrees or visits.wishes_in(turn, task):
-        return False
-    if "goodbye" in said.cues:
-        return False
-    names_no_day = state.asking.subject == "date" and said.agrees is False and not said.asks
-    is_bare = said.word_count <= _FEW_WORDS and not said.day_mentions()
-    return (names_no_day and is_bare) or turn.language.complaints.has_cue(said.text, "no_visit")
 
 
 def is_owed_a_reply(turn: Turn) -> bool:

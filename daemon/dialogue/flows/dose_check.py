@@ -3,16 +3,22 @@
 import re
 from dataclasses import replace
 
-from clinicline.daemon.dialogue.flows import identity, visits
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.commands import (
+    Ask,
+    DontKnow,
+    Handoff,
+    SetSlot,
+    StartFlow,
+    Unclear,
+    Wanted,
+)
+from clinicline.daemon.dialogue.flows import identity, patients, wishes
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, DoseAnswer
 from clinicline.daemon.dialogue.turn import UNCHECKED_DOSE, Turn
-from clinicline.daemon.lang.en.dose_reading import read_dose
 from clinicline.daemon.lang.en.doses import Dose, Verdict
 from clinicline.daemon.practice.interface import Medication
 from clinicline.daemon.triage.tagged_signs import own_account
 
-Requests = list[tuple[str, Utterance]]
 EXCESS_DOSE = "excess_dose"
 _MAX_QUESTIONS = 2
 _MAX_DRUGS = 20
@@ -31,7 +37,7 @@ def _adds_to_the_answer(turn: Turn) -> bool:
         return False
     words = f"{last.words.rstrip('.')}, {text}"
     dose = formulary.answer(words, last.drug) if _GOES_ON.search(text) else None
-    if not dose or (turn.said.day_mentions() and "a day" not in text):
+    if not dose or ("date" in turn.commands.slots and "a day" not in text):
         return False
     verdict = formulary.verdict(dose, last.drug)
     if verdict in (Verdict.UNSURE, state.care.doses.get(last.drug.name)):
@@ -41,7 +47,7 @@ def _adds_to_the_answer(turn: Turn) -> bool:
     return True
 
 
-def _note_symptoms(turn: Turn) -> bool:
+def note_symptoms(turn: Turn) -> bool:
     """And any dose that was not asked about. True if a symptom is new."""
     said = turn.said
     care = turn.state.care
@@ -70,9 +76,9 @@ def has_heard_a_dose(turn: Turn) -> bool:
 def is_due(turn: Turn) -> bool:
     state = turn.state
     has_no_record = any(task.flow == "new_patient" for task in (*state.open, *state.finished))
-    wanted = turn.settings.flows.dose_check and not (has_no_record or state.failed_checks > 1)
-    has_work = not all(state.care.symptoms.values()) or turn.has_unchecked_dose
-    return wanted and has_work and not state.staff_unreachable
+    has_symptoms = turn.settings.flows.dose_check and not all(state.care.symptoms.values())
+    is_possible = not (has_no_record or state.failed_checks > 1 or state.staff_unreachable)
+    return is_possible and (has_symptoms or turn.has_unchecked_dose)
 
 
 def to_nurse(turn: Turn, reason: str) -> None:
@@ -176,7 +182,7 @@ def take_answer(turn: Turn, *, aside: bool) -> bool:
         return False
     care.tries += 1
     if not readings:
-        if care.tries >= _TRIES or care.was_vague or "doubt" in turn.said.cues:
+        if care.tries >= _TRIES or care.was_vague or turn.commands.has(DontKnow):
             _settle(turn, drug, Verdict.UNSURE, "")
         return not care.asked_about
     # If any recogniser heard an excess, a nurse decides.
@@ -191,44 +197,46 @@ def take_answer(turn: Turn, *, aside: bool) -> bool:
     return True
 
 
-def _take_wishes_beside(turn: Turn) -> None:
-    """ "One in the morning" asks for no morning, so only a clause with a day in it counts."""
-    task = turn.state.task
-    if not task or turn.flow(task).then != "offer":
-        return
-    for clause in turn.said.clauses[1:]:
-        if clause.day_mentions() and not read_dose(clause.text):
-            visits.take_wishes(task, visits.wishes_in(turn, task, clause))
-
-
-def hear(turn: Turn, wanted: Requests) -> tuple[bool, Requests, bool | None]:
-    """Whether a symptom is new; the requests that remain; and, if there is no more to do with
-    this turn, whether it was understood."""
+def _as_an_answer(turn: Turn) -> bool | None:
+    """None if the turn also asks for something, and else whether it was understood."""
     state = turn.state
-    said = turn.said
-    unwell = _note_symptoms(turn)
-    intents = {name for name, _ in wanted}
+    commands = turn.commands
+    asks_advice = Handoff(Wanted.CLINICAL) in commands.every(Handoff)
+    # How a drug is taken sounds like a refill, a question for the nurse, and a time of day.
+    commands.drop(lambda each: each == Handoff(Wanted.CLINICAL) or isinstance(each, Unclear))
+    if "date" not in commands.slots:
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name == "time")
+    is_aside = commands.has(StartFlow, Handoff, Ask) or (asks_advice and turn.said.asks)
+    if not take_answer(turn, aside=is_aside):
+        if asks_advice and turn.said.asks:
+            commands.add(Handoff(Wanted.CLINICAL))
+        return None if is_aside else False
+    state.care.wants_nurse |= asks_advice and turn.said.asks
+    if state.task and turn.flow(state.task).then == "offer" and "date" in commands.slots:
+        wishes.take(turn, state.task)
+    has_more = commands.has(StartFlow, Handoff, Ask)
+    return None if has_more and Verdict.MORE not in state.care.doses.values() else True
+
+
+def hear(turn: Turn) -> tuple[bool, bool | None]:
+    """Whether a symptom is new and, if there is no more to do with this turn, whether it was
+    understood."""
+    state = turn.state
+    commands = turn.commands
+    unwell = note_symptoms(turn)
     if state.asking.subject == "dose":
-        aside = bool(intents - {"clinical", "refill", "goodbye"}) or (said.asks and bool(intents))
-        if take_answer(turn, aside=aside):
-            _take_wishes_beside(turn)
-            state.care.wants_nurse |= said.asks and "clinical" in intents
-            wanted = [(n, words) for n, words in wanted if n != "clinical" and n in words.cues]
-            if not wanted or Verdict.MORE in state.care.doses.values():
-                return unwell, [], True
-        elif not aside:
-            return unwell, [], False
+        if (is_all := _as_an_answer(turn)) is not None:
+            return unwell, is_all
     elif has_heard_a_dose(turn):
-        return unwell, [], True
-    if unwell and not said.asks:
-        wanted = [(name, words) for name, words in wanted if name != "question"]
-    if "clinical" in intents and is_due(turn) and not said.asks:
+        return unwell, True
+    is_for_the_nurse = Handoff(Wanted.CLINICAL) in commands.every(Handoff)
+    if is_for_the_nurse and is_due(turn) and not turn.said.asks:
         # It asks for no advice, so the nurse can wait to be told the dose.
         state.care.wants_nurse = True
-        state.wants.append(said.text[:LONGEST_WORDS])
-        wanted = [(name, words) for name, words in wanted if name != "clinical"]
-        if not wanted and state.asking.kind == "intent":
-            identity.note_who_it_is_for(turn)
+        state.wants.append(turn.words)
+        commands.drop(lambda each: each == Handoff(Wanted.CLINICAL))
+        if not commands.has(StartFlow, Handoff, Ask) and state.asking.kind == "intent":
+            patients.turn_to_the_one_named(turn)
             identity.take_details(turn)
-            return unwell, [], True
-    return unwell, wanted, None
+            return unwell, True
+    return unwell, None

@@ -4,44 +4,30 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from clinicline.daemon.dialogue.flows import check_in, right_party, visits
+from clinicline.daemon.dialogue.commands import Affirm, CorrectSlot, Deny, DontKnow
+from clinicline.daemon.dialogue.flows import appointments, check_in, refills, right_party, wishes
 from clinicline.daemon.dialogue.jobs import Steps
-from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.dialogue.nlg import practice_facts, spoken_forms
 from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
-from clinicline.daemon.dialogue.state import LONGEST_WORDS, Task, Value
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
+from clinicline.daemon.dialogue.state import Task, Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.names import Name
 from clinicline.daemon.lang.en.normalise import digits_in, phone_number
-from clinicline.daemon.lang.en.terms import Terms
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import Appointment
 from clinicline.daemon.settings.content.flows import Asked, FieldSpec
 
-_ON_THEIR_LIST = 68
 _LONGEST_UNKNOWN_DRUG_WORDS = 6
 _MAX_REJECTIONS = 4
 _SAME_AGAIN_WORDS = 6
+_BARE_ANSWER_WORDS = 3
 _WORTH_READING = 0.1
 _EXACT_KINDS = ("digits", "phone", "name", "birth_date", "medication")
+_NOT_GIVEN = "not given"
 
 
-def medications(turn: Turn, said: Utterance) -> str | None:
-    """The patient's own list is short, so in an answer a rougher likeness to it will do."""
-    language = turn.language
-    who = turn.state.identity
-    asking = turn.state.asking
-    spec = turn.script.flows.field.get(asking.subject)
-    expected = spec and spec.kind == "medication" and not said.agrees and said.other_words
-    found = language.drugs.find(said.spelt_out)
-    if expected and who.verified and not any(confidence == 1 for _, confidence in found):
-        own = {drug.name: drug.name for drug in who.patient.medications}
-        brands = {brand: name for brand, name in language.drug_names.items() if name in own}
-        found = Terms(own | brands).find(said.spelt_out, _ON_THEIR_LIST) or found
-    return " and ".join(name for name, _ in found) or None
-
-
-def parse(turn: Turn, kind: str, said: Utterance, earlier: Any = None) -> object:
+def parse(kind: str, said: Utterance, earlier: Any = None) -> object:
     """A value of that kind, from an answer to its question."""
     words = " ".join(said.text.split())
     match kind:
@@ -55,8 +41,6 @@ def parse(turn: Turn, kind: str, said: Utterance, earlier: Any = None) -> object
             return said.whole_name(earlier or ())
         case "birth_date":
             return said.birth_date(expected=True)
-        case "medication":
-            return medications(turn, said)
         case "text":
             return words if re.search(r"\w", words) else None
     return None
@@ -65,7 +49,7 @@ def parse(turn: Turn, kind: str, said: Utterance, earlier: Any = None) -> object
 def _means_the_same(turn: Turn) -> bool:
     said = turn.said
     is_bare = said.word_count <= _SAME_AGAIN_WORDS and said.agrees is not False
-    return is_bare and not said.gives_a_reason and "the_same" in turn.script.care.cues(said.text)
+    return is_bare and "the_same" in turn.script.care.cues(said.text)
 
 
 def _bring_up_last_time(turn: Turn, task: Task) -> Steps[None]:
@@ -88,47 +72,110 @@ def _name_given_again(turn: Turn, refused: tuple[Name, ...]) -> Value[Name] | No
     return turn.read(new) or turn.read(whole)
 
 
+def _reason(turn: Turn, task: Task) -> Value[str] | None:
+    """Only the words that name it, if they were found."""
+    commands = turn.commands
+    line = turn.state.lines
+    if task.reminded_of and _means_the_same(turn):
+        return Value(f"{task.reminded_of.removeprefix('your ')}, as last time", 1, line)
+    if named := commands.slots.get("reason"):
+        return named
+    if commands.has(Deny, DontKnow):
+        return Value(_NOT_GIVEN, 1, line)
+    is_no_reason = commands.has(Affirm) or wishes.are_in(turn)
+    return None if is_no_reason and not commands.value("medium") else Value(turn.words, 1, line)
+
+
+def _take_medication(turn: Turn, task: Task) -> bool:
+    said = turn.said
+    drugs = turn.commands.slots.get("drugs")
+    is_short = said.word_count <= _LONGEST_UNKNOWN_DRUG_WORDS and said.answer == "none"
+    if not drugs and is_short and (turn.state.misses or refills.is_on_their_list(turn, said.text)):
+        drugs = Value((said.text,), 0.5, turn.state.lines)
+    elif not drugs and turn.commands.has(DontKnow) and turn.state.misses:
+        drugs = Value((turn.phrase("unknown_medication"),), 1, turn.state.lines)
+    # `again` asks for the spelling, and whatever then comes is read back.
+    if not drugs or (is_a_guess(drugs) and not turn.state.misses):
+        return False
+    refills.take_drugs(turn, task, drugs)
+    return True
+
+
 def take_answer(turn: Turn, task: Task, name: str) -> bool:
     spec = turn.script.flows.field[name]
     said = turn.said
+    if spec.kind == "medication":
+        return _take_medication(turn, task)
     if (refused := task.refused_names.get(name)) and (again := _name_given_again(turn, refused)):
         task.fields[name] = again
         return True
-    value: Value[Any] | None = turn.read(lambda each: parse(turn, spec.kind, each))
-    unknown_drug = spec.kind == "medication" and said.word_count <= _LONGEST_UNKNOWN_DRUG_WORDS
-    if not value and unknown_drug and turn.state.misses and not said.cues & {"yes", "no", "doubt"}:
-        value = Value(re.sub(r"[^\w' -]", "", said.text).strip(), 0.3, turn.state.lines)
-    if value and name == "reason" and task.reminded_of and _means_the_same(turn):
-        value = replace(value, value=f"{task.reminded_of.removeprefix('your ')}, as last time")
+    value: Value[Any] | None = turn.read(lambda each: parse(spec.kind, each))
+    if spec.heard_as == "reason" and value:
+        value = _reason(turn, task)
+    elif spec.heard_as in ("insurer", "pharmacy") and said.word_count > _BARE_ANSWER_WORDS:
+        value = turn.commands.slots.get(spec.heard_as) if not said.digits else value
+        value = value or turn.read(lambda each: parse(spec.kind, each))
     if value and spec.again and is_a_guess(value) and spec.kind in _EXACT_KINDS:
         # `again` asks for the spelling or the keypad, and whatever then comes is read back.
         value = value if turn.state.misses else None
+    if not value and spec.optional and (turn.state.misses or not said.digits):
+        task.left_out += (name,)
+        return True
     if value:
         task.fields[name] = value
-        task.visit_type = task.visit_type or (said.visit_type if name == "reason" else None)
     return bool(value)
 
 
-def take_early_reason(turn: Turn, task: Task) -> None:
-    said = turn.said
-    if "reason" in set(turn.flow(task).fields) - task.fields.keys() and said.gives_a_reason:
-        words = " ".join(said.text.split())[:LONGEST_WORDS]
-        task.fields["reason"] = Value(words, 1, turn.state.lines)
-        task.visit_type = said.visit_type
+def _heard_as(turn: Turn, spec: FieldSpec) -> Value[Any] | None:
+    slots = turn.commands.slots
+    if spec.heard_as == "item" and "item" not in slots and "drugs" in slots:
+        return replace(slots["drugs"], value=", ".join(slots["drugs"].value))
+    return slots.get("phone" if spec.kind == "phone" else spec.heard_as)
 
 
-def corrections(turn: Turn, task: Task, said: Utterance) -> dict[str, Value[Any]]:
-    """Fields whose values cannot be mistaken for anything else, though nobody asked for them."""
-    found = {}
+def take_unasked(turn: Turn, task: Task) -> bool:
+    """Whatever the turn says of the task's fields, though they were not asked for."""
+    commands = turn.commands
+    before = (dict(task.fields), task.which_visit)
     for name in turn.flow(task).fields:
-        kind = turn.script.flows.field[name].kind
-        if kind in ("phone", "medication"):
-            value = parse(turn, kind, said)
-        else:
-            value = said.birth_date(expected=False) if kind == "birth_date" else None
-        if value and value != task.get(name):
-            found[name] = Value(value, 1.0 if turn.typed else 0.7, turn.state.lines)
-    return found
+        spec = turn.script.flows.field[name]
+        said = _heard_as(turn, spec)
+        held = task.fields.get(name)
+        may_replace = commands.has(CorrectSlot) or spec.kind == "phone"
+        if said and (
+            not held or (may_replace and held.line != said.line and held.value != said.value)
+        ):
+            task.fields[name] = said
+    if "reason" in task.fields and task.fields["reason"].line == turn.state.lines:
+        task.visit_type = commands.value("visit_type") or task.visit_type
+    elif "reason" in turn.flow(task).fields and not task.visit_type:
+        task.visit_type = commands.value("visit_type")
+    if "drugs" in commands.slots:
+        refills.take_drugs(turn, task, commands.slots["drugs"])
+    if refills.medication_field(turn, task):
+        refills.take_details(turn, task)
+    _take_which_visit(turn, task)
+    return before != (task.fields, task.which_visit)
+
+
+def _take_which_visit(turn: Turn, task: Task) -> None:
+    commands = turn.commands
+    task.all_visits = task.all_visits or bool(commands.value("all_visits"))
+    if not (when := commands.value("visit")):
+        return
+    task.which_visit = when
+    held = task.get("appointment")
+    if isinstance(held, Appointment) and not appointments.is_named(turn, held):
+        if commands.has(Deny, CorrectSlot) and not task.accepted:
+            del task.fields["appointment"]
+            task.offers = ()
+
+
+def correct_a_birth_date(turn: Turn, task: Task) -> None:
+    born = turn.read_unasked(lambda said: said.birth_date(expected=False))
+    for name in turn.flow(task).fields:
+        if born and turn.script.flows.field[name].kind == "birth_date":
+            task.fields[name] = born
 
 
 def settle(task: Task, name: str, other: Value[Any] | None, *, agrees: bool | None) -> bool:
@@ -151,32 +198,32 @@ def settle(task: Task, name: str, other: Value[Any] | None, *, agrees: bool | No
 def on_read_back(turn: Turn, task: Task, name: str) -> bool:
     """False if the caller neither agreed, nor disagreed, nor gave another value."""
     spec = turn.script.flows.field[name]
-    said = turn.said
     held = task.fields[name]
+    agrees = turn.confirms
     other: Value[Any] | None = None
     if spec.kind == "date":
-        if wishes := {
-            n: v for n, v in visits.wishes_in(turn, task).items() if v.value != task.get(n)
-        }:
-            visits.take_wishes(task, wishes)
+        repeats = all(turn.commands.value(n) in (None, task.get(n)) for n in wishes.FIELDS)
+        if not (agrees and repeats) and wishes.take(turn, task):
             return True
+    elif spec.kind == "medication":
+        words = refills.in_words(turn, task)
+        take_unasked(turn, task)
+        if words != refills.in_words(turn, task):
+            task.rejections += 1
+            return True
+    elif spec.kind == "appointment":
+        is_another = "visit" in turn.commands.slots and not appointments.is_named(turn, held.value)
+        agrees = False if is_another else agrees and (turn.consents or None)
     elif spec.kind not in ("text", "yes_no") and (
-        spec.kind != "name" or said.corrects_a_name(held.value)
+        spec.kind != "name" or turn.said.corrects_a_name(held.value)
     ):
-        other = turn.read_unasked(lambda each: parse(turn, spec.kind, each, held.value))
-    if other and other.value != held.value:
-        more = (
-            spec.kind == "medication" and said.agrees is not False and "correction" not in said.cues
-        )
-        joined = " and ".join(dict.fromkeys(f"{held.value} and {other.value}".split(" and ")))
-        other = Value(joined, other.confidence, other.line) if more else other
-    agrees = turn.confirms
-    if spec.kind == "appointment" and agrees is not False:
-        agrees = turn.consents or None
+        other = turn.read_unasked(lambda each: parse(spec.kind, each, held.value))
     if not settle(task, name, other, agrees=agrees):
         return False
-    if spec.kind == "name" and name not in task.fields:
+    if name not in task.fields and spec.kind == "name":
         task.refused_names[name] = (*task.refused_names.get(name, ()), held.value)
+    if name not in task.fields and spec.kind == "medication":
+        task.drugs = ()
     if task.rejections > _MAX_REJECTIONS:
         turn.to_staff("not_understood")
     return True
@@ -186,9 +233,8 @@ def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[
     """Nothing is asked twice. Caller ID is only a hint, so it is read back."""
     state = turn.state
     who = turn.state.identity
-    if spec.kind == "medication":
-        drugs = medications(turn, Utterance(task.words, turn.now.date(), turn.language))
-        return Value(drugs, 1.0 if turn.typed else 0.7, state.lines) if drugs else None
+    if spec.heard_as == "reason" and task.visit_type:
+        return Value(task.visit_type.replace("_", " "), 1, state.lines)
     earlier = [done.fields[name] for done in state.finished if name in done.fields]
     if earlier and (spec.kind == "phone" or name == "caller_name"):
         return earlier[-1]
@@ -223,13 +269,26 @@ def ask_about(
     return True
 
 
+def _warn_of_the_insurer(turn: Turn, task: Task, held: Value[Any]) -> None:
+    clinic = turn.settings.clinic
+    if "insurer" not in task.cautions and practice_facts.refuses(clinic, held.value):
+        task.cautions += ("insurer",)
+        turn.speak(practice_facts.insurance(turn.phrase, clinic, held.value) or "")
+
+
 def fill_fields(turn: Turn, task: Task) -> Steps[bool]:
     """One step. True once every field is filled, and agreed to."""
-    for name in turn.flow(task).fields:
+    for name in (each for each in turn.flow(task).fields if each not in task.left_out):
         spec = turn.script.flows.field[name]
         if spec.kind == "appointment" and name not in task.fields:
-            yield from visits.choose_appointment(turn, task)
+            yield from appointments.choose(turn, task)
             return False
+        if spec.kind == "date":
+            wishes.shift(turn, task)
+            if task.flow == "book" and not task.has_checked_visits:
+                yield from appointments.notice(turn, task)
+        if spec.kind == "medication":
+            refills.look_up(turn, task, name)
         fresh = name not in task.fields and name not in task.passed_over
         if fresh and (known := _already_known(turn, task, name, spec)):
             task.fields[name] = known
@@ -238,17 +297,16 @@ def fill_fields(turn: Turn, task: Task) -> Steps[bool]:
         if name == "reason" and is_first_ask and turn.flow(task).verify:
             yield from _bring_up_last_time(turn, task)
         if held and not held.confirmed and spec.kind == "appointment":
-            visits.read_back_appointment(turn, task)
+            appointments.read_back(turn, task)
             return False
+        if held and spec.heard_as == "insurer":
+            _warn_of_the_insurer(turn, task, held)
         spoken = spoken_forms.spoken(held and held.value)
+        if held and spec.kind == "medication":
+            spoken = refills.in_words(turn, task)
         if ask_about(turn, task, name, spec, spoken, spec.asking):
             return False
         if held and spec.kind in _EXACT_KINDS and not (held.confirmed or is_sure(held)):
             turn.confirm(name, turn.phrase("read_back_unsure", value=spoken))
             return False
     return True
-
-
-def request(turn: Turn, task: Task) -> None:
-    turn.speak(turn.flow(task).filed)
-    turn.file(task, task.flow)

@@ -6,12 +6,12 @@ a record, and a record that is near, confidential or someone else's sounds just 
 
 from dataclasses import replace
 from datetime import date
-from operator import attrgetter
 
 from clinicline.daemon.dialogue.jobs import LookUpPatient, PatientsBorn, Steps, ask
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.evidence import is_a_guess, is_sure
-from clinicline.daemon.dialogue.state import ClinicalState, Identity, Value
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
+from clinicline.daemon.dialogue.state import Identity, Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.name_matching import letters
 from clinicline.daemon.lang.en.names import Name, Spelt, passes_for
@@ -19,40 +19,7 @@ from clinicline.daemon.practice.interface import Patient, age_on
 
 _MAX_FAILED_CHECKS = 2
 _MAX_REJECTIONS = 2
-_SOMEONE = "someone else"
-
-
-def _turn_to(turn: Turn, other: Identity) -> None:
-    """One patient's symptoms and doses must not be taken for the next one's."""
-    state = turn.state
-    if state.identity.verified:
-        state.care = ClinicalState(
-            symptoms=dict.fromkeys(turn.language.formulary.symptoms(turn.said.text), False)
-        )
-        state.care.unwell = turn.language.formulary.is_unwell(turn.said.text)
-        state.patients_before += 1
-        turn.event("another_patient")
-    state.identity = other
-
-
-def note_who_it_is_for(turn: Turn, *, own_medicine: bool = False) -> None:
-    """A request for someone else needs that person verified, even after the caller was."""
-    state = turn.state
-    said = turn.said
-    who = state.identity
-    relatives = turn.script.intents.words.get("relative", ())
-    words = [word.strip(".,?!").removesuffix("'s") for word in said.text.lower().split()]
-    is_their_own = "for_myself" in said.cues or (own_medicine and "my" in words)
-    if "for_someone" in said.cues or said.names_another or turn.books_for_another:
-        relation = next((word for word in words if word in relatives), _SOMEONE)
-        answers = state.asking.subject == "identity" or said.birth_date(expected=True)
-        if who.name and not who.verified and answers and not said.relatives_name:
-            # "Yes, that's my mother": the details so far were the patient's.
-            who.relation = who.relation or relation
-        elif not who.relation or (who.verified and relation not in (who.relation, _SOMEONE)):
-            _turn_to(turn, Identity(caller_name=who.caller_name or who.name, relation=relation))
-    elif who.relation and who.verified and is_their_own:
-        _turn_to(turn, Identity(name=who.caller_name))
+_LONGEST_NAME_WORDS = 6
 
 
 def recall_name(turn: Turn) -> None:
@@ -62,17 +29,6 @@ def recall_name(turn: Turn) -> None:
         return
     for task in turn.state.finished:
         who.name = task.fields.get("caller_name") or who.name
-
-
-def turns_out_to_be_for_another(turn: Turn) -> bool:
-    """In the middle of a request that began as the caller's own."""
-    who = turn.state.identity
-    cues = turn.said.cues
-    is_for_someone = "for_someone" in cues or turn.books_for_another
-    is_the_reason = turn.state.asking.subject == "reason" and is_for_someone
-    if who.verified and not who.relation and (is_the_reason or "surely_for_someone" in cues):
-        note_who_it_is_for(turn)
-    return turn.state.identity is not who
 
 
 def _set_name(turn: Turn, name: Value[Name], others: tuple[Name, ...]) -> None:
@@ -97,6 +53,21 @@ def _answered_name(turn: Turn, earlier: Name, misheard: Name) -> Value[Name] | N
     return whole or turn.read(lambda said: said.name(earlier))
 
 
+def _patients_name(turn: Turn, earlier: Name, tagged: Value[Name] | None) -> Value[Name] | None:
+    """The name's own grammar knows spelling. The tagged words serve where more was said."""
+    who = turn.state.identity
+    said = turn.said
+    if said.answer in ("no", "unsure") and not tagged:
+        return None
+    answered = _answered_name(turn, earlier, who.misheard)
+    is_whole = answered and len(answered.value) > 1
+    says_more = len(said.frame.spans) > 1 or said.word_count > _LONGEST_NAME_WORDS
+    is_spelt = answered and any(isinstance(word, Spelt) for word in answered.value)
+    if tagged and len(tagged.value) > 1 and (not is_whole or (says_more and not is_spelt)):
+        return tagged
+    return answered or tagged
+
+
 def _hearings(turn: Turn, earlier: Name, misheard: Name) -> tuple[Name, ...]:
     """The answer, by each of its readings."""
     if not misheard:
@@ -117,7 +88,7 @@ def take_details(turn: Turn) -> bool:
     read = turn.read if subject == "birth_date" else turn.read_unasked
     born = read(lambda said: said.birth_date(expected=expected))
     if who.verified:
-        if not (born and "correction" in turn.said.cues and born.value != who.patient.birth_date):
+        if not (born and turn.said.means("correction") and born.value != who.patient.birth_date):
             return False
         who.verified = False
         if who.name and not who.name.line:
@@ -125,13 +96,20 @@ def take_details(turn: Turn) -> bool:
             who.name = None
     earlier = who.name.value if who.name else ()
     own = turn.read_unasked(lambda said: said.own_name)
-    unasked = attrgetter("relatives_name" if who.relation else "own_name")
+
+    def unasked(said: Utterance) -> Name:
+        if who.relation and said.patient_names:
+            return said.patient_names[0]
+        return said.own_name if correcting or not who.relation else ()
+
     theirs = turn.read_unasked(unasked)
+    if who.relation and turn.said.patient_names[1:]:
+        turn.state.next_patients = tuple(turn.said.patient_names[1:])
     if subject == "caller_name":
         earlier = who.caller_name.value if who.caller_name else ()
         who.caller_name = _answered_name(turn, earlier, who.misheard_caller) or who.caller_name
         who.callers_other_hearings = _hearings(turn, earlier, who.misheard_caller)
-    elif subject == "name" and (name := theirs or _answered_name(turn, earlier, who.misheard)):
+    elif subject == "name" and (name := _patients_name(turn, earlier, theirs)):
         _set_name(turn, name, _hearings(turn, earlier, who.misheard))
     elif theirs and (not who.name or correcting):
         _set_name(turn, theirs, tuple(map(unasked, turn.readings)))
@@ -139,7 +117,8 @@ def take_details(turn: Turn) -> bool:
         spelt = turn.said.name(earlier)
         if len(spelt) > 1:
             _set_name(turn, Value(spelt, 1 if turn.typed else 0.7, turn.state.lines), ())
-    is_their_own = subject != "name" or "introduces" in turn.said.cues
+    # A bare name that answers "What is the patient's name?" is not the caller's.
+    is_their_own = subject not in ("name", "identity") or bool(turn.said.patient_names)
     if who.relation and own and not who.caller_name and is_their_own:
         who.caller_name = own
     if born and (not who.birth_date or born.value != who.birth_date.value):
@@ -215,12 +194,16 @@ def _only_match(
         return None
     refused = {letters("".join(each)) for each, day in who.refused if day == born}
     others = tuple(each for each in who.other_hearings if letters("".join(each)) not in refused)
-    found = [
-        patient
-        for patient in born_that_day
-        if _is_called(turn, name, others, patient.given_names, patient.family_name)
-    ]
-    return found[0] if len(found) == 1 else None
+    # A nickname counts only if nobody has the name itself.
+    for given in (list, names.with_nicknames):
+        found = [
+            patient
+            for patient in born_that_day
+            if _is_called(turn, name, others, given(patient.given_names), patient.family_name)
+        ]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def _drop_guesses(who: Identity) -> None:
@@ -297,8 +280,12 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
         # The caller only mentioned a relative.
         who.relation = ""
         who.caller_name = None
-    is_on_file = any(_is_caller(turn, [c.given_name], c.family_name) for c in patient.contacts)
-    if (who.relation or is_a_child) and not is_on_file:
+    nicknames = turn.language.names.with_nicknames
+    on_file = (
+        c for c in patient.contacts if _is_caller(turn, nicknames([c.given_name]), c.family_name)
+    )
+    who.caregiver = next(on_file, None)
+    if (who.relation or is_a_child) and not who.caregiver:
         _fail(turn, "caller_not_on_file")
         return
     who.verified = True
@@ -327,6 +314,21 @@ def _check(turn: Turn, born: date) -> Steps[None]:
         _fail(turn, "not_verified")
 
 
+def _needs_no_read_back(turn: Turn, name: Value[Name], born: Value[date]) -> bool:
+    """A booking that still has questions to ask is spared one, if an adult was plainly heard.
+
+    The caller is then verified at once, so skipping it tells them nothing that they would not learn.
+    """
+    state = turn.state
+    who = state.identity
+    task = state.task
+    has_questions = task and task.flow == "book" and not {"reason", "date"} <= task.fields.keys()
+    is_adult = age_on(born.value, turn.now.date()) > turn.settings.practice.private_ages[1]
+    is_plain = is_sure(name) and is_sure(born) and not (who.rejections or state.failed_checks)
+    is_open = who.match and not (who.match.confidential or who.relation or state.care.symptoms)
+    return bool(has_questions and is_adult and is_plain and is_open)
+
+
 def identify(turn: Turn) -> Steps[None]:
     """One step towards verification."""
     who = turn.state.identity
@@ -348,5 +350,11 @@ def identify(turn: Turn) -> Steps[None]:
     who.birth_date = replace(who.birth_date, value=born)
     patients = yield from ask(PatientsBorn(born))
     who.match = _only_match(turn, who.name, born, patients)
+    if _needs_no_read_back(turn, who.name, who.birth_date):
+        who.name = who.name.as_confirmed()
+        who.birth_date = who.birth_date.as_confirmed()
+        who.was_not_read_back = turn.state.lines
+        turn.say("thanks_by_name", name=spoken_forms.spoken(name))
+        return
     details = {"name": spoken_forms.spoken(name), "born": spoken_forms.spoken(born)}
     turn.confirm("identity", turn.phrase("read_back_identity", **details))

@@ -1,8 +1,12 @@
 """A same-day complaint's red-flag question. Only a clear no lets the booking go on."""
 
-from clinicline.daemon.dialogue.flows import complaints, dose_check, identity, requests, visits
-from clinicline.daemon.dialogue.nlu.complaint_requests import (
-    about_the_visit,
+from clinicline.daemon.dialogue.flows import (
+    complaints,
+    dose_check,
+    handoffs,
+    identity,
+    patients,
+    wishes,
 )
 from clinicline.daemon.dialogue.state import LONGEST_WORDS, SameDayCase
 from clinicline.daemon.dialogue.turn import Turn
@@ -34,13 +38,13 @@ def _record(turn: Turn, case: SameDayCase, name: str, answer: str) -> None:
 def _take_the_rest(turn: Turn) -> None:
     """What came with the answer, as in "No, but can I come tomorrow?"."""
     state = turn.state
-    dose_check.hear(turn, [])
+    dose_check.note_symptoms(turn)
     if not state.identity.verified:
-        identity.note_who_it_is_for(turn)
+        patients.turn_to_the_one_named(turn)
         identity.take_details(turn)
-    task = state.same_day_booking
-    if task and (wishes := visits.wishes_in(turn, task, about_the_visit(turn.said))):
-        visits.take_wishes(task, wishes)
+    if task := state.same_day_booking:
+        wishes.note_limits(turn)
+        wishes.take(turn, task)
 
 
 def take_answer(turn: Turn) -> None:
@@ -58,11 +62,9 @@ def take_answer(turn: Turn) -> None:
     if answer is SafetyAnswer.NO:
         _record(turn, case, name, answer.value)
     _take_the_rest(turn)
-    if "clinical" in said.cues:
-        requests.pass_on(turn, ["clinical"])
-    elif "surely_person" in said.cues:
-        requests.pass_on(turn, ["person"])
-    elif answer is SafetyAnswer.UNCLEAR and case.was_unclear:
+    if handoffs.pass_on(turn):
+        return
+    if answer is SafetyAnswer.UNCLEAR and case.was_unclear:
         _record(turn, case, name, answer.value)
     elif answer is SafetyAnswer.UNCLEAR:
         case.was_unclear = True

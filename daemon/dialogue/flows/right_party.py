@@ -4,6 +4,7 @@ import re
 
 from clinicline.daemon.dialogue import keypad
 from clinicline.daemon.dialogue.care_order import CareCallState, CareStage
+from clinicline.daemon.dialogue.commands import Handoff, Wanted
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.state import ClinicalState, Value
 from clinicline.daemon.dialogue.turn import Turn
@@ -179,7 +180,7 @@ def hear(turn: Turn, placed: CareCallState) -> None:
         return
     elif ending := next((name for name in _ENDINGS if name in cues), None):
         end(turn, placed, ending)
-    elif "surely_person" in turn.said.cues:
+    elif Handoff(Wanted.PERSON) in turn.commands.every(Handoff):
         turn.to_staff("asked_for_person")
     elif placed.tries > _MAX_TURNS:
         end(turn, placed, "not_verified")

@@ -4,40 +4,21 @@ The visit is an ordinary booking, whose reason and day are filled in here. `Turn
 the caller to the nurse if that booking cannot be made.
 """
 
-from dataclasses import replace
 from datetime import date
 
 from clinicline.daemon.dialogue.flows import dose_check
 from clinicline.daemon.dialogue.flows.complaints import BOOKINGS
 from clinicline.daemon.dialogue.flows.red_flag import RED_FLAG, next_to_ask
-from clinicline.daemon.dialogue.nlu.complaint_requests import about_the_visit
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
 from clinicline.daemon.dialogue.state import SameDayCase, Task, Value
 from clinicline.daemon.dialogue.turn import Turn
-from clinicline.daemon.lang.en.dates import Days, wanted_days
+from clinicline.daemon.lang.en.dates import Days
 from clinicline.daemon.triage.answers import SafetyAnswer
-
-
-def _keep_only_real_wishes(turn: Turn, task: Task, words: str) -> None:
-    """Drops a day or time from this turn that only says when the complaint began."""
-    said = Utterance(words, turn.now.date(), turn.language)
-    wishes = about_the_visit(said)
-    meant = {"date": wanted_days(wishes.day_mentions()), "time": wishes.hours(expected=False)}
-    if "earlier" in said.cues:
-        # The day that they name is the one that is too late.
-        meant = dict.fromkeys(meant)
-    for name, value in meant.items():
-        if name in task.fields and task.fields[name].line == turn.state.lines:
-            held = task.fields.pop(name)
-            if value:
-                task.fields[name] = replace(held, value=value)
 
 
 def _is_for_it(turn: Turn, case: SameDayCase, task: Task) -> bool:
     if task.flow == "reschedule":
         today = turn.now.date()
-        asked = Utterance(task.words, turn.now.date(), turn.language)
-        return task.get("date") == Days(today, today) or "earlier" in asked.cues
+        return task.get("date") == Days(today, today) or "earlier" in task.shifts
     # "And book my physical" is not about a complaint that they have let pass.
     is_for_something_else = case.is_settled and "reason" in task.fields and not turn.state.placed
     return task.flow in BOOKINGS and not is_for_something_else
@@ -45,23 +26,22 @@ def _is_for_it(turn: Turn, case: SameDayCase, task: Task) -> bool:
 
 def _take_over(turn: Turn, case: SameDayCase, task: Task) -> None:
     """Makes a booking the complaint's own."""
-    state = turn.state
     today = turn.now.date()
     case.task = task.number
     case.is_settled = False
     reason = task.get("reason") or ""
-    if case.words not in reason:
-        task.fields["reason"] = Value(f"{reason} {case.words}".strip(), 1, case.line)
-    if task.offer:
+    complaint = case.reason or ", ".join(name.replace("_", " ") for name in case.complaints)
+    if complaint not in reason and (not reason or task.fields["reason"].line != case.line):
+        task.fields["reason"] = Value(", ".join(filter(None, (reason, complaint))), 1, case.line)
+    if task.offers:
         return
-    if task.flow != "reschedule":
-        words = case.words if case.line == state.lines else task.words
-        _keep_only_real_wishes(turn, task, words)
+    task.shifts = ()
     days = task.get("date")
-    if not days or today in days:
+    is_ruled_out = any(block.is_all_of(today) for block in turn.state.limits.blocks)
+    if (not days or today in days) and not is_ruled_out:
         task.fields["date"] = Value(Days(today, today), 1, case.line)
     kinds = turn.script.schedule.visit
-    if task.get("date").last == today:
+    if task.get("date") == Days(today, today):
         task.visit_type = next((n for n in kinds if kinds[n].may_use_holds), task.visit_type)
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import Asking, Value
 
 T = TypeVar("T")
 _SURE = 0.85
 _A_GUESS = 0.35
-_WORTH_TRYING = 0.08
 
 
 def best_value(
@@ -41,21 +40,13 @@ def in_order_of_sense(readings: Sequence[Utterance], asking: Asking) -> list[Utt
         return [first]
     if asking.kind == "yes_no":
         first = max(readings, key=lambda reading: _backing(reading, readings))
-    elif asking.kind == "intent" and not first.requests(expected=True):
-        first = next(filter(_makes_a_request, readings[1:]), first)
     return [first, *(each for each in readings if each is not first)]
 
 
 def _backing(answer: Utterance, readings: Sequence[Utterance]) -> float:
     """The ways of saying yes add up, as do those of no. Other words need not mean the same."""
-    alike = sum(each.probability for each in readings if each.agrees is answer.agrees)
-    return max(answer.probability, alike / 2) if answer.agrees is None else alike
-
-
-def _makes_a_request(reading: Utterance) -> bool:
-    if reading.probability < _WORTH_TRYING:
-        return False
-    return any(name != "goodbye" for name, _ in reading.requests(expected=False))
+    alike = sum(each.probability for each in readings if each.answer == answer.answer)
+    return max(answer.probability, alike / 2) if answer.answer == "none" else alike
 
 
 def is_sure(value: Value[Any]) -> bool:

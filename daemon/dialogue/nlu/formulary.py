@@ -36,6 +36,7 @@ class Formulary:
         self._drugs = script.drugs.drug
         self._classes = script.drugs.classes
         self._symptoms = script.symptoms.symptom
+        self._controlled = frozenset(script.drugs.controlled)
         self._signs = signs
         self._reader = signs.of(
             {
@@ -112,6 +113,12 @@ class Formulary:
     def is_high_alert(self, name: str) -> bool:
         return any(self._classes[key].any_excess_is_urgent for key in self.classes(name))
 
+    def is_controlled(self, name: str) -> bool:
+        """Lay words such as "pain pill" are, only if all that they may mean is."""
+        if generics := self._generics(name):
+            return bool((generics | self.classes(name)) & self._controlled)
+        return bool(self.classes(name)) and self.classes(name) <= self._controlled
+
     def needs_nurse(self, name: str, verdict: Verdict, *, unwell: bool) -> bool:
         """Whether the call goes to the nurse, once there is no more to ask."""
         if verdict in (Verdict.MORE, Verdict.UNKNOWN):
@@ -125,9 +132,9 @@ class Formulary:
         """A dose that nobody asked about, under the list's name. None if it is not judged."""
         if drug := self.on_list(name, patient.medications if patient else ()):
             return drug.name, self.verdict(dose, drug)
-        # "Heart pill" may mean a high-alert drug, but "blood thinner" must.
+        # "Heart pill" only may mean a high-alert drug, but "blood thinner" most likely does.
         classes = [self._classes[key].any_excess_is_urgent for key in self.classes(name)]
-        is_high_alert = any(classes) and (name in self._drugs or all(classes))
+        is_high_alert = any(classes) and (name in self._drugs or 2 * sum(classes) >= len(classes))
         unlisted = Verdict.UNKNOWN if patient and is_high_alert else None
         return name, dose.by_their_own_account or unlisted
 

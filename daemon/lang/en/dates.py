@@ -1,16 +1,17 @@
-"""The days on which a caller wants to come."""
+"""The days that some words name."""
 
 import calendar
 import contextlib
+import itertools
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from clinicline.daemon.lang.en.birth_dates import MONTH, MONTHS
 
 _WEEKDAYS = [name.lower() for name in calendar.day_name]
-_DAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|tues|weds|thurs?|fri)(?:'?s)?"
+_DAY = rf"(?P<weekday>{'|'.join(_WEEKDAYS)}|tues|weds|thurs?|fri)(?P<plural>'?s)?"
 _NAMED = rf"(?:{_DAY} (?:morning |afternoon )?(?:, )?)?"
 _DAY_OF = rf"{_DAY} (?:morning |afternoon )?(?:, |of |in )?(?:the )?"
 _YEAR = r"(?: ,)?(?: (?P<year>20 ?[2-9]\d)\b(?! ?[ap]m))?"
@@ -19,21 +20,21 @@ _NOT_A_DATE = (
     r"(?! 1\b(?!:| (?:pm|oclock|\d\d)))"
     r"(?! (?:available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
 )
-_COUNT = r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|fortnight|month)s?"
-_UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30}
+_COUNT = (
+    r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|fortnight|month|year)s?"
+)
+_UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SOON_DAYS = 60
-_REFUSED = re.compile(
-    r"\b(?:not|can't|cannot|couldn't|won't|except|instead of|rather than|busy|away"
-    r"|any(?:thing| ?day| ?time)(?: next week)? (?:, )?but|apart from|other than)"
-    r"(?: (?:do|make|come|in|it|on|the|be|there|able|to|free|available|this|for))*"
-    r"(?:(?: \w+days? ,)*(?: \w+days?)? (?:or|and))? $"
-)
-_REFUSED_AFTER = re.compile(r" (?:is |'s )?(?:not|isn't|doesn't|won't|no good|is out|is bad)\b")
-_PAST = re.compile(
-    r"\b(?:since|last|past|started|began|happened|fell|twisted|woke up|noticed|was (?:in|seen))\b"
-    r"(?: (?!and|so|but|can|could|want|need|like)\S+){0,3} $"
-)
-_TARGET = re.compile(r"\b(?:to|until|till|do|come|come in|about|make it|for|anything)(?: on)? $")
+_PART_WORDS = {
+    "early": ("early", "beginning", "start"),
+    "mid": ("mid", "middle"),
+    "late": ("late", "later", "end"),
+}
+_PART_OF_WEEK = {"early": (0, 2), "mid": (1, 3), "late": (3, 6)}
+_PART_OF_MONTH = {"early": (1, 10), "mid": (11, 20), "late": (21, 31)}
+_PART = rf"(?P<part>{'|'.join(itertools.chain(*_PART_WORDS.values()))})(?: of| in)? "
+_ALL_WEEK = frozenset(range(7))
+_WEEKEND = frozenset({5, 6})
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,23 @@ class Days:
     def __contains__(self, day: date) -> bool:
         return self.first <= day <= self.last and day.weekday() not in self.but_not
 
+    def only_on(self, weekdays: Collection[int]) -> "Days | None":
+        """It then begins and ends on one of them. None if it has none."""
+        every = (self.first + timedelta(n) for n in range((self.last - self.first).days + 1))
+        if not (kept := [day for day in every if day.weekday() in weekdays]):
+            return None
+        if len(kept) == 1:
+            return Days(kept[0], kept[0])
+        return Days(kept[0], kept[-1], _ALL_WEEK - {*weekdays})
+
 
 @dataclass(frozen=True)
 class DayMention:
     days: Days
     start: int
     end: int
-    refused: bool
-    past: bool
-    lead_in: str
-
-    @property
-    def is_destination(self) -> bool:
-        """As in "move it to Friday", and unlike "my visit on Friday"."""
-        mine = re.search(r"(?:appointment|visit|booked|scheduled) for $", self.lead_in)
-        return bool(_TARGET.search(self.lead_in)) and not mine
+    # If the words name only days of the week, as "Tuesday" and "weekends" do.
+    weekdays: frozenset[int] = frozenset()
 
 
 Parts = dict[str, str]
@@ -99,9 +102,24 @@ def _calendar_day(parts: Parts, today: date, _: date) -> Days:
     raise ValueError
 
 
+def _every(weekdays: Collection[int], today: date) -> Days:
+    return soon(today).only_on(weekdays) or soon(today)
+
+
+def _kind_of_day(parts: Parts, today: date, _: date) -> Days:
+    """As in "weekdays", or "next weekend"."""
+    weekdays = _WEEKEND if parts["kind"] == "end" else _ALL_WEEK - _WEEKEND
+    if "which" not in parts:
+        return _every(weekdays, today)
+    monday = _monday(today, int(parts["which"] == "next"))
+    return Days(max(today, monday + timedelta(min(weekdays))), monday + timedelta(max(weekdays)))
+
+
 def _in_week(parts: Parts, today: date, near: date) -> Days:
     which = parts.get("which", "")
     weekday = _weekday(parts)
+    if parts.get("plural") == "s" and not which:
+        return _every({weekday}, today)
     if "next" in which or "following" in which:
         start = near if "following" in which else today
         weeks = 2 if "after" in which else 1
@@ -130,12 +148,18 @@ def _ahead(parts: Parts, today: date, _: date) -> Days:
     return _one(day) if exact else Days(day, day + timedelta(6))
 
 
+def _part(parts: Parts) -> str:
+    """Early, mid or late, or empty."""
+    word = parts.get("part", "")
+    return next((name for name, words in _PART_WORDS.items() if word in words), "")
+
+
 def _week(parts: Parts, today: date, near: date) -> Days:
     which = parts["which"]
     start = near if which in ("following", "that") else today
     monday = _monday(start, {"this": 0, "the": 0, "that": 0, "after next": 2}.get(which, 1))
-    late = parts.get("part", "").startswith(("late", "end"))
-    return Days(max(today, monday + timedelta(3 * late)), monday + timedelta(6))
+    first, last = _PART_OF_WEEK.get(_part(parts), (0, 6))
+    return Days(max(today, monday + timedelta(first)), max(today, monday + timedelta(last)))
 
 
 def _month(parts: Parts, today: date, _: date) -> Days:
@@ -143,7 +167,9 @@ def _month(parts: Parts, today: date, _: date) -> Days:
     ahead = (named - today.month) % 12 if named else int(parts["which"] == "next")
     first = _month_after(today, ahead)
     following = _month_after(today, ahead + 1)
-    return Days(max(today, first), following - timedelta(1))
+    start, stop = _PART_OF_MONTH.get(_part(parts), (1, 31))
+    last = min(following - timedelta(1), first + timedelta(stop - 1))
+    return Days(max(today, first.replace(day=start)), max(today, last))
 
 
 def _in_month(parts: Parts, today: date, near: date) -> Days:
@@ -201,20 +227,30 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (rf"(?:(?P<which>this coming|this|next|coming|following) )?{_DAY}", _in_week),
     (r"tomorrow", _after(1)),
     (
-        r"(?<!all for )(?<!all )(?<!help )today|tonight|this(?= (?:morning|afternoon|evening))",
+        r"today|tonight|this(?= (?:morning|afternoon|evening))",
         _after(0),
     ),
     (r"week (?P<which>after next)", _week),
-    (r"(?:(?P<part>early|later?|end of) (?:in )?)?(?P<which>this|next|following|that) week", _week),
-    (r"(?P<part>later in|end of) (?P<which>the) week", _week),
-    (rf"(?P<which>this|next) month|in (?P<month>{MONTH})", _month),
+    (r"(?:(?P<which>this|next) )?week(?P<kind>end|day)s?", _kind_of_day),
+    (rf"(?:{_PART})?(?P<which>this|next|following|that) week", _week),
+    (rf"{_PART}(?P<which>the) week", _week),
+    (rf"(?:{_PART})?(?:(?P<which>this|next|the) month|(?P<month>(?!may\b){MONTH}))", _month),
+    (rf"(?:{_PART}|in |^)(?P<month>may)", _month),
+    (rf"{_COUNT}(?: out| later| time)?", _ahead),
     (
         r"as soon as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
-        r"|(?:1th|next) (?:available|opening|free)",
+        r"|(?:1th|next) (?:available|opening|free)|sooner|soon",
         lambda _, today, __: soon(today),
     ),
 ]
 _COMPILED = [(re.compile(rf"(?<![\w:/])(?:{form})\b"), read) for form, read in _FORMS]
+
+
+def _weekdays_named(parts: Parts, days: Days) -> frozenset[int]:
+    if "kind" in parts:
+        return _ALL_WEEK - days.but_not if "which" not in parts else frozenset()
+    is_bare = parts.keys() <= {"weekday", "plural"} and "weekday" in parts
+    return frozenset({_weekday(parts)}) if is_bare else frozenset()
 
 
 def day_mentions(text: str, today: date, near: date | None = None) -> list[DayMention]:
@@ -226,43 +262,15 @@ def day_mentions(text: str, today: date, near: date | None = None) -> list[DayMe
             start, end = found.span()
             free = free[:start] + "#" * (end - start) + free[end:]
             parts = {name: value for name, value in found.groupdict().items() if value}
-            lead_in = text[max(0, start - 50) : start]
-            refused = bool(_REFUSED.search(lead_in) or _REFUSED_AFTER.match(text, end))
             with contextlib.suppress(ValueError, OverflowError):
                 days = read(parts, today, near or today)
-                past = bool(_PAST.search(lead_in))
-                mentions.append(DayMention(days, start, end, refused, past, lead_in))
+                mentions.append(DayMention(days, start, end, _weekdays_named(parts, days)))
     return sorted(mentions, key=lambda mention: mention.start)
-
-
-def wanted_days(mentions: list[DayMention]) -> Days | None:
-    """The last one said, because people correct themselves, unless it is only the vaguer."""
-    wanted: Days | None = None
-    for mention in mentions:
-        days = mention.days
-        if mention.refused or mention.past:
-            continue
-        if wanted and wanted.first == wanted.last and days.first != days.last:
-            # "Tuesday, some time next week" narrows the week. "Tuesday, any time" stays.
-            later = wanted.first + timedelta(7)
-            wanted = _one(later) if wanted.first not in days and later in days else wanted
-        elif wanted and wanted.first > days.last and days.first + timedelta(7) in wanted:
-            wanted = _one(days.first + timedelta(7))
-        elif not (wanted and re.search(r"\bor (?:on |maybe |else )?$", mention.lead_in)):
-            wanted = days
-    if wanted and wanted.first != wanted.last:
-        refused = (m.days for m in mentions if m.refused and m.days.first == m.days.last)
-        return replace(wanted, but_not=frozenset(days.first.weekday() for days in refused))
-    return wanted
 
 
 def without(text: str, mentions: list[DayMention]) -> str:
     """A day's words may hold a time of day, which stays."""
     for mention in reversed(mentions):
-        kept = re.findall(r"morning|afternoon", text[mention.start : mention.end])
-        rest = text[mention.end :]
-        if mention.past or mention.refused:
-            kept = []
-            rest = re.sub(r"^ (?:morning|afternoon|evening)", "", rest)
-        text = f"{text[: mention.start]}# {' '.join(kept)}{rest}"
+        kept = re.findall(r"morning|afternoon|tonight", text[mention.start : mention.end])
+        text = f"{text[: mention.start]}# {' '.join(kept)}{text[mention.end :]}"
     return " ".join(text.split())

@@ -13,7 +13,7 @@ _LIKELY = 0.5
 _VERY_LIKELY = 0.9
 _SURELY = 0.98
 _FEWEST_SUPPLIED = 10
-_STRAY_LETTERS = 3
+_STRAY_WORDS = ("a", "an", "the", "it", "i", "of", "to", "and", "my", "in", "on", "at", "so")
 _MOST_UNTAGGED = 6
 _BARE_WORDS = 2  # such as "Twice", which give the encoder nothing to go on
 _STRENGTH = re.compile(r"(?i)(?<!my )(?<!his )(?<!her )\b(?:twen|thir|for|fif|six|eigh)ties\b")
@@ -31,10 +31,9 @@ def _counted(spans: Iterable[Span]) -> Dose | None:
 
 def dose_in(spans: list[Span]) -> Dose | None:
     """None if they say nothing of how much is taken. An amount that cannot be read is UNSURE."""
-    # A stray "a" or "the" admits nothing.
-    taken = [
-        s for s in spans if s.is_real and (s.kind is Kind.DOSE or len(s.words) > _STRAY_LETTERS)
-    ]
+    # A stray "a" or "the" admits nothing, but "few" does.
+    real = (span for span in spans if span.is_real)
+    taken = [s for s in real if s.kind is Kind.DOSE or s.words.lower() not in _STRAY_WORDS]
     kinds = {span.kind for span in taken}
     if Kind.MORE in kinds:
         return Dose(by_their_own_account=Verdict.MORE)

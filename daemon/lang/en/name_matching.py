@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from nicknames import NickNamer
+
 from clinicline.daemon.lang.en.names import Name, Spelt
 
 _SUFFIXES = ("jr", "sr", "junior", "senior", "ii", "iii", "iv")
@@ -67,6 +69,14 @@ class NameMatcher:
         """Each is a group of names that are said alike, such as "Steven/Stephen"."""
         groups = ([_sound(letters(name)) for name in group.split("/")] for group in homophones)
         self._usual_sound = {sound: group[0] for group in groups for sound in group}
+        self._nicknames = NickNamer()
+
+    def with_nicknames(self, given_names: Iterable[str]) -> list[str]:
+        """Kathy for Katherine, and Katherine for a Kathy on file, but not Kate for that Kathy."""
+        names = list(given_names)
+        firsts = [letters(name.split()[0]) for name in names if name.strip()]
+        tables = (self._nicknames.nicknames_of, self._nicknames.canonicals_of)
+        return [*names, *(other for first in firsts for find in tables for other in find(first))]
 
     def _is_part(self, heard: Name, on_file: set[str]) -> bool:
         given = letters("".join(heard))

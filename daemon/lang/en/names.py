@@ -15,7 +15,6 @@ _WAS_ASKED_FOR = 8  # in favour of the whole name, over one part of it
 _SOUNDS_THE_SAME = 90
 _MAX_WORDS = 5
 _INTRODUCED = r"\b(?:my (?:full )?name is|my name's|name's|name is)"
-_MAYBE_INTRODUCED = r"\b(?:this is|i'm|i am|it's|it is)"
 _TITLES = re.compile(r"\b(?:mr|mrs|ms|miss|mister|missus)\b")
 # One of these begins a last name, so "Ingrid, Van Dyke" is not a Mr. Dyke who is called Van.
 _PARTICLES = ("van", "von", "de", "del", "la", "st")
@@ -162,27 +161,6 @@ def respelt_name(text: str, not_names: Collection[str], misheard: Name) -> Name:
     if fuzz.ratio(run, whole) + _WAS_ASKED_FOR < nearest and (nearest >= 60 or not is_long):
         return name if as_first > as_last else (misheard[0], name[0])
     return tuple(Spelt(part.title()) for part in _in_two(run, said))
-
-
-def name_after(cue: str, text: str, not_names: Collection[str], *, surely: bool) -> Name:
-    """A full name that follows `cue`. Unless one surely does, it must be written like one."""
-    rest, runs = spelt_runs(text)
-    for found in re.finditer(f"{cue} (?:, )?", rest):
-        words = _name_words(rest[found.end() :], not_names)
-        written = re.findall(r"\b[A-ZÀ-Ý][\w'’]*", text)
-        capitals = {_key(word) for word in written}
-        named = all(_key(word) in capitals for word in (*words[:1], *words[-1:]))
-        uncased = text == text.lower() and len(words) == 2
-        if len(words) >= 2 and (surely or named or uncased):
-            return _with_spelling(words, runs)
-    return ()
-
-
-def own_name(text: str, not_names: Collection[str]) -> Name:
-    """One that was not asked for."""
-    return name_after(_INTRODUCED, text, not_names, surely=True) or name_after(
-        _MAYBE_INTRODUCED, text, not_names, surely=False
-    )
 
 
 def sounds_like(heard: str, word: str) -> float:

@@ -1,6 +1,7 @@
-"""The time of day at which a caller wants to come."""
+"""The time of day that some words name."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import time
 
@@ -19,18 +20,26 @@ _CLOCK = re.compile(
 _NOON = time(12)
 _PARTS = {
     r"(?:late|later in the|mid) morning": (time(10), _NOON),
-    r"(?:late|later in the) afternoon|after (?:work|school)|end of the day": (time(15), time.max),
-    r"1th thing|early morning": (time.min, time(10)),
+    r"(?:late|later in the) afternoon|late in the day|after school": (time(15), time.max),
+    r"after work|end of the day": (time(16), time.max),
+    r"early afternoon": (_NOON, time(14, 30)),
+    r"1th thing|early(?: morning)?|before (?:work|school)": (time.min, time(10)),
     r"mornings?|before lunch": (time.min, _NOON),
     r"afternoons?|after lunch": (_NOON, time.max),
     r"evenings?|tonight": (time(16), time.max),
-    r"lunch ?time|over lunch": (time(11, 30), time(14)),
+    r"lunch(?: ?time)?": (time(11, 30), time(14)),
     r"any ?time": (time.min, time.max),
 }
-_REFUSED = re.compile(
-    r"\b(?:not|can't|cannot|instead of|rather than|no)(?: (?:do|make|in|the|at))* $"
+_AFTER = ("after", "past", "from", "later than", "no earlier than", "not before", "starting at")
+_BEFORE = ("before", "by", "till", "until", "earlier than", "no later than", "not after")
+_BOUND = re.compile(rf"\b({'|'.join(sorted((*_AFTER, *_BEFORE), key=len, reverse=True))}) \D*$")
+_ONWARDS = re.compile(r" (?:or|and) (?P<way>later|after|earlier|before)\b(?! \d)| (?P<on>on)\W*$")
+_MOMENT = r"\d\d?(?:[: ][0-5]\d)?(?: ?[ap]m| oclock)?"
+# "Ten to five" alone is one moment.
+_RANGE = re.compile(
+    rf"between ({_MOMENT}) and ({_MOMENT})|from ({_MOMENT}) (?:to|till|until) ({_MOMENT})"
+    rf"|(?<![\d:])(?!(?:5|10|20|25) )({_MOMENT})(?: to | till | until |-)({_MOMENT})"
 )
-_REFUSED_AFTER = re.compile(r" (?:(?:is |are )?(?:not|too|no good)|isn't|doesn't|don't|won't)\b")
 
 
 @dataclass(frozen=True)
@@ -42,11 +51,6 @@ class Hours:
 
     def __contains__(self, moment: time) -> bool:
         return moment == self.at if self.at else self.start <= moment < self.end
-
-
-def _is_refused(text: str, found: re.Match[str]) -> bool:
-    lead_in = text[max(0, found.start() - 40) : found.start()]
-    return bool(_REFUSED.search(lead_in) or _REFUSED_AFTER.match(text, found.end()))
 
 
 def _clock_time(found: re.Match[str], text: str) -> time:
@@ -68,46 +72,61 @@ def _clock_time(found: re.Match[str], text: str) -> time:
     return time(hour, minutes)
 
 
-def wanted_hours(text: str, *, expected: bool) -> Hours | None:
-    """In `with_digits` text without its days. A bare number counts only if a time is expected."""
+def clock_spans(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _CLOCK.finditer(text)]
+
+
+def _at_the_clock(text: str) -> Iterator[Hours]:
+    """Each time, with the bound that goes with it."""
+    since = 0
+    for found in _CLOCK.finditer(text):
+        moment = _clock_time(found, text)
+        lead_in = text[since : found.end("cue") + 1 if found["cue"] else found.start()]
+        bound = _BOUND.search(lead_in)
+        onwards = _ONWARDS.match(text, found.end())
+        since = found.end()
+        if bound[1] in _AFTER if bound else onwards and onwards["way"] in (None, "later", "after"):
+            yield Hours(start=moment, limit=moment)
+        elif bound or onwards:
+            yield Hours(end=moment, limit=moment)
+        else:
+            yield Hours(at=moment)
+
+
+def _merged(times: list[Hours]) -> Hours:
+    moments = sorted({each.at for each in times if each.at})
+    if len(moments) > 1:
+        # "4:30 or 5" takes in both.
+        return Hours(moments[0], moments[-1].replace(second=1))
+    if moments:
+        return Hours(at=moments[0])
+    both = Hours(max(t.start for t in times), min(t.end for t in times), limit=times[0].limit)
+    return both if both.start < both.end else times[0]
+
+
+def hours_in(text: str) -> Hours | None:
+    """In `with_digits` words that name a time, without their days."""
     text = re.sub(r"\bgood (?:morning|afternoon|evening)", "", text)
     text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", text)
     text = re.sub(
-        r"\b(the|that|this|which|another|any|later|earlier|1th|2th|other|new) 1\b(?!:)", r"\1", text
+        r"\b(that|this|which|another|any|later|earlier|1th|2th|other|new|last|morning|afternoon)"
+        r" 1\b(?!:| \d| ?pm| oclock)",
+        r"\1",
+        text,
     )
-    if between := re.search(r"between (\S+(?: [ap]m)?) and (\S+(?: [ap]m)?)", text):
-        start, end = (wanted_hours(part, expected=True) for part in between.groups())
+    if between := _RANGE.search(text):
+        start, end = (hours_in(part) for part in between.groups() if part)
         if start and end and start.at and end.at and start.at < end.at:
             return Hours(start.at, end.at)
-    best: tuple[int, Hours] | None = None
-    for found in _CLOCK.finditer(text):
-        marks = ("offset", "british", "oclock", "half", "tail", "lead")
-        sure = any(map(found.group, marks)) or found["joint"] in (":", ".")
-        cued = found["cue"] not in (None, "for", "do", "from") or found["joint"] == " "
-        rank = 0
-        if sure:
-            rank = 2
-        elif cued:
-            rank = 1
-        pronoun = found[0].endswith("1") and not rank and len(text.split()) > 2
-        if (
-            pronoun
-            or _is_refused(text, found)
-            or not (rank or expected)
-            or (best and rank < best[0])
-        ):
-            continue
-        moment = _clock_time(found, text)
-        if found["cue"] == "after":
-            best = rank, Hours(start=moment, limit=moment)
-        elif found["cue"] in ("before", "by"):
-            best = rank, Hours(end=moment, limit=moment)
-        else:
-            best = rank, Hours(at=moment)
-    if best:
-        return best[1]
+    if times := list(_at_the_clock(text)):
+        return _merged(times)
+    parts = []
     for pattern, span in _PARTS.items():
-        for found in re.finditer(rf"\b(?:{pattern})\b", text):
-            if not _is_refused(text, found):
-                return Hours(*span)
-    return None
+        text, count = re.subn(rf"\b(?:{pattern})\b", "", text)
+        if count:
+            parts.append(Hours(*span))
+    if not parts:
+        return None
+    narrowest = _merged(parts)
+    is_either = any(each.end <= narrowest.start or narrowest.end <= each.start for each in parts)
+    return Hours(min(p.start for p in parts), max(p.end for p in parts)) if is_either else narrowest

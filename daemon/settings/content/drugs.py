@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from clinicline.config import Section
+from clinicline.config import SHIPPED, Section, read_toml
 from clinicline.daemon.triage.schema import Name, Text, Texts
 
 DRUGS_FILE = "drugs.toml"
@@ -25,6 +25,10 @@ class Drug(Section):
 class DrugFile(Section):
     classes: dict[Name, DrugClass] = Field(alias="class")
     drug: dict[Text, Drug]
+    # Classes and drugs, by their keys.
+    controlled: Texts = Field(
+        default_factory=lambda: tuple(read_toml(SHIPPED / DRUGS_FILE)["controlled"])
+    )
 
 
 class Symptom(Section):

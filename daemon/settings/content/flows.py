@@ -2,19 +2,23 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from clinicline.config import SHIPPED, Section, read_toml
 from clinicline.daemon.lang.templates import check_words, placeholders
+from clinicline.daemon.settings.content.intents import LABELS_BY_INTENT, Examples
 from clinicline.daemon.triage.schema import Name, Text
+from clinicline.models.turn_labels import LABELS
 
 FLOWS_FILE = "flows.toml"
 Kind = Literal[
     "text", "yes_no", "digits", "phone", "name", "birth_date", "medication", "date", "appointment"
 ]
-FlowName = Literal[
-    "book", "reschedule", "cancel", "next_visit", "refill", "message", "new_patient", "intake"
-]
+# What the caller may have said before being asked, by its tag in config/lang/en/turns/README.md.
+Heard = Literal["", "reason", "item", "late", "insurer", "pharmacy", "supply"]
+_MOST_FLOWS = 100
+# A stored version may still have these.
+_RETIRED_PHRASES = ("closest_passage", "did_that_help", "delivery_noted")
 _NEEDS = {"offer": {"date"}, "cancel": {"appointment"}}
 
 
@@ -30,6 +34,9 @@ class Asked(Section):
 class FieldSpec(Asked):
     kind: Kind
     asking: str = ""
+    heard_as: Heard = ""
+    optional: bool = False
+    verbatim: bool = False
 
 
 class Flow(Section):
@@ -37,35 +44,51 @@ class Flow(Section):
     verify: bool = False
     fields: tuple[Name, ...] = ()
     tries: int = Field(default=3, ge=1, le=10)
-    then: Literal["offer", "cancel", "tell", "request"]
+    then: Literal["offer", "cancel", "tell", "request", "waitlist"] = "request"
     to: Literal["staff", "nurse"] = "staff"
+    queue: Name | Literal[""] = ""
+    route: Name | Literal[""] = ""
     filed: str = ""
+    reads_out: str = ""
+    examples: Examples = ()
+
+
+def _check_own_flow(name: str, flow: Flow) -> None:
+    if name in (*LABELS, *LABELS_BY_INTENT, "dose_check"):
+        raise ValueError(f"flow.{name}: that name has another meaning. Choose another")
+    if flow.then != "request":
+        raise ValueError(f'flow.{name}.then: a flow that you add files a request. Use "request"')
+    if not flow.examples:
+        raise ValueError(f"flow.{name}.examples: missing. Write a few ways that callers ask for it")
 
 
 class FlowFile(Section):
-    flow: dict[FlowName, Flow]
+    flow: dict[Name, Flow] = Field(max_length=_MOST_FLOWS)
     field: dict[Name, FieldSpec]
     say: dict[Name, Text]
 
-    @field_validator("flow", mode="before")
+    @field_validator("flow", "field", mode="before")
     @classmethod
-    def _as_shipped_unless_set(cls, flows: object) -> object:
+    def _as_shipped_unless_set(cls, tables: object, info: ValidationInfo) -> object:
         """Removing a line must not end a flow's identity check, or keep a refill from the nurse."""
-        if not isinstance(flows, dict):
-            return flows
-        shipped = read_toml(SHIPPED / FLOWS_FILE)["flow"]
-        return {
-            name: shipped.get(name, {}) | own if isinstance(own, dict) else own
-            for name, own in flows.items()
-        }
+        if not isinstance(tables, dict):
+            return tables
+        shipped = read_toml(SHIPPED / FLOWS_FILE)[str(info.field_name)]
+        kept = ("asking", "heard_as", "optional", "verbatim")
+        merged = dict(shipped)
+        for name, own in tables.items():
+            usual = shipped.get(name, {})
+            if info.field_name == "field":
+                # A clinic may well want no read-back, or no second wording.
+                usual = {key: usual[key] for key in kept if key in usual}
+            merged[name] = usual | own if isinstance(own, dict) else own
+        return merged
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
         shipped = read_toml(SHIPPED / FLOWS_FILE)
-        if missing := shipped["flow"].keys() - self.flow.keys():
-            raise ValueError(
-                f"flow.{min(missing)}: missing. Switch a flow off in clinicline.toml instead"
-            )
+        for name in _RETIRED_PHRASES:
+            self.say.pop(name, None)
         # A phrase that a later version adds has its shipped words.
         self.say.update(shipped["say"] | self.say)
         for name, text in self.say.items():
@@ -79,6 +102,8 @@ class FlowFile(Section):
                 raise ValueError(f"field.{name}: only field.{spec.kind} has that kind. Use text")
         for name, flow in self.flow.items():
             self._check_flow(name, flow)
+            if name not in shipped["flow"]:
+                _check_own_flow(name, flow)
         return self
 
     def _check_flow(self, name: str, flow: Flow) -> None:

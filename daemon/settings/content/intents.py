@@ -1,37 +1,29 @@
-"""intents.toml: examples of each request, and the words that signal it."""
+"""intents.toml: a clinic's own examples of what its callers ask for."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from clinicline.config import SHIPPED, Section, read_toml
-from clinicline.daemon.settings.content.flows import FlowName
+from clinicline.config import Section
 from clinicline.daemon.triage.schema import Name, Texts
+from clinicline.models.turn_labels import QUESTIONS, REQUESTS
 
 INTENTS_FILE = "intents.toml"
-Intent = Literal[
-    FlowName,
-    "question",
-    "clinical",
-    "person",
-    "professional",
-    "critical_result",
-    "billing",
-    "goodbye",
-    "other",
-]
+# Each name that [intent] may have, beside a flow's, with its label. "other" asks for nothing.
+LABELS_BY_INTENT = {name: name for name in (*REQUESTS, *QUESTIONS, "goodbye")} | {
+    "question": "ask_other",
+    "other": "thanks",
+}
+Examples = Annotated[Texts, Field(max_length=300)]
 
 
 class IntentSpec(Section):
     keywords: Texts = ()
-    examples: Annotated[Texts, Field(min_length=1, max_length=300)]
+    examples: Examples = ()
 
 
 class IntentFile(Section):
-    not_names: Texts
-    homophones: Texts = Field(
-        default_factory=lambda: tuple(read_toml(SHIPPED / INTENTS_FILE)["homophones"])
-    )
+    not_names: Texts = ()
+    homophones: Texts = ()
     words: dict[str, Texts] = Field(default_factory=dict)
-    cues: dict[Name, Texts]
-    intent: Annotated[dict[Intent, IntentSpec], Field(min_length=2)]
+    intent: dict[Name, IntentSpec] = Field(default_factory=dict)

@@ -13,7 +13,7 @@ SAME_DAY_FILE = "same_day.toml"
 
 def load_same_day(path: Path) -> SameDayFile:
     source = load_section(SameDayFile, path)
-    groups = {str(cue): patterns for cue, patterns in source.cues.items()}
+    groups = {}
     for name, complaint in source.complaint.items():
         place = f"complaint.{name}"
         groups[f"{place}.said"] = complaint.said

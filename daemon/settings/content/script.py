@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clinicline.config import SHIPPED, ConfigError, load_section
-from clinicline.daemon.lang.templates import opening, sentences
+from clinicline.daemon.lang.templates import matcher_of, opening, sentences
 from clinicline.daemon.settings.content.care import CARE_FILE, CareScript, load_care_script
 from clinicline.daemon.settings.content.drugs import (
     DRUGS_FILE,
@@ -14,7 +14,7 @@ from clinicline.daemon.settings.content.drugs import (
     SymptomFile,
 )
 from clinicline.daemon.settings.content.flows import FLOWS_FILE, FlowFile
-from clinicline.daemon.settings.content.intents import INTENTS_FILE, IntentFile
+from clinicline.daemon.settings.content.intents import INTENTS_FILE, LABELS_BY_INTENT, IntentFile
 from clinicline.daemon.settings.content.pages import Passage, load_pages
 from clinicline.daemon.settings.content.same_day import SAME_DAY_FILE, load_same_day
 from clinicline.daemon.settings.content.schedule import SCHEDULE_FILE, Schedule
@@ -41,7 +41,8 @@ class Script:
     same_day: SameDayFile
     schedule: Schedule
     pages: tuple[Passage, ...]
-    cues: Matcher[str]  # each cue, intent keyword and visit type's word
+    keywords: Matcher[str]  # by label
+    visit_words: Matcher[str]  # by visit type
     care: CareScript
     recording_notice: str
 
@@ -60,6 +61,15 @@ class Script:
         return hashlib.sha256(text.encode()).digest()
 
     @property
+    def own_examples(self) -> dict[str, list[str]]:
+        """The clinic's, by label or by the name of a flow that it has added."""
+        found: dict[str, list[str]] = {}
+        for name, each in (*self.intents.intent.items(), *self.flows.flow.items()):
+            if each.examples:
+                found.setdefault(LABELS_BY_INTENT.get(name, name), []).extend(each.examples)
+        return found
+
+    @property
     def fixed_sentences(self) -> list[str]:
         """What can be rendered at start-up: each sentence as far as its first placeholder."""
         texts = [*self.flows.say.values(), *(flow.filed for flow in self.flows.flow.values())]
@@ -75,21 +85,11 @@ def _own_or_shipped(folder: Path, name: str) -> Path:
     return own if own.exists() else SHIPPED / name
 
 
-def _cue_matcher(
-    intents: IntentFile, intents_path: Path, schedule: Schedule, schedule_path: Path
-) -> Matcher[str]:
-    groups = [(intents_path, name, texts) for name, texts in intents.cues.items()]
-    groups += [(intents_path, name, spec.keywords) for name, spec in intents.intent.items()]
-    for name, visit in schedule.visit.items():
-        groups.append((schedule_path, f"visit.{name}", visit.words))
-    parse = Vocabulary(intents.words).parse
-    patterns = []
-    for path, name, texts in groups:
-        try:
-            patterns += [(name, pattern) for text in texts for pattern in parse(text)]
-        except ValueError as error:
-            raise ConfigError(f"{path}: {name}: {error}.") from None
-    return Matcher(patterns)
+def _keywords(intents: IntentFile, flows: FlowFile, path: Path) -> Matcher[str]:
+    if unknown := intents.intent.keys() - LABELS_BY_INTENT.keys() - flows.flow.keys():
+        raise ConfigError(f"{path}: intent.{min(unknown)}: there is no such flow in flows.toml.")
+    groups = {LABELS_BY_INTENT.get(n, n): spec.keywords for n, spec in intents.intent.items()}
+    return matcher_of(path, groups, intents.words)
 
 
 def _load_drugs(folder: Path) -> tuple[DrugFile, SymptomFile]:
@@ -124,7 +124,6 @@ def load_script(
     schedule_path = _own_or_shipped(with_schedule or home, SCHEDULE_FILE)
     intents = load_section(IntentFile, intents_path)
     schedule = load_section(Schedule, schedule_path)
-    cues = _cue_matcher(intents, intents_path, schedule, schedule_path)
     flows = load_section(FlowFile, _own_or_shipped(home, FLOWS_FILE))
     drugs, symptoms = _load_drugs(home)
     return Script(
@@ -135,7 +134,8 @@ def load_script(
         same_day=load_same_day(_own_or_shipped(home, SAME_DAY_FILE)),
         schedule=schedule,
         pages=load_pages(home),
-        cues=cues,
+        keywords=_keywords(intents, flows, intents_path),
+        visit_words=matcher_of(schedule_path, {n: v.words for n, v in schedule.visit.items()}),
         care=load_care_script(_own_or_shipped(home, CARE_FILE)),
         recording_notice=recording_notice,
     )

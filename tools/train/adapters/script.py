@@ -11,6 +11,7 @@ from pathlib import Path
 from piper.phonemize_espeak import EspeakPhonemizer
 
 from clinicline.config import SHIPPED
+from clinicline.daemon.lang.example_turns import all_examples
 from clinicline.daemon.lang.templates import sentences as sentences_of
 from clinicline.daemon.triage.rulebook import load_rulebook
 from clinicline.daemon.triage.triage import Triage
@@ -42,15 +43,18 @@ def _expanded(wording: str) -> str:
     return re.sub(r"\{(\w+)\}", part, chosen)
 
 
+# There are far more of them than of the other examples.
+_ONE_TURN_IN = 30
+
+
 def examples() -> Iterator[str]:
-    """The sentences that triage, the listeners and the intents learn from."""
+    """The sentences that triage, the listeners and the turn encoder learn from."""
     for path in sorted(SHIPPED.glob("examples/*.jsonl")):
         yield from (json.loads(row).get("text", "") for row in path.read_text().splitlines())
     for path in sorted(SHIPPED.glob("listeners/examples/*.toml")):
         for sentences in tomllib.loads(path.read_text()).values():
             yield from sentences
-    for intent in tomllib.loads((SHIPPED / "intents.toml").read_text())["intent"].values():
-        yield from intent["examples"]
+    yield from (turn.text for turn in all_examples("en")[::_ONE_TURN_IN])
     yield from _rule_examples()
 
 

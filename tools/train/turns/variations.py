@@ -82,7 +82,9 @@ class Variations:
         elif random.random() < _MOVED_SHARE:
             context = random.choice(self._contexts(example) or (context,))
         pieces = [
-            replace(piece, text=random.choice(self._values[self._kind(example, piece)]))
+            replace(
+                piece, text=random.choice(self._values[self._kind(example, piece)] or [piece.text])
+            )
             if random.random() < _SWAPPED_SHARES.get(piece.tag, 0)
             else piece
             for piece in example.pieces

@@ -1,0 +1,131 @@
+"""Gives the request in hand the answer to its question, and whatever else came with it."""
+
+from clinicline.daemon.dialogue.commands import (
+    Affirm,
+    Ask,
+    CancelFlow,
+    Command,
+    Deny,
+    DontKnow,
+    Handoff,
+    Remark,
+    SetPatient,
+    StartFlow,
+    Topic,
+    Wanted,
+)
+from clinicline.daemon.dialogue.flows import forms, identity, offers, patients, texts, wishes
+from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
+from clinicline.daemon.dialogue.turn import Turn
+
+_REMARK_WORDS = 8
+
+
+def set_aside_what_is_only_an_answer(turn: Turn) -> None:
+    """A message may be about anything, and is not acted on."""
+    state = turn.state
+    spec = turn.script.flows.field.get(state.asking.subject)
+    if not (state.task and spec and spec.verbatim and spec.kind == state.asking.kind):
+        return
+    is_meant = turn.said.means("correction", "another")
+
+    def is_part_of_it(command: Command) -> bool:
+        if isinstance(command, Handoff):
+            return command.why in (Wanted.CLINICAL, Wanted.PROFESSIONAL)
+        if isinstance(command, Ask):
+            return state.asking.subject == "message" or command.topic in (Topic.OTHER, Topic.RECAP)
+        return isinstance(command, StartFlow) and not is_meant
+
+    if Handoff(Wanted.CLINICAL) in turn.commands.every(Handoff):
+        state.task.to = "nurse"
+    turn.commands.drop(is_part_of_it)
+
+
+def _of_identity(turn: Turn) -> bool:
+    is_only_a_question = turn.commands.has(Ask) and not turn.said.spans("me", "patient", "born")
+    is_only_a_request = turn.commands.has(StartFlow) and not turn.said.spans(
+        "me", "patient", "born"
+    )
+    is_for_someone = patients.turn_to_the_one_named(turn)
+    answered = not (is_only_a_question or is_only_a_request) and identity.take_details(turn)
+    if turn.state.asking.subject == "identity" and (answered or turn.confirms is not None):
+        if turn.state.identity.name:
+            identity.on_read_back(turn, agreed=bool(turn.confirms), corrected=answered)
+        return True
+    return answered or is_for_someone
+
+
+def _when_it_is_left_open(turn: Turn, task: Task) -> bool:
+    """Any day will do for a caller who is not sure, or who only names a provider."""
+    commands = turn.commands
+    if commands.has(Deny) and not wishes.are_in(turn):
+        if task is not turn.state.same_day_booking or not task.last_offered:
+            return False
+        # They may never have asked for a visit.
+        turn.state.open.remove(task)
+        turn.say("dropped")
+        return True
+    if not (wishes.take(turn, task) or commands.has(DontKnow)):
+        return False
+    if not task.shifts or not (task.last_offered or "appointment" in task.fields):
+        wishes.suppose_soon(turn, task)
+    return True
+
+
+def _of_the_question(turn: Turn, task: Task) -> bool:
+    commands = turn.commands
+    asking = turn.state.asking
+    if asking.subject == offers.OFFER and task.offers:
+        return offers.take_answer(turn, task)
+    if asking.subject == texts.WAITLIST:
+        return texts.take_consent(turn, task)
+    if asking.name == "confirm" and asking.subject in task.fields:
+        return forms.on_read_back(turn, task, asking.subject)
+    if asking.kind == "date":
+        return _when_it_is_left_open(turn, task)
+    is_about_something_else = commands.has(Ask, CancelFlow) or {*commands.flows} - {task.flow}
+    if asking.kind == "text" and commands.remarks(Remark.GOODBYE) and not commands.slots:
+        is_about_something_else = not commands.has(Deny)
+    if asking.subject in turn.flow(task).fields and not is_about_something_else:
+        return forms.take_answer(turn, task, asking.subject)
+    return False
+
+
+def take(turn: Turn, task: Task) -> bool:
+    """True if the turn has moved the task on."""
+    state = turn.state
+    commands = turn.commands
+    asking = state.asking
+    flow = turn.flow(task)
+    is_all_its_own = not any(
+        each.flow != task.flow or each.is_another for each in commands.every(StartFlow)
+    )
+    is_all_its_own = is_all_its_own or (task.flow == "refill" and commands.flows == [task.flow])
+    if not is_all_its_own and task.flow in ("book", "reschedule") and state.open[1:]:
+        # The times and reasons in this turn belong to the request that it has begun.
+        if turn.flow(state.open[-1]).then in ("offer", "waitlist"):
+            commands.drop(
+                lambda command: getattr(command, "name", "") in (*wishes.FIELDS, "shifts")
+            )
+    if asking.subject in IDENTITY_QUESTIONS and flow.verify:
+        answered = _of_identity(turn)
+    else:
+        who = state.identity
+        if flow.verify and is_all_its_own and commands.has(SetPatient) and not commands.has(Affirm):
+            patients.turn_to_the_one_named(turn)
+        is_same = who is state.identity or asking.kind == "text"
+        answered = _of_the_question(turn, task) if is_same else True
+        if flow.verify and task in state.open:
+            answered |= identity.take_details(turn)
+        is_a_story = asking.kind != "text" and turn.said.word_count > _REMARK_WORDS
+        if is_a_story and not commands.has(Ask, StartFlow) and flow.then == "request":
+            task.remarks = (*task.remarks[-2:], turn.words)
+    if task not in state.open or task.accepted:
+        return answered
+    has_been_taken = asking.subject in (offers.OFFER, texts.WAITLIST, "date")
+    if flow.then in ("offer", "waitlist") and not has_been_taken:
+        answered |= wishes.take(turn, task)
+    if is_all_its_own or commands.flows == ["update_details"]:
+        answered |= forms.take_unasked(turn, task)
+    is_left_over = commands.has(Affirm) and state.identity.was_not_read_back == state.lines - 1
+    return answered or is_left_over

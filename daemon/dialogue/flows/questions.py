@@ -1,0 +1,129 @@
+"""Side questions. They are answered from the settings, the call's state or the clinic's pages."""
+
+from clinicline.daemon.dialogue.commands import Ask, StartFlow, Topic
+from clinicline.daemon.dialogue.flows import handoffs, refills, requests
+from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
+from clinicline.daemon.dialogue.nlg import practice_facts
+from clinicline.daemon.dialogue.state import LONGEST_WORDS
+from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.templates import sentences
+
+_MOST_UNANSWERED = 3
+
+
+def _from_the_settings(turn: Turn, question: Ask) -> str | None:
+    clinic = turn.settings.clinic
+    task = turn.state.task
+    match question.topic:
+        case Topic.HOURS:
+            return practice_facts.hours(
+                turn.phrase, clinic, turn.now, question.days, question.words
+            )
+        case Topic.ADDRESS:
+            return practice_facts.address(turn.phrase, clinic)
+        case Topic.INSURANCE:
+            return practice_facts.insurance(turn.phrase, clinic, question.insurer)
+        case Topic.PROVIDERS:
+            schedule = turn.script.schedule
+            # "Is he out next week?" is about the one who was asked for.
+            provider = question.provider or (
+                task.get("provider") if task and question.days else None
+            )
+            provider = provider if provider in schedule.provider else None
+            today = turn.now.date()
+            return practice_facts.providers(
+                turn.phrase, schedule, clinic, provider, question.days, today
+            )
+    return None
+
+
+def _about_the_visit(turn: Turn) -> bool:
+    """The one on offer, or just booked. False if there is none."""
+    task = turn.state.task
+    last = turn.state.last_visit
+    held = task.get("appointment") if task else None
+    visit = held or (last.result if last else None)
+    slot = task.last_offered if task and task.last_offered else visit and visit.slot
+    if not slot:
+        return False
+    schedule = turn.script.schedule
+    kind = schedule.visit.get(slot.visit_type)
+    turn.say(
+        "visit_by_video" if kind and kind.video else "visit_in_person",
+        minutes=str(round((slot.end - slot.start).total_seconds() / 60)),
+        provider=schedule.name_of(slot.provider),
+    )
+    if task and task.offers and not task.refused and not task.offers[0].search.near:
+        turn.say("is_the_first")
+    return True
+
+
+def _recap(turn: Turn) -> bool:
+    """The facts again, and never a bare yes, since the question may have them wrong."""
+    state = turn.state
+    done = [task for task in state.finished if task.told]
+    if state.open and not (state.task and state.task.accepted):
+        if not done and not turn.reply.sentences:
+            turn.say("nothing_done")
+        return True
+    for task in done[-2:]:
+        if task.drugs:
+            turn.say("passed_on", details=refills.in_words(turn, task))
+        turn.speak(task.told)
+    return bool(done or state.open)
+
+
+def read_out(turn: Turn, question: str) -> Steps[bool]:
+    """False if the clinic's pages have no answer, or only the one that did not help just now."""
+    found = yield from ask(FindPassage(question))
+    if not found or set(sentences(found.passage.text)) <= set(turn.state.last_reply):
+        return False
+    passage = found.passage
+    source = {"file": passage.file, "heading": passage.heading, "text": passage.text}
+    turn.event("answered", **source, score=found.score, sure=True)
+    turn.state.done.append(f"read out {passage.file}: {passage.heading}")
+    turn.speak(passage.text)
+    return True
+
+
+def _have_no_answer(turn: Turn) -> None:
+    state = turn.state
+    state.unanswered += 1
+    turn.event("unanswered")
+    if state.open or turn.has_replied:
+        turn.say("no_answer")
+        state.has_open_question = True
+    elif state.unanswered >= _MOST_UNANSWERED:
+        turn.say("no_answer")
+        handoffs.to_person(turn, "staff", "question_not_answered")
+    else:
+        turn.confirm("wants_staff", turn.phrase("no_passage"))
+
+
+def answer(turn: Turn, question: Ask) -> Steps[None]:
+    """The answer comes before whatever else the turn has led to."""
+    state = turn.state
+    if question.topic is Topic.RECAP and _recap(turn):
+        return
+    if question.topic is Topic.VISIT and _about_the_visit(turn):
+        return
+    if question.topic in (Topic.RECAP, Topic.VISIT) and not (state.open or state.wants):
+        # Nothing has been spoken of, so it is about a visit that they already have.
+        requests.start(turn, StartFlow("next_visit"))
+        return
+    state.wants.append(question.words[:LONGEST_WORDS])
+    if not turn.settings.flows.questions:
+        handoffs.to_person(turn, "staff", "question")
+        return
+    rest = turn.reply.sentences if turn.reply.asked else []
+    turn.reply.sentences = [] if turn.reply.asked else turn.reply.sentences
+    if words := _from_the_settings(turn, question):
+        heading = question.topic.removeprefix("ask_")
+        turn.event(
+            "answered", file="clinicline.toml", heading=heading, text=words, score=0, sure=True
+        )
+        state.done.append(f"told the clinic's {heading}")
+        turn.speak(words)
+    elif not (yield from read_out(turn, question.words)):
+        _have_no_answer(turn)
+    turn.reply.sentences += rest

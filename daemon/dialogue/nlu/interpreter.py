@@ -1,0 +1,165 @@
+"""Turns the frames of a turn's readings into commands. It never guesses between two requests."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from clinicline.daemon.dialogue import commands
+from clinicline.daemon.dialogue.commands import Command, Commands, Remark, Topic, Wanted
+from clinicline.daemon.dialogue.nlu import slots
+from clinicline.daemon.dialogue.nlu.utterance import LIKELY, Utterance
+from clinicline.daemon.dialogue.state import SOMEONE
+from clinicline.daemon.dialogue.turn import Turn
+from clinicline.models.turn_labels import ACTS, DETAILS, FREE_CONTEXTS, QUESTIONS, Context
+
+_SURE = 0.8
+# Enough, if it was asked for and nothing else comes near it.
+_SURE_ALONE = 0.6
+_A_RIVAL = 0.3
+_WORTH_ASKING = 0.15
+# Where any words may be the answer.
+_SURE_ANYWHERE = 0.92
+# A clipped "yes" always sounds a little like "no", and asking a third time would not change that.
+_OBJECTS_AGAIN = 0.3
+_INVITING = (Context.OPEN, Context.ANYTHING_ELSE, Context.CHOICE)
+_CHOICES = {"first": 0, "second": 1}
+_NO_REQUEST = {*ACTS, *DETAILS, "symptom"}
+# One visit cannot be meant in both of these ways.
+_EITHER_OR = ({"book", "reschedule"}, {"cancel", "reschedule"}, {"cancel", "running_late"})
+# The second of each pair does all that the first would.
+_COVERED = {
+    "next_visit": {"reschedule", "cancel", "confirm_visit", "running_late"},
+    "confirm_visit": {"reschedule", "running_late"},
+    "book": {"new_patient"},
+}
+
+
+def _mixed(readings: Sequence[Utterance]) -> dict[str, float]:
+    """Each label's probability, over all that may have been said."""
+    total = sum(each.probability for each in readings) or 1
+    chances: dict[str, float] = {}
+    for each in readings:
+        for name, chance in each.frame.labels.items():
+            chances[name] = chances.get(name, 0) + chance * each.probability / total
+    return chances
+
+
+def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], tuple[str, ...]]:
+    """The requests and questions that are sure, or else those to choose between."""
+    asked = {name: chance for name, chance in chances.items() if name not in _NO_REQUEST}
+    topics = sorted(QUESTIONS, key=lambda name: -asked.get(name, 0))
+    # Doubt about a question's topic is no doubt that it is a question.
+    asked[topics[0]] = min(1, sum(asked.get(name, 0) for name in topics))
+    asked |= {name: 0 for name in topics[1:] if asked.get(name, 0) < _SURE}
+    ranked = sorted(asked, key=asked.__getitem__, reverse=True)
+    best, runner_up = ranked[:2]
+    needed = _SURE_ANYWHERE if context in FREE_CONTEXTS else _SURE
+    sure = [name for name in ranked if asked[name] >= (_SURE if name in topics else needed)]
+    is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
+    if not sure and is_alone and (context not in FREE_CONTEXTS or best in (*topics, "clinical")):
+        sure = [best]
+    sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]
+    if chances.get("another", 0) < LIKELY:
+        for pair in _EITHER_OR:
+            if pair <= {*sure}:
+                return [], tuple(name for name in sure if name in pair)
+    if sure or context in FREE_CONTEXTS:
+        return sure, ()
+    least = _WORTH_ASKING if context in _INVITING else _A_RIVAL
+    return [], tuple(name for name in (best, runner_up) if asked[name] >= least)
+
+
+def first_intent(said: Utterance) -> str | None:
+    """By its name in intents.toml."""
+    sure, _ = _meant(_mixed([said]), said.context)
+    if not sure:
+        return "book" if said.means("symptom") else "goodbye" if said.means("goodbye") else None
+    return "question" if sure[0] in QUESTIONS else sure[0]
+
+
+def _question(said: Utterance, topic: Topic) -> commands.Ask:
+    days = said.when([span for span in said.spans("want") if span.in_question]).days
+    insurer = next((span.words for span in said.spans("insurer")), "")
+    # A few words may be only the end of the question.
+    words = said.frame.question if said.frame.question.count(" ") > 1 else said.text
+    return commands.Ask(topic, words, days, said.provider(said.spans("provider")), insurer)
+
+
+def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
+    sure, unclear = _meant(chances, turn.said.context)
+    is_another = chances.get("another", 0) >= LIKELY
+    for name in sure:
+        if name in QUESTIONS:
+            yield _question(turn.said, Topic(name))
+        elif name in tuple(Wanted):
+            yield commands.Handoff(Wanted(name))
+        else:
+            yield commands.StartFlow(name, round(chances[name], 2), is_another)
+    if unclear:
+        yield commands.Unclear(unclear)
+
+
+def _answer(turn: Turn, *, checks_a_fact: bool) -> Iterator[Command]:
+    said = turn.said
+    shares = defaultdict[str, float](float)
+    plain = defaultdict[str, float](float)
+    for each in turn.readings:
+        shares[each.answer] += each.probability
+        plain[each.answer] += each.probability * each.answers_plainly
+    if said.answer == "no":
+        yield commands.Deny()
+    elif said.answer == "unsure":
+        yield commands.DontKnow()
+    elif said.answer != "none" and shares["no"] < _OBJECTS_AGAIN:
+        if turn.state.misses:
+            # They have been asked for a yes or a no.
+            is_plain = said.answers_plainly
+        else:
+            is_plain = plain[said.answer] > LIKELY and not shares["no"]
+        yield commands.Affirm(is_plain and not checks_a_fact, _CHOICES.get(said.answer))
+
+
+def _slots(turn: Turn, *, corrects: bool) -> Iterator[Command]:
+    task = turn.state.task or turn.state.last_visit
+    near = task.last_offered.start.date() if task and task.last_offered else None
+    was_asked = {Context.WHEN: ("date", "time"), Context.MEDICATION: ("drugs",)}
+    for name, parse in slots.parsers(near):
+        read = turn.read if name in was_asked.get(turn.said.context, ()) else turn.read_unasked
+        if value := read(parse):
+            yield (commands.CorrectSlot if corrects else commands.SetSlot)(name, value)
+
+
+def _patient(said: Utterance, meant: set[str]) -> Iterator[Command]:
+    if "for_other" in meant:
+        relation = next((span.words.lower() for span in said.spans("relation")), SOMEONE)
+        count = max(2, len(said.patient_names)) if "several" in meant else 1
+        yield commands.SetPatient(relation.removesuffix("'s"), count, "another" in meant)
+    elif "for_self" in meant:
+        yield commands.SetPatient("")
+
+
+def _conversation(meant: set[str]) -> Iterator[Command]:
+    if meant & {"repeat", "slower"}:
+        yield commands.Repeat(slower="slower" in meant)
+    if "wait" in meant:
+        yield commands.Wait()
+    if "never_mind" in meant:
+        yield commands.CancelFlow()
+    yield from (commands.SmallTalk(remark) for remark in Remark if remark in meant)
+
+
+def interpret(turn: Turn) -> Commands:
+    said = turn.said
+    chances = _mixed(turn.readings)
+    meant = {name for name, chance in chances.items() if chance >= LIKELY}
+    requests = list(_requests(turn, chances))
+    is_only_asking = said.text.rstrip().endswith("?") and not requests and not turn.state.misses
+    checks_a_fact = is_only_asking or bool(meant & {Topic.VISIT, Topic.RECAP})
+    return Commands(
+        [
+            *requests,
+            *_answer(turn, checks_a_fact=checks_a_fact),
+            *_slots(turn, corrects="correction" in meant),
+            *_patient(said, meant),
+            *_conversation(meant),
+        ]
+    )

@@ -1,0 +1,128 @@
+"""Parses the words that the encoder has tagged into the values of slots."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from clinicline.daemon.dialogue.nlu.frame import Span
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
+from clinicline.daemon.dialogue.state import LONGEST_WORDS
+from clinicline.daemon.lang.en import wishes
+from clinicline.daemon.lang.en.birth_dates import find_birth_date
+from clinicline.daemon.lang.en.normalise import phone_number
+from clinicline.daemon.practice.interface import Block
+from clinicline.daemon.triage.words import split_words
+from clinicline.models.turn_labels import QUESTIONS, REQUESTS, Context
+
+_AROUND_A_TIME = timedelta(hours=1)
+_A_DOCTOR = re.compile(r"(?i)(?:dr\.?|doctor) ([a-z'-]{2,30})")
+_SHORT_ANSWER_WORDS = 4
+
+Parser = Callable[[Utterance], object]
+
+
+def _told(said: Utterance, *tags: str) -> list[Span]:
+    """Without those of a side question: "Are you open on Saturday?" asks for no Saturday."""
+    if not said.means(*QUESTIONS) or said.means("recap"):
+        return said.spans(*tags)
+    has_more = said.means(*REQUESTS) or said.answer != "none"
+    return [span for span in said.spans(*tags) if has_more and not span.in_question]
+
+
+def wanted(said: Utterance, near: date | None = None) -> wishes.When:
+    spans = _told(said, "want")
+    is_bare = not (said.frame.spans or said.means(*QUESTIONS)) and said.answer == "none"
+    if is_bare and said.context is Context.WHEN:
+        # It answers "What day?", so any day in it is the one.
+        words = find_birth_date(said.text, said.today, expected=False)[1]
+        return replace(wishes.when_in([words], said.today, near), hours=None)
+    return said.when(spans, near)
+
+
+def _block(when: wishes.When) -> Block:
+    block = Block()
+    if when.weekdays:
+        block = replace(block, weekdays=when.weekdays)
+    elif days := when.days:
+        block = Block(days.first, days.last, block.weekdays - days.but_not)
+    if (hours := when.hours) and hours.at:
+        end = datetime.combine(date.min, hours.at) + _AROUND_A_TIME
+        return replace(block, start=hours.at, end=max(hours.at, end.time()))
+    return replace(block, start=hours.start, end=hours.end) if hours else block
+
+
+def _blocks(said: Utterance, near: date | None) -> tuple[Block, ...]:
+    found = (_block(said.when([span], near)) for span in _told(said, "not"))
+    return tuple(block for block in found if block != Block())
+
+
+def _visit(said: Utterance) -> wishes.When | None:
+    when = said.when(said.spans("visit"))
+    return when if when.days or when.hours else None
+
+
+def wanted_provider(said: Utterance) -> str | None:
+    """A doctor who is not listed keeps their name, so that the caller can be told so."""
+    spans = _told(said, "provider")
+    named = next(filter(None, (_A_DOCTOR.match(span.words) for span in spans)), None)
+    return said.provider(spans) or (f"Dr. {named[1].title()}" if named else None)
+
+
+def _words(tag: str) -> Parser:
+    def parse(said: Utterance) -> str:
+        words = dict.fromkeys(" ".join(span.words.split()) for span in _told(said, tag))
+        return ", ".join(words)[:LONGEST_WORDS]
+
+    return parse
+
+
+def _drugs(said: Utterance) -> tuple[str, ...]:
+    """In the caller's words. The refill flow looks them up on the patient's list."""
+    words = tuple(span.words for span in _told(said, "drug"))
+    is_bare = said.word_count <= _SHORT_ANSWER_WORDS and said.answer == "none"
+    if said.context is Context.MEDICATION and (not words or is_bare or "," in said.spelt_out[:-2]):
+        # A recogniser breaks a name into everyday words, which no tag may cover.
+        return tuple(name for name, _ in said.language.drugs.find(said.spelt_out)) or words
+    return words
+
+
+def _visit_type(said: Utterance) -> str | None:
+    """By the clinic's own words for each. The longest match wins: "well woman" over "exam"."""
+    text = " , ".join(span.words for span in _told(said, "reason"))
+    if not text and (said.context is Context.REASON or said.means("book")):
+        text = said.text
+    matches = said.language.script.visit_words.find(split_words(text))
+    longest = max(matches, key=lambda match: match.end - match.start, default=None)
+    return longest.label if longest else None
+
+
+def _one_of(*labels: str) -> Parser:
+    return lambda said: next((label for label in labels if said.means(label)), None)
+
+
+def _shifts(said: Utterance) -> tuple[str, ...]:
+    shifts = ("earlier", "later", "other_day", "other_time", "same_day", "same_time")
+    return tuple(filter(said.means, shifts))
+
+
+def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
+    """Each slot that a turn may fill without being asked. `near` is the day under discussion."""
+    yield "date", lambda said: wanted(said, near).days
+    yield "time", lambda said: wanted(said, near).hours
+    yield "not_then", lambda said: _blocks(said, near)
+    yield "shifts", _shifts
+    yield "visit", _visit
+    yield "provider", wanted_provider
+    yield "not_provider", lambda said: said.provider(_told(said, "not_provider"))
+    yield "which_provider", _one_of("any_provider", "other_provider")
+    yield "gender", _one_of("woman", "man")
+    yield "medium", _one_of("video", "in_person")
+    yield "delivery", _one_of("deliver", "pick_up")
+    yield "visit_type", _visit_type
+    yield "drugs", _drugs
+    yield "phone", lambda said: phone_number(said.digits)
+    for tag in ("reason", "pharmacy", "supply", "item", "late", "insurer"):
+        yield tag, _words(tag)
+    for label in ("last_slot", "out", "all_visits", "text"):
+        yield label, _one_of(label)

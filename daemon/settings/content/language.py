@@ -1,0 +1,17 @@
+"""config/lang/<code>/language.toml: the word lists of one language."""
+
+import functools
+
+from clinicline.config import SHIPPED, Section, load_section
+from clinicline.daemon.triage.schema import Text, Texts
+
+
+class LanguageFile(Section):
+    encoder: Text
+    not_names: Texts
+    homophones: Texts = ()
+
+
+@functools.cache
+def load_language(code: str) -> LanguageFile:
+    return load_section(LanguageFile, SHIPPED / "lang" / code / "language.toml")
