@@ -58,6 +58,19 @@ def to_bytes(examples: tuple[LabelledCase, ...]) -> bytes:
     return file.getvalue()
 
 
+def holds_weights(stored: bytes) -> bool:
+    """Whether version 0.1.0 wrote this classifier.npz."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(stored)) as archive:
+            return "detect.npy" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def is_released(stored: bytes) -> bool:
+    return hashlib.sha256(stored).hexdigest() == _RELEASED_WEIGHTS
+
+
 def load_trained(path: Path, source: Path) -> tuple[LabelledCase, ...]:
     """`source` is what version 0.1.0 trained from, and stands in for its weights."""
     if not path.exists():
@@ -66,7 +79,7 @@ def load_trained(path: Path, source: Path) -> tuple[LabelledCase, ...]:
         with np.load(path) as stored:
             if "detect" not in stored:
                 return _CASES.validate_json(stored["examples"].tobytes())
-        if hashlib.sha256(path.read_bytes()).hexdigest() == _RELEASED_WEIGHTS:
+        if is_released(path.read_bytes()):
             return ()
         return tuple(case for case in read_labelled(source) if re.search(r"\w", case.text or ""))
     except CaseError as error:
