@@ -12,7 +12,8 @@ from pathlib import Path
 from clinicline.daemon.gate.results import EVERY_PHRASE, GateRun, GateRuns, ScenarioResult
 from clinicline.daemon.gate.runner import Candidate
 from clinicline.daemon.runtime import control_socket
-from clinicline.daemon.settings.versions.content import GatedContent
+from clinicline.daemon.settings.upgrade.baseline import BASELINE_FILE
+from clinicline.daemon.settings.versions.content import GatedContent, read_files
 from clinicline.daemon.settings.versions.history import HistoryEntry, Versions
 from clinicline.daemon.settings.versions.storage import GateError, GateStorage
 
@@ -154,7 +155,8 @@ def promote(
             entry.tests_changed = [*changed_tests(candidate, live)]
             if worse := list(regressions(run, live, retired)):
                 raise Refused("\n  ".join([f"It is worse than version {was}:", *worse]))
-        number = versions.add(candidate.content, entry)
+        baseline = read_files(candidate.folder, BASELINE_FILE).get(BASELINE_FILE)
+        number = versions.add(candidate.content, entry, baseline)
         return number, _put_live(versions, number, was)
 
 

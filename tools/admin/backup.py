@@ -19,6 +19,7 @@ from clinicline.daemon.records import spool
 from clinicline.daemon.runtime.files import give_to_owner
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.secrets import FOLDER as SECRETS
+from clinicline.daemon.settings.upgrade.baseline import BASELINE_FILE
 from clinicline.daemon.settings.versions.storage import FOLDER as GATE
 from clinicline.daemon.settings.versions.storage import GateStorage
 from clinicline.daemon.store import database, engines
@@ -28,7 +29,7 @@ from clinicline.daemon.store.tables import CALLS, METADATA, NODES, PATIENTS, USE
 
 _CONFIG = "config"
 _OURS = {*METADATA.tables, "alembic_version"}
-_CONTENT = (".toml", ".md", ".jsonl", ".npz")
+_CONTENT = (".toml", ".md", ".jsonl", ".npz", BASELINE_FILE)
 _FOLDERS = (spool.FOLDER, recording_files.FOLDER)
 
 
@@ -184,6 +185,9 @@ def _replace_gate(restored: Path, state: Path) -> None:
 
 def _replace_config(restored: Path, config: Path) -> None:
     """A file that exists keeps its owner and mode. A new one takes its folder's mode."""
+    if not (restored / BASELINE_FILE).exists():
+        # The backup is from an older Clinicline, so its files must not pass for upgraded ones.
+        (config / BASELINE_FILE).unlink(missing_ok=True)
     for file in sorted(restored.rglob("*")):
         place = config / file.relative_to(restored)
         if not place.exists():

@@ -74,7 +74,7 @@ def filled(text: str, answers: Mapping[str, object]) -> str:
 
 
 def write_config(answers: Mapping[str, object]) -> None:
-    """Writes the config folder on a first install. An upgrade leaves it alone."""
+    """Writes the config folder on a first install. A later one finds it there."""
     if (CONFIG / FILE_NAME).exists():
         if answers:
             raise InstallError(f"{CONFIG / FILE_NAME} exists. Edit it, and leave out the options.")

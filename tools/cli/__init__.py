@@ -19,6 +19,7 @@ from clinicline.tools.cli import (
     records,
     service,
     triage,
+    upgrade,
     users,
 )
 from clinicline.tools.cli.common import config_option
@@ -40,6 +41,7 @@ for _command in (
     service.status,
     service.models,
     appliance.install,
+    upgrade.upgrade,
     appliance.reload,
     appliance.doctor,
     appliance.drill,

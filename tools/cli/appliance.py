@@ -21,7 +21,7 @@ from clinicline.tools.cli.common import (
     json_option,
     reporting,
 )
-from clinicline.tools.cli.service import prepare_models
+from clinicline.tools.cli.service import prepare_models, require_models
 
 _RELOADS_IN_S = 600
 
@@ -54,9 +54,11 @@ def install(
     """Install Clinicline as a systemd service, and start it.
 
     Run it as root. The first run writes the config folder, with the values of --listen, --emergency
-    and --desk. A later run is an upgrade, which keeps the settings and refuses those three options.
+    and --desk. A later run refuses those three options, keeps the settings, and does what
+    `clinicline upgrade` does.
     """
     from clinicline.tools.admin import installer
+    from clinicline.tools.admin.upgrade import apply, report
 
     os.umask(0o022)
     given = {"sip.listen": listen, "triage.emergency_targets": emergency, "desk.staff_target": desk}
@@ -70,6 +72,11 @@ def install(
         click.echo("Preparing the models...")
         if models:
             installer.copy_models(models, library.folder)
+        # First, so that a failed download leaves the running release with files that it can read.
+        require_models(settings, library, fetch=True)
+        plan, backup = apply.upgrade(installer.CONFIG)
+        if plan.is_due or not plan.is_whole:
+            click.echo("\n".join(report.as_lines(plan, backup)))
         prepare_models(installer.CONFIG, library)
         installer.install_units()
         try:

@@ -236,8 +236,9 @@ def rollback(to: int | None, by: str | None, note: str, as_json: bool) -> None:
         _report(number, is_loaded, as_json)
 
 
-def _remarks(entry: "HistoryEntry") -> str:
-    return "; ".join(filter(None, (entry.note, *entry.tests_changed)))
+def _remarks(entry: "HistoryEntry", carried_as: str | None) -> str:
+    upgraded = f"upgraded, now {carried_as}" if carried_as else ""
+    return "; ".join(filter(None, (entry.note, *entry.tests_changed, upgraded)))
 
 
 @gate.command()
@@ -249,13 +250,17 @@ def history(as_json: bool) -> None:
     from clinicline.tools.admin.call_timeline import local_time
 
     with reporting():
-        entries = Versions(load_settings(config_folder()).state.dir).entries[::-1]
+        versions = Versions(load_settings(config_folder()).state.dir)
+    entries = [
+        (entry, versions.carried.get(entry.version or 0) if entry.action == "promote" else None)
+        for entry in reversed(versions.entries)
+    ]
     if as_json:
-        echo_json([entry.model_dump(mode="json") for entry in entries])
+        echo_json([e.model_dump(mode="json") | {"upgraded_digest": now} for e, now in entries])
     elif entries:
         rows = (
-            (local_time(e.at.isoformat()), e.action, e.version, e.by, e.digest, _remarks(e))
-            for e in entries
+            (local_time(e.at.isoformat()), e.action, e.version, e.by, e.digest, _remarks(e, now))
+            for e, now in entries
         )
         echo_table(("time", "action", "live version", "by", "content", "note"), rows)
     else:

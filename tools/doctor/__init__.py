@@ -12,6 +12,8 @@ from clinicline.tools.doctor.check import Check
 
 def examine(folder: Path, *, measures: bool | None) -> Iterator[Check]:
     """By default it measures only if no daemon is running, whose callers the load would slow."""
+    # First, because an upgrade may be what an old folder needs in order to load.
+    yield from machine.upgrade(folder)
     try:
         snapshot = load_runnable(folder)
     except ConfigError as error:

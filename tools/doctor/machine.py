@@ -4,23 +4,44 @@ import ctypes
 import shutil
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Engine
 
+from clinicline.config import ConfigError
 from clinicline.daemon.actions.escalation import recipients_of
-from clinicline.daemon.settings.schema import Settings
+from clinicline.daemon.settings.schema import Settings, load_settings
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.speech.plan import AsrPlan
 from clinicline.daemon.store import database as store
 from clinicline.daemon.store import engines
 from clinicline.models.library import ModelError
+from clinicline.tools.admin.upgrade.plan import plan_upgrade
 from clinicline.tools.cli.service import require_models
 from clinicline.tools.doctor.check import Check
 
 _NOT_SYNCHRONISED = 5  # adjtimex's TIME_ERROR
 _LEAST_GB = 0.5
 _ROOMY_GB = 2
+
+
+def upgrade(folder: Path) -> Iterator[Check]:
+    try:
+        settings = load_settings(folder)
+    except ConfigError:
+        return  # the check of the config reports it
+    try:
+        plan = plan_upgrade(folder, settings)
+    except ConfigError as error:
+        yield Check("upgrade", "warn", f"it cannot be told whether one is due: {error}")
+        return
+    if plan.is_due:
+        due = "the config folder or a promoted version has an older Clinicline's files"
+        yield Check("upgrade", "warn", due, "Run: clinicline upgrade")
+    elif not plan.is_whole:
+        left = "some files could not be upgraded"
+        yield Check("upgrade", "warn", left, "See: clinicline upgrade --dry-run")
 
 
 def config(snapshot: Snapshot) -> Iterator[Check]:

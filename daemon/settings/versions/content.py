@@ -57,6 +57,10 @@ def _found(home: Path, *patterns: str) -> dict[str, Path]:
     return {path.relative_to(home).as_posix(): path for path in paths}
 
 
+def read_files(home: Path, *patterns: str) -> dict[str, bytes]:
+    return _read(_found(home, *patterns))
+
+
 @dataclass(frozen=True)
 class GatedContent:
     """Read once, so that what is tested, hashed and promoted is the same bytes."""
@@ -76,7 +80,12 @@ class GatedContent:
 
     @classmethod
     def stored_in(cls, folder: Path) -> Self:
-        return cls(_read(_found(folder, "**/*")))
+        return cls(read_files(folder, "**/*"))
+
+    @staticmethod
+    def shipped_names() -> set[str]:
+        """The shipped files that a version has a copy of."""
+        return {*_OWN, *_found(SHIPPED, *_OWN_OR_SHIPPED)}
 
     @property
     def digest(self) -> str:

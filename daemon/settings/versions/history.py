@@ -11,6 +11,8 @@ from clinicline.daemon.settings.versions.content import GatedContent
 from clinicline.daemon.settings.versions.storage import GateError, GateStorage
 
 _HISTORY = "history.json"
+# Apart from the history, so that an older Clinicline goes on reading the versions as promoted.
+_CARRIED = "carried.json"
 
 
 class HistoryEntry(BaseModel):
@@ -32,11 +34,23 @@ class _History(BaseModel):
     entries: list[HistoryEntry] = Field(default_factory=list)
 
 
+class _Carried(BaseModel):
+    """For each version that `clinicline upgrade` has carried, the digest of its latest copy."""
+
+    format: Literal[1] = 1
+    digests: dict[int, str] = Field(default_factory=dict)
+
+
+def _place(version: int, carried_as: str | None) -> str:
+    return f"carried/{version}-{carried_as}" if carried_as else f"versions/{version}"
+
+
 class Versions:
     """The versions as they were when this was built. To change them, build it under the lock."""
 
     def __init__(self, state: Path) -> None:
         self.storage = GateStorage(state)
+        self.carried = (self.storage.load(_CARRIED, _Carried) or _Carried()).digests
         has_versions = self.folder(1).exists()
         if not (history := self.storage.load(_HISTORY, _History)) and has_versions:
             raise GateError(
@@ -55,31 +69,48 @@ class Versions:
         return self.entries[place - 1].version if place else None
 
     def folder(self, version: int) -> Path:
-        return self.storage.folder / "versions" / str(version)
+        """Its files: those that were promoted, or the copy that an upgrade made of them."""
+        return self.storage.folder / _place(version, self.carried.get(version))
+
+    def baseline(self, version: int) -> Path:
+        """The shipped files that its own began as. An old version has no such file."""
+        return self.folder(version).with_suffix(".zip")
 
     def content(self, version: int) -> GatedContent:
         if version not in self.promotions:
             raise GateError(f"There is no version {version}. See: clinicline gate history")
         content = GatedContent.stored_in(self.folder(version))
-        if content.digest != self.promotions[version].digest:
+        if content.digest != self.carried.get(version, self.promotions[version].digest):
             raise GateError(
                 f"{self.folder(version)} has changed since it was promoted. "
                 "Restore it from a backup, roll back, or promote again."
             )
         return content
 
-    def add(self, content: GatedContent, entry: HistoryEntry) -> int:
+    def add(self, content: GatedContent, entry: HistoryEntry, baseline: bytes | None = None) -> int:
         number = len(self.promotions) + 1
         entry.version = number
         # First, so that versions without a history can only mean that it was lost.
         self.storage.save(_HISTORY, _History(entries=self.entries))
-        # A promotion that was cut off may have left some of it.
-        shutil.rmtree(self.folder(number), ignore_errors=True)
-        for name, data in content.files.items():
-            self.storage.write(f"versions/{number}/{name}", data)
+        self._write(_place(number, None), content, baseline)
         entry.digest = content.digest
         self.record(entry)
         return number
+
+    def carry(self, version: int, content: GatedContent, baseline: bytes) -> None:
+        """Puts an upgraded copy in the version's place. What was promoted stays on disk."""
+        self._write(_place(version, content.digest), content, baseline)
+        self.storage.save(_CARRIED, _Carried(digests=self.carried | {version: content.digest}))
+        self.carried[version] = content.digest
+
+    def _write(self, place: str, content: GatedContent, baseline: bytes | None) -> None:
+        # An attempt that was cut off may have left some of it.
+        shutil.rmtree(self.storage.folder / place, ignore_errors=True)
+        (self.storage.folder / f"{place}.zip").unlink(missing_ok=True)
+        for name, data in content.files.items():
+            self.storage.write(f"{place}/{name}", data)
+        if baseline:
+            self.storage.write(f"{place}.zip", baseline)
 
     def record(self, entry: HistoryEntry) -> None:
         self.storage.save(_HISTORY, _History(entries=[*self.entries, entry]))
