@@ -17,6 +17,7 @@ from clinicline.daemon.back_office.retention import RESTORING
 from clinicline.daemon.call import recording_files
 from clinicline.daemon.records import spool
 from clinicline.daemon.runtime.files import give_to_owner
+from clinicline.daemon.settings.content import pages
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.settings.secrets import FOLDER as SECRETS
 from clinicline.daemon.settings.versions.storage import FOLDER as GATE
@@ -28,7 +29,7 @@ from clinicline.daemon.store.tables import CALLS, METADATA, NODES, PATIENTS, USE
 
 _CONFIG = "config"
 _OURS = {*METADATA.tables, "alembic_version"}
-_CONTENT = (".toml", ".md", ".jsonl", ".npz")
+_CONTENT = (".toml", ".jsonl", ".npz", *pages.SUFFIXES)
 _FOLDERS = (spool.FOLDER, recording_files.FOLDER)
 
 
@@ -36,7 +37,7 @@ def _config_files(folder: Path, settings: Settings) -> Iterator[Path]:
     left_out = (settings.state.dir, settings.models.dir, folder / SECRETS)
     for top, folders, files in os.walk(folder):
         folders[:] = [f for f in folders if f[0] != "." and Path(top, f) not in left_out]
-        yield from (Path(top, name) for name in files if name.endswith(_CONTENT))
+        yield from (Path(top, name) for name in files if name.lower().endswith(_CONTENT))
 
 
 def back_up(engine: Engine, settings: Settings, folder: Path, path: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from clinicline.config import SHIPPED, ConfigError
+from clinicline.daemon.settings.content.pages import FOLDER, page_files
 from clinicline.daemon.settings.schema import Settings
 
 SETTINGS_FILE = "settings.json"
@@ -26,7 +27,6 @@ _OWN_OR_SHIPPED = (
     "listeners/[!.]*.toml",
     "listeners/examples/[!.]*.toml",
 )
-_PAGES = "practice/**/*"
 # The keys that a version holds, by section. None means all of them.
 GATED_SETTINGS: dict[str, set[str] | None] = {
     "clinic": {"name"},
@@ -65,7 +65,7 @@ class GatedContent:
 
     @classmethod
     def of_candidate(cls, folder: Path, settings: Settings) -> Self:
-        pages = {n: p for n, p in _found(folder, _PAGES).items() if p.suffix.lower() == ".md"}
+        pages = {path.relative_to(folder).as_posix(): path for path in page_files(folder / FOLDER)}
         paths = _found(SHIPPED, *_OWN_OR_SHIPPED) | _found(folder, *_OWN_OR_SHIPPED) | pages
         keys = {
             name: getattr(settings, name).model_dump(include=k)
