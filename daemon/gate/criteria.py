@@ -150,9 +150,13 @@ def _why_slot_is_invalid(case: GradedCall, start: datetime, name: str) -> str:
         return "it has passed" if start < case.call.now else ""
     provider = case.snapshot.script.schedule.provider.get(name)
     day = start.date()
-    if not provider or day in (*provider.days_off, *case.snapshot.settings.clinic.holidays):
+    clinic = case.snapshot.settings.clinic
+    if not provider or day in provider.days_off or clinic.is_closed_on(day):
         return "nobody works that day"
-    if not any(60 * start.hour + start.minute in span for span in spans_on(provider.hours, day)):
+    if not clinic.is_open(start):
+        return "it is outside the clinic's hours"
+    own = spans_on(clinic.hours if provider.hours is None else provider.hours, day)
+    if not any(60 * start.hour + start.minute in span for span in own):
         return "it is outside the provider's hours"
     theirs = {patient.id for patient in case.call.patients}
     others = (visit.slot for visit in case.call.before if visit.patient_id not in theirs)

@@ -1,18 +1,21 @@
-"""When the clinic is open."""
+"""The clinic: where it is, when it is open, and whose insurance it takes."""
 
 import datetime
 import re
-from collections.abc import Iterator
-from typing import Annotated, Literal, get_args
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from clinicline.config import Section
+from clinicline.daemon.settings.closures import Closure
+from clinicline.daemon.settings.spoken import SpokenAddress, SpokenName
 from clinicline.daemon.settings.time_spans import read_spans
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 _DAYS: tuple[str, ...] = get_args(Day)
+WHOLE_DAY = range(24 * 60)
 _DAY_GROUPS = {
     r"week ?days?": "mon-fri",
     r"week ?ends?": "sat-sun",
@@ -79,9 +82,18 @@ Week = Annotated[
 ]
 
 
+def spans_on_weekday(week: Week, weekday: int) -> tuple[range, ...]:
+    """In minutes from midnight. Monday is 0."""
+    return read_spans(week.get(get_args(Day)[weekday], ""))
+
+
 def spans_on(week: Week, day: datetime.date) -> tuple[range, ...]:
-    """In minutes from midnight."""
-    return read_spans(week.get(get_args(Day)[day.weekday()], ""))
+    return spans_on_weekday(week, day.weekday())
+
+
+def overlap(spans: Sequence[range], others: Sequence[range]) -> tuple[range, ...]:
+    shared = (range(max(a.start, b.start), min(a.stop, b.stop)) for a in spans for b in others)
+    return tuple(filter(None, shared))
 
 
 class ClinicSettings(Section):
@@ -94,6 +106,37 @@ class ClinicSettings(Section):
     the clinic is always open."""
     holidays: tuple[datetime.date, ...] = ()
     """The days on which the clinic is closed, like `[2027-01-01, 2027-07-05]`."""
+    closures: tuple[Closure, ...] = Field(default=(), max_length=100)
+    """More closed days, whose name callers are told. A US holiday needs no date, and comes every
+    year: `["Thanksgiving", { name = "staff training", first = 2027-08-02, last = 2027-08-03 }]`."""
+    address: SpokenAddress = ""
+    """The address as callers should hear it, like `"240 Maple Street in Fairbrook"`."""
+    insurers: tuple[SpokenName, ...] = Field(default=(), max_length=200)
+    """The insurers and plans that the clinic accepts, like `["Medicare", "Aetna"]`."""
+    insurers_not_accepted: tuple[SpokenName, ...] = Field(default=(), max_length=200)
+    """Those that it does not accept, like `["Medicare Advantage"]`. A caller who names one that is
+    on neither list is told that staff can check."""
+
+    @model_validator(mode="after")
+    def _insurers_are_on_one_list(self) -> Self:
+        refused = {name.casefold() for name in self.insurers_not_accepted}
+        for name in self.insurers:
+            if name.casefold() in refused:
+                raise ValueError(f"{name} is in insurers and insurers_not_accepted. Remove one")
+        return self
+
+    def closure_on(self, day: datetime.date) -> Closure | None:
+        return next((closure for closure in self.closures if closure.covers(day)), None)
+
+    def is_closed_on(self, day: datetime.date) -> bool:
+        """For a holiday or a closure, whatever its usual hours on that weekday."""
+        return day in self.holidays or self.closure_on(day) is not None
+
+    def open_spans(self, day: datetime.date) -> tuple[range, ...]:
+        """With no hours at all, it is always open, apart from holidays and closures."""
+        if self.is_closed_on(day):
+            return ()
+        return spans_on(self.hours, day) if self.hours else (WHOLE_DAY,)
 
     def local_time(self, moment: datetime.datetime | None = None) -> datetime.datetime:
         """What the clinic's clock shows. A moment with no zone is taken as that already."""
@@ -107,12 +150,8 @@ class ClinicSettings(Section):
         return local.replace(tzinfo=zone).astimezone(datetime.UTC)
 
     def is_open(self, moment: datetime.datetime) -> bool:
-        """With no hours at all, it is always open, apart from holidays."""
         local = self.local_time(moment)
-        if local.date() in self.holidays:
-            return False
-        today = spans_on(self.hours, local.date())
-        return not self.hours or any(60 * local.hour + local.minute in span for span in today)
+        return any(60 * local.hour + local.minute in s for s in self.open_spans(local.date()))
 
 
 def next_open(moment: datetime.datetime, *places: ClinicSettings) -> datetime.datetime | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from clinicline.config import ConfigError
 from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.settings.snapshot import load_runnable
-from clinicline.tools.doctor import ehr, machine, phones
+from clinicline.tools.doctor import ehr, machine, phones, practice
 from clinicline.tools.doctor.check import Check
 
 
@@ -25,6 +25,8 @@ def examine(folder: Path, *, measures: bool | None) -> Iterator[Check]:
     yield machine.recognition(settings)
     yield machine.clock(settings)
     yield from machine.hours(settings)
+    yield from practice.provider_hours(snapshot)
+    yield from practice.page_hours(snapshot)
     yield machine.disk(settings)
     yield machine.database(settings)
     yield machine.daemon(status)

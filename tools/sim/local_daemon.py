@@ -44,6 +44,8 @@ class LocalDaemon:
             "triage.emergency_targets": [f"sip:nurse@{staff}", f"sip:oncall@{staff}"],
             "triage.nurse_target": f"sip:triage@{staff}",
             "desk.staff_target": f"sip:desk@{staff}",
+            # It runs on the real clock, and must place its calls on a holiday too.
+            "clinic.closures": [],
             **settings,
         }
         self.environment = {

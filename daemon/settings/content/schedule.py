@@ -2,15 +2,18 @@
 
 import re
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from clinicline.config import Section
-from clinicline.daemon.settings.hours import Week
+from clinicline.daemon.settings.hours import ClinicSettings, Week, overlap, spans_on_weekday
+from clinicline.daemon.settings.spoken import OptionalSpokenName
 
 SCHEDULE_FILE = "schedule.toml"
 Id = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=40)]
+ANY_AGE = 200
+_GENDERS = {"female": "woman", "f": "woman", "male": "man", "m": "man"}
 _NAME_WORDS = 6
 _TITLES = r"\b(?:dr|doctor|md|do|np|pa|rn|mr|mrs|ms|miss|jr|sr|ii|iii)\b\.?"
 Spoken = Annotated[str, Field(min_length=1, max_length=60)]
@@ -27,20 +30,35 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[\w-]+", re.sub(_TITLES, "", name.lower())))
 
 
+def _gender(written: object) -> object:
+    if not isinstance(written, str):
+        return written
+    word = written.strip().lower()
+    return _GENDERS.get(word, word) or None
+
+
 class Provider(Section):
     name: Annotated[Spoken, AfterValidator(_is_only_a_name)]
     also_called: tuple[Spoken, ...] = ()
     ehr_id: str = ""
-    hours: Week
+    gender: Annotated[Literal["woman", "man"] | None, BeforeValidator(_gender)] = None
+    hours: Week | None = None  # None means the clinic's
     same_day_holds: Week = Field(default_factory=dict)
     days_off: tuple[date, ...] = ()
     takes_new_patients: bool = True
     youngest: int = 0
-    oldest: int = 200
+    oldest: int = ANY_AGE
+
+    def usual_spans(self, weekday: int, clinic: ClinicSettings) -> tuple[range, ...]:
+        """Where neither has hours, there are none, so that nobody is booked at night."""
+        own = spans_on_weekday(clinic.hours if self.hours is None else self.hours, weekday)
+        return overlap(own, spans_on_weekday(clinic.hours, weekday)) if clinic.hours else own
 
 
 class VisitType(Section):
     minutes: int = Field(ge=5, le=480)
+    name: OptionalSpokenName = ""
+    video: bool = False
     words: tuple[Spoken, ...] = ()
     providers: tuple[Id, ...] = ()
     may_use_holds: bool = False
@@ -64,6 +82,13 @@ class Schedule(Section):
         }:
             raise ValueError(f"there is no [provider.{name}]. Add it, or name another")
         return self
+
+    def bookable_spans(self, provider: str, day: date, clinic: ClinicSettings) -> tuple[range, ...]:
+        """In minutes from midnight, within the clinic's hours. Empty on a closure or day off."""
+        listed = self.provider[provider]
+        if day in listed.days_off or clinic.is_closed_on(day):
+            return ()
+        return listed.usual_spans(day.weekday(), clinic)
 
     def name_of(self, provider: str) -> str:
         return self.provider[provider].name if provider in self.provider else provider

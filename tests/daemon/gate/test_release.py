@@ -62,7 +62,7 @@ def test_promotion_needs_a_name(tested):
     [
         THANKS,
         ("clinicline.toml", "refill = true", "refill = false"),
-        ("practice/visiting.md", "8 AM", "9 AM"),
+        ("practice/visiting.md", "two-hour", "one-hour"),
         ("listeners/examples/fall.toml", "# ", "#  "),
         ("scenarios/asks_for_a_person.toml", "Operator", "Reception"),
     ],
