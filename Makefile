@@ -62,6 +62,7 @@ bundle: .venv/installed
 # PUBLIC=folder scores the public data sets too.
 bench: setup
 	$(BIN)/python -m clinicline.tools.bench.accuracy $(PUBLIC:%=--public %)
+	$(BIN)/python -m clinicline.tools.bench.questions
 	$(BIN)/python -m clinicline.tools.bench.understanding $(PUBLIC:%=--public %)
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC) --commit $(RELEASED))
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC))

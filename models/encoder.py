@@ -1,4 +1,4 @@
-"""Sentence embeddings from E5, which is finer than MiniLM but too slow for a live call."""
+"""Sentence embeddings from E5, which is finer than MiniLM but too slow for the line process."""
 
 import functools
 from collections.abc import Sequence
@@ -15,11 +15,11 @@ _TOKENS_AT_ONCE = 128
 
 
 class Encoder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, max_tokens: int = _MAX_TOKENS) -> None:
         self._model = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.enable_truncation(max_tokens)
 
     def vectors(
         self, texts: Sequence[str], kind: Literal["query", "passage"] = "query"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 _VOICES_REPOSITORY = "rhasspy/piper-voices"
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ENCODER = "intfloat/e5-small-v2"
+PASSAGE_ENCODER = "intfloat/e5-base-v2"
 _ADAPTERS = Path(__file__).with_name("adapters")
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 PINNED_REVISIONS = {
@@ -21,8 +21,8 @@ PINNED_REVISIONS = {
     "openai/whisper-base.en": "911407f4214e0e1d82085af863093ec0b66f9cd6",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
-    RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     ENCODER: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    PASSAGE_ENCODER: "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
     _VOICES_REPOSITORY: "787e2bde51f316fdd6727dbe37b765f37c766413",
 }
 
@@ -92,12 +92,13 @@ class Library:
 
     @property
     def fits(self) -> Path:
-        """Where classifiers that were fitted to example sentences are cached."""
+        """Where classifiers fitted to example sentences, and the pages' vectors, are cached."""
         return self.folder / "fits"
 
-    def reranker(self, *, fetch: bool = False) -> Path:
-        folder = self.folder / RERANKER.replace("/", "--")
-        self._require(RERANKER, folder / "model.safetensors", _download_reranker if fetch else None)
+    def passage_encoder(self, *, fetch: bool = False) -> Path:
+        """The CTranslate2 folder of the larger E5, which searches the practice pages."""
+        folder = self.folder / PASSAGE_ENCODER.replace("/", "--")
+        self._require(PASSAGE_ENCODER, folder / "model.bin", _download_encoder if fetch else None)
         return folder
 
     def _require(self, name: str, file: Path, download: Callable[[str, Path], None] | None) -> None:
@@ -158,11 +159,6 @@ def _download_encoder(name: str, folder: Path) -> None:
     for file in BERT_FILES:
         _download(name, file, folder.parent / "source")
     convert_bert(folder.parent / "source", folder)
-
-
-def _download_reranker(name: str, folder: Path) -> None:
-    for file in ("model.safetensors", "tokenizer.json"):
-        _download(name, file, folder.parent / "source").rename(folder / file)
 
 
 def _download_voice(name: str, folder: Path) -> None:

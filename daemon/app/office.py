@@ -42,6 +42,7 @@ from clinicline.daemon.gate.release_monitor import grade_calls
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.listeners.registry import listener_factories
 from clinicline.daemon.metrics import office_metrics
+from clinicline.daemon.practice.page_index import PageIndex
 from clinicline.daemon.records.types import ALERT_KINDS
 from clinicline.daemon.runtime.child import StartError, parent
 from clinicline.daemon.runtime.rpc import RpcCancel, RpcRequest
@@ -61,6 +62,9 @@ _COUNT_EVERY_S = 0.5
 _SWEEP_EVERY_S = 3600
 _WORKFLOWS_AT_ONCE = 200
 _RECORDS_AT_ONCE = 200
+# How long the pages' index is waited for. After that, it is finished in the background.
+_INDEX_AT_START_S = 20
+_INDEX_AT_RELOAD_S = 1
 
 
 def _update_gauges(store: Store, listener_pool: ListenerPool) -> None:
@@ -91,6 +95,7 @@ class OfficeProcess:
         self.store: Store | None = None
         self._workflows: Workflows | None = None
         self._cluster: Cluster | None = None
+        self._page_index = PageIndex(snapshot.settings.library)
         self._counted_at = -math.inf
         self._swept_at = -math.inf
         self._sweep: Iterator[None] = iter(())
@@ -122,6 +127,11 @@ class OfficeProcess:
 
     def _adopt(self, store: Store, snapshot: Snapshot) -> BackOffice:
         job_runner = JobRunner(store.engine, snapshot.script, self._settings)
+        job_runner.knowledge = self._page_index
+        self._page_index.update_in_background(
+            snapshot.script.pages if snapshot.settings.flows.questions else (),
+            _INDEX_AT_RELOAD_S if self.back_office else _INDEX_AT_START_S,
+        )
         job_runner.warm_up()
         back_office = BackOffice(
             store, job_runner, snapshot, ListenerPool(listener_factories(snapshot)), self._tell_call

@@ -25,15 +25,13 @@ from clinicline.daemon.outbound.llm_fallback import AskOutboundLlm
 from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.practice.importer import import_sheets
 from clinicline.daemon.practice.interface import Practice, PracticeError
-from clinicline.daemon.practice.retrieval import PassageSearch
+from clinicline.daemon.practice.page_index import PageIndex
 from clinicline.daemon.practice.sheets import read_sheet
 from clinicline.daemon.settings.content.script import Script
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.engines import reading
 from clinicline.daemon.store.tables import PATIENTS
 from clinicline.models.cloud import CloudError
-from clinicline.models.embedding import shared_embedder
-from clinicline.models.reranker import Reranker
 
 
 def seed_demo(engine: Engine, script: Script, settings: Settings) -> None:
@@ -62,10 +60,11 @@ class JobRunner:
         self._settings = settings
 
     @cached_property
-    def knowledge(self) -> PassageSearch:
-        library = self._settings.library
-        embedder = shared_embedder(library.embedder())
-        return PassageSearch(self._script.pages, embedder, Reranker(library.reranker()))
+    def knowledge(self) -> PageIndex:
+        """The office process sets its own, which outlives a reload."""
+        index = PageIndex(self._settings.library)
+        index.update(self._script.pages)
+        return index
 
     @cached_property
     def llm_client(self) -> LlmClient:
@@ -80,7 +79,7 @@ class JobRunner:
 
     def warm_up(self) -> None:
         if self._settings.flows.questions and self._script.pages:
-            self.knowledge.search("When are you open?")
+            self.knowledge.answer("Where can I park?", self._settings.clinic)
         if self._settings.cloud.base_url:
             _ = self.llm_client
 
@@ -98,8 +97,7 @@ class JobRunner:
                 case FindOpening(search):
                     return job.result(self.practice.opening(search))
                 case FindPassage(question):
-                    found = self.knowledge.search(question) if self._script.pages else None
-                    return job.result(found)
+                    return job.result(self.knowledge.answer(question, self._settings.clinic))
                 case AskLlm():
                     return job.result(self.llm_client.advise(job.request, on_sentence, cancelled))
                 case AskOutboundLlm():

@@ -1,94 +1,84 @@
-"""Finds the passage of the clinic's information pages that answers a caller's question.
+"""Finds the passage of the clinic's pages that answers a caller's question, if any does.
 
-BM25 and embeddings each rank the passages, the two ranks are fused, and the best are reranked.
+A question is compared with each passage directly, and by way of the common questions that it is
+near. "Do you take Visa?" shares no word with "Forms of payment", but is a wording of that topic.
 """
 
-import math
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from clinicline.daemon.practice.passage_vectors import PassageVectors, Role, TextModel
+from clinicline.daemon.settings.content.common_questions import common_questions
 from clinicline.daemon.settings.content.pages import Passage
-from clinicline.daemon.triage.words import stem
-from clinicline.models.embedding import Embedder
-from clinicline.models.reranker import Reranker
+from clinicline.models.embedding import shared_embedder
+from clinicline.models.encoder import shared_encoder
+from clinicline.models.library import EMBEDDER, PASSAGE_ENCODER, PINNED_REVISIONS, Library
+from clinicline.models.vector_cache import VectorCache, Vectors
 
-_K1 = 1.2
-_B = 0.75
-_FUSION_K = 10
-_RERANKED = 6
-_MAX_SENTENCES = 2
-_CLOSENESS_WEIGHT = 10
-# No development question that lacks an answer scores this high.
-_SURE_ABOVE = 7.5
-# By whether the passage has sample questions, which raise every score.
-_LIKELY_ABOVE = {True: -1, False: -3.5}
+# These were tuned together on the development cases of `bench.questions`.
+_NO_TOPIC_CLOSENESS = 0.37
+_TOPIC_TEMPERATURE = 0.05
+_TOPIC_WEIGHT = 0.7
+_RAW_WEIGHT = 2.4
+_USUAL_RAW = 0.8
+# A common question is close to its own answer, so it has to clear a higher bar.
+_COMMON_PENALTY = 0.15
+_ANSWERS_FROM = 0.17
+
+_PASSAGE_TOKENS = 128
+# MiniLM would drop the start of a longer text, where the heading is.
+_MINILM_WORDS = 45
 
 
 @dataclass(frozen=True)
 class PassageMatch:
     passage: Passage
     score: float
-
-    @property
-    def is_sure(self) -> bool:
-        return self.score >= _SURE_ABOVE
+    topic: str = ""  # the common question that was asked, if it was one
 
 
-def _stems(text: str) -> list[str]:
-    return list(map(stem, re.findall(r"\w+", text.lower())))
+def _models(library: Library) -> tuple[TextModel, TextModel]:
+    e5 = shared_encoder(library.passage_encoder(), _PASSAGE_TOKENS)
+    minilm = shared_embedder(library.embedder())
+
+    def by_minilm(texts: list[str], role: Role) -> Vectors:
+        if role == "passage":
+            texts = [" ".join(text.split()[:_MINILM_WORDS]) for text in texts]
+        return np.array([minilm.sentence(text) for text in texts])
+
+    return (
+        TextModel(PINNED_REVISIONS[PASSAGE_ENCODER], e5.vectors, reads_sentences=False),
+        TextModel(PINNED_REVISIONS[EMBEDDER], by_minilm, reads_sentences=True),
+    )
 
 
 class PassageSearch:
-    def __init__(self, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker) -> None:
+    def __init__(self, passages: Sequence[Passage], library: Library) -> None:
+        """Embeds whatever is not cached, which may take minutes."""
         self._passages = passages
-        self._embedder = embedder
-        self._reranker = reranker
-        self._texts = [" ".join((*p.questions, f"{p.heading}.", p.text)) for p in passages]
-        self._counts = [Counter(_stems(text)) for text in self._texts]
-        self._uses = Counter(stem for counts in self._counts for stem in counts)
-        self._vectors = embedder.examples([f"{p.heading}. {p.text}" for p in passages])
-        self._asked_as = [embedder.examples((p.heading, *p.questions)) for p in passages]
+        self._topics = [*common_questions(), ""]
+        self._spaces = []
+        if passages:
+            cache = VectorCache(library.fits / "passages.sqlite")
+            self._spaces = [PassageVectors(passages, m, cache) for m in _models(library)]
 
-    def _bm25(self, question: str) -> NDArray[np.float64]:
-        lengths = np.array([counts.total() for counts in self._counts])
-        damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
-        scores = np.zeros(len(lengths))
-        for term in self._uses.keys() & _stems(question):
-            rarity = math.log(
-                1 + (len(lengths) - self._uses[term] + 0.5) / (self._uses[term] + 0.5)
-            )
-            found = np.array([counts[term] for counts in self._counts])
-            scores += rarity * found * (_K1 + 1) / (found + damping)
-        return scores
+    def best(self, question: str) -> PassageMatch:
+        """However poor it is."""
+        fine, fast = (space.closeness(question) for space in self._spaces)
+        to_topics = (fine.to_topics + fast.to_topics) / 2
+        shares = np.exp(np.append(to_topics, _NO_TOPIC_CLOSENESS) / _TOPIC_TEMPERATURE)
+        shares /= shares.sum()
+        pull = _TOPIC_WEIGHT * shares[:-1]
+        scores = np.mean([pull @ space.topics_to_passages for space in self._spaces], axis=0)
+        scores += (1 - pull.sum()) * (fine.to_passages + fast.to_passages) / 2
+        scores += _RAW_WEIGHT * (fine.raw - _USUAL_RAW) - _COMMON_PENALTY * to_topics.max()
+        topic = self._topics[shares.argmax()]
+        return PassageMatch(self._passages[scores.argmax()], round(float(scores.max()), 3), topic)
 
-    def search(self, said: str) -> PassageMatch | None:
-        """A preamble can drown a question, so each sentence is then tried alone, the last first."""
-        parts = [part for part in re.split(r"(?<=[.?!])(?<!Dr\.)\s+", said) if part.count(" ") > 3]
-        questions = [said]
-        if len(parts) > 1:
-            questions += reversed(parts[-_MAX_SENTENCES:])
-        for question in questions:
-            if self._passages and (found := self._search(question)):
-                return found
-        return None
-
-    def _search(self, question: str) -> PassageMatch | None:
-        asked = self._embedder.sentence(question)
-        by_question = np.array([(vectors @ asked).max() for vectors in self._asked_as])
-        closeness = (self._vectors @ asked + by_question) / 2
-        fused = sum(
-            weight / (_FUSION_K + np.argsort(np.argsort(-scores)))
-            for weight, scores in ((0.5, self._bm25(question)), (1, closeness))
-        )
-        nearest = np.argsort(-fused)[:_RERANKED]
-        scores = self._reranker.scores(question, [self._texts[at] for at in nearest])
-        scores += _CLOSENESS_WEIGHT * by_question[nearest]
-        found = PassageMatch(
-            self._passages[nearest[scores.argmax()]], round(float(scores.max()), 2)
-        )
-        return found if found.score >= _LIKELY_ABOVE[bool(found.passage.questions)] else None
+    def search(self, question: str) -> PassageMatch | None:
+        if not (self._passages and question.strip()):
+            return None
+        found = self.best(question)
+        return found if found.score >= _ANSWERS_FROM else None

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 
+from clinicline.daemon.practice.retrieval import PassageSearch
 from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.speech.asr_pool import render_phrases
 
@@ -18,4 +19,6 @@ async def speak_every_phrase():
 if __name__ == "__main__":
     # This compiles the audio kernels, which every test process would otherwise do for itself.
     importlib.import_module("clinicline.daemon.app.line")
+    demo = load_snapshot(None, demo=True)
+    PassageSearch(demo.script.pages, demo.settings.library)
     asyncio.run(speak_every_phrase())

@@ -1,24 +1,21 @@
-"""How well the assistant reads fields and questions, and what a turn costs late in a call."""
+"""How well the assistant reads fields, and what a turn costs late in a call."""
 
-import dataclasses
 import json
 import statistics
 import time
-from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.text_calls import TextCalls
 from clinicline.daemon.settings.snapshot import Snapshot, load_snapshot
 from clinicline.daemon.store.database import scratch_copy
 from clinicline.daemon.triage.cases import TriageCase
 from clinicline.tools.admin.field_reader import FieldReader
-from clinicline.tools.bench.corpus import rows, rows_of
+from clinicline.tools.bench.corpus import rows_of
 
-_PARTS = ("questions", "fields", "births", "long")
+_PARTS = ("fields", "births", "long")
 _DAY_OF_THE_DIALOGUES = datetime.fromisoformat("2019-03-01T09:00")
 _MONDAY = datetime.fromisoformat("2027-03-01T09:00")
 # One turn every five seconds for fifteen minutes.
@@ -31,30 +28,6 @@ _ROUND = (
     "When is my next appointment?",
     "Could you repeat that?",
 )
-
-
-def _questions(snapshot: Snapshot, name: str, *, samples: bool) -> None:
-    """Each is the first turn of a call, so it must also be recognised as a question."""
-    script = snapshot.script
-    if not samples:
-        pages = tuple(dataclasses.replace(page, questions=()) for page in script.pages)
-        script = dataclasses.replace(script, pages=pages)
-    text_calls = TextCalls(snapshot)
-    job_runner = JobRunner(scratch_copy(None), script, snapshot.settings)
-    tally = {True: Counter[str](), False: Counter[str]()}
-    for row in rows(f"questions_{name}"):
-        line = text_calls.call(job_runner, _MONDAY).hear(row["text"])
-        events = {event["type"]: event for event in line["events"]}
-        if given := events.get("answered"):
-            result = "right passage" if given["heading"] == row["passage"] else "wrong passage"
-            result += "" if given["sure"] else ", hedged"
-        else:
-            result = "said it has no answer" if "unanswered" in events else "taken another way"
-        tally[bool(row["passage"])][result] += 1
-    click.echo(f"Questions, {'with' if samples else 'without'} the pages' sample questions")
-    for known, counts in tally.items():
-        results = "; ".join(f"{count} {result}" for result, count in sorted(counts.items()))
-        click.echo(f"  {counts.total()} {'with' if known else 'with no'} answer: {results}")
 
 
 def _fields(snapshot: Snapshot, public: Path) -> None:
@@ -100,18 +73,14 @@ def _long_call(snapshot: Snapshot) -> None:
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(_PARTS))
-@click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
 @click.option(
     "--public",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder of public data sets. Without it, fields and births are left out.",
 )
-def main(parts: tuple[str, ...], name: str, public: Path | None) -> None:
+def main(parts: tuple[str, ...], public: Path | None) -> None:
     snapshot = load_snapshot(None, demo=True)
     parts = parts or _PARTS
-    if "questions" in parts:
-        _questions(snapshot, name, samples=True)
-        _questions(snapshot, name, samples=False)
     if "fields" in parts and public:
         _fields(snapshot, public)
     if "births" in parts and public:

@@ -157,6 +157,7 @@ def chat(
             settings,
             rehearses=not save,
         )
+        job_runner.warm_up()
         call = TextCalls(snapshot).call(job_runner, now, sends=save, past=store)
         if patient_id := check_in or remind:
             call.place(

@@ -136,21 +136,23 @@ def require_models(settings: Settings, library: Library, *, fetch: bool) -> list
         *whispers,
         library.embedder(fetch=fetch),
         library.encoder(fetch=fetch),
-        library.reranker(fetch=fetch),
+        library.passage_encoder(fetch=fetch),
         *(library.voice(name, fetch=fetch) for name in settings.tts.voices),
     ]
 
 
 def prepare_models(folder: Path | None, library: Library) -> list[Path]:
     from clinicline.daemon.listeners.classifier import SignalClassifier
+    from clinicline.daemon.practice.retrieval import PassageSearch
 
     snapshot = load_snapshot(folder)
     paths = require_models(snapshot.settings, library, fetch=True)
-    # The listeners are trained now. The daemon may be unable to save them, and would then train
-    # them again at every start.
+    # The listeners are trained now, and the pages indexed. The daemon may be unable to save the
+    # results, and would then do it again at every start.
     signal_classifier = SignalClassifier(snapshot.listeners, library.encoder(), library.fits)
     for spec in snapshot.listeners:
         signal_classifier.scorer(spec)
+    PassageSearch(snapshot.script.pages, library)
     return paths
 
 

@@ -176,12 +176,10 @@ def answer_question(turn: Turn, said: Utterance) -> Steps[None]:
         return
     passage = found.passage
     source = {"file": passage.file, "heading": passage.heading, "text": passage.text}
-    turn.event("answered", **source, score=found.score, sure=found.is_sure)
+    turn.event("answered", **source, score=found.score)
     # A caller who asks again and gets the same passage was not helped by it.
     is_again = set(sentences(passage.text)) <= set(state.last_reply)
     state.done.append(f"read out {passage.file}: {passage.heading}")
-    if not found.is_sure:
-        turn.say("closest_passage")
     turn.speak(passage.text)
-    if is_again or not found.is_sure:
+    if is_again:
         turn.confirm("wants_staff", turn.phrase("did_that_help"))
