@@ -7,7 +7,7 @@ from clinicline.daemon.practice.interface import Patient, Search, Slot
 from clinicline.daemon.settings.content.schedule import Provider, Schedule
 from clinicline.daemon.settings.hours import ClinicSettings, spans_on
 
-_BACK_TO_BACK = timedelta(minutes=15)
+BACK_TO_BACK = timedelta(minutes=15)
 
 
 def _sees(provider: Provider, patient: Patient, today: date) -> bool:
@@ -18,7 +18,8 @@ def _sees(provider: Provider, patient: Patient, today: date) -> bool:
 def providers_for(schedule: Schedule, patient: Patient, visit_type: str, today: date) -> list[str]:
     """Those who may see the patient for this type of visit, the patient's own first."""
     allowed = schedule.visit[visit_type].providers or schedule.provider
-    willing = [name for name in allowed if _sees(schedule.provider[name], patient, today)]
+    able = (name for name in allowed if schedule.provider[name].does(visit_type))
+    willing = [name for name in able if _sees(schedule.provider[name], patient, today)]
     return sorted(willing, key=lambda name: name != patient.provider)
 
 
@@ -38,19 +39,15 @@ def free_slots(
     clinic: ClinicSettings,
 ) -> Iterator[Slot]:
     """`busy` is that day's appointments, each with its patient's id."""
-    if day in clinic.holidays:
-        return
     visit = schedule.visit[search.visit_type]
     midnight = datetime.combine(day, time.min)
     soonest = search.now + timedelta(minutes=schedule.notice_minutes)
     may_use_holds = visit.may_use_holds and day == search.now.date()
     for name in search.providers:
         provider = schedule.provider[name]
-        if day in provider.days_off:
-            continue
         taken = [s for owner, s in busy if s.provider == name or owner == search.patient_id]
         held = () if may_use_holds else spans_on(provider.same_day_holds, day)
-        for shift in spans_on(provider.hours, day):
+        for shift in schedule.bookable_spans(name, day, clinic):
             for minute in range(
                 shift.start, shift.stop - visit.minutes + 1, schedule.every_minutes
             ):
@@ -68,7 +65,7 @@ def _has_room_after(slot: Slot, free: Sequence[Slot], more: int) -> bool:
     following = (
         each
         for each in free
-        if each.provider == slot.provider and slot.end <= each.start < slot.end + _BACK_TO_BACK
+        if each.provider == slot.provider and slot.end <= each.start < slot.end + BACK_TO_BACK
     )
     return any(_has_room_after(each, free, more - 1) for each in following)
 

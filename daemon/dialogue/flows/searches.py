@@ -10,7 +10,7 @@ from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dates import soon
 from clinicline.daemon.lang.en.times import Hours
 from clinicline.daemon.practice.interface import Appointment, Block, Search, Slot
-from clinicline.daemon.practice.slots import providers_for
+from clinicline.daemon.practice.slots import BACK_TO_BACK, providers_for
 
 # Two times that are nearer than this are no real choice.
 _APART = timedelta(minutes=90)
@@ -121,6 +121,9 @@ def around(start: datetime, margin: timedelta) -> Block:
 
 def _is_just_what_was_asked(task: Task, slot: Slot) -> bool:
     hours = task.get("time")
+    if (before := task.after) and slot.provider == before.provider:
+        if before.end <= slot.start < before.end + BACK_TO_BACK:
+            return True
     return bool(hours and hours.at) and wishes.fits(slot, task.fields)
 
 
@@ -139,11 +142,13 @@ def find_offers(turn: Turn, task: Task) -> Steps[tuple[Offer, ...]]:
     for search in searches(turn, task):
         if not (first := (yield from ask(FindOpening(search)))):
             continue
+        if _is_just_what_was_asked(task, first) and search.in_a_row > task.more_patients:
+            return (Offer(search, first),)
         if not wishes.fits(first, task.fields) or search.in_a_row <= task.more_patients:
             turn.say("nothing_then")
             if turn.settings.flows.waitlist and first.start.date() not in task.get("date"):
                 _say_once(turn, task, "waitlist_hint")
-        if _is_just_what_was_asked(task, first) or search.last_first:
+        if search.last_first:
             return (Offer(search, first),)
         slots = filter(None, (first, (yield from _second(search, first))))
         return tuple(Offer(search, slot) for slot in sorted(slots, key=lambda slot: slot.start))

@@ -1,10 +1,12 @@
 """intents.toml: a clinic's own examples of what its callers ask for."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
-from clinicline.config import Section
+from clinicline.config import Section, read_toml, validated
+from clinicline.daemon.settings.upgrade.intents import carried_intents
 from clinicline.daemon.triage.schema import Name, Texts
 from clinicline.models.turn_labels import QUESTIONS, REQUESTS
 
@@ -27,3 +29,8 @@ class IntentFile(Section):
     homophones: Texts = ()
     words: dict[str, Texts] = Field(default_factory=dict)
     intent: dict[Name, IntentSpec] = Field(default_factory=dict)
+
+
+def load_intents(path: Path) -> IntentFile:
+    own = carried_intents(read_toml(path))
+    return validated(IntentFile, lambda: IntentFile(**own), lambda _: path)

@@ -14,7 +14,12 @@ from clinicline.daemon.settings.content.drugs import (
     SymptomFile,
 )
 from clinicline.daemon.settings.content.flows import FLOWS_FILE, FlowFile
-from clinicline.daemon.settings.content.intents import INTENTS_FILE, LABELS_BY_INTENT, IntentFile
+from clinicline.daemon.settings.content.intents import (
+    INTENTS_FILE,
+    LABELS_BY_INTENT,
+    IntentFile,
+    load_intents,
+)
 from clinicline.daemon.settings.content.pages import Passage, load_pages
 from clinicline.daemon.settings.content.same_day import SAME_DAY_FILE, load_same_day
 from clinicline.daemon.settings.content.schedule import SCHEDULE_FILE, Schedule
@@ -122,7 +127,7 @@ def load_script(
     home = folder or SHIPPED / "demo"
     intents_path = _own_or_shipped(home, INTENTS_FILE)
     schedule_path = _own_or_shipped(with_schedule or home, SCHEDULE_FILE)
-    intents = load_section(IntentFile, intents_path)
+    intents = load_intents(intents_path)
     schedule = load_section(Schedule, schedule_path)
     flows = load_section(FlowFile, _own_or_shipped(home, FLOWS_FILE))
     drugs, symptoms = _load_drugs(home)
