@@ -1,4 +1,4 @@
-"""What the turn encoder is told and what it can say. config/lang/en/turns/README.md defines each."""
+"""What the turn encoder is told and can say. config/lang/en/turns/README.md defines each."""
 
 from enum import StrEnum, auto
 

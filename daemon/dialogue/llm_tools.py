@@ -34,7 +34,8 @@ def _one_of(names: Iterable[str]) -> dict[str, object]:
 
 def tools(flows: Iterable[str]) -> list[Tool]:
     """Each one's name, meaning and parameters."""
-    field = {"field": _one_of((*_PARSED, *_QUOTED)), "value": {"type": "string"}}
+    words: dict[str, object] = {"type": "string"}
+    field = {"field": _one_of((*_PARSED, *_QUOTED)), "value": words}
     return [
         ("start_request", "What the caller wants done.", {"intent": _one_of(flows)}),
         ("fill_field", "A value that the caller gave, in plain words.", field),
@@ -54,7 +55,7 @@ def _labels(tool: str, given: Mapping[str, str], flows: Iterable[str]) -> Iterat
         "note_detail": ("detail", DETAILS),
         "conversation": ("act", _ACTS),
     }
-    if tool in allowed and given.get(allowed[tool][0]) in allowed[tool][1]:
+    if tool in allowed and given.get(allowed[tool][0], "") in allowed[tool][1]:
         yield given[allowed[tool][0]]
     elif tool == "transfer_to_staff":
         yield given["why"] if given.get("why") in tuple(Wanted) else Wanted.PERSON

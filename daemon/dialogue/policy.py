@@ -1,6 +1,6 @@
 """The dialogue policy: what a turn's commands do to the call. It never reads the words."""
 
-from clinicline.daemon.dialogue import event_policy, repairs
+from clinicline.daemon.dialogue import corrections, event_policy, repairs
 from clinicline.daemon.dialogue.commands import (
     Affirm,
     Ask,
@@ -54,15 +54,19 @@ def act(turn: Turn) -> Steps[bool]:
     wishes.note_limits(turn)
     understood = texts.hear(turn)
     asked_of = state.task
-    understood |= repairs.drop_the_request(turn) or repairs.correct_a_finished_request(turn)
+    waiting = len(state.open)
+    understood |= corrections.drop_the_request(turn) or corrections.correct_a_finished_request(turn)
     for command in commands.every(StartFlow):
-        if not repairs.is_about_the_request_in_hand(turn, command):
-            requests.start(turn, command)
         understood = True
+        if asked_of and asked_of is state.task:
+            if corrections.is_about(turn, asked_of, command):
+                continue
+            corrections.give_way(turn, asked_of, command)
+        requests.start(turn, command)
         if turn.has_replied:
             return True
     if asked_of and asked_of is state.task and state.asking.subject not in OPEN_QUESTIONS:
-        understood |= answers.take(turn, asked_of)
+        understood |= answers.take(turn, asked_of, state.open[waiting:])
     else:
         understood |= identity.take_details(turn)
     for question in commands.every(Ask):

@@ -9,7 +9,7 @@ from clinicline.daemon.dialogue.commands import (
     DontKnow,
     Handoff,
     Remark,
-    SetPatient,
+    SetSlot,
     StartFlow,
     Topic,
     Wanted,
@@ -19,6 +19,7 @@ from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
 _REMARK_WORDS = 8
+_OF_A_TIME = (*wishes.FIELDS, "shifts")
 
 
 def set_aside_what_is_only_an_answer(turn: Turn) -> None:
@@ -83,7 +84,7 @@ def _of_the_question(turn: Turn, task: Task) -> bool:
         return forms.on_read_back(turn, task, asking.subject)
     if asking.kind == "date":
         return _when_it_is_left_open(turn, task)
-    is_about_something_else = commands.has(Ask, CancelFlow) or {*commands.flows} - {task.flow}
+    is_about_something_else = commands.has(Ask, CancelFlow) or bool({*commands.flows} - {task.flow})
     if asking.kind == "text" and commands.remarks(Remark.GOODBYE) and not commands.slots:
         is_about_something_else = not commands.has(Deny)
     if asking.subject in turn.flow(task).fields and not is_about_something_else:
@@ -91,41 +92,42 @@ def _of_the_question(turn: Turn, task: Task) -> bool:
     return False
 
 
-def take(turn: Turn, task: Task) -> bool:
-    """True if the turn has moved the task on."""
+def _beside_identity(turn: Turn, task: Task, *, is_all_its_own: bool) -> bool:
+    commands = turn.commands
+    who = turn.state.identity
+    flow = turn.flow(task)
+    is_free_text = turn.state.asking.kind == "text"
+    if flow.verify and is_all_its_own and not commands.has(Affirm):
+        patients.turn_to_the_one_named(turn)
+    is_for_another = who is not turn.state.identity
+    answered = (is_for_another and not is_free_text) or _of_the_question(turn, task)
+    if flow.verify and task in turn.state.open:
+        answered |= identity.take_details(turn)
+    is_a_story = not is_free_text and turn.said.word_count > _REMARK_WORDS
+    if is_a_story and flow.then == "request" and not commands.has(Ask, StartFlow):
+        task.remarks = (*task.remarks[-2:], turn.words)
+    return answered
+
+
+def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
+    """True if the turn has moved the task on. `begun` are those that the same turn asked for."""
     state = turn.state
     commands = turn.commands
-    asking = state.asking
+    subject = state.asking.subject
     flow = turn.flow(task)
-    is_all_its_own = not any(
-        each.flow != task.flow or each.is_another for each in commands.every(StartFlow)
-    )
-    is_all_its_own = is_all_its_own or (task.flow == "refill" and commands.flows == [task.flow])
-    if not is_all_its_own and task.flow in ("book", "reschedule") and state.open[1:]:
-        # The times and reasons in this turn belong to the request that it has begun.
-        if turn.flow(state.open[-1]).then in ("offer", "waitlist"):
-            commands.drop(
-                lambda command: getattr(command, "name", "") in (*wishes.FIELDS, "shifts")
-            )
-    if asking.subject in IDENTITY_QUESTIONS and flow.verify:
+    if any(turn.flow(each).then == "offer" for each in begun):
+        # The days and times in this turn are for that one.
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name in _OF_A_TIME)
+    if subject in IDENTITY_QUESTIONS and flow.verify:
         answered = _of_identity(turn)
     else:
-        who = state.identity
-        if flow.verify and is_all_its_own and commands.has(SetPatient) and not commands.has(Affirm):
-            patients.turn_to_the_one_named(turn)
-        is_same = who is state.identity or asking.kind == "text"
-        answered = _of_the_question(turn, task) if is_same else True
-        if flow.verify and task in state.open:
-            answered |= identity.take_details(turn)
-        is_a_story = asking.kind != "text" and turn.said.word_count > _REMARK_WORDS
-        if is_a_story and not commands.has(Ask, StartFlow) and flow.then == "request":
-            task.remarks = (*task.remarks[-2:], turn.words)
+        answered = _beside_identity(turn, task, is_all_its_own=not begun)
     if task not in state.open or task.accepted:
         return answered
-    has_been_taken = asking.subject in (offers.OFFER, texts.WAITLIST, "date")
-    if flow.then in ("offer", "waitlist") and not has_been_taken:
+    if flow.then in ("offer", "waitlist") and subject not in (offers.OFFER, texts.WAITLIST, "date"):
         answered |= wishes.take(turn, task)
-    if is_all_its_own or commands.flows == ["update_details"]:
+    if not begun:
         answered |= forms.take_unasked(turn, task)
+    # Some callers say yes to a read-back that never came.
     is_left_over = commands.has(Affirm) and state.identity.was_not_read_back == state.lines - 1
     return answered or is_left_over

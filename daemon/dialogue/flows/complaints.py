@@ -127,9 +127,8 @@ def suppose_a_visit(turn: Turn) -> None:
     is_invited = state.asking.subject in OPEN_QUESTIONS and not state.open
     is_new = case and case.line == state.lines and not case.task
     is_for_it = state.asking.subject == "intent" or (is_new and not is_leaving)
-    if unclear := commands.first(Unclear):
-        if {*unclear.between} <= {"book", Wanted.CLINICAL} and "book" in unclear.between[:1]:
-            commands.drop(lambda command: command is unclear)
+    # The nurse is offered only if that is the likelier.
+    commands.drop(lambda each: each in (Unclear(("book",)), Unclear(("book", "clinical"))))
     if is_invited and is_for_it and not commands.has(StartFlow, Handoff, Ask, Unclear):
         commands.add(StartFlow("book"))
     is_off = [

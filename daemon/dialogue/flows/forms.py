@@ -128,6 +128,8 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
 
 def _heard_as(turn: Turn, spec: FieldSpec) -> Value[Any] | None:
     slots = turn.commands.slots
+    if spec.kind == "birth_date":
+        return turn.read_unasked(lambda said: said.birth_date(expected=False))
     if spec.heard_as == "item" and "item" not in slots and "drugs" in slots:
         return replace(slots["drugs"], value=", ".join(slots["drugs"].value))
     return slots.get("phone" if spec.kind == "phone" else spec.heard_as)
@@ -141,7 +143,7 @@ def take_unasked(turn: Turn, task: Task) -> bool:
         spec = turn.script.flows.field[name]
         said = _heard_as(turn, spec)
         held = task.fields.get(name)
-        may_replace = commands.has(CorrectSlot) or spec.kind == "phone"
+        may_replace = commands.has(CorrectSlot) or spec.kind in ("phone", "birth_date")
         if said and (
             not held or (may_replace and held.line != said.line and held.value != said.value)
         ):
@@ -165,17 +167,10 @@ def _take_which_visit(turn: Turn, task: Task) -> None:
         return
     task.which_visit = when
     held = task.get("appointment")
-    if isinstance(held, Appointment) and not appointments.is_named(turn, held):
-        if commands.has(Deny, CorrectSlot) and not task.accepted:
-            del task.fields["appointment"]
-            task.offers = ()
-
-
-def correct_a_birth_date(turn: Turn, task: Task) -> None:
-    born = turn.read_unasked(lambda said: said.birth_date(expected=False))
-    for name in turn.flow(task).fields:
-        if born and turn.script.flows.field[name].kind == "birth_date":
-            task.fields[name] = born
+    is_another = isinstance(held, Appointment) and not appointments.is_named(turn, held)
+    if is_another and commands.has(Deny, CorrectSlot) and not task.accepted:
+        del task.fields["appointment"]
+        task.offers = ()
 
 
 def settle(task: Task, name: str, other: Value[Any] | None, *, agrees: bool | None) -> bool:

@@ -317,7 +317,7 @@ def _check(turn: Turn, born: date) -> Steps[None]:
 def _needs_no_read_back(turn: Turn, name: Value[Name], born: Value[date]) -> bool:
     """A booking that still has questions to ask is spared one, if an adult was plainly heard.
 
-    The caller is then verified at once, so skipping it tells them nothing that they would not learn.
+    The caller is then verified at once, so skipping it gives nothing away.
     """
     state = turn.state
     who = state.identity

@@ -48,9 +48,9 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
     turn.event("intent", intent=flow, confidence=command.confidence)
     if is_queued and named and (named.is_another or bool(named.relation) != bool(who.relation)):
         task.relation = named.relation
-    if not is_queued and who is state.identity and who.verified and who.relation:
-        if turn.flow(task).verify and command.is_another:
-            turn.say("for_patient", name=who.patient.name)
+    is_still_theirs = who is state.identity and who.verified and who.relation
+    if is_still_theirs and turn.flow(task).verify and not (is_queued or named):
+        turn.say("for_patient", name=who.patient.name)
     before = state.abandoned
     state.abandoned = None
     _carry_over(turn, task, before or (state.open[0] if flow == "waitlist" and is_queued else None))
@@ -59,10 +59,11 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
         state.early = {}
         wishes.take(turn, task)
     forms.take_unasked(turn, task)
-    if flow == "book" and named and named.count > 1:
+    if flow == "book" and named:
         task.more_patients = named.count - 1
-        turn.say("one_at_a_time")
-    elif flow == "book" and earlier and earlier.flow == "book" and who is not state.identity:
-        if named and named.is_another and "date" not in task.fields:
+        is_the_next = named.is_another and who is not state.identity and "date" not in task.fields
+        if task.more_patients:
+            turn.say("one_at_a_time")
+        elif is_the_next and earlier and earlier.flow == "book":
             patients.follow_on(task, earlier)
     return task

@@ -121,9 +121,9 @@ def around(start: datetime, margin: timedelta) -> Block:
 
 def _is_just_what_was_asked(task: Task, slot: Slot) -> bool:
     hours = task.get("time")
-    if (before := task.after) and slot.provider == before.provider:
-        if before.end <= slot.start < before.end + BACK_TO_BACK:
-            return True
+    before = task.after
+    if before and timedelta(0) <= slot.start - before.end < BACK_TO_BACK:
+        return True
     return bool(hours and hours.at) and wishes.fits(slot, task.fields)
 
 

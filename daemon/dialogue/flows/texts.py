@@ -1,4 +1,4 @@
-"""Texts and automated calls that a caller agrees to: a booking's confirmation, and the wait-list."""
+"""Texts and calls that a caller agrees to: a booking's confirmation, and the wait-list."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -87,9 +87,8 @@ def join_the_waitlist(turn: Turn, task: Task) -> Steps[None]:
     if not held.confirmed:
         turn.confirm(WAITLIST, turn.phrase(f"waitlist_by_{held.value}"))
         return
-    if "appointment" not in task.fields:
-        if theirs := (yield from appointments.upcoming(turn)):
-            task.fields["appointment"] = Value(theirs[0], 1, 0, confirmed=True)
+    if theirs := (yield from appointments.upcoming(turn)):
+        task.fields.setdefault("appointment", Value(theirs[0], 1, 0, confirmed=True))
     wishes.suppose_soon(turn, task)
     search = replace(searches.searches(turn, task)[0], in_a_row=1)
     if visit := task.get("appointment"):

@@ -149,9 +149,8 @@ def shift(turn: Turn, task: Task) -> None:
         task.refused += (_day_of(day, start=start.time()),)
         is_pinned = task.get("date") == Days(day, day)
         days = days or Days(day if is_pinned else turn.now.date(), day)
-    if {"earlier", "later"} & {*shifts} and task.last_offered and "time" in task.fields:
-        if task.fields["time"].line != line:
-            del task.fields["time"]
-            turn.state.limits.hours = None
+    hours = task.fields.get("time")
+    if {"earlier", "later"} & {*shifts} and task.last_offered and hours and hours.value.at:
+        del task.fields["time"]
     if days and not is_dated:
         task.fields["date"] = Value(days, 1, line)

@@ -69,9 +69,11 @@ class Script:
     def own_examples(self) -> dict[str, list[str]]:
         """The clinic's, by label or by the name of a flow that it has added."""
         found: dict[str, list[str]] = {}
-        for name, each in (*self.intents.intent.items(), *self.flows.flow.items()):
-            if each.examples:
-                found.setdefault(LABELS_BY_INTENT.get(name, name), []).extend(each.examples)
+        lists = [(name, each.examples) for name, each in self.intents.intent.items()]
+        lists += [(name, each.examples) for name, each in self.flows.flow.items()]
+        for name, examples in lists:
+            if examples:
+                found.setdefault(LABELS_BY_INTENT.get(name, name), []).extend(examples)
         return found
 
     @property

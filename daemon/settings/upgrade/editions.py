@@ -20,9 +20,9 @@ def editions() -> tuple[Files, ...]:
     changes: dict[int, dict[str, bytes]] = {}
     with tarfile.open(ARCHIVE) as archive:
         for member in archive:
-            number, _, name = member.name.partition("/")
+            folder, _, name = member.name.partition("/")
             if file := archive.extractfile(member):
-                changes.setdefault(int(number), {})[name] = file.read()
+                changes.setdefault(int(folder), {})[name] = file.read()
     found = []
     files: dict[str, bytes] = {}
     for number in sorted(changes):

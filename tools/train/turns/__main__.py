@@ -72,10 +72,10 @@ def _loss(network: Network, batch: Sequence[Row]) -> Tensor:
     return of_turns / _USUAL_TURNS + 3 * of_tokens / minilm.BATCH_TOKENS
 
 
-@torch.no_grad()
 def _calibrate(network: Network, held_out: Sequence[Row]) -> tuple[float, float]:
     """The temperatures at which the held-out turns are likeliest."""
-    logits = _logits(network.eval(), held_out)
+    with torch.no_grad():
+        logits = _logits(network.eval(), held_out)
     labels = _labels(held_out)
     answers = _answers(held_out)
     all_right = ((logits.labels > 0) == labels.bool()).all(1).float().mean()
