@@ -5,11 +5,12 @@ from typing import assert_never
 
 from pydantic import TypeAdapter
 
-from clinicline.daemon.actions import notify
+from clinicline.daemon.actions import notify, routing, texts
 from clinicline.daemon.ehr.chart_writer import CHART, WHAT, ChartWriter
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import Appointment, Practice, Search, Slot, Write
 from clinicline.daemon.runtime.http import Sent, post_json
+from clinicline.daemon.settings.notifications import WebhookSettings
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.items import Urgency, item_id
 from clinicline.daemon.store.outbox import (
@@ -34,8 +35,11 @@ _UNSENT = {
     "notify": "A notice to {to}",
     "escalate": "An escalation to {to}",
     "pharmacy": "An approved refill",
+    "text": "A text to {to}",
+    "route": "Word of a request to {to}",
     CHART: "{entry}",
 }
+_FOR_THE_DESK = ("text", "route")
 
 
 class ActionExecutor:
@@ -72,6 +76,10 @@ class ActionExecutor:
                 state, result = self._escalate(action)
             case "pharmacy":
                 state, result = self._pharmacy(action)
+            case "text":
+                state, result = self._text(action)
+            case "route":
+                state, result = self._route(action)
             case _:
                 assert_never(kind)
         is_last = number >= _MAX_ATTEMPTS_BY_KIND.get(kind, _MAX_ATTEMPTS)
@@ -105,6 +113,7 @@ class ActionExecutor:
         doubt = "may not have been" if result.get("sent") == Sent.UNKNOWN else "could not be"
         patient = self._practice().patient(arguments.get("patient_id") or "")
         about = {"Medication": arguments.get("medication"), "Notice": arguments.get("text")}
+        about["Route"] = arguments.get("route")
         if kind == CHART:
             step = "Look in the chart, and enter it by hand if it is not there."
             about = {
@@ -113,6 +122,7 @@ class ActionExecutor:
                 "entry": arguments["text"],
                 "reference": result.get("reference"),
             }
+        is_for_the_desk = kind in _FOR_THE_DESK or (kind == "notify" and action["after"])
         return {
             "id": item_id(action["call_id"], action["key"]),
             "call_id": action["call_id"],
@@ -120,7 +130,7 @@ class ActionExecutor:
             "reason": kind,
             "title": f"{what} {doubt} {'put in the chart' if kind == CHART else 'sent'}",
             "urgency": Urgency.today,
-            "for_nurse": kind != "notify" or not action["after"],
+            "for_nurse": not is_for_the_desk,
             "patient_id": patient.id if patient else None,
             "patient": patient.name if patient else None,
             "details": {"fields": {name: text for name, text in about.items() if text}},
@@ -190,11 +200,39 @@ class ActionExecutor:
         sent, channel = self._notifier.send(action["key"], addresses, notice)
         return self._sent(sent, channel)
 
+    def _text(self, action: Row) -> AttemptResult:
+        arguments = action["arguments"]
+        patient = self._practice().patient(arguments["patient_id"])
+        if why := texts.why_dropped(self._store, self._settings, patient, action):
+            return DROPPED, {"why": why}
+        if not self._settings.sms.base_url:
+            return FAILED, {"why": "sms.base_url is no longer set"}
+        notice = {"text": arguments["text"]}
+        return self._sent(*self._notifier.send(action["key"], {"sms": arguments["to"]}, notice))
+
+    def _route(self, action: Row) -> AttemptResult:
+        arguments = action["arguments"]
+        channel = arguments["channel"]
+        route = self._settings.routes.get(arguments["route"])
+        recipients = routing.recipients_of(route, self._settings) if route else []
+        if not route or (channel, arguments["to"]) not in recipients:
+            return DROPPED, {"why": "the route no longer has that recipient"}
+        if channel != "webhook":
+            addresses = {channel: arguments["to"]}
+            notice = {"text": arguments["text"]}
+            return self._sent(*self._notifier.send(action["key"], addresses, notice))
+        request = self._store.handoff(arguments["request"])
+        if not request or request["revision"] != arguments["revision"]:
+            return DROPPED, {"why": "a later revision has replaced it"}
+        return self._post(action, route, routing.webhook_body(request))
+
     def _pharmacy(self, action: Row) -> AttemptResult:
         if not self._settings.pharmacy.webhook_url:
             return FAILED, {"why": "pharmacy.webhook_url is no longer set"}
         order = {"id": action["key"], "kind": "refill", **action["arguments"]}
-        to = self._settings.pharmacy
-        sent = post_json(str(to.webhook_url), to.webhook_secret, action["key"], order)
+        return self._post(action, self._settings.pharmacy, order)
+
+    def _post(self, action: Row, to: WebhookSettings, body: Row) -> AttemptResult:
+        sent = post_json(str(to.webhook_url), to.webhook_secret, action["key"], body)
         in_doubt = action["result"].get("sent") == Sent.UNKNOWN and sent is not Sent.ACCEPTED
         return self._sent(Sent.UNKNOWN if in_doubt else sent, "webhook")

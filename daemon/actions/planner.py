@@ -17,7 +17,7 @@ from clinicline.daemon.store.items import item_id
 from clinicline.daemon.store.outbox import DONE, FAILED, PENDING, OutboxAction
 from clinicline.daemon.store.queries import Row
 
-NoticeName = Literal["booked", "cancelled", "emergency", "asked"]
+NoticeName = Literal["booked", "cancelled", "emergency", "asked", "confirmation", "opening"]
 # Ends the key of a notice that the patient asked for.
 _ASKED = "-asked"
 
@@ -40,6 +40,8 @@ def notice_text(
         "cancelled": notices.cancelled,
         "emergency": notices.emergency,
         "asked": notices.asked,
+        "confirmation": notices.confirmation,
+        "opening": notices.opening,
     }
     when = ""
     if start:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from clinicline.daemon.alerts.ledger import STALE_AFTER, Ledger, Posted, Rank
-from clinicline.daemon.records.types import AlertRecord, call_links
+from clinicline.daemon.records.types import AlertRecord, call_links, with_routing
 from clinicline.daemon.runtime.http import Sent, post_json
 from clinicline.daemon.runtime.tasks import Tasks, log_fault
 from clinicline.daemon.settings.schema import Settings
@@ -42,7 +42,7 @@ def body_of(record: Posted, settings: Settings) -> dict[str, Any]:
     body = record.model_dump(mode="json", exclude={"record", "evidence"})
     body["raised_at"] = record.raised_at.astimezone(UTC).isoformat(timespec="milliseconds")
     if not isinstance(record, AlertRecord):
-        body |= body.pop("summary")
+        body |= with_routing(record.kind, body.pop("summary"))
         has_audio = settings.calls.record
         body["links"] = call_links(settings.http.url, record.call_id, has_audio=has_audio)
     return body

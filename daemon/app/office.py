@@ -34,6 +34,7 @@ from clinicline.daemon.app.office_messages import (
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.back_office.retention import sweep
 from clinicline.daemon.back_office.services import BackOffice
+from clinicline.daemon.back_office.waitlist_watch import watch_waitlist
 from clinicline.daemon.console.app import create_app
 from clinicline.daemon.console.certificate import console_certificate
 from clinicline.daemon.dialogue.jobs import Job
@@ -244,9 +245,10 @@ def main() -> None:
     send(Heartbeat(office.problem))
     ready.set()
     threading.Thread(target=_serve_line, args=(line, office, send, line_gone), daemon=True).start()
-    threading.Thread(
-        target=grade_calls, args=(lambda: office.back_office, line_gone), daemon=True
-    ).start()
+    for slow_work in (grade_calls, watch_waitlist):
+        threading.Thread(
+            target=slow_work, args=(lambda: office.back_office, line_gone), daemon=True
+        ).start()
     while not line_gone.wait(_RETRY_S if office.problem else _POLL_S):
         office.work()
         send(Heartbeat(office.problem))

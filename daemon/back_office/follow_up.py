@@ -14,7 +14,7 @@ from datetime import timedelta
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from clinicline.daemon.actions import notes, notify, planner
+from clinicline.daemon.actions import notes, notify, planner, routing
 from clinicline.daemon.care import patient_requests
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.listeners.pool import Findings, ListenerPool
@@ -111,6 +111,8 @@ class FollowUp:
             self._store.index.mark_read(call_id, entry["unread"])
         elif entry and call:
             for action in planner.unsettled_writes(call):
+                self._store.outbox.add(action)
+            for action in routing.route_actions(call, self._snapshot):
                 self._store.outbox.add(action)
             parts = episodes(call, self._orders().practice.patient)
             today = self._snapshot.settings.clinic.local_time().date()

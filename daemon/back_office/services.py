@@ -5,20 +5,30 @@ The office process has one `BackOffice`, and so does each typed call.
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, TypeVar, cast
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from clinicline.daemon.actions import planner, texts
 from clinicline.daemon.actions.executor import STAYS_ON_THE_BOX, ActionExecutor
 from clinicline.daemon.back_office.follow_up import FollowUp
 from clinicline.daemon.back_office.job_runner import JobRunner
 from clinicline.daemon.care.campaign import CareCampaign
 from clinicline.daemon.care.enrolment import Enroller
 from clinicline.daemon.care.jobs import NextCareCall
+from clinicline.daemon.care.waitlist import WaitlistKeeper
 from clinicline.daemon.dialogue.care_order import PatientHistory
-from clinicline.daemon.dialogue.jobs import BookVisit, Job, JobFailed, RecallHistory, WriteJob
+from clinicline.daemon.dialogue.jobs import (
+    BookVisit,
+    Job,
+    JobFailed,
+    JoinWaitlist,
+    RecallHistory,
+    TextConfirmation,
+    WriteJob,
+)
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.listeners.pool import ListenerPool
 from clinicline.daemon.memory.memory import Memory
@@ -26,7 +36,7 @@ from clinicline.daemon.outbound.campaign import OutboundCampaign
 from clinicline.daemon.outbound.jobs import NextDial
 from clinicline.daemon.outbound.orders import Orders
 from clinicline.daemon.outbound.scheduler import CallScheduler
-from clinicline.daemon.practice.interface import Patient, Write
+from clinicline.daemon.practice.interface import Patient, PracticeError, Write
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.store.outbox import PENDING, ActionKind, OutboxAction
 from clinicline.daemon.store.store import Store
@@ -40,6 +50,16 @@ def _poll(claim_next: Callable[[datetime], T | None]) -> T | None:
     except SQLAlchemyError:
         # The office reports a database that is down, and this is asked every second.
         return None
+
+
+@contextlib.contextmanager
+def _as_job_failure() -> Iterator[None]:
+    try:
+        yield
+    except PracticeError as error:
+        raise JobFailed(str(error), error.reason) from None
+    except SQLAlchemyError as error:
+        raise JobFailed(type(error).__name__) from None
 
 
 class BackOffice:
@@ -67,6 +87,7 @@ class BackOffice:
         )
         self.care_campaign = CareCampaign(store, job_runner.practice, snapshot)
         self.care_scheduler = CallScheduler(self.care_campaign)
+        self.waitlist = WaitlistKeeper(store, job_runner.practice, snapshot)
         self.outbound_scheduler = CallScheduler(OutboundCampaign(self.orders))
         # Makes an action's first attempt. The daemon has DBOS do it.
         self.start_action: Callable[[str], object] = self.executor.attempt
@@ -100,7 +121,30 @@ class BackOffice:
                 return job.result(self._recollect(patient, now))
             case WriteJob():
                 return job.result(self._write(job))
+            case JoinWaitlist():
+                with _as_job_failure():
+                    self.waitlist.join(job)
+                return job.result(None)
+            case TextConfirmation():
+                with _as_job_failure():
+                    self._store_confirmation(job)
+                return job.result(None)
         return self.job_runner.do(job, on_sentence, cancelled)
+
+    def _store_confirmation(self, job: TextConfirmation) -> None:
+        """Fails for a text that could not be sent, so that the caller is not promised one."""
+        settings = self.snapshot.settings
+        patient = self.job_runner.practice.patient(job.visit.patient_id)
+        why = texts.why_no_contact(self.store, settings, patient, job.number)
+        if why or not patient:
+            raise JobFailed(why)
+        if not texts.can_text(settings, job.number):
+            raise JobFailed("no text can be sent")
+        text = planner.notice_text(self.snapshot, "confirmation", patient, job.visit.slot.start)
+        call_id = job.key.partition("-")[0]
+        # The suffix keeps it apart from the booking, should the two jobs have one key.
+        key = f"{job.key}-text"
+        self.store.outbox.add(texts.text_action(key, call_id, patient, job.number, text))
 
     def _write(self, job: WriteJob) -> Write:
         """Stores it as an action first, so that a crash cannot lose it or repeat it."""

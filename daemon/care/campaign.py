@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from clinicline.daemon.care import pickup_stats, results, timing
 from clinicline.daemon.care.enrolment import target_of, why_not_callable
+from clinicline.daemon.care.opening_calls import OpeningCalls, settle_offer
 from clinicline.daemon.care.planner import CarePlanner
 from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.outbound.scheduler import (
@@ -25,7 +26,7 @@ from clinicline.daemon.outbound.scheduler import (
 from clinicline.daemon.practice.interface import Appointment, Patient, Practice, PracticeError
 from clinicline.daemon.settings.outbound import DialError
 from clinicline.daemon.settings.snapshot import Snapshot
-from clinicline.daemon.store import care_calls
+from clinicline.daemon.store import care_calls, waitlist
 from clinicline.daemon.store.call_queue import QueueState
 from clinicline.daemon.store.care_calls import CarePurpose, CareResult, EnrolmentStatus
 from clinicline.daemon.store.consents import consents_of, withdraw, withdrawer
@@ -45,6 +46,7 @@ class CareCampaign:
         self._settings = snapshot.settings
         self._script = snapshot.script.care
         self._planner = CarePlanner(store, practice, snapshot.settings)
+        self._opening_calls = OpeningCalls(store, practice, snapshot)
 
     def plan(self, now: datetime) -> None:
         self._planner.plan(now)
@@ -57,6 +59,9 @@ class CareCampaign:
         return timing.next_call_time(now, None, recent, timezone, [], self._settings)
 
     def check(self, call: Row, now: datetime) -> Verdict[CareOrder]:
+        if call["purpose"] == CarePurpose.OPENING:
+            opening = self._best_opening(self.queue.of(call["patient_id"]))
+            return self._opening_calls.check(call, opening, now)
         consent = self._store.consents.standing(call["patient_id"], call["number"])
         enrolment = self.queue.enrolment(call["patient_id"])
         if not (consent and self._is_wanted(call, enrolment)):
@@ -68,7 +73,7 @@ class CareCampaign:
             # A reminder that has run out of time needs no nurse.
             why = "" if call["visit"] else "No hour is allowed. Check care.hours."
             return self._give_up(call, now, why)
-        opening = pickup_stats.best_openings(history, self._script.source.opening)[0].name
+        opening = self._best_opening(history)
         if call_time > now:
             return Postpone(call_time, {"opening": opening})
         if any(other["state"] == QueueState.CALLING for other in recent):
@@ -93,6 +98,9 @@ class CareCampaign:
             return placed == len(recent)
 
         return DialNow(order_for, {"opening": opening}, is_still_allowed=has_not_been_rung_since)
+
+    def _best_opening(self, history: list[Row]) -> str:
+        return pickup_stats.best_openings(history, self._script.source.opening)[0].name
 
     def _is_wanted(self, call: Row, enrolment: Row | None) -> bool:
         if call["purpose"] == CarePurpose.REMINDER:
@@ -158,6 +166,8 @@ class CareCampaign:
                 staff_item=results.calls_stopped_task(ended, patient),
                 other_writes=partial(self._stop_calls, call=ended, now=now),
             )
+        if call["purpose"] == CarePurpose.OPENING:
+            return Settlement(changes, other_writes=partial(settle_offer, call=ended))
         if result in pickup_stats.REACHED:
             return Settlement(changes, staff_item=self._cut_short_task(ended, patient))
         if call["purpose"] == CarePurpose.REMINDER:
@@ -176,6 +186,12 @@ class CareCampaign:
 
     def _stop_calls(self, connection: Connection, call: Row, now: datetime) -> None:
         result = call["result"]
+        if call["purpose"] == CarePurpose.OPENING:
+            settle_offer(connection, call)
+        if result == CareResult.WRONG_NUMBER:
+            waitlist.end_contact(connection, [], call["number"])
+        else:
+            waitlist.end_contact(connection, [call["patient_id"]], "")
         consents = []
         if result == CareResult.WRONG_NUMBER:
             consents = consents_of(connection, [], call["number"])

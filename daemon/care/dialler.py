@@ -23,7 +23,7 @@ class CareDialler:
         settings = switchboard.context.snapshot.settings
         care_calls = sum(isinstance(session, CareSession) for session in switchboard.sessions)
         return (
-            settings.flows.rings_patients
+            settings.flows.may_ring_patients
             and care_calls < settings.care.concurrency
             and switchboard.serving < max(1, switchboard.capacity - 1)
             and not switchboard.draining

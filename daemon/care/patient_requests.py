@@ -14,6 +14,7 @@ from clinicline.daemon.store.items import Urgency, enqueue, item_id
 from clinicline.daemon.store.outbox import OutboxAction
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.store import Store
+from clinicline.daemon.store.waitlist import end_contact
 
 _STOPPED = "Automated calls have stopped. Ask whether they want calls from a person instead."
 _NOT_FOUND = "No consent is on file for this number. Find out which number we have been calling."
@@ -52,11 +53,14 @@ def honour_opt_out(
     }
     if verified:
         item |= {"patient_id": verified[-1].id, "patient": verified[-1].name}
+    # A call that is read again must not end a wait-list entry that has been made since.
+    is_news = not store.queue.item(item["id"])
     with store.engine.begin() as connection:
+        entries = end_contact(connection, patient_ids, number) if is_news else 0
         consents = consents_of(connection, patient_ids, number)
         withdraw(connection, consents, "their own request", today, call["id"])
         whose = ", ".join(sorted({consent["patient_id"] for consent in consents}))
-        fields = {"next_step": _STOPPED if consents else _NOT_FOUND, "patients": whose}
+        fields = {"next_step": _STOPPED if consents or entries else _NOT_FOUND, "patients": whose}
         enqueue(connection, item | {"details": {"fields": fields}})
 
 

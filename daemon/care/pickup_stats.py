@@ -14,6 +14,8 @@ PARTS_OF_DAY = {"morning": 0, "late morning": 11, "early afternoon": 13, "late a
 FINISHED = (
     CareResult.FINISHED,
     CareResult.CONFIRMED,
+    CareResult.BOOKED,
+    CareResult.DECLINED,
     CareResult.MOVED,
     CareResult.CANCELLED,
     CareResult.ASKED_STAFF,

@@ -35,6 +35,14 @@ _REMINDER_RESULT_BY_EVENT = {
     "rescheduled": CareResult.MOVED,
     "cancelled": CareResult.CANCELLED,
 }
+# In order of weight: a patient may decline the slot, and then book another.
+_OPENING_RESULT_BY_EVENT = {
+    "booked": CareResult.BOOKED,
+    "rescheduled": CareResult.MOVED,
+    "opening_declined": CareResult.DECLINED,
+    "request": CareResult.ASKED_STAFF,
+}
+_SAYS_LITTLE = ("", CareResult.FINISHED, CareResult.UNFINISHED)
 _CUT_SHORT_CALLS = 3
 
 
@@ -50,12 +58,10 @@ def result_of(call: Row, record: Row | None, script: CareScript, names: Sequence
     result: str = ((record["state"] or {}).get("care_call") or {}).get("result", "")
     if not is_verified:
         result = result or _stop_in_transcript(record["transcript"], script, names)
-    elif call["purpose"] == CarePurpose.REMINDER and result in (
-        "",
-        CareResult.FINISHED,
-        CareResult.UNFINISHED,
-    ):
+    elif call["purpose"] == CarePurpose.REMINDER and result in _SAYS_LITTLE:
         result = _reminder_result(events)
+    elif call["purpose"] == CarePurpose.OPENING and result in _SAYS_LITTLE:
+        result = _opening_result(events) or result
     if result:
         return result
     if outcome.endswith("_transfer"):
@@ -80,6 +86,10 @@ def _reminder_result(events: list[str]) -> str:
     return CareResult.ASKED_STAFF if "request" in events else ""
 
 
+def _opening_result(events: list[str]) -> str:
+    return next((result for e, result in _OPENING_RESULT_BY_EVENT.items() if e in events), "")
+
+
 def assistant_seconds(record: Row | None) -> int:
     """How long the patient spent with the assistant: from the answer until a person is rung."""
     if not record or not record["transcript"]:
@@ -93,12 +103,12 @@ def assistant_seconds(record: Row | None) -> int:
 
 def keeps_hanging_up(call: Row, earlier: Sequence[Row]) -> bool:
     """True on every third unfinished check-in in a row. `earlier` is newest first."""
-    if call["purpose"] == CarePurpose.REMINDER or call["result"] != CareResult.UNFINISHED:
+    if call["purpose"] != CarePurpose.CHECK_IN or call["result"] != CareResult.UNFINISHED:
         return False
     reached = (
         other["result"]
         for other in earlier
-        if other["purpose"] != CarePurpose.REMINDER and other["result"] in pickup_stats.REACHED
+        if other["purpose"] == CarePurpose.CHECK_IN and other["result"] in pickup_stats.REACHED
     )
     in_a_row = 1 + len(list(takewhile(lambda result: result == CareResult.UNFINISHED, reached)))
     return in_a_row % _CUT_SHORT_CALLS == 0

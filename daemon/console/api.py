@@ -12,13 +12,22 @@ from clinicline.daemon.store.queries import Row
 
 router = APIRouter(prefix="/api")
 SearchWords = Annotated[str, Query(max_length=200)]
+QueueName = Annotated[str, Query(max_length=100, pattern=r"^[^\x00]*$")]
 Limit = Annotated[int, Query(ge=1, le=500)]
 Skip = Annotated[int, Query(ge=0, le=10**9)]
 
 
 @router.get("/queue")
-def queue(visitor: LoggedIn, limit: Limit = views.PAGE, skip: Skip = 0) -> list[Any]:
-    return views.queue(visitor, limit, skip)
+def queue(
+    visitor: LoggedIn, limit: Limit = views.PAGE, skip: Skip = 0, queue: QueueName = ""
+) -> list[Any]:
+    return views.queue(visitor, limit, skip, queue)
+
+
+@router.get("/queues")
+def queues(visitor: LoggedIn) -> list[Any]:
+    names = visitor.store.queue.names(clinical=visitor.user.is_clinical)
+    return [{"name": name, "open": count} for name, count in names.items()]
 
 
 @router.get("/queue/{item_id}")

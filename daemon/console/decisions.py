@@ -13,8 +13,9 @@ from sqlalchemy import select
 
 from clinicline.daemon.actions import notify, planner
 from clinicline.daemon.actions.escalation import escalate
+from clinicline.daemon.console import refills
 from clinicline.daemon.console.access import Visitor
-from clinicline.daemon.console.views import patient_of
+from clinicline.daemon.console.views import field_text, patient_of
 from clinicline.daemon.ehr.chart_writer import filings
 from clinicline.daemon.practice.interface import find_patient
 from clinicline.daemon.records.types import ALERT_KINDS, action_key
@@ -39,7 +40,7 @@ _AUDIT_WORDS: dict[Verb, str] = {
     "identify": "identified",
     "notify": "sent a notice for",
 }
-_ALWAYS_EDITABLE = {"refill": ("delivery", "pharmacy")}
+_ALWAYS_EDITABLE = {"refill": ("delivery", "pharmacy", "supply")}
 
 
 class Decision(BaseModel):
@@ -74,7 +75,7 @@ def _edit(held: Held, visitor: Visitor, decision: Decision) -> None:
         raise HTTPException(422, "delivery is deliver, pick_up or empty.")
     before = item["details"].get("fields", {})
     changes = {
-        name: text for name, text in decision.fields.items() if text != str(before.get(name, ""))
+        name: text for name, text in decision.fields.items() if text != field_text(before.get(name))
     }
     edits = item["details"].get("edits", {}) | changes
     _claim(held, visitor, decision)
@@ -99,17 +100,7 @@ def _approve(held: Held, visitor: Visitor, _: Decision) -> None:
     fields = item["details"].get("fields", {})
     if not (patient and fields.get("medication")):
         raise HTTPException(409, "A refill needs a verified patient and a medication.")
-    order = {
-        "patient_id": patient.id,
-        "patient": patient.name,
-        "birth_date": patient.birth_date.isoformat(),
-        "medication": fields["medication"],
-        "pharmacy": fields.get("pharmacy") or patient.pharmacy,
-        "delivery": fields.get("delivery") or None,
-        "comment": fields.get("comment") or None,
-        "approved_by": visitor.user.name,
-        "replaces": item["details"].get("order"),
-    }
+    order = refills.order_of(item, patient, visitor.user.name)
     key = action_key(
         item["call_id"], "pharmacy", f"{item['id'].rpartition('-')[2]}.{item['version']}"
     )

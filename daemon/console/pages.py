@@ -18,12 +18,23 @@ router = APIRouter()
 
 @router.get("/")
 @router.get("/queue")
-def queue(visitor: LoggedIn, skip: api.Skip = 0) -> Response:
-    items = views.queue(visitor, views.PAGE + 1, skip)
+def queue(visitor: LoggedIn, skip: api.Skip = 0, queue: api.QueueName = "") -> Response:
+    items = views.queue(visitor, views.PAGE + 1, skip, queue, alarms_too=True)
+    queues = visitor.store.queue.names(clinical=visitor.user.is_clinical)
+    if queue:
+        queues.setdefault(queue, 0)
     ringing = [call for call in views.live_calls(visitor) if call["handoff"]]
     refusals = visitor.site.line.refusals()
     return render_page(
-        "queue.html", visitor, items, skip, editable=editable, ringing=ringing, refusals=refusals
+        "queue.html",
+        visitor,
+        items,
+        skip,
+        editable=editable,
+        ringing=ringing,
+        refusals=refusals,
+        queue=queue,
+        queues=queues,
     )
 
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, pass_context
 from jinja2.runtime import Context
 
 from clinicline.daemon.console.access import Visitor
-from clinicline.daemon.console.views import PAGE
+from clinicline.daemon.console.views import PAGE, field_text
 from clinicline.daemon.store.queries import Row
 
 _TEMPLATES = Environment(
@@ -58,6 +58,7 @@ _TEMPLATES.filters |= {
     "when": _when,
     "day": _day,
     "ago": _ago,
+    "field": field_text,
     "merged": operator.or_,
     "patient_page": lambda key: f"/patients/{quote(key, safe='')}",
     "phone": _phone,

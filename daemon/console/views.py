@@ -26,6 +26,18 @@ def _ids(rows: list[Row], key: str = "call_id") -> frozenset[str]:
     return frozenset(row[key] for row in rows)
 
 
+def field_text(value: object) -> str:
+    """An item's field, as it is shown and edited."""
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            return ", ".join(map(field_text, value))
+    return str(value)
+
+
 def patient_of(visitor: Visitor, item: Row) -> Patient | None:
     if not item["patient_id"]:
         return None
@@ -56,6 +68,7 @@ def shown(visitor: Visitor, item: Row) -> Row:
     caution = item["caution"] or by_record
     if not caution and unchecked:
         caution = "not checked"
+    asker = patient_of(visitor, item) if item["reason"] == "refill" else None
     waits = is_open and not item["claimed_by"]
     return item | {
         "urgency": Urgency(item["urgency"]).name,
@@ -68,13 +81,20 @@ def shown(visitor: Visitor, item: Row) -> Row:
         "sounds": waits and item["urgency"] <= Urgency.urgent,
         "has_audio": audio_file(settings.state.dir, item["call_id"]).exists(),
         "phone_on_file": patient.phone if patient else "",
+        "pharmacy_on_file": asker.pharmacy if asker else "",
+        "route": item["details"].get("route", ""),
+        "urgent": item["details"].get("urgent", False),
         "is_filed": is_filed(item, visitor.back_office.snapshot),
         "notices": _notices(visitor, item, patient),
     }
 
 
-def queue(visitor: Visitor, limit: int = PAGE, skip: int = 0) -> list[Row]:
-    items = visitor.store.queue.open(clinical=visitor.user.is_clinical, limit=limit, skip=skip)
+def queue(
+    visitor: Visitor, limit: int = PAGE, skip: int = 0, name: str = "", *, alarms_too: bool = False
+) -> list[Row]:
+    items = visitor.store.queue.open(
+        clinical=visitor.user.is_clinical, limit=limit, skip=skip, queue=name, alarms_too=alarms_too
+    )
     visitor.log_view("the queue", calls=_ids(items))
     return [shown(visitor, item) for item in items]
 

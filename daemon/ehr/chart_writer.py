@@ -35,13 +35,20 @@ WHAT = {
     "plan": "An approved care-plan change",
     "refill": "An approved refill request",
 }
+_REFILL_FIELDS = {
+    "pharmacy": "Pharmacy",
+    "supply": "Supply",
+    "out": "Has run out",
+    "controlled": "Controlled",
+    "delivery": "Delivery",
+}
 _SCREEN: Final = "screen"
 
 
 def _texts(item: Row) -> dict[str, str]:
     """The text of each chart entry that an item gives rise to, by kind of entry."""
     fields = {
-        name: str(value).strip()
+        name: "yes" if value is True else str(value).strip()
         for name, value in item["details"].get("fields", {}).items()
         if value
     }
@@ -53,8 +60,8 @@ def _texts(item: Row) -> dict[str, str]:
         return texts
     if item["reason"] == "refill" and fields.get("medication"):
         more = "".join(
-            f" {name.capitalize()}: {fields[name].replace('_', ' ')}."
-            for name in ("pharmacy", "delivery")
+            f" {label}: {fields[name].replace('_', ' ')}."
+            for name, label in _REFILL_FIELDS.items()
             if name in fields
         )
         if item["details"].get("order"):

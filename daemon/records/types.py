@@ -143,6 +143,17 @@ class HandoffRecord(BaseModel):
         )
 
 
+def with_routing(kind: str, summary: dict[str, Any]) -> dict[str, Any]:
+    """A request that an earlier release wrote has no `queue`, `route` or `urgent`."""
+    if kind != "request":
+        return summary
+    return summary | {
+        "queue": summary.get("queue") or summary.get("to") or "staff",
+        "route": summary.get("route") or "",
+        "urgent": bool(summary.get("urgent")),
+    }
+
+
 Record = CallRecord | AlertRecord | HandoffRecord
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="record")])
 

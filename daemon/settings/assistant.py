@@ -30,6 +30,11 @@ class FlowSettings(Section):
     """Ring enrolled patients who have consented, to ask how they are."""
     reminder: bool = False
     """Ring patients who have consented, to remind them of a visit."""
+    waitlist: bool = False
+    """Keep a wait-list, and offer a time that comes free by a call or a text, as the patient has
+    agreed."""
+    text_confirmation: bool = False
+    """Offer a text after each booking. It needs `[sms]`."""
 
     def is_on(self, flow: str) -> bool:
         return bool(vars(self)[flow])
@@ -37,16 +42,21 @@ class FlowSettings(Section):
     @property
     def any(self) -> bool:
         """That a caller to the clinic can use."""
-        others = ("recall", "check_in", "reminder")
+        others = ("recall", "check_in", "reminder", "waitlist", "text_confirmation")
         return any(is_on for name, is_on in vars(self).items() if name not in others)
 
     @property
     def rings_patients(self) -> bool:
+        """By flows that need `outbound.call_back`. The wait-list can leave its calls to staff."""
         return self.check_in or self.reminder
 
     @property
+    def may_ring_patients(self) -> bool:
+        return self.rings_patients or self.waitlist
+
+    @property
     def converses(self) -> bool:
-        return self.any or self.rings_patients
+        return self.any or self.may_ring_patients
 
 
 class PracticeSettings(Section):

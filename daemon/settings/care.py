@@ -4,7 +4,7 @@ from pydantic import Field
 
 from clinicline.config import Section
 from clinicline.daemon.settings.hours import Week
-from clinicline.daemon.settings.types import Seconds
+from clinicline.daemon.settings.types import Minutes, Seconds
 
 
 class CareSettings(Section):
@@ -19,6 +19,10 @@ class CareSettings(Section):
     """After this many tries at one check-in, a nurse is asked to call."""
     reminder_days: int = Field(default=2, ge=1, le=14)
     """The days before a visit at which its reminder is due."""
+    offers: int = Field(default=3, ge=1, le=20)
+    """The most freed slots that are offered to one entry on the wait-list."""
+    offer_minutes: Minutes = 60
+    """How long a patient has to answer an offer, before the slot is offered to the next."""
     concurrency: int = Field(default=1, ge=0, le=100)
     """The most care calls at once. They count against `calls.capacity`."""
     ring_s: Seconds = 45

@@ -1,18 +1,47 @@
-"""The [triage] and [desk] sections of clinicline.toml: who is rung."""
+"""The [triage], [desk] and [routes] sections of clinicline.toml: who is rung, and who is told."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     Field,
 )
 
 from clinicline.config import Section
+from clinicline.daemon.settings.notifications import WebhookSettings
 from clinicline.daemon.settings.types import (
+    EmailAddress,
     Lowercase,
     OptionalTarget,
+    PhoneNumber,
     Seconds,
     Target,
 )
+
+# The routes in `triage.routes` for callers with whom the assistant cannot talk.
+STAFF_ROUTES = ("spanish", "language", "relay")
+
+
+def _route_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+        raise ValueError("name a route with small letters, digits and _, like billing_office")
+    if name in STAFF_ROUTES:
+        raise ValueError(f"{name} is a route in [triage.routes]. Choose another name")
+    return name
+
+
+RouteName = Annotated[str, AfterValidator(_route_name)]
+
+
+class RouteSettings(WebhookSettings):
+    emails: tuple[EmailAddress, ...] = ()
+    """The addresses that are emailed a link to the console. It needs `[email]`."""
+    phones: tuple[PhoneNumber, ...] = ()
+    """The mobile numbers that are texted a link to the console. It needs `[sms]`."""
+    targets: tuple[Target, ...] = ()
+    """The SIP addresses that are rung, once each, before the desk when such a caller is
+    transferred."""
 
 
 class TriageSettings(Section):

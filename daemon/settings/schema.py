@@ -35,7 +35,12 @@ from clinicline.daemon.settings.notifications import (
     WebhookSettings,
 )
 from clinicline.daemon.settings.outbound import OutboundSettings
-from clinicline.daemon.settings.routing import DeskSettings, TriageSettings
+from clinicline.daemon.settings.routing import (
+    DeskSettings,
+    RouteName,
+    RouteSettings,
+    TriageSettings,
+)
 from clinicline.daemon.settings.secrets import secret_files
 from clinicline.daemon.settings.sip import SipSettings
 from clinicline.daemon.settings.speech import AsrSettings, ModelSettings, TtsSettings
@@ -50,6 +55,7 @@ RELOADED_SECTIONS = (
     "clinic",
     "triage",
     "desk",
+    "routes",
     "flows",
     "practice",
     "escalation",
@@ -82,6 +88,10 @@ class Settings(BaseSettings):
     desk: DeskSettings = DeskSettings()
     """Where calls for the front desk go, and how long the assistant listens before it transfers
     them."""
+    routes: dict[RouteName, RouteSettings] = Field(default_factory=dict)
+    """Who is told of a request, besides the console. Write a table for each route, like
+    `[routes.billing]`, and name it in a flow's `route`. A route's webhook is sent patient data, and
+    its texts and emails hold none."""
     flows: FlowSettings = FlowSettings()
     """The tasks that the assistant does itself. A request for a task that is off goes to staff.
     With all of them off, every caller is triaged, asked why they are calling, and transferred."""
@@ -109,8 +119,8 @@ class Settings(BaseSettings):
     """Calls that Clinicline places. The keys that say what may be dialled apply to care calls
     too."""
     care: CareSettings = CareSettings()
-    """Check-in and reminder calls to patients. They also need `dial_as`, `prefixes` and `call_back`
-    under `[outbound]`."""
+    """Check-in, reminder and wait-list calls to patients. They also need `dial_as`, `prefixes`
+    and `call_back` under `[outbound]`."""
     asr: AsrSettings = AsrSettings()
     """Speech recognition."""
     tts: TtsSettings = TtsSettings()
@@ -134,9 +144,9 @@ class Settings(BaseSettings):
     notices: NoticeSettings = NoticeSettings()
     """How a notice reaches a caregiver."""
     email: EmailSettings = EmailSettings()
-    """The mail server for notices and escalations."""
+    """The mail server for notices, escalations and routes."""
     sms: SmsSettings = SmsSettings()
-    """The text message service for notices and escalations."""
+    """The text message service for notices, escalations, routes and texts to patients."""
     pharmacy: WebhookSettings = WebhookSettings()
     """A webhook that is sent each refill once a nurse approves it. It is sent patient data."""
 
@@ -162,6 +172,7 @@ class Settings(BaseSettings):
     def targets(self) -> dict[str, str]:
         """Every SIP address that may be rung, mapped to a key that sets it."""
         lists = {f"triage.routes.{name}": route for name, route in self.triage.routes.items()}
+        lists |= {f"routes.{name}.targets": route.targets for name, route in self.routes.items()}
         for section in ("outbound", "desk", "triage"):
             for key, value in reversed(vars(getattr(self, section)).items()):
                 if key.endswith(("_target", "_targets")):
@@ -227,8 +238,11 @@ def load_settings(folder: Path | None, *, demo: bool = False) -> Settings:
 
     secrets = secret_files(folder) if folder else {}
     for name, file in secrets.items():
-        section, _, key = name.partition(".")
-        if isinstance(table := values.setdefault(section, {}), dict):
+        *sections, key = name.split(".")
+        table: object = values
+        for section in sections:
+            table = table.setdefault(section, {}) if isinstance(table, dict) else None
+        if isinstance(table, dict):
             table[key] = read_text(file).strip("\r\n")
 
     def origin(key: str) -> object:

@@ -25,7 +25,7 @@ def secret_files(folder: Path) -> dict[str, Path]:
         raise ConfigError(f"{home}: {error.strerror}. Run this as root.") from None
     found = {path.name.lower().removeprefix(_LOADED_AS): path for path in files}
     for name, path in found.items():
-        if not re.fullmatch(r"[a-z]+\.[a-z_]+", name):
+        if not re.fullmatch(r"(?:routes\.\w+|[a-z]+)\.[a-z_]+", name):
             raise ConfigError(f"{path}: name a secret after its key, like sip.password.")
     return found
 

@@ -16,6 +16,7 @@ from clinicline.daemon.settings.content.recipe import Recipe, load_recipe
 from clinicline.daemon.settings.content.review import RulesReview, load_review
 from clinicline.daemon.settings.content.same_day import check_same_day
 from clinicline.daemon.settings.content.script import Script, load_script
+from clinicline.daemon.settings.routing import STAFF_ROUTES
 from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
 from clinicline.daemon.settings.types import is_public_emergency_number
 from clinicline.daemon.settings.versions.content import GatedContent
@@ -27,7 +28,6 @@ from clinicline.daemon.triage.schema import ON_CALL, Level, Rule
 from clinicline.models.triage_encoder import weights_digest
 
 CONTENT_FILES = ("rules.toml", "phrases.toml")
-_STAFF_ROUTES = ("spanish", "language", "relay")
 _NOTICE = re.compile(r"911|automated", re.IGNORECASE)
 
 
@@ -92,13 +92,25 @@ class Snapshot:
 
     @property
     def unused_routes(self) -> list[str]:
-        routes = {*_STAFF_ROUTES, *(rule.route for rule in self.rulebook.rules)} - {"", ON_CALL}
+        routes = {*STAFF_ROUTES, *(rule.route for rule in self.rulebook.rules)} - {"", ON_CALL}
         choices = ", ".join(sorted(routes))
         return [
             f"triage.routes.{route}: no rule uses this route. Use one of: {choices}."
             for route in self.settings.triage.routes
             if route not in routes
         ]
+
+    @property
+    def dead_routes(self) -> list[str]:
+        """A problem for each route whose texts or emails have no service to go by."""
+        settings = self.settings
+        problems = []
+        for name, route in settings.routes.items():
+            if route.phones and not settings.sms.base_url:
+                problems.append(f"routes.{name}.phones: set sms.base_url, or nobody is texted.")
+            if route.emails and not settings.email.server:
+                problems.append(f"routes.{name}.emails: set email.server, or nobody is emailed.")
+        return problems
 
     def check_care_calls(self) -> None:
         """Raises ConfigError if care calls would have to say a number that is not set."""
@@ -190,7 +202,7 @@ def load_runnable(folder: Path, settings: Settings | None = None) -> Snapshot:
     snapshot = load_live(folder, settings)
     triage = snapshot.settings.triage
     desk = snapshot.settings.desk
-    problems = []
+    problems = snapshot.dead_routes
     if not triage.emergency_targets:
         problems.append(
             "triage.emergency_targets: empty. "

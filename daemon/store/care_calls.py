@@ -1,4 +1,4 @@
-"""Enrolments in care management, and the queue of check-in and reminder calls to patients."""
+"""Enrolments in care management, and the queue of care calls to patients."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -23,6 +23,7 @@ class EnrolmentStatus(StrEnum):
 class CarePurpose(StrEnum):
     CHECK_IN = auto()
     REMINDER = auto()
+    OPENING = auto()  # offers a freed slot to a patient on the wait-list
 
 
 class CareResult(StrEnum):
@@ -31,6 +32,8 @@ class CareResult(StrEnum):
     FINISHED = auto()
     UNFINISHED = auto()
     CONFIRMED = auto()
+    BOOKED = auto()
+    DECLINED = auto()
     MOVED = auto()
     CANCELLED = auto()
     ASKED_STAFF = auto()
@@ -96,9 +99,9 @@ class CareCalls(CallQueue):
 
     _table = CARE_CALLS
     _call_id = CARE_CALLS.c.id
-    # A reminder comes first, because it cannot wait for another day.
+    # A check-in comes last, because only it can wait for another day.
     _priority = (
-        CARE_CALLS.c.purpose != CarePurpose.REMINDER,
+        CARE_CALLS.c.purpose == CarePurpose.CHECK_IN,
         CARE_CALLS.c.due_at,
         CARE_CALLS.c.patient_id,
     )

@@ -87,6 +87,20 @@ class Consents(Queries):
         fits = (c for c in self.of(patient_id) if c["number"] == number and not c["withdrawn_on"])
         return next(fits, None)
 
+    def timezone(self, patient_id: str) -> str:
+        return str(next((consent["timezone"] for consent in self.of(patient_id)), ""))
+
+    def has_opted_out(self, patient_id: str, number: str) -> bool:
+        """True if consent was withdrawn at that number, and the patient has given none since."""
+        if self.standing(patient_id, number):
+            return False
+        withdrawn = select(VOICE_CONSENTS).where(VOICE_CONSENTS.c.number == number, ~_NOT_WITHDRAWN)
+        # Another patient's death is no wish of the household's.
+        return any(
+            consent["patient_id"] == patient_id or consent["withdrawn_by"] != withdrawer("died")
+            for consent in self._rows(withdrawn)
+        )
+
     def numbers(self) -> dict[str, str]:
         """Each patient's number to call: their enrolment's, or else the last they consented to."""
         standing = select(*VOICE_CONSENTS.c["patient_id", "number"]).where(_NOT_WITHDRAWN)

@@ -12,7 +12,16 @@ from clinicline.daemon.store.call_queue import QueueState
 from clinicline.daemon.store.engines import is_shared, reading
 from clinicline.daemon.store.outbox import PENDING
 from clinicline.daemon.store.queries import Queries
-from clinicline.daemon.store.tables import ACTIONS, APPOINTMENTS, CALLS, DIALS, ERASED, ITEMS
+from clinicline.daemon.store.tables import (
+    ACTIONS,
+    APPOINTMENTS,
+    CALLS,
+    DIALS,
+    ERASED,
+    ITEMS,
+    WAITLIST,
+    WAITLIST_OFFERS,
+)
 
 # Found by their columns, so that a new table cannot be overlooked.
 _EVERY = tables.METADATA.sorted_tables
@@ -49,7 +58,10 @@ def _with_open_items(connection: Connection, ids: Collection[str]) -> set[str]:
 def _finished_with(connection: Connection, ids: Collection[str]) -> set[str]:
     actions = select(*ACTIONS.c["call_id", "state"]).where(ACTIONS.c.call_id.in_(ids))
     unsent = {action.call_id for action in connection.execute(actions) if action.state == PENDING}
-    return set(ids) - unsent - _with_open_items(connection, ids)
+    # A wait-list entry's texts and items are filed under the call in which it was made.
+    live = select(WAITLIST.c.joined_in).where(WAITLIST.c.ended_at.is_(None))
+    waiting = set(connection.scalars(live.where(WAITLIST.c.joined_in.in_(ids))))
+    return set(ids) - unsent - waiting - _with_open_items(connection, ids)
 
 
 class Erasure(Queries):
@@ -82,6 +94,13 @@ class Erasure(Queries):
                 gone = set(ids) - _with_open_items(connection, ids)
                 connection.execute(delete(ITEMS).where(ITEMS.c.call_id.in_(gone)))
                 connection.execute(delete(DIALS).where(DIALS.c.id.in_(gone)))
+            yield 0
+        ended = select(WAITLIST.c.id).where(WAITLIST.c.ended_at < before)
+        for ids in self._batches(ended, ROWS_PER_BATCH):
+            with self.engine.begin() as connection:
+                theirs = WAITLIST_OFFERS.c.entry_id.in_(ids)
+                connection.execute(delete(WAITLIST_OFFERS).where(theirs))
+                connection.execute(delete(WAITLIST).where(WAITLIST.c.id.in_(ids)))
             yield 0
 
     def erase_again(self) -> Iterator[None]:

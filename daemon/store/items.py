@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
-from clinicline.daemon.records.types import AlertRecord, HandoffRecord
+from clinicline.daemon.records.types import AlertRecord, HandoffRecord, with_routing
 from clinicline.daemon.store.queries import Row
 from clinicline.daemon.store.tables import ACTIONS, CALL_INDEX, ITEMS
 
@@ -27,6 +27,19 @@ _TITLES = {
     "refill": "Refill request",
     "new_patient": "New patient",
     "intake": "Answers before a visit",
+    "running_late": "Running late for a visit",
+    "confirm_visit": "Confirms a visit",
+    "results": "Asks about test results",
+    "referral": "Asks about a referral",
+    "prior_authorization": "Asks about a prior authorization",
+    "forms": "Asks for a form or a letter",
+    "records": "Asks for medical records",
+    "billing": "Billing question",
+    "update_details": "Change of details",
+    "refill_status": "Asks what became of a refill",
+    "returning_call": "Returning our call",
+    "sales": "Sales call",
+    "waitlist": "Asks to join the wait-list",
     "withdrawn": "Request withdrawn",
     "no_answer": "Nobody picked up",
     "caller_hung_up": "Hung up while waiting",
@@ -128,20 +141,28 @@ def _of_alert(connection: Connection, alert: AlertRecord) -> Row:
 
 
 def _of_request(request: HandoffRecord) -> Row:
-    summary = request.summary
+    summary = with_routing(request.kind, request.summary)
     who = summary["who"]
     reason = summary["reason"]
     quoted: list[dict[str, Any]] = [{"at": None, "text": text} for text in summary["wants"] if text]
+    # `Urgency.urgent` is for what may be dangerous: it sounds the alarm, and is escalated.
+    is_for_today = summary["urgent"] or reason.startswith("write_")
     return {
         "reason": reason,
         "title": _title(reason),
         "caller": who["number"],
-        "urgency": Urgency.today if reason.startswith("write_") else Urgency.routine,
+        "urgency": Urgency.today if is_for_today else Urgency.routine,
         "for_nurse": summary.get("to") == "nurse",
+        "queue": "" if summary["queue"] == summary.get("to") else summary["queue"],
         "patient_id": who["patient_id"],
         "patient": who["patient"] or who["caller"],
         "evidence": [line.model_dump() for line in request.evidence] or quoted,
-        "details": {"fields": summary["fields"], "asked": summary["fields"]},
+        "details": {
+            "fields": summary["fields"],
+            "asked": summary["fields"],
+            "route": summary["route"],
+            "urgent": summary["urgent"],
+        },
     }
 
 
@@ -163,7 +184,7 @@ def _corrected(connection: Connection, new: Row, stored: Row) -> Row:
         "title": title,
         "urgency": min(new["urgency"], stored["urgency"]),
         "for_nurse": new["for_nurse"] or stored["for_nurse"],
-        "details": details | {"fields": fields | edits, "asked": fields, "edits": edits},
+        "details": details | new["details"] | {"fields": fields | edits, "edits": edits},
         "version": stored["version"] + 1,
     }
 

@@ -12,7 +12,9 @@ from clinicline.daemon.store.items import enqueue
 from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import ACTIONS, DELIVERIES
 
-ActionKind = Literal["book", "cancel", "note", "chart", "notify", "escalate", "pharmacy"]
+ActionKind = Literal[
+    "book", "cancel", "note", "chart", "notify", "escalate", "pharmacy", "text", "route"
+]
 ActionState = Literal["pending", "done", "failed", "dropped"]
 AttemptResult = tuple[ActionState, Row]  # the action's new state, and the result to store with it
 

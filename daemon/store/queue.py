@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true, update
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select, true, update
 
 from clinicline.daemon.store.engines import writing
 from clinicline.daemon.store.items import Urgency, close_item, enqueue
@@ -14,7 +14,9 @@ from clinicline.daemon.store.queries import Queries, Row, rows
 from clinicline.daemon.store.tables import ALERTS, CALL_INDEX, HANDOFFS, ITEMS
 
 _IS_OPEN = ITEMS.c.closed_at.is_(None)
-_WITH_CAUTION = select(ITEMS, CALL_INDEX.c.caution).select_from(
+_QUEUE = case((ITEMS.c.queue != "", ITEMS.c.queue), (ITEMS.c.for_nurse, "nurse"), else_="staff")
+_COLUMNS = [_QUEUE.label("queue") if column is ITEMS.c.queue else column for column in ITEMS.c]
+_WITH_CAUTION = select(*_COLUMNS, CALL_INDEX.c.caution).select_from(
     ITEMS.outerjoin(CALL_INDEX, CALL_INDEX.c.call_id == ITEMS.c.call_id)
 )
 
@@ -65,15 +67,36 @@ class Queue(Queries):
         theirs = _WITH_CAUTION.where(ITEMS.c.call_id == call_id, _visible(clinical))
         return self._rows(theirs.order_by(ITEMS.c.urgency, ITEMS.c.raised_at))
 
-    def open(self, *, clinical: bool, limit: int, skip: int = 0) -> list[Row]:
-        """By urgency, and then by patient, beginning with the one who has waited longest."""
+    def open(
+        self,
+        *,
+        clinical: bool,
+        limit: int,
+        skip: int = 0,
+        queue: str = "",
+        alarms_too: bool = False,
+    ) -> list[Row]:
+        """By urgency, and then by patient, beginning with the one who has waited longest.
+
+        With `alarms_too`, a choice of `queue` hides no emergency or urgent item.
+        """
         whose = func.coalesce(ITEMS.c.patient_id, ITEMS.c.call_id)
         since = func.min(ITEMS.c.waiting_since).over(partition_by=(ITEMS.c.urgency, whose))
         order = (ITEMS.c.urgency, since, whose, ITEMS.c.raised_at, ITEMS.c.id)
         page = select(ITEMS.c.id).where(_IS_OPEN, _visible(clinical)).order_by(*order)
+        if queue and alarms_too:
+            page = page.where(_QUEUE.in_([queue]) | (ITEMS.c.urgency <= Urgency.urgent))
+        elif queue:
+            page = page.where(_QUEUE.in_([queue]))
         ids = [row["id"] for row in self._rows(page.limit(limit).offset(skip))]
         items = self._rows(_WITH_CAUTION.where(ITEMS.c.id.in_(ids)))
         return sorted(items, key=lambda item: ids.index(item["id"]))
+
+    def names(self, *, clinical: bool) -> dict[str, int]:
+        """Each queue that has open items, and how many."""
+        named = select(_QUEUE.label("name")).where(_IS_OPEN, _visible(clinical)).subquery()
+        counts = select(named.c.name, func.count().label("open")).group_by(named.c.name)
+        return {row["name"]: row["open"] for row in self._rows(counts.order_by(named.c.name))}
 
     def of_patient(self, patient_id: str) -> list[Row]:
         theirs = _WITH_CAUTION.where(ITEMS.c.patient_id == patient_id, _IS_OPEN)

@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from clinicline.daemon.records.types import new_id
 from clinicline.daemon.store import audit
+from clinicline.daemon.store.care_calls import CarePurpose
 from clinicline.daemon.store.queries import Queries, Row
 from clinicline.daemon.store.tables import CARE_CALLS, COMPLEX_MONTHS, STAFF_TIME
 
@@ -87,5 +88,7 @@ class StaffTime(Queries):
     def assistant_seconds(self, start: datetime, end: datetime) -> dict[str, int]:
         total = select(CARE_CALLS.c.patient_id, func.sum(CARE_CALLS.c.seconds).label("seconds"))
         within = total.where(CARE_CALLS.c.placed_at >= start, CARE_CALLS.c.placed_at < end)
+        # Offering a freed slot is scheduling, not care.
+        within = within.where(CARE_CALLS.c.purpose != CarePurpose.OPENING)
         found = self._rows(within.group_by(CARE_CALLS.c.patient_id))
         return {row["patient_id"]: row["seconds"] for row in found}

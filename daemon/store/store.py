@@ -19,6 +19,7 @@ from clinicline.daemon.records.types import (
     Record,
     call_id_of,
     call_links,
+    with_routing,
 )
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.store.call_index import CallIndex, doubt_safety, index_call, mark_unread
@@ -37,6 +38,7 @@ from clinicline.daemon.store.queue import Queue
 from clinicline.daemon.store.staff_time import StaffTime
 from clinicline.daemon.store.tables import ALERTS, CALL_INDEX, CALLS, ERASED, HANDOFFS
 from clinicline.daemon.store.timeline import Timeline
+from clinicline.daemon.store.waitlist import Waitlist
 
 _HANDLED = ("delivered_at", "acknowledged_at", "acknowledged_by")
 _REVISED = ("revision", "words", "details")
@@ -56,6 +58,7 @@ class Store(Queries):
         self.dials = Dials(self.engine)
         self.care = CareCalls(self.engine)
         self.consents = Consents(self.engine)
+        self.waitlist = Waitlist(self.engine)
         self.time = StaffTime(self.engine)
         self.timeline = Timeline(self.engine)
         self.facts = Facts(self.engine)
@@ -103,6 +106,9 @@ class Store(Queries):
                 enqueue_record(connection, record)
                 if record.kind == "emergency":
                     doubt_safety(connection, record.call_id)
+                elif record.kind == "request" and record.summary.get("route"):
+                    # Follow-up tells the route, and may have read the call's last revision.
+                    mark_unread(connection, record.call_id)
 
     def close_interrupted(self, started_before: datetime, node: str | None = None) -> None:
         """Ends the calls that were up when a node died, and raises a call-back for each."""
@@ -147,7 +153,8 @@ class Store(Queries):
 
     def _handoffs(self, condition: ColumnElement[bool]) -> list[Row]:
         rows = self._rows(select(HANDOFFS).where(condition).order_by(HANDOFFS.c.raised_at.desc()))
-        return [{k: v for k, v in row.items() if k != "summary"} | row["summary"] for row in rows]
+        summaries = [with_routing(row["kind"], row.pop("summary")) for row in rows]
+        return [row | summary for row, summary in zip(rows, summaries, strict=True)]
 
     def requests(self, *, closed_too: bool = False) -> list[Row]:
         is_request = HANDOFFS.c.kind == "request"

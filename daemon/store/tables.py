@@ -181,6 +181,8 @@ ITEMS = Table(
     Column("resolution", Text),
     Column("evidence", JSON, nullable=False),
     Column("details", JSON, nullable=False),
+    # A name that the clinic chose. If empty, it is "nurse" or "staff", as `for_nurse` says.
+    *_texts("queue"),
 )
 
 ACTIONS = Table(
@@ -285,7 +287,7 @@ CARE_CALLS = Table(
     METADATA,
     Column("id", String(32), primary_key=True),
     _patient_id(),
-    # `visit` is the start of the one to remind them of.
+    # `visit` is the start of the one to remind them of, or to offer.
     *_texts("purpose", "visit", "asked_by", "opening", "result"),
     Column("number", Text, nullable=False, index=True),
     Column("state", Text, nullable=False, index=True),
@@ -293,6 +295,36 @@ CARE_CALLS = Table(
     Column("due_at", DateTime, nullable=False),
     Column("placed_at", DateTime, index=True),
     Column("seconds", Integer, nullable=False, server_default="0"),
+)
+
+# An entry belongs to its patient, so its call is not named `call_id`.
+WAITLIST = Table(
+    "waitlist",
+    METADATA,
+    Column("id", String(32), primary_key=True),
+    _patient_id(),
+    Column("joined_in", String(32), nullable=False, index=True),
+    *_texts("visit_type", "reason", "by", "number", "ended_because"),
+    Column("search", JSON, nullable=False),
+    Column("last_day", Date, nullable=False),
+    # The ids of the visits that the patient had on joining.
+    Column("known_visits", JSON, nullable=False),
+    Column("joined_at", DateTime, nullable=False),
+    Column("looked_at", DateTime),
+    Column("ended_at", DateTime, index=True),
+)
+# An offer's care call, or its item for staff, has its id. It is open until it has a result.
+WAITLIST_OFFERS = Table(
+    "waitlist_offers",
+    METADATA,
+    Column("id", String(32), primary_key=True),
+    Column("entry_id", String(32), nullable=False, index=True),
+    _patient_id(),
+    Column("way", Text, nullable=False),
+    Column("slot", JSON, nullable=False),
+    Column("offered_at", DateTime, nullable=False),
+    Column("open_until", DateTime, nullable=False),
+    Column("result", Text, index=True),
 )
 
 STAFF_TIME = Table(

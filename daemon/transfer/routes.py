@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
+from clinicline.daemon.settings.routing import STAFF_ROUTES
 from clinicline.daemon.settings.schema import Settings
 from clinicline.daemon.transfer.states import CONSOLE, Purpose, TransferPlan
 
@@ -65,8 +66,16 @@ class Routes:
         return self._plan(Purpose.UNHEARD, (*staff, *self._emergency_targets()), endless=True)
 
     def routine(self, moment: datetime, route: str = "") -> TransferPlan:
-        """A caller with a route cannot follow an offer to ring back, so the ringing goes on."""
+        """`route` is one of `STAFF_ROUTES`, or a `[routes.NAME]` that the caller's flow names.
+
+        The first kind of caller cannot follow an offer to ring back, so their ringing goes on.
+        """
         desk = self._settings.desk
         service = "" if self._settings.clinic.is_open(moment) else desk.after_hours_target
-        targets = (*self._triage.routes.get(route, ()), service or desk.staff_target)
-        return self._plan(Purpose.ROUTINE, targets, endless=bool(route))
+        first: tuple[str, ...] = ()
+        if route in STAFF_ROUTES:
+            first = self._triage.routes.get(route, ())
+        elif route in self._settings.routes:
+            first = self._settings.routes[route].targets
+        targets = (*first, service or desk.staff_target)
+        return self._plan(Purpose.ROUTINE, targets, endless=route in STAFF_ROUTES)

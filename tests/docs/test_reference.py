@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from clinicline.daemon.settings.routing import RouteSettings
 from clinicline.daemon.settings.schema import Settings
 from clinicline.tools.reference import commands, settings
 
@@ -45,6 +46,5 @@ def test_a_key_shows_its_values_its_default_and_how_it_is_applied(section, key, 
 
 def test_every_key_has_a_description():
     for name, section in Settings():
-        assert settings.descriptions(type(section)).keys() == type(section).model_fields.keys(), (
-            name
-        )
+        model = RouteSettings if name == "routes" else type(section)
+        assert settings.descriptions(model).keys() == model.model_fields.keys(), name

@@ -10,6 +10,7 @@ from clinicline.daemon.call.draft import DraftTurn
 from clinicline.daemon.dialogue import manager
 from clinicline.daemon.dialogue.turn import Heard, Turn
 from clinicline.daemon.runtime.futures import completed_future
+from clinicline.daemon.settings.routing import RouteSettings
 from clinicline.daemon.store.database import open_database, scratch_copy
 from clinicline.models.hypothesis import Hypothesis
 
@@ -23,7 +24,10 @@ def with_settings(snapshot, sections):
     changed = {}
     for name, values in sections.items():
         section = getattr(settings, name)
-        changed[name] = type(section)(**vars(section) | values)
+        if name == "routes":
+            changed[name] = {route: RouteSettings(**keys) for route, keys in values.items()}
+        else:
+            changed[name] = type(section)(**vars(section) | values)
     return dataclasses.replace(snapshot, settings=settings.model_copy(update=changed))
 
 

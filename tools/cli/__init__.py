@@ -20,6 +20,7 @@ from clinicline.tools.cli import (
     service,
     triage,
     users,
+    waitlist,
 )
 from clinicline.tools.cli.common import config_option
 
@@ -61,6 +62,7 @@ for _command in (
     records.calls,
     records.requests,
     records.alerts,
+    waitlist.waitlist,
     users.users,
     users.audit,
 ):

@@ -175,22 +175,28 @@ def requests() -> None:
 @config_option
 @json_option
 @click.option("--all", "closed_too", is_flag=True, help="Also list requests that are done.")
-def list_requests(as_json: bool, closed_too: bool) -> None:
-    """List open requests, newest first."""
+@click.option("--queue", metavar="NAME", help="List only the requests in this queue.")
+def list_requests(as_json: bool, closed_too: bool, queue: str | None) -> None:
+    """List requests: the open urgent ones first, and otherwise the newest first."""
     from clinicline.tools.admin.call_timeline import local_time
 
     with opened_store() as store:
         rows = store.requests(closed_too=closed_too)
+    if queue:
+        rows = [row for row in rows if row["queue"].lower() == queue.lower()]
+    rows.sort(key=lambda row: not row["urgent"] or bool(row["acknowledged_at"]))
     if as_json:
         echo_json(rows)
         return
     echo_table(
-        ("id", "raised", "for", "reason", "who", "verified", "fields"),
+        ("id", "raised", "for", "queue", "urgent", "reason", "who", "verified", "fields"),
         (
             [
                 row["id"],
                 local_time(row["raised_at"]),
                 row["to"],
+                row["queue"],
+                "yes" if row["urgent"] else "no",
                 row["reason"],
                 row["who"]["patient"] or row["who"]["caller"] or row["who"]["number"],
                 "yes" if row["who"]["verified"] else "no",

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import tomlkit
 from pydantic import BaseModel
@@ -113,6 +113,9 @@ def page() -> str:
     blocks = [_INTRODUCTION, f"The sections are {links}."]
     for section, field in Settings.model_fields.items():
         model = type(field.get_default(call_default_factory=True))
+        if model is dict:
+            # A table of tables, such as [routes.NAME].
+            model = get_args(field.annotation)[1]
         header = ["Key", "Meaning", "Values", "Default", "Applied by"]
         blocks += [f"## [{section}]", described[section], table(header, _rows(section, model))]
     return page_of(blocks)

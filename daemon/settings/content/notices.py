@@ -1,5 +1,6 @@
 """notices.toml: what a text or an email may say."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +20,16 @@ _MAY_USE = {
     "emergency": {"{clinic}", "{first_name}"},
     "asked": {"{clinic}", "{first_name}"},
     "escalation": {"{clinic}", "{urgency}", "{link}"},
+    "confirmation": _VISIT,
+    "opening": _VISIT,
+    "request": {"{clinic}", "{queue}", "{link}"},
+    "urgent_request": {"{clinic}", "{queue}", "{link}"},
 }
+
+
+def _shipped(name: str) -> Callable[[], str]:
+    """For a notice that an older clinic's file lacks."""
+    return lambda: str(read_toml(SHIPPED / FILE_NAME)[name])
 
 
 class NoticeFile(Section):
@@ -27,8 +37,12 @@ class NoticeFile(Section):
     booked: Text
     cancelled: Text
     emergency: Text
-    asked: Text = Field(default_factory=lambda: str(read_toml(SHIPPED / FILE_NAME)["asked"]))
+    asked: Text = Field(default_factory=_shipped("asked"))
     escalation: Text
+    confirmation: Text = Field(default_factory=_shipped("confirmation"))
+    opening: Text = Field(default_factory=_shipped("opening"))
+    request: Text = Field(default_factory=_shipped("request"))
+    urgent_request: Text = Field(default_factory=_shipped("urgent_request"))
 
     @model_validator(mode="after")
     def _says_nothing_more(self) -> Self:

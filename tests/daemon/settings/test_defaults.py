@@ -42,7 +42,9 @@ MODELS = {
     "tasks.toml": TaskFile,
     "trends.toml": TrendFile,
 }
-KEYS = [(section, key) for section, values in Settings() for key in type(values).model_fields]
+# The keys of [routes] are names that the clinic chooses.
+SECTIONS = [(section, values) for section, values in Settings() if section != "routes"]
+KEYS = [(section, key) for section, values in SECTIONS for key in type(values).model_fields]
 
 
 def uncommented(name):
