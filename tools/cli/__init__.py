@@ -21,6 +21,7 @@ from clinicline.tools.cli import (
     triage,
     upgrade,
     users,
+    waitlist,
 )
 from clinicline.tools.cli.common import config_option
 
@@ -63,6 +64,7 @@ for _command in (
     records.calls,
     records.requests,
     records.alerts,
+    waitlist.waitlist,
     users.users,
     users.audit,
 ):
