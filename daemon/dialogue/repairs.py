@@ -6,26 +6,20 @@ from clinicline.daemon.dialogue.care_order import CareStage
 from clinicline.daemon.dialogue.commands import (
     Affirm,
     Ask,
-    CancelFlow,
-    CorrectSlot,
     Deny,
     Handoff,
     Remark,
     Repeat,
-    SetPatient,
     SetSlot,
     StartFlow,
     Unclear,
     Wait,
 )
-from clinicline.daemon.dialogue.flows import forms, requests, wishes
 from clinicline.daemon.dialogue.nlu.interpreter import interpret
 from clinicline.daemon.dialogue.state import (
     IDENTITY_QUESTIONS,
     OPEN_QUESTIONS,
-    VISIT_FLOWS,
     Doubt,
-    Task,
 )
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dose_reading import read_dose

@@ -94,10 +94,15 @@ class Snapshot:
     def unused_routes(self) -> list[str]:
         routes = {*STAFF_ROUTES, *(rule.route for rule in self.rulebook.rules)} - {"", ON_CALL}
         choices = ", ".join(sorted(routes))
-        return [
+        unused = [
             f"triage.routes.{route}: no rule uses this route. Use one of: {choices}."
             for route in self.settings.triage.routes
             if route not in routes
+        ]
+        return unused + [
+            f"routes.{flow.route}: missing, and flow.{name} in flows.toml names it. Add it."
+            for name, flow in self.script.flows.flow.items()
+            if flow.route and flow.route not in self.settings.routes
         ]
 
     @property

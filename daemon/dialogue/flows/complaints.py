@@ -9,7 +9,6 @@ from clinicline.daemon.dialogue.commands import (
     SetPatient,
     StartFlow,
     Unclear,
-    Wanted,
 )
 from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, SameDayCase
 from clinicline.daemon.dialogue.turn import Turn

@@ -75,13 +75,17 @@ def take_consent(turn: Turn, task: Task) -> bool:
     return wishes.take(turn, task) or turn.consents or turn.commands.has(Deny)
 
 
+def _leave_for_staff(turn: Turn, task: Task) -> None:
+    turn.conclude(task, turn.flow(task).filed)
+    turn.file(task, task.flow)
+
+
 def join_the_waitlist(turn: Turn, task: Task) -> Steps[None]:
     settings = turn.settings
     number = _number_on_file(turn)
     is_kept = settings.flows.waitlist and settings.practice.schedule_is_real and number
     if not is_kept or task.get("contact_by") == "staff":
-        turn.conclude(task, turn.flow(task).filed)
-        turn.file(task, task.flow)
+        _leave_for_staff(turn, task)
         return
     held = task.fields.setdefault("contact_by", Value("text" if _can_text(turn) else "call", 1, 0))
     if not held.confirmed:
@@ -97,7 +101,11 @@ def join_the_waitlist(turn: Turn, task: Task) -> Steps[None]:
         search = replace(search, last_day=last_day, near=None)
     by: Literal["call", "text"] = "text" if held.value == "text" else "call"
     key = visits.next_key(turn, task, JoinWaitlist)
-    yield from ask(JoinWaitlist(key, search, task.get("reason") or "", by, number))
+    try:
+        yield from ask(JoinWaitlist(key, search, task.get("reason") or "", by, number))
+    except JobFailed:
+        _leave_for_staff(turn, task)
+        return
     turn.event("waitlisted", by=by, first_day=str(search.first_day), last_day=str(search.last_day))
     turn.state.done.append("joined the wait-list")
     turn.conclude(task, turn.phrase("waitlisted"))
