@@ -77,9 +77,8 @@ def _may_be_about(turn: Turn, task: Task) -> bool:
     is_theirs = state.identity.verified and task.patient_id == state.identity.patient.id
     if task.result or (turn.flow(task).verify and not is_theirs):
         return False
-    if state.task and (
-        turn.flow(state.task).then == turn.flow(task).then or not commands.has(CorrectSlot)
-    ):
+    may_be_the_open_one = state.task and turn.flow(state.task).then == turn.flow(task).then
+    if may_be_the_open_one or (state.task and not commands.has(CorrectSlot)):
         return False
     if task.flow == "refill":
         new_pharmacy = {"update_details"} if "pharmacy" in commands.slots else set()

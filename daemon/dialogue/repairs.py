@@ -120,7 +120,7 @@ def take_the_choice(turn: Turn) -> bool:
     named = max(doubt.between, key=lambda label: chances.get(label, 0))
     if turn.said.means(named):
         label = named
-    elif commands.has(StartFlow, Handoff, Ask):
+    elif commands.has(StartFlow, Handoff, Ask) or commands.remarks(Remark.GOODBYE):
         state.asking = doubt.asking
         return False
     elif yes and (yes.choice is not None or len(doubt.between) == 1):
