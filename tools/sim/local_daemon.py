@@ -45,7 +45,6 @@ class LocalDaemon:
             "triage.nurse_target": f"sip:triage@{staff}",
             "desk.staff_target": f"sip:desk@{staff}",
             # It runs on the real clock, and must place its calls on a holiday too.
-            "clinic.closures": [],
             **settings,
         }
         self.environment = {

@@ -80,7 +80,7 @@ def read_out(turn: Turn, question: str) -> Steps[bool]:
         return False
     passage = found.passage
     source = {"file": passage.file, "heading": passage.heading, "text": passage.text}
-    turn.event("answered", **source, score=found.score, sure=True)
+    turn.event("answered", **source, score=found.score)
     turn.state.done.append(f"read out {passage.file}: {passage.heading}")
     turn.speak(passage.text)
     return True
@@ -120,7 +120,7 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
     if words := _from_the_settings(turn, question):
         heading = question.topic.removeprefix("ask_")
         turn.event(
-            "answered", file="clinicline.toml", heading=heading, text=words, score=0, sure=True
+            "answered", file="clinicline.toml", heading=heading, text=words, score=0
         )
         state.done.append(f"told the clinic's {heading}")
         turn.speak(words)
