@@ -39,7 +39,7 @@ from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.spoken_caller import Exchange, SpokenCaller
 from clinicline.tools.sim.utterances import SpokenSentence, trimmed, whole_sentence
 
-_VOICES = (
+VOICES = (
     "slt",
     "en_US-ljspeech-medium",
     "rms",
@@ -55,7 +55,7 @@ _APART_S = 5
 _SLOW_MS = 1000
 _SOUNDS_RIGHT = 90
 # Of the peak. Little of an S gets through a telephone, and without it "yes" is another word.
-_FAINTEST_SOUND = 0.004
+FAINTEST_SOUND = 0.004
 _HESITATIONS_S = (0.3, 0.5, 0.7)
 
 
@@ -75,7 +75,7 @@ def _hesitant(speak: Callable[[str], Pcm], text: str, pause_s: float) -> SpokenS
     """A `|` in the text is a hesitation."""
     *early, last = text.split("|")
     parts = [np.concatenate([trimmed(speak(part)), silence(pause_s)]) for part in early]
-    return whole_sentence(np.concatenate([*parts, trimmed(speak(last), _FAINTEST_SOUND)]))
+    return whole_sentence(np.concatenate([*parts, trimmed(speak(last), FAINTEST_SOUND)]))
 
 
 @dataclass
@@ -154,9 +154,9 @@ def _cases(name: str) -> Iterator[BookingCase]:
 
 
 def _record_lines(cases: Sequence[BookingCase]) -> None:
-    speakers = {name: speaker(name) for name in _VOICES}
+    speakers = {name: speaker(name) for name in VOICES}
     for number, case in enumerate(cases):
-        case.voice = _VOICES[number % len(_VOICES)]
+        case.voice = VOICES[number % len(VOICES)]
         case.record_lines(speakers[case.voice], _HESITATIONS_S[number % len(_HESITATIONS_S)])
 
 
@@ -214,7 +214,7 @@ def _spread(name: str, times: list[float]) -> None:
 def _report(cases: Sequence[BookingCase]) -> None:
     results = Counter(case.result for case in cases)
     click.echo(", ".join(f"{results[result]} {result}" for result in BookingResult))
-    for voice in _VOICES:
+    for voice in VOICES:
         own = [case.result is BookingResult.BOOKED for case in cases if case.voice == voice]
         click.echo(f"  {voice}: {sum(own)} of {len(own)}")
     turns = [(case.name_of(turn.line), turn) for case in cases for turn in case.exchanges]

@@ -1,0 +1,1 @@
+"""Whole calls to a fictional clinic. tools/bench/cases/front_desk/README.md has the format."""
