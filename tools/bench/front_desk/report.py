@@ -60,6 +60,9 @@ def report(grades: Sequence[Grade]) -> None:
     ):
         named = sum(played.transfer_has_name for played in group)
         click.echo(f"{name} with a name: {named} of {len(group)}")
+    events = (event for grade in grades for event in grade.played.record["events"])
+    if talked_over := sum(event["type"] == "interrupted" for event in events):
+        click.echo(f"Replies talked over: {talked_over}. If many, the machine is too busy.")
     click.echo("Done or rightly handed over")
     for kind, count in Counter(grade.played.call.kind for grade in grades).most_common():
         right = sum(grade.is_right for grade in grades if grade.played.call.kind == kind)

@@ -8,6 +8,7 @@ when it ends.
 import asyncio
 import contextlib
 import functools
+import re
 import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
@@ -31,9 +32,10 @@ from clinicline.tools.sim.ports import free_port
 from clinicline.tools.sim.spoken_caller import SpokenCaller, TurnTaking
 from clinicline.tools.sim.utterances import SpokenSentence, trimmed, whole_sentence
 
-# The caller must hear each reply out, or the assistant is blamed for what it could not say.
-_PATIENT = TurnTaking(pause_s=0.9, talks_over_greeting=False, waits_for_reply=True)
+# The caller hears each reply out, even where a busy machine leaves gaps between its sentences.
+_PATIENT = TurnTaking(pause_s=2, talks_over_greeting=False, waits_for_reply=True)
 _APART_S = 5
+_HANDOFF_LAG_S = 2  # a hand-off can reach the database after its call's last record
 _SYNTHESIS = threading.Lock()
 
 
@@ -42,9 +44,16 @@ def _speaker(voice: str) -> Callable[[str], Pcm]:
     return speaker(voice)
 
 
+def _for_a_voice(text: str) -> str:
+    """Spelt letters are said apart, and phone numbers digit by digit."""
+    text = re.sub(r"\b[A-Z](?: [A-Z]\b){2,}", lambda run: run[0].replace(" ", ", "), text)
+    return re.sub(r"\d{3}-\d{3}-\d{4}", lambda run: " ".join(run[0]).replace(" -", ","), text)
+
+
 def _recording(voice: str, line: CallerLine) -> SpokenSentence:
     with _SYNTHESIS:
-        return whole_sentence(trimmed(_speaker(voice)(line.text), FAINTEST_SOUND))
+        pcm = _speaker(voice)(_for_a_voice(line.text))
+    return whole_sentence(trimmed(pcm, FAINTEST_SOUND))
 
 
 def claims(call: Call, clinic: Clinic) -> set[str | date]:
@@ -96,7 +105,9 @@ class _SpokenDesk:
             await self._converse(caller, number, VOICES[index % len(VOICES)], find)
         except CallError as error:
             trouble = str(error)
-        record = await asyncio.to_thread(once_ended, find) or NO_RECORD
+        await asyncio.to_thread(once_ended, find)
+        await asyncio.sleep(_HANDOFF_LAG_S)
+        record = await asyncio.to_thread(find) or NO_RECORD
         verified = (e["patient_id"] for e in record["events"] if e["type"] == "verified")
         patients = {*call.patients, *verified}
         before = {visit for visit in clinic.visits if visit.patient in patients}
