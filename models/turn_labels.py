@@ -33,7 +33,7 @@ QUESTIONS = (
 )
 ACTS = (
     *("repeat", "slower", "wait", "hello", "thanks", "goodbye", "more", "bot", "never_mind"),
-    *("correction", "another"),
+    *("correction", "another", "why"),
 )
 DETAILS = (
     *("for_other", "for_self", "several", "all_visits", "out", "deliver", "pick_up"),
