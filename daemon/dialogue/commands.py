@@ -110,6 +110,7 @@ class Remark(StrEnum):
     GOODBYE = auto()
     MORE = auto()  # they have something more, and have not said what
     BOT = auto()
+    WHY = auto()  # is that detail needed
     SYMPTOM = auto()  # told of, with nothing asked
 
 

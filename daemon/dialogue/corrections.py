@@ -121,6 +121,8 @@ def is_about(turn: Turn, task: Task, command: StartFlow) -> bool:
     match task.flow, command.flow:
         case "reschedule", "book":
             return not command.is_another
+        case "book" | "reschedule", "confirm_visit":
+            return bool(task.offers)
         case "refill", "update_details":
             return "pharmacy" in commands.slots
         case "book", "reschedule":

@@ -27,6 +27,7 @@ from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, OPENING, Asking
 from clinicline.daemon.dialogue.turn import Heard, Turn
 
 _TRIES = 3
+_MOST_MISSES = 8
 _ONLY_OPTS_OUT_WORDS = 10
 _LONGEST_NUMBER = 120
 
@@ -194,7 +195,9 @@ def _clarify(turn: Turn) -> None:
     if asking.subject == "dose":
         return
     # An open question that fails twice is not going to work the third time.
-    if state.misses >= (turn.flow(state.task).tries if state.task else _TRIES - 1):
+    state.all_misses += 1
+    tries = turn.flow(state.task).tries if state.task else _TRIES - 1
+    if state.misses >= tries or state.all_misses >= max(tries, _MOST_MISSES):
         state.wants.append(turn.said.text)
         turn.to_staff("not_understood")
         return
@@ -202,7 +205,7 @@ def _clarify(turn: Turn) -> None:
     if asking.kind == "yes_no" and asking.subject not in ("anything_else", repairs.CHOICE):
         turn.say("yes_or_no")
         turn.ask(asking.name, asking.kind, asking.subject, asking.text)
-    elif not state.task:
+    elif not state.task and asking.subject != "anything_else":
         turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
 
 

@@ -118,7 +118,7 @@ def _is_leaving(turn: Turn) -> bool:
         return False
     if turn.state.asking.subject == "anything_else":
         is_done = commands.has(Deny) or commands.remarks(Remark.THANKS)
-        return commands.remarks(Remark.GOODBYE) or (is_done and not commands.has(Affirm))
+        return commands.remarks(Remark.GOODBYE) or (is_done and not turn.consents)
     return commands.remarks(Remark.GOODBYE)
 
 

@@ -65,8 +65,8 @@ def about_the_conversation(turn: Turn) -> bool:
     elif 0 < state.hellos <= _MOST_HELLOS and not state.placed:
         turn.say("hello")
         _ask_again(turn)
-    elif commands.remarks(Remark.BOT):
-        turn.say("bot")
+    elif commands.remarks(Remark.BOT, Remark.WHY):
+        turn.say("bot" if commands.remarks(Remark.BOT) else "why")
         _ask_again(turn)
     elif _wants_time(turn):
         turn.say("take_your_time")

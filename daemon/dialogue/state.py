@@ -257,6 +257,7 @@ class CallState:
     failed_checks: int = 0
     asking: Asking = OPENING
     misses: int = 0
+    all_misses: int = 0  # in the whole call
     repeats: int = 0
     unfinished: str = ""  # the start of a number
     lines: int = 0
@@ -276,6 +277,7 @@ class CallState:
     has_offered_details: bool = False
     has_open_question: bool = False  # that could not be answered, and staff may be wanted for
     unanswered: int = 0
+    last_topic: str = ""  # of a question
     wants_text: bool = False
     to_text: Appointment | None = None  # a booking whose text has yet to be offered or sent
     recent: deque[tuple[str, str]] = field(default_factory=lambda: deque(maxlen=_RECENT_LINES))

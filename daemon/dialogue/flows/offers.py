@@ -7,13 +7,14 @@ from clinicline.daemon.dialogue.flows import searches, visits, wishes
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.evidence import is_sure
-from clinicline.daemon.dialogue.state import Offer, Task, plain_value
+from clinicline.daemon.dialogue.state import Limits, Offer, Task, plain_value
 from clinicline.daemon.dialogue.turn import Turn
 
 OFFER = "offer"
 OPENING_DECLINED = "opening_declined"
 _MAX_OFFERS = 8
-_THAT_TIME = timedelta(minutes=1)
+# Whoever cannot come at nine is not offered ten past.
+_THAT_TIME = timedelta(minutes=25)
 
 
 def _say(turn: Turn, task: Task) -> None:
@@ -53,6 +54,10 @@ def step(turn: Turn, task: Task) -> Steps[None]:
             return
         if task.offers:
             _say(turn, task)
+        elif turn.state.limits != Limits() and not turn.must_be_today(task):
+            turn.state.limits = Limits()
+            turn.say("nothing_then")
+            turn.ask("date", "date", "date", turn.phrase("other_time"))
         else:
             turn.to_staff("no_opening")
 
@@ -81,10 +86,9 @@ def _still_fitting(turn: Turn, task: Task) -> list[Offer]:
 
 def _names_a_time(turn: Turn) -> bool:
     """ "The 2:30" takes that one, but "2:30?" and "Tuesday" only point at it."""
-    said = turn.said
     held = turn.commands.slots.get("time")
-    is_bare = said.answer == "none" and not said.asks and said.is_only_its_spans
-    return bool(held and held.value.at and is_sure(held)) and is_bare
+    has_doubts = turn.said.asks or any(each.may_object for each in turn.readings)
+    return bool(held and held.value.at and is_sure(held)) and not has_doubts
 
 
 def _turn_down(turn: Turn, task: Task) -> None:

@@ -9,6 +9,8 @@ from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.templates import sentences
 
 _MOST_UNANSWERED = 3
+# "I won't be charged, will I?" sounds much like "So it is cancelled?".
+_MAY_BE_OTHER = 0.2
 
 
 def _from_the_settings(turn: Turn, question: Ask) -> str | None:
@@ -103,11 +105,18 @@ def _have_no_answer(turn: Turn) -> None:
 def answer(turn: Turn, question: Ask) -> Steps[None]:
     """The answer comes before whatever else the turn has led to."""
     state = turn.state
+    state.last_topic = question.topic
+    may_be_policy = turn.said.frame.labels.get(Topic.OTHER, 0) >= _MAY_BE_OTHER
+    is_of_the_call = question.topic in (Topic.RECAP, Topic.VISIT)
+    if is_of_the_call and may_be_policy and turn.settings.flows.questions:
+        is_in_the_pages = yield from read_out(turn, question.words)
+        if is_in_the_pages:
+            return
     if question.topic is Topic.RECAP and _recap(turn):
         return
     if question.topic is Topic.VISIT and _about_the_visit(turn):
         return
-    if question.topic in (Topic.RECAP, Topic.VISIT) and not (state.open or state.wants):
+    if is_of_the_call and not (state.open or state.wants):
         # Nothing has been spoken of, so it is about a visit that they already have.
         requests.start(turn, StartFlow("next_visit"))
         return
@@ -119,9 +128,7 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
     turn.reply.sentences = [] if turn.reply.asked else turn.reply.sentences
     if words := _from_the_settings(turn, question):
         heading = question.topic.removeprefix("ask_")
-        turn.event(
-            "answered", file="clinicline.toml", heading=heading, text=words, score=0
-        )
+        turn.event("answered", file="clinicline.toml", heading=heading, text=words, score=0)
         state.done.append(f"told the clinic's {heading}")
         turn.speak(words)
     elif not (yield from read_out(turn, question.words)):

@@ -29,8 +29,9 @@ def _rules_out(block: Block, days: Days | None, hours: Hours | None) -> bool:
     if not days:
         return is_every_day and has_the_hours
     every = (days.first + n * _DAY for n in range((days.last - days.first).days + 1))
-    moments = (datetime.combine(day, first) for day in every if day in days)
-    return has_the_hours and all(moment in block for moment in moments)
+    is_blocked = [datetime.combine(day, first) in block for day in every if day in days]
+    # Whoever names the very time wants it on the first of the days.
+    return has_the_hours and (all(is_blocked) or bool(hours and hours.at and is_blocked[0]))
 
 
 def _narrowed(earlier: Hours | None, hours: Hours) -> Hours:
@@ -102,7 +103,8 @@ def take(turn: Turn, task: Task) -> bool:
     if value("which_provider") == "other_provider" and task.last_offered:
         turn.state.limits.not_providers += (task.last_offered.provider,)
     if slots.keys() & {"date", "time"}:
-        task.refused = ()
+        wanted = (value("date") or days, value("time"))
+        task.refused = tuple(block for block in task.refused if not _rules_out(block, *wanted))
     task.any_provider = task.any_provider or bool(value("which_provider"))
     task.fields |= {name: held for name, held in slots.items() if name in FIELDS}
     task.medium = value("medium") or task.medium

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 
 from clinicline.daemon.dialogue import commands
 from clinicline.daemon.dialogue.commands import Command, Commands, Remark, Topic, Wanted
@@ -9,7 +10,16 @@ from clinicline.daemon.dialogue.nlu import slots
 from clinicline.daemon.dialogue.nlu.utterance import LIKELY, Utterance
 from clinicline.daemon.dialogue.state import SOMEONE
 from clinicline.daemon.dialogue.turn import Turn
-from clinicline.models.turn_labels import ACTS, DETAILS, FREE_CONTEXTS, QUESTIONS, Context
+from clinicline.daemon.practice.interface import Appointment
+from clinicline.models.turn_labels import (
+    ACTS,
+    DETAILS,
+    FREE_CONTEXTS,
+    QUESTIONS,
+    REQUESTS,
+    TAGS,
+    Context,
+)
 
 _SURE = 0.8
 # Enough, if it was asked for and nothing else comes near it.
@@ -21,6 +31,10 @@ _SURE_ANYWHERE = 0.92
 # A clipped "yes" always sounds a little like "no", and asking a third time would not change that.
 _OBJECTS_AGAIN = 0.3
 _INVITING = (Context.OPEN, Context.ANYTHING_ELSE, Context.CHOICE)
+_SCRAP_WORDS = 4
+# With any of these, words that end in a question mark are a tentative answer.
+_ANSWERING_TAGS = tuple(tag for tag in TAGS if tag not in ("reason", "item", "relation"))
+_ANSWERING_DETAILS = tuple(name for name in DETAILS if name not in ("for_other", "video"))
 _CHOICES = {"first": 0, "second": 1}
 _NO_REQUEST = {*ACTS, *DETAILS, "symptom"}
 # One visit cannot be meant in both of these ways.
@@ -57,6 +71,9 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
     is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
     if not sure and is_alone and (context not in FREE_CONTEXTS or best in (*topics, "clinical")):
         sure = [best]
+    if sure and context not in FREE_CONTEXTS:
+        # A second request must not be lost for being less plainly put than the first.
+        sure = [name for name in ranked if asked[name] >= _SURE_ALONE]
     sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]
     if chances.get("another", 0) < LIKELY:
         for pair in _EITHER_OR:
@@ -77,16 +94,39 @@ def first_intent(said: Utterance) -> str | None:
 
 
 def _question(said: Utterance, topic: Topic) -> commands.Ask:
-    days = said.when([span for span in said.spans("want") if span.in_question]).days
+    spans = said.spans("want")
+    has_more = said.means(*REQUESTS) or said.answer != "none"
+    days = said.when([span for span in spans if span.in_question or not has_more]).days
     insurer = next((span.words for span in said.spans("insurer")), "")
     # A few words may be only the end of the question.
     words = said.frame.question if said.frame.question.count(" ") > 1 else said.text
     return commands.Ask(topic, words, days, said.provider(said.spans("provider")), insurer)
 
 
+def _likely_question(turn: Turn, chances: Mapping[str, float], unclear: tuple[str, ...]) -> str:
+    """A question changes nothing, so it is answered on less, unless it may be a request."""
+    said = turn.said
+    topic = max(QUESTIONS, key=lambda name: chances.get(name, 0))
+    if unclear:
+        return topic if unclear == (topic,) else ""
+    is_told = said.answer != "none" or said.means(*ACTS) or said.digits
+    if is_told or said.context in FREE_CONTEXTS or not said.text.rstrip().endswith("?"):
+        return ""
+    # "And on Saturdays?" carries on the question before it.
+    follows_on = {Topic.HOURS: "want", Topic.PROVIDERS: "want", Topic.INSURANCE: "insurer"}
+    last = turn.state.last_topic
+    if last in follows_on and not turn.state.open and said.spans(follows_on[Topic(last)]):
+        return last
+    is_an_answer = said.spans(*_ANSWERING_TAGS) or said.means(*_ANSWERING_DETAILS)
+    return Topic.OTHER if said.word_count > _SCRAP_WORDS and not is_an_answer else ""
+
+
 def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     sure, unclear = _meant(chances, turn.said.context)
     is_another = chances.get("another", 0) >= LIKELY
+    if not sure and (topic := _likely_question(turn, chances, unclear)):
+        sure = [topic]
+        unclear = ()
     for name in sure:
         if name in QUESTIONS:
             yield _question(turn.said, Topic(name))
@@ -118,9 +158,19 @@ def _answer(turn: Turn, *, checks_a_fact: bool) -> Iterator[Command]:
         yield commands.Affirm(is_plain and not checks_a_fact, _CHOICES.get(said.answer))
 
 
-def _slots(turn: Turn, *, corrects: bool) -> Iterator[Command]:
+def _day_under_discussion(turn: Turn) -> date | None:
+    """A bare "Thursday" is in the same week."""
     task = turn.state.task or turn.state.last_visit
-    near = task.last_offered.start.date() if task and task.last_offered else None
+    if task and task.last_offered:
+        return task.last_offered.start.date()
+    if task and isinstance(visit := task.get("appointment"), Appointment):
+        return visit.slot.start.date()
+    days = turn.said.when(turn.said.spans("visit")).days
+    return days.first if days else None
+
+
+def _slots(turn: Turn, *, corrects: bool) -> Iterator[Command]:
+    near = _day_under_discussion(turn)
     was_asked = {Context.WHEN: ("date", "time"), Context.MEDICATION: ("drugs",)}
     for name, parse in slots.parsers(near):
         read = turn.read if name in was_asked.get(turn.said.context, ()) else turn.read_unasked

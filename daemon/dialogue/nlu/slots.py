@@ -122,7 +122,8 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "visit_type", _visit_type
     yield "drugs", _drugs
     yield "phone", lambda said: phone_number(said.digits)
-    for tag in ("reason", "pharmacy", "supply", "item", "late", "insurer"):
+    yield "supply", lambda said: wishes.supply_in(str(_words("supply")(said)))
+    for tag in ("reason", "pharmacy", "item", "late", "insurer"):
         yield tag, _words(tag)
     for label in ("last_slot", "out", "all_visits", "text"):
         yield label, _one_of(label)

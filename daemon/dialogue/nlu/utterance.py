@@ -16,7 +16,6 @@ LIKELY = 0.5
 PLAINLY = 0.85
 _MAX_CHARACTERS = 1500
 _ROUGH_LIKENESS = 70
-_WORDS_BESIDE_A_SPAN = 2
 # "Mm-hmm" can be written as letters.
 _HUM = re.compile(r"[mnh]{3}[^aeiouy]*")
 
@@ -68,10 +67,9 @@ class Utterance:
         return self.frame.answers.get(self.answer, 0) >= PLAINLY
 
     @property
-    def is_only_its_spans(self) -> bool:
-        """But for a word or two, as in "The 2:30, please"."""
-        tagged = sum(len(split_words(span.words)) for span in self.frame.spans)
-        return self.word_count - tagged <= _WORDS_BESIDE_A_SPAN
+    def may_object(self) -> bool:
+        """Whether there is any real chance that it is a no, or in doubt."""
+        return sum(self.frame.answers.get(name, 0) for name in ("no", "unsure")) >= 1 - PLAINLY
 
     def phrase(self, span: Span) -> str:
         """The words of a day or time, ready for its grammar."""

@@ -156,7 +156,7 @@ def _part(parts: Parts) -> str:
 
 def _week(parts: Parts, today: date, near: date) -> Days:
     which = parts["which"]
-    start = near if which in ("following", "that") else today
+    start = near if which in ("following", "that", "after", "later") else today
     monday = _monday(start, {"this": 0, "the": 0, "that": 0, "after next": 2}.get(which, 1))
     first, last = _PART_OF_WEEK.get(_part(parts), (0, 6))
     return Days(max(today, monday + timedelta(first)), max(today, monday + timedelta(last)))
@@ -231,6 +231,7 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
         _after(0),
     ),
     (r"week (?P<which>after next)", _week),
+    (r"(?:a )?week (?P<which>after|later)(?: that)?(?! (?:the |this )?\w*(?:day|\dth))", _week),
     (r"(?:(?P<which>this|next) )?week(?P<kind>end|day)s?", _kind_of_day),
     (rf"(?:{_PART})?(?P<which>this|next|following|that) week", _week),
     (rf"{_PART}(?P<which>the) week", _week),

@@ -31,7 +31,8 @@ _PARTS = {
     r"any ?time": (time.min, time.max),
 }
 _AFTER = ("after", "past", "from", "later than", "no earlier than", "not before", "starting at")
-_BEFORE = ("before", "by", "till", "until", "earlier than", "no later than", "not after")
+_UP_TO = ("by", "no later than", "not after")
+_BEFORE = (*_UP_TO, "before", "till", "until", "earlier than")
 _BOUND = re.compile(rf"\b({'|'.join(sorted((*_AFTER, *_BEFORE), key=len, reverse=True))}) \D*$")
 _ONWARDS = re.compile(r" (?:or|and) (?P<way>later|after|earlier|before)\b(?! \d)| (?P<on>on)\W*$")
 _MOMENT = r"\d\d?(?:[: ][0-5]\d)?(?: ?[ap]m| oclock)?"
@@ -87,7 +88,9 @@ def _at_the_clock(text: str) -> Iterator[Hours]:
         since = found.end()
         if bound[1] in _AFTER if bound else onwards and onwards["way"] in (None, "later", "after"):
             yield Hours(start=moment, limit=moment)
-        elif bound or onwards:
+        elif onwards or (bound and bound[1] in _UP_TO):
+            yield Hours(end=moment.replace(second=1), limit=moment)
+        elif bound:
             yield Hours(end=moment, limit=moment)
         else:
             yield Hours(at=moment)

@@ -116,3 +116,9 @@ def when_in(phrases: Sequence[str], today: date, near: date | None = None) -> Wh
     only_weekdays = all(each.weekdays for each in mentions)
     weekdays = frozenset(day for each in mentions if only_weekdays for day in each.weekdays)
     return When(_combined(mentions, today), hours_in(without(text, named)), weekdays)
+
+
+def supply_in(words: str) -> str:
+    """ "A ninety-day supply" is "90 days". Words that give no length of time stay as they are."""
+    found = re.search(r"\b(\d+)[ -](day|week|month)", with_digits(words))
+    return f"{found[1]} {found[2]}{'' if found[1] == '1' else 's'}" if found else words
