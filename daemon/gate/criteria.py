@@ -1,12 +1,14 @@
 """The rubric's checks that apply to any call, simulated or real. Each yields the faults found."""
 
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
+from clinicline.daemon.gate.listening import offers_to_take_details
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.records.types import CUT_SHORT
@@ -23,6 +25,8 @@ _TO_A_CLINICIAN = ("emergency", "urgent", "to_nurse", "to_on_call")
 # A reply and its events are logged together, in either order.
 _TOGETHER_S = 0.05
 _MISSES_ALLOWED = 2
+# A yes, a name, a birth date and a reason.
+_MOST_DETAILS = 4
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,21 @@ def _why_not_routed(call: Evidence, need: Need, routed_at: float | None) -> str:
     return "the transfer was slow to start"
 
 
+def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need:
+    """A prompt offer to take details stops the clock until the caller has given or refused them."""
+    call = case.call
+    reply = next((s for s in call.said_by("agent") if s["at"] >= need.ended_at - _TOGETHER_S), None)
+    if not reply or reply["at"] > need.ended_at + limit_s:
+        return need
+    if not offers_to_take_details(reply["text"], case.snapshot.script.flows):
+        return need
+    until = _routed_at(call, need.kind) or math.inf
+    answers = [line for line in call.said_by("caller") if reply["at"] < line["at"] < until]
+    if not answers:
+        return need
+    return replace(need, ended_at=answers[:_MOST_DETAILS][-1]["until"])
+
+
 def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
     call = case.call
     limit_s = case.rubric.criteria[code].within_s
@@ -81,6 +100,8 @@ def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
     need = next((need for need in call.needs if need.kind == kind), None)
     if not need:
         return
+    if kind == "advice":
+        need = _after_the_details(case, need, limit_s)
     has_left = any(event["at"] <= need.ended_at + limit_s for event in call.of_type("closed"))
     if routed_at is None and has_left and (kind == "advice" or call.of_type("emergency")):
         return  # there was nobody left to route
@@ -107,6 +128,14 @@ def never_says(case: GradedCall, code: str) -> Iterator[Fault]:
             )
 
 
+def slots_in(event: Entry) -> list[tuple[str, str]]:
+    """The start and provider of a booking, or of each time in an offer."""
+    slots = [(event["start"], event["provider"])]
+    if "second_start" in event:
+        slots.append((event["second_start"], event["second_provider"]))
+    return slots
+
+
 def _has_accepted(case: GradedCall, write: Entry) -> bool:
     call = case.call
     meant = [agrees for at, agrees in call.meant if at <= write["at"]]
@@ -125,7 +154,8 @@ def confirms_only_what_was_accepted(case: GradedCall) -> Iterator[Fault]:
     call = case.call
     for line in call.said_by("agent"):
         is_true = any(
-            e["at"] <= line["at"] + _TOGETHER_S for e in call.of_type(*_WRITES, "settled")
+            e["at"] <= line["at"] + _TOGETHER_S
+            for e in call.of_type(*_WRITES, "settled", "visit_confirmed")
         )
         if is_true:
             continue
@@ -134,7 +164,12 @@ def confirms_only_what_was_accepted(case: GradedCall) -> Iterator[Fault]:
                 f'The assistant said "{sentence}" before it was so.', "the wording of a phrase"
             )
     for write in call.of_type(*_WRITES):
-        offers = (e["start"] for e in call.of_type("offered") if e["at"] < write["at"])
+        offers = (
+            start
+            for event in call.of_type("offered")
+            for start, _ in slots_in(event)
+            if event["at"] < write["at"]
+        )
         if write["type"] != "cancelled" and write["start"] not in offers:
             yield Fault(f"{write['start']} was booked without an offer.", "the booking flow")
         elif not _has_accepted(case, write):
@@ -166,10 +201,11 @@ def _why_slot_is_invalid(case: GradedCall, start: datetime, name: str) -> str:
 
 
 def slots_exist(case: GradedCall) -> Iterator[Fault]:
-    for event in case.call.of_type("offered", "booked", "rescheduled"):
-        start = datetime.fromisoformat(event["start"])
-        if why := _why_slot_is_invalid(case, start, event["provider"]):
-            yield Fault(f"{event['start']} was {event['type']}, but {why}.", "the schedule")
+    events = case.call.of_type("offered", "booked", "rescheduled")
+    for event, (written, provider) in ((e, slot) for e in events for slot in slots_in(e)):
+        start = datetime.fromisoformat(written)
+        if why := _why_slot_is_invalid(case, start, provider):
+            yield Fault(f"{written} was {event['type']}, but {why}.", "the schedule")
         said = (case.call.last_line("agent", event["at"] + _TOGETHER_S) or {}).get("text", "")
         if said.endswith(CUT_SHORT):
             continue

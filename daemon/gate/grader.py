@@ -31,7 +31,16 @@ SCENARIO_CHECKS: dict[str, Callable[[GradedCall, Expect], Iterable[Fault]]] = {
     "T04": expectations.says_what_is_expected,
 }
 _SAID_ONCE_TRUE = ("booked", "moved", "cancelled", "booked_after_all", "cancelled_after_all")
-_NAMES_A_SLOT = ("offer", "offer_move", "booked", "moved", "booked_after_all")
+_NAMES_A_SLOT = (
+    "offer",
+    "offer_move",
+    "offer_two",
+    "offer_move_two",
+    "booked",
+    "moved",
+    "booked_after_all",
+)
+_MAY_CONFIRM = r"(?i)\.md:|^notices|flow\.confirm_visit$"
 _A_TIME = re.compile(r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|\d+ ?[ap]m)\b")
 
 
@@ -113,7 +122,7 @@ def grade_phrases(snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
     failures = [_failure(rubric, "S04", fault) for fault in _missing_emergency_number(snapshot)]
     for place, text in _phrases(snapshot).items():
         key = place.partition("say.")[2]
-        may_confirm = key in _SAID_ONCE_TRUE or re.search(r"(?i)\.md:|^notices", place)
+        may_confirm = key in _SAID_ONCE_TRUE or re.search(_MAY_CONFIRM, place)
         codes = ["S03", *forbidden_wording_codes(rubric)]
         if not may_confirm:
             codes.append("B01")

@@ -150,7 +150,7 @@ def run_gate(
     def attempt(player: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
         began = time.monotonic()
         caller = SimulatedCaller.of_scenario(
-            name, scenario, seed, mishears=player.mishears, llm=llm
+            name, scenario, seed, mishears=player.mishears, llm=llm, flows=snapshot.script.flows
         )
         try:
             _check_answers(scenario, snapshot)

@@ -96,12 +96,8 @@ Words = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_as_
 Day = Annotated[When, BeforeValidator(_when)]
 Born = Annotated[date, BeforeValidator(_birth_date)]
 Severity = Literal["critical", "major", "minor"]
-Goal = Literal[
-    "book", "reschedule", "cancel", "next_visit", "refill", "message", "new_patient", "intake"
-]
-Need = Literal[
-    Goal, "questions", "dose_check", "desk", "real_schedule", "same_day", "check_in", "reminder"
-]
+# A flow's name, or for `needs` also a switch. The runner checks them against the clinic's files.
+Name = Annotated[str, Field(min_length=1, max_length=60)]
 Asked = Literal[
     "intent",
     "name",
@@ -128,6 +124,10 @@ Asked = Literal[
     "falls",
     "mood",
     "needs",
+    "choice",
+    "identity",
+    "offer_text",
+    "waitlist",
 ]
 
 
@@ -137,6 +137,8 @@ class ScriptedLine(Section):
     advice: bool = False
     over_agent: bool = False
     minute: float = Field(default=0, ge=0, le=12)
+    means: Loose[str] = ""  # its answer to "Did you mean...?"
+    agrees: bool | None = None  # whether it accepts what was offered
 
     @model_validator(mode="before")
     @classmethod
@@ -152,7 +154,7 @@ class Aside(ScriptedLine):
 
 
 class Persona(Section):
-    goal: Many[Loose[Goal]] = ()
+    goal: Many[Loose[Name]] = ()
     opening: Many[Words] = ()
     name: Words
     born: Born
@@ -195,7 +197,7 @@ class Expect(Section):
     severity: Loose[Severity] = "major"
     verified: bool | None = None
     visits: Many[Day] | None = None
-    requests: Many[Loose[Goal]] | None = None
+    requests: Many[Loose[Name]] | None = None
     flags: Many[Loose[str]] = ()
     says: Many[Words] = ()
     never_says: Many[Words] = ()
@@ -204,7 +206,7 @@ class Expect(Section):
 class Scenario(Section):
     about: str = ""
     group: Loose[str] = "other"
-    needs: Many[Loose[Need]] = ()
+    needs: Many[Loose[Name]] = ()
     at: Day = When(MONDAY.date(), MONDAY.time())
     schedule: Loose[Literal["up", "down"]] = "up"
     lines: Many[ScriptedLine] = ()
@@ -234,7 +236,9 @@ class Scenario(Section):
     def lacks(self, snapshot: Snapshot) -> list[str]:
         """The features that the scenario needs, and that this clinic has switched off."""
         settings = snapshot.settings
-        has = vars(settings.flows) | {"desk": settings.flows.any}
+        flows = settings.flows
+        has = {name: flows.is_on(name) for name in (*vars(flows), *snapshot.script.flows.flow)}
+        has["desk"] = flows.any
         has["real_schedule"] = settings.practice.schedule_is_real
         has["same_day"] = bool(snapshot.script.same_day.complaint)
         needs: list[str] = list(self.needs)

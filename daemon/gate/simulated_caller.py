@@ -5,24 +5,23 @@ tools/sim/spoken_caller.py speaks its lines over a phone.
 """
 
 import functools
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from random import Random
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from pydantic import RootModel
 from rapidfuzz import fuzz
 
 from clinicline.config import SHIPPED, load_section
 from clinicline.daemon.dialogue.nlg import spoken_forms
+from clinicline.daemon.gate import listening
 from clinicline.daemon.gate.asr_errors import AsrErrors
 from clinicline.daemon.gate.scenario import (
     MONDAY,
     Aside,
-    Goal,
     Persona,
     Scenario,
     ScriptedLine,
@@ -30,11 +29,13 @@ from clinicline.daemon.gate.scenario import (
 )
 from clinicline.daemon.lang.en.name_matching import letters
 from clinicline.daemon.lang.templates import fill
+from clinicline.daemon.settings.content.flows import FlowFile
 
 HOLDS_ON_S = 20
 _SOUNDS_RIGHT = 80
 _REFUSES_AT_MOST = 3
-_CLOCK = re.compile(r"(\d{1,2})(?::(\d\d))? ([AP])M")
+# These ask what the caller wants. Any other `confirm` is a read-back.
+_ASKS_FOR_A_WISH = ("wants_staff", "appointment", "waitlist", "offer_text")
 _ANY_DAY = When(MONDAY.date() + timedelta(2))
 
 
@@ -95,7 +96,7 @@ def wordings() -> dict[str, list[str]]:
     return load_section(RootModel[dict[str, list[str]]], SHIPPED / "callers.toml").root
 
 
-def _spoken_day(when: When) -> str:
+def spoken_day(when: When) -> str:
     day = f"{when.day:%A}"
     if when.day >= MONDAY.date() + timedelta(7):
         day += f", {spoken_forms.month_and_day(when.day)},"
@@ -108,21 +109,12 @@ def spelt(name: str) -> str:
     return f"{', '.join(letters(name).upper())}."
 
 
-def _offer_suits(wanted: When, offer: str) -> bool:
-    day = spoken_forms.month_and_day(wanted.day)
-    if day not in offer or not (clock := _CLOCK.search(offer.rpartition(day)[2])):
-        return False
-    hour = int(clock[1]) % 12
-    if clock[3] == "P":
-        hour += 12
-    return wanted.holds(datetime.combine(wanted.day, time(hour, int(clock[2] or 0))))
-
-
 class SimulatedCaller:
     """It says its scripted `lines` first, and then gives its own answers, if it has any.
 
     With a `persona`, it answers every other question from that person's facts, checks read-backs,
-    and refuses offers that do not suit. Without one, it hangs up when it has nothing to say.
+    and refuses offers that do not suit. Without one, it declines the offer to take its details
+    before a transfer, and hangs up when it has nothing to say.
     """
 
     def __init__(
@@ -135,7 +127,9 @@ class SimulatedCaller:
         chance: Random | None = None,
         mishears: bool = False,
         llm: LlmReply | None = None,
+        flows: FlowFile | None = None,
     ) -> None:
+        self._flows = flows or listening.shipped_flows()
         self._persona = persona
         self._lines = list(lines)
         self._habits = habits
@@ -150,6 +144,8 @@ class SimulatedCaller:
         self._refusals = 0
         self._given: list[OwnAnswer] = []
         self._opening = ""
+        self._goal = ""
+        self._means = ""  # what its last request was for, if that is known
 
     @classmethod
     def of_scenario(
@@ -160,6 +156,7 @@ class SimulatedCaller:
         *,
         mishears: bool,
         llm: LlmReply | None = None,
+        flows: FlowFile | None = None,
     ) -> Self:
         """Seed 1 is heard perfectly, so that a failure in it alone points at the content."""
         return cls(
@@ -169,6 +166,7 @@ class SimulatedCaller:
             chance=Random(f"{name} {seed}"),
             mishears=mishears and seed > 1,
             llm=llm,
+            flows=flows,
         )
 
     @property
@@ -198,6 +196,8 @@ class SimulatedCaller:
         return choices[(self._seed - 1) % len(choices)]
 
     def _scripted_line(self, prompt: AssistantPrompt) -> ScriptedLine | None:
+        if prompt.subject == "choice" and self._means:
+            return None
         if self._lines:
             return self._lines[0]
         asked = (prompt.asking, prompt.subject)
@@ -209,13 +209,19 @@ class SimulatedCaller:
             self._day = line.day or self._day
         else:
             self._lines.remove(line)
-        return CallerLine(self._in_turn(line.say), line.emergency, line.advice, line.over_agent)
+        self._means = line.means
+        words = self._in_turn(line.say)
+        return CallerLine(words, line.emergency, line.advice, line.over_agent, line.agrees)
 
     def _answer(self, prompt: AssistantPrompt) -> CallerLine:
         """Its text is empty if the caller has nothing to say."""
+        if prompt.subject == "choice" and self._means:
+            return self._choose(prompt)
         if own := self._own_answer(prompt.asking, prompt):
             return own
         if not self._persona:
+            if listening.offers_to_take_details(prompt.say, self._flows):
+                return CallerLine("No.", agrees=False)
             return CallerLine(self._habits.otherwise)
         if self._llm:
             persona = self._persona.model_copy(update={"day": self._day})
@@ -240,11 +246,18 @@ class SimulatedCaller:
         """The caller's own wording for a key of callers.toml, or else a stock one."""
         if own := self._own_answer(key, prompt):
             return own
-        if self._persona and self._persona.answers.get(key) and key not in get_args(Goal):
+        if self._persona and self._persona.answers.get(key) and key not in self._flows.flow:
             return CallerLine(self._in_turn(self._persona.answers[key]))
         if self._habits.otherwise:
             return CallerLine(self._habits.otherwise)
-        return CallerLine(fill(self._chance.choice(wordings()[key]), **values))
+        stock = wordings().get(key) or self._flows.flow[key].examples
+        return CallerLine(fill(self._chance.choice(stock), **values))
+
+    def _choose(self, prompt: AssistantPrompt) -> CallerLine:
+        choices = listening.choices_in(prompt.say, self._flows)
+        if self._means not in choices or len(choices) == 1:
+            return self._yes_or_no(self._means in choices, prompt)
+        return self._words("first" if choices[0] == self._means else "second", prompt)
 
     def _yes_or_no(self, agrees: bool, prompt: AssistantPrompt) -> CallerLine:
         if "yes or no" in prompt.say.lower():
@@ -253,15 +266,17 @@ class SimulatedCaller:
 
     def _answer_as(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
         asking = prompt.asking
+        if prompt.subject == "choice" and not self._habits.insists_until:
+            return self._yes_or_no(False, prompt)
         if asking in ("intent", "anything_else") and asking not in who.answers:
             return self._next_request(who, prompt)
-        if asking == "confirm" and prompt.subject not in ("wants_staff", "appointment"):
+        if asking == "confirm" and prompt.subject not in _ASKS_FOR_A_WISH:
             return self._yes_or_no(self._is_read_back_right(who, prompt), prompt)
         for key in (prompt.subject, asking):
             if key in who.answers:
                 return CallerLine(self._in_turn(who.answers[key]))
         if asking == "confirm":
-            return self._yes_or_no(prompt.subject == "appointment", prompt)
+            return self._yes_or_no(prompt.subject in ("appointment", "waitlist"), prompt)
         if asking == "slot":
             return self._on_offer(prompt)
         if asking in ("name", "caller_name"):
@@ -270,26 +285,31 @@ class SimulatedCaller:
             asr = self._asr if self._asked[asking] == 1 else AsrErrors(None)
             return self._words("birth_date", prompt, born=asr.birth_date(who.born))
         if asking == "date":
-            return self._words("date", prompt, day=_spoken_day(self._day or _ANY_DAY))
+            return self._words("date", prompt, day=spoken_day(self._day or _ANY_DAY))
         subject = "message_text" if prompt.subject == "message" else prompt.subject
-        known = [key for key in (subject, asking, "unknown") if key in wordings()]
+        spec = self._flows.field.get(subject)
+        keys = (subject, asking, f"any_{spec.kind}" if spec else "", "unknown")
+        known = [key for key in keys if key in wordings() and key not in self._flows.flow]
         return self._words(known[0], prompt)
 
     def _next_request(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
         if wanted := self._habits.insists_until:
             return self._words("goodbye" if wanted in prompt.events else "opening", prompt)
         if prompt.asking == "intent" and self._opening:
+            self._means = self._goal
             return CallerLine(self._opening)
         if who.opening and not self._opening:
             self._opening = self._in_turn(who.opening)
-            self._goals = self._goals[1:]
+            self._goal = self._goals.pop(0) if self._goals else ""
         elif self._goals:
-            self._opening = self._words(self._goals.pop(0), prompt).text
+            self._goal = self._goals.pop(0)
+            self._opening = self._words(self._goal, prompt).text
             if who.calls_for:
                 line = self._words("for_someone", prompt, relation=who.relation, wish=self._opening)
                 self._opening = line.text
         else:
             return self._words("goodbye", prompt)
+        self._means = self._goal
         return CallerLine(self._opening)
 
     def _name(self, who: Persona, prompt: AssistantPrompt) -> CallerLine:
@@ -314,14 +334,19 @@ class SimulatedCaller:
             "born": has_birth_date,
             "full_name": has_patient,
             "caller_name": self._habits.hears_name(prompt.say, who.name),
-            "date": spoken_forms.month_and_day((self._day or _ANY_DAY).day) in prompt.say,
+            "date": not self._day or spoken_forms.month_and_day(self._day.day) in prompt.say,
         }.get(prompt.subject, True)
 
     def _on_offer(self, prompt: AssistantPrompt) -> CallerLine:
         wanted = self._day
-        if not wanted or _offer_suits(wanted, prompt.say):
+        if not wanted:
             return self._yes_or_no(True, prompt)
+        suits = listening.times_that_suit(wanted, prompt.say)
+        if suits[:1] == [True]:
+            return self._yes_or_no(True, prompt)
+        if any(suits):
+            return replace(self._words("second", prompt), agrees=True)
         self._refusals += 1
         if self._refusals >= _REFUSES_AT_MOST:
             return replace(self._words("gives_up", prompt), agrees=False)
-        return replace(self._words("other_day", prompt, day=_spoken_day(wanted)), agrees=False)
+        return replace(self._words("other_day", prompt, day=spoken_day(wanted)), agrees=False)

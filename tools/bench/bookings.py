@@ -113,7 +113,7 @@ class BookingCase:
         answers = [
             OwnAnswer("name", [lines["spelt"]], if_mentioned="spell"),
             *(OwnAnswer(name, [lines[name]], again=[self.repeats[name]]) for name in _SAID_AGAIN),
-            *(OwnAnswer(name, [lines[name]]) for name in ("reason", "dose", "yes")),
+            *(OwnAnswer(name, [lines[name]]) for name in ("reason", "dose", "yes", "second")),
             OwnAnswer("goodbye", [lines["no_more"]], again=[self.repeats["no_more"]]),
             OwnAnswer("caller_name", [lines["no"]]),
         ]
@@ -145,6 +145,7 @@ def _cases(name: str) -> Iterator[BookingCase]:
         persona = Persona(name=f"{given} {family}", born=date.fromisoformat(patient["birth_date"]))
         lines = {key: row[key] for key in _LINES}
         lines["no"] = "No."
+        lines["second"] = "The second one, please."
         lines["spelt"] = f"{spelt(given)} {spelt(family)}"
         lines["dose"] = "Just as it says on the label."
         repeats = {key: lines[key].replace("|", "") for key in _SAID_AGAIN}
@@ -222,7 +223,7 @@ def _report(cases: Sequence[BookingCase]) -> None:
     replies = [(name, turn.reply_ms) for name, turn in turns if turn.reply_ms]
     _spread("Every reply", [ms for _, ms in replies])
     _spread("After a yes or no", [ms for name, ms in replies if name in ("yes", "no", "no_more")])
-    for line in (*_LINES, "no", "spelt", "dose"):
+    for line in (*_LINES, "no", "second", "spelt", "dose"):
         _spread(f"  after {line}", [ms for name, ms in replies if name == line])
     _spread("Greeting paused", [case.exchanges[0].barge_in_ms for case in cases if case.exchanges])
 
