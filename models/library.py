@@ -12,7 +12,6 @@ from pathlib import Path
 _VOICES_REPOSITORY = "rhasspy/piper-voices"
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 ENCODER = "intfloat/e5-small-v2"
-PASSAGE_ENCODER = "intfloat/e5-base-v2"
 _ADAPTERS = Path(__file__).with_name("adapters")
 _VOICE_NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
 PINNED_REVISIONS = {
@@ -22,7 +21,6 @@ PINNED_REVISIONS = {
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     EMBEDDER: "751bff37182d3f1213fa05d7196b954e230abad9",
     ENCODER: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
-    PASSAGE_ENCODER: "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
     _VOICES_REPOSITORY: "787e2bde51f316fdd6727dbe37b765f37c766413",
 }
 
@@ -94,12 +92,6 @@ class Library:
     def fits(self) -> Path:
         """Where classifiers fitted to example sentences, and the pages' vectors, are cached."""
         return self.folder / "fits"
-
-    def passage_encoder(self, *, fetch: bool = False) -> Path:
-        """The CTranslate2 folder of the larger E5, which searches the practice pages."""
-        folder = self.folder / PASSAGE_ENCODER.replace("/", "--")
-        self._require(PASSAGE_ENCODER, folder / "model.bin", _download_encoder if fetch else None)
-        return folder
 
     def _require(self, name: str, file: Path, download: Callable[[str, Path], None] | None) -> None:
         if file.is_file():

@@ -14,7 +14,7 @@ from clinicline.daemon.settings.content.common_questions import common_questions
 from clinicline.daemon.settings.content.pages import Passage
 from clinicline.models.embedding import shared_embedder
 from clinicline.models.encoder import shared_encoder
-from clinicline.models.library import EMBEDDER, PASSAGE_ENCODER, PINNED_REVISIONS, Library
+from clinicline.models.library import EMBEDDER, ENCODER, PINNED_REVISIONS, Library
 from clinicline.models.vector_cache import VectorCache, Vectors
 
 # These were tuned together on the development cases of `bench.questions`.
@@ -25,7 +25,7 @@ _RAW_WEIGHT = 2.4
 _USUAL_RAW = 0.8
 # A common question is close to its own answer, so it has to clear a higher bar.
 _COMMON_PENALTY = 0.15
-_ANSWERS_FROM = 0.17
+_ANSWERS_FROM = 0.24
 
 _PASSAGE_TOKENS = 128
 # MiniLM would drop the start of a longer text, where the heading is.
@@ -40,7 +40,7 @@ class PassageMatch:
 
 
 def _models(library: Library) -> tuple[TextModel, TextModel]:
-    e5 = shared_encoder(library.passage_encoder(), _PASSAGE_TOKENS)
+    e5 = shared_encoder(library.encoder(), _PASSAGE_TOKENS)
     minilm = shared_embedder(library.embedder())
 
     def by_minilm(texts: list[str], role: Role) -> Vectors:
@@ -49,7 +49,7 @@ def _models(library: Library) -> tuple[TextModel, TextModel]:
         return np.array([minilm.sentence(text) for text in texts])
 
     return (
-        TextModel(PINNED_REVISIONS[PASSAGE_ENCODER], e5.vectors, reads_sentences=False),
+        TextModel(PINNED_REVISIONS[ENCODER], e5.vectors, reads_sentences=False),
         TextModel(PINNED_REVISIONS[EMBEDDER], by_minilm, reads_sentences=True),
     )
 

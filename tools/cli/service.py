@@ -136,7 +136,6 @@ def require_models(settings: Settings, library: Library, *, fetch: bool) -> list
         *whispers,
         library.embedder(fetch=fetch),
         library.encoder(fetch=fetch),
-        library.passage_encoder(fetch=fetch),
         *(library.voice(name, fetch=fetch) for name in settings.tts.voices),
     ]
 

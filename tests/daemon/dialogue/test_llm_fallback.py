@@ -93,3 +93,25 @@ def test_a_sentence_is_passed_on_mid_stream_and_cancelling_stops_the_rest(practi
     question = LlmRequest({}, (), "intent", ("book",), frozenset(), frozenset(), impersonal=False)
     advice = practice.job_runner.llm_client.advise(question, lambda _: cancelled.set(), cancelled)
     assert advice.sentences == ["I see."]
+
+
+def test_its_yes_books_nothing(practice, server):
+    server.answer = tool("answer", answer="yes")
+    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am", PUZZLE)
+    assert (len(server.requests), practice.visits(), chat.asking) == (1, [], "slot")
+
+
+def test_one_answer_may_hold_several_commands(practice, server):
+    calls = [
+        tool("start_request", intent="book"),
+        tool("fill_field", field="cannot_come", value="Mondays"),
+        tool("fill_field", field="time", value="after 3"),
+        tool("fill_field", field="reason", value="elephants"),
+        tool("correct_field", field="reason", value="words that were never said"),
+    ]
+    for index, (delta,) in enumerate(calls):
+        delta["tool_calls"][0]["index"] = index
+    server.answer = [delta for (delta,) in calls]
+    chat = practice.call(PUZZLE, *RUTH, "Yes")
+    booked = chat.event("booked")
+    assert (booked["start"], booked["reason"]) == ("2027-03-02T15:00:00", "elephants")

@@ -1,0 +1,72 @@
+from datetime import date, timedelta
+
+import pytest
+
+from clinicline.daemon.lang.en.normalise import with_digits
+from clinicline.daemon.lang.en.wishes import supply_in, when_in, whole_phrase
+
+MONDAY = date(2027, 3, 1)
+
+
+def when(words):
+    return when_in([with_digits(each) for each in words.split(" + ")], MONDAY)
+
+
+@pytest.mark.parametrize(
+    ("words", "first_days"),
+    [
+        ("Tuesday or Thursday", [2, 4]),
+        ("Tuesday or Wednesday next week", [9, 10]),
+        ("next week + Friday", [12]),
+        ("Tuesday through Thursday", [2, 3, 4]),
+        ("between the 8th and the 10th", [8, 9, 10]),
+        ("after the 15th", [16, 17, 18, 19, 20]),
+        ("before Thursday", [1, 2, 3]),
+        ("by Thursday", [1, 2, 3, 4]),
+        ("the week of March 17th", [15, 16, 17, 18, 19]),
+        ("Wednesdays", [3, 10, 17, 24, 31]),
+        ("any time + Friday", [5]),
+        ("early next week", [8, 9, 10]),
+        ("the end of the month", [21, 22, 23, 24, 25]),
+        ("in the next three days", [1, 2, 3, 4]),
+        ("this weekend", [6, 7]),
+    ],
+)
+def test_days(words, first_days):
+    days = when(words).days
+    every = (MONDAY + timedelta(ahead) for ahead in range(31))
+    assert [day.day for day in every if day in days][:5] == first_days
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "end"),
+    [
+        ("after 3", "15:00", "23:59"),
+        ("after 1 + before 4", "13:00", "16:00"),
+        ("no earlier than 10", "10:00", "23:59"),
+        ("3 or later", "15:00", "23:59"),
+        ("until 4", "00:00", "16:00"),
+        ("from 9 to 5", "09:00", "17:00"),
+        ("between 2 and 4", "14:00", "16:00"),
+        ("4:30 or 5", "16:30", "17:00"),
+        ("late morning", "10:00", "12:00"),
+        ("Friday afternoon", "12:00", "23:59"),
+    ],
+)
+def test_hours(words, start, end):
+    hours = when(words).hours
+    assert (f"{hours.start:%H:%M}", f"{hours.end:%H:%M}") == (start, end)
+
+
+def test_a_span_that_cuts_a_date_is_taken_whole():
+    text = "Could I come on March twenty third, please"
+    start = text.index("twenty")
+    assert whole_phrase(text, start, start + len("twenty"), MONDAY) == "march 23th"
+
+
+@pytest.mark.parametrize(
+    ("words", "supply"),
+    [("a ninety-day supply", "90 days"), ("one month", "1 month"), ("the usual", "the usual")],
+)
+def test_supply(words, supply):
+    assert supply_in(words) == supply
