@@ -56,8 +56,7 @@ _LAST_STEPS = {
 def _work_on(turn: Turn, task: Task) -> Steps[None]:
     state = turn.state
     flow = turn.flow(task)
-    if task.relation is not None:
-        patients.take_up(turn, task)
+    patients.take_up(turn, task)
     if flow.verify and not state.identity.verified:
         yield from identity.identify(turn)
         return
@@ -65,8 +64,10 @@ def _work_on(turn: Turn, task: Task) -> Steps[None]:
         state.open.remove(task)
         return
     if flow.verify and task.patient_id != state.identity.patient.id:
+        visit = task.get("appointment")
+        if visit and visit.patient_id != state.identity.patient.id:
+            del task.fields["appointment"]
         if task.patient_id:
-            task.fields.pop("appointment", None)
             task.offers = ()
             task.accepted = None
             task.has_checked_visits = False

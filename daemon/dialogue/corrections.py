@@ -10,27 +10,35 @@ from clinicline.daemon.dialogue.commands import (
     SetPatient,
     StartFlow,
 )
-from clinicline.daemon.dialogue.flows import forms, requests, wishes
+from clinicline.daemon.dialogue.flows import forms, patients, refills, requests, texts, wishes
 from clinicline.daemon.dialogue.state import VISIT_FLOWS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
 # A bare "Oh, never mind" drops only what they were about to ask.
 _BARE_WORDS = 3
+_WITHDRAWN = "withdrawn"
+
+
+def _withdraw(turn: Turn, task: Task) -> None:
+    """Of a request that staff have, and that is open again."""
+    task.remarks = (*task.remarks[-2:], turn.words)
+    turn.conclude(task, turn.phrase("withdrawn"))
+    turn.file(task, _WITHDRAWN)
 
 
 def _undo_the_last(turn: Turn) -> bool:
     state = turn.state
-    refills = [task for task in state.finished if task.drugs and "drugs" in turn.commands.slots]
-    task = (refills or state.finished)[-1]
+    drugs = turn.commands.value("drugs")
+    named = [task for task in state.finished if task.drugs and drugs]
+    task = (named or state.finished)[-1]
     if task is state.last_visit and task.flow == "book":
         turn.commands.add(StartFlow("cancel"))
-    elif turn.flow(task).then == "request":
-        turn.reopen(task)
-        task.remarks = (*task.remarks, turn.words)
-        turn.conclude(task, turn.phrase("withdrawn"))
-        turn.file(task, "withdrawn")
-    else:
+        return True
+    if task.filed_as in ("", _WITHDRAWN) or not _is_this_patients(turn, task):
         return False
+    turn.reopen(task)
+    if not (drugs and refills.leave_out(turn, task, drugs)):
+        _withdraw(turn, task)
     return True
 
 
@@ -38,23 +46,25 @@ def drop_the_request(turn: Turn) -> bool:
     """ "Never mind", of the request in hand or else of the one just made."""
     state = turn.state
     commands = turn.commands
-    if not commands.has(CancelFlow):
+    if not commands.has(CancelFlow) or state.asking.subject in ("wants_staff", texts.OFFER):
         return False
     if not (task := state.task):
         is_meant = turn.said.word_count > _BARE_WORDS and not commands.remarks(Remark.GOODBYE)
         return bool(state.finished and is_meant and not commands.flows) and _undo_the_last(turn)
     if task.flow in commands.flows:
         return False
+    if task.filed_as:
+        _withdraw(turn, task)
+        return True
     state.open.remove(task)
     if not commands.flows:
         turn.say("kept" if "appointment" in task.fields else "dropped")
     return True
 
 
-def _is_for_another_patient(turn: Turn) -> bool:
-    named = turn.commands.first(SetPatient)
-    relation = turn.state.identity.relation
-    return bool(named and (named.is_another or bool(named.relation) != bool(relation)))
+def _is_this_patients(turn: Turn, task: Task) -> bool:
+    who = turn.state.identity
+    return not turn.flow(task).verify or (who.verified and task.patient_id == who.patient.id)
 
 
 def _moves_the_visit_just_booked(turn: Turn) -> bool:
@@ -74,8 +84,7 @@ def _may_be_about(turn: Turn, task: Task) -> bool:
     """Whether this turn could be changing that request, which is with staff already."""
     state = turn.state
     commands = turn.commands
-    is_theirs = state.identity.verified and task.patient_id == state.identity.patient.id
-    if task.result or (turn.flow(task).verify and not is_theirs):
+    if task.result or task.filed_as in ("", _WITHDRAWN) or not _is_this_patients(turn, task):
         return False
     may_be_the_open_one = state.task and turn.flow(state.task).then == turn.flow(task).then
     if may_be_the_open_one or (state.task and not commands.has(CorrectSlot)):
@@ -98,7 +107,7 @@ def _changes(turn: Turn, task: Task) -> bool:
 def correct_a_finished_request(turn: Turn) -> bool:
     """ "Actually, make that Thursday", however long ago it was done."""
     commands = turn.commands
-    if _is_for_another_patient(turn):
+    if patients.is_for_another(turn) or commands.has(CancelFlow):
         return False
     if _moves_the_visit_just_booked(turn):
         commands.drop(lambda command: isinstance(command, StartFlow))
@@ -115,7 +124,11 @@ def correct_a_finished_request(turn: Turn) -> bool:
 def is_about(turn: Turn, task: Task, command: StartFlow) -> bool:
     """Whether a request only says again, or adds to, the one in hand."""
     commands = turn.commands
+    if command.is_another and patients.is_for_another(turn):
+        return False
     if command.flow == task.flow:
+        if commands.has(Affirm) and turn.state.identity.verified and patients.is_for_another(turn):
+            return False
         is_a_second = command.is_another and commands.has(Affirm, SetPatient)
         return task.flow == "refill" or not is_a_second
     match task.flow, command.flow:
@@ -135,11 +148,12 @@ def is_about(turn: Turn, task: Task, command: StartFlow) -> bool:
 def give_way(turn: Turn, task: Task, command: StartFlow) -> None:
     """Drops the request in hand if the new one takes its place, as "No, I want to cancel" does."""
     commands = turn.commands
-    is_agreed = commands.has(Affirm) and turn.state.asking.subject != "identity"
-    if command.is_another or is_agreed:
-        return
     is_about_a_visit = command.flow in VISIT_FLOWS and command.flow not in ("book", "next_visit")
     is_instead = task.flow in VISIT_FLOWS and is_about_a_visit
+    is_agreed = commands.has(Affirm) and turn.state.asking.subject != "identity"
+    is_a_second = command.is_another or command.flow == task.flow
+    if is_a_second or task.filed_as or (is_agreed and not is_instead):
+        return
     if is_instead or commands.has(Deny) or turn.said.means("correction"):
         turn.state.open.remove(task)
         turn.state.abandoned = task

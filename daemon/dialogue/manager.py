@@ -23,8 +23,8 @@ from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlu.evidence import in_order_of_sense
 from clinicline.daemon.dialogue.nlu.interpreter import interpret
 from clinicline.daemon.dialogue.nlu.utterance import Utterance
-from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, OPENING, Asking
-from clinicline.daemon.dialogue.turn import Heard, Turn
+from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, OPENING, Asking, PendingTransfer
+from clinicline.daemon.dialogue.turn import UNCHECKED_DOSE, Heard, Turn
 
 _TRIES = 3
 _MOST_MISSES = 8
@@ -50,7 +50,7 @@ def _follow_the_policy(turn: Turn) -> Steps[None]:
     state = turn.state
     if repairs.take_the_choice(turn):
         state.misses += 1
-        if not state.task:
+        if not state.task and not dose_check.step(turn):
             turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
         return
     is_unsure = turn.commands.has(Unclear) and state.asking.subject in OPEN_QUESTIONS
@@ -82,9 +82,7 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
         elif repairs.about_the_conversation(turn):
             pass
         elif state.pending_transfer:
-            dose_check.note_symptoms(turn)
-            if not dose_check.step(turn):
-                handoffs.take_details(turn, state.pending_transfer)
+            _hear_before_a_transfer(turn, state.pending_transfer)
         elif asked.subject == red_flag.RED_FLAG:
             red_flag.take_answer(turn)
         elif not (state.placed and (yield from _heard_on_a_care_call(turn, state.placed))):
@@ -102,6 +100,16 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
     except JobFailed as failure:
         yield from _advance_despite(turn, failure)
     _close(turn)
+
+
+def _hear_before_a_transfer(turn: Turn, pending: PendingTransfer) -> None:
+    dose_check.note_symptoms(turn)
+    if dose_check.sends_to_nurse(turn):
+        return
+    if turn.has_unchecked_dose or turn.state.care.asked_about:
+        turn.transfer("nurse", UNCHECKED_DOSE)
+    else:
+        handoffs.take_details(turn, pending)
 
 
 def _heard_on_a_care_call(turn: Turn, placed: CareCallState) -> Steps[bool]:

@@ -39,6 +39,7 @@ def take_in(turn: Turn) -> Steps[bool]:
         return is_all or has_complaint
     has_symptom = has_complaint or is_unwell or turn.commands.remarks(Remark.SYMPTOM)
     if has_symptom:
+        complaints.keep_the_words(turn)
         complaints.suppose_a_visit(turn)
     return (yield from act(turn)) or has_symptom or dose_check.has_heard_a_dose(turn)
 

@@ -15,6 +15,7 @@ from clinicline.daemon.dialogue.commands import (
     Unclear,
     Wait,
 )
+from clinicline.daemon.dialogue.flows import complaints, dose_check
 from clinicline.daemon.dialogue.nlu.interpreter import interpret
 from clinicline.daemon.dialogue.state import (
     IDENTITY_QUESTIONS,
@@ -115,12 +116,16 @@ def take_the_choice(turn: Turn) -> bool:
     state.doubt = None
     if not doubt or state.asking.subject != CHOICE:
         return False
+    complaints.note(turn)
+    dose_check.note_symptoms(turn)
     yes = commands.first(Affirm)
     chances = turn.said.frame.labels
     named = max(doubt.between, key=lambda label: chances.get(label, 0))
-    if turn.said.means(named):
+    if turn.said.means(named) and not commands.has(Handoff):
         label = named
-    elif commands.has(StartFlow, Handoff, Ask) or commands.remarks(Remark.GOODBYE):
+    elif commands.has(StartFlow, Handoff, Ask) or commands.remarks(Remark.GOODBYE, Remark.SYMPTOM):
+        # A yes to this question is none to the one before it.
+        commands.drop(lambda command: isinstance(command, Affirm | Deny))
         state.asking = doubt.asking
         return False
     elif yes and (yes.choice is not None or len(doubt.between) == 1):
@@ -132,4 +137,5 @@ def take_the_choice(turn: Turn) -> bool:
     earlier = replace(turn.said, text=doubt.words, context=doubt.asking.context, given_frame=None)
     turn.readings = [replace(earlier, probability=1, given_frame=earlier.frame.meaning(label))]
     turn.commands = interpret(turn)
+    turn.commands.drop(lambda command: isinstance(command, Affirm))
     return False

@@ -106,6 +106,7 @@ class Task:
     number: int
     flow: str
     words: str
+    line: int = 0  # the caller's, that asked for it
     fields: dict[str, Value[Any]] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()  # longer answers, whole, for whoever reads the request
     to: str = ""  # who it is for, if not the flow's usual reader
@@ -118,6 +119,7 @@ class Task:
     any_provider: bool = False
     more_patients: int = 0  # for whom the same is wanted, after this one
     relation: str | None = None  # if it waits its turn for another patient. Empty for the caller
+    whose: Identity | None = None  # if it waits its turn, for a patient who is verified
     drugs: tuple[str, ...] = ()  # in the caller's words
     left_out: tuple[str, ...] = ()  # optional fields
     passed_over: tuple[str, ...] = ()
@@ -135,6 +137,7 @@ class Task:
     rejections: int = 0
     writes: int = 0
     result: Appointment | None = None
+    filed_as: str = ""  # the reason of its request, once staff have one
     told: str = ""  # what the caller was told when it was done
     trouble: str = ""  # why the EHR could not do it
     reminded_of: str | None = None  # a complaint from their last call, once that is looked up

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -13,7 +13,15 @@ from clinicline.daemon.dialogue.nlu.evidence import best_value, is_a_guess
 from clinicline.daemon.dialogue.nlu.frame import Frame
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
 from clinicline.daemon.dialogue.nlu.utterance import Utterance
-from clinicline.daemon.dialogue.state import LONGEST_WORDS, Asking, CallState, Route, Task, Value
+from clinicline.daemon.dialogue.state import (
+    LONGEST_WORDS,
+    Asking,
+    CallState,
+    Identity,
+    Route,
+    Task,
+    Value,
+)
 from clinicline.daemon.lang.en.dates import Days
 from clinicline.daemon.lang.templates import fill, sentences
 from clinicline.daemon.settings.content.flows import Flow
@@ -150,7 +158,7 @@ class Turn:
 
     def begin(self, flow: str, words: str) -> Task:
         self.state.tasks_begun += 1
-        self.state.open.append(task := Task(self.state.tasks_begun, flow, words))
+        self.state.open.append(task := Task(self.state.tasks_begun, flow, words, self.state.lines))
         return task
 
     def finish(self, task: Task) -> None:
@@ -173,7 +181,10 @@ class Turn:
         to = task.to or flow.to
         verb = "drop" if reason == "withdrawn" else "follow up"
         self.state.promised.append(f"asked the {to} to {verb}: {flow.about}")
-        self.reply.requests[task.number] = summary(self.state, reason, task) | {
+        who = Identity(relation=task.relation) if task.relation is not None else task.whose
+        state = replace(self.state, identity=who or self.state.identity)
+        task.filed_as = reason
+        self.reply.requests[task.number] = summary(state, reason, task) | {
             "to": to,
             "queue": flow.queue if flow.queue and to == flow.to else to,
             "route": flow.route,

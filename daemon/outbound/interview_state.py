@@ -87,7 +87,7 @@ class InterviewPlan:
                 fields[name] = Value(answer, 0.5, FROM_AN_EARLIER_CALL)
         for name, answer in assignment.confirmed.items():
             fields[name] = Value(answer, 1, FROM_AN_EARLIER_CALL, confirmed=True)
-        task = Task(1, assignment.task, "", fields)
+        task = Task(1, assignment.task, "", fields=fields)
         return InterviewState(assignment.call_id, assignment.number, open=[task])
 
     def wanted(self, task: Task) -> list[str]:

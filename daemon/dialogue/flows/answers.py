@@ -10,6 +10,7 @@ from clinicline.daemon.dialogue.commands import (
     Handoff,
     Remark,
     SetSlot,
+    SmallTalk,
     StartFlow,
     Topic,
     Wanted,
@@ -35,6 +36,8 @@ def set_aside_what_is_only_an_answer(turn: Turn) -> None:
             return command.why in (Wanted.CLINICAL, Wanted.PROFESSIONAL)
         if isinstance(command, Ask):
             return state.asking.subject == "message" or command.topic in (Topic.OTHER, Topic.RECAP)
+        if isinstance(command, CancelFlow) or command == SmallTalk(Remark.GOODBYE):
+            return turn.said.word_count > _REMARK_WORDS
         return isinstance(command, StartFlow) and not is_meant
 
     if Handoff(Wanted.CLINICAL) in turn.commands.every(Handoff):
@@ -97,7 +100,7 @@ def _beside_identity(turn: Turn, task: Task, *, is_all_its_own: bool) -> bool:
     who = turn.state.identity
     flow = turn.flow(task)
     is_free_text = turn.state.asking.kind == "text"
-    if flow.verify and is_all_its_own and not commands.has(Affirm):
+    if flow.verify and is_all_its_own:
         patients.turn_to_the_one_named(turn)
     is_for_another = who is not turn.state.identity
     answered = (is_for_another and not is_free_text) or _of_the_question(turn, task)
@@ -109,6 +112,16 @@ def _beside_identity(turn: Turn, task: Task, *, is_all_its_own: bool) -> bool:
     return answered
 
 
+def _leave_times_to_the_new_request(turn: Turn, task: Task) -> None:
+    """Unless they pick one of the times on offer, as in "The 2:30, and one for my son too"."""
+    commands = turn.commands
+    picks = any(wishes.fits(offer.slot, commands.slots) for offer in task.offers)
+    if not (picks and turn.state.asking.subject == offers.OFFER):
+        if len(task.offers) > 1 and "time" in commands.slots:
+            commands.drop(lambda each: isinstance(each, Affirm))
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name in _OF_A_TIME)
+
+
 def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
     """True if the turn has moved the task on. `begun` are those that the same turn asked for."""
     state = turn.state
@@ -116,8 +129,7 @@ def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
     subject = state.asking.subject
     flow = turn.flow(task)
     if any(turn.flow(each).then == "offer" for each in begun):
-        # The days and times in this turn are for that one.
-        commands.drop(lambda each: isinstance(each, SetSlot) and each.name in _OF_A_TIME)
+        _leave_times_to_the_new_request(turn, task)
     if subject in IDENTITY_QUESTIONS and flow.verify:
         answered = _of_identity(turn)
     else:

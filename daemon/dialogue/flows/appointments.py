@@ -1,5 +1,6 @@
 """The visits that a patient already has: which one is meant, and telling of them."""
 
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 
 from clinicline.daemon.dialogue.jobs import JobFailed, ListAppointments, Steps, ask
@@ -27,7 +28,7 @@ def upcoming(turn: Turn, since: datetime | None = None) -> Steps[list[Appointmen
 def _is_then(visit: Appointment, when: When) -> bool:
     start = visit.slot.start
     is_the_day = start.weekday() in when.weekdays or not when.days or start.date() in when.days
-    return is_the_day and (bool(when.days) or not when.hours or start.time() in when.hours)
+    return is_the_day and (not when.hours or start.time() in when.hours)
 
 
 def is_named(turn: Turn, visit: Appointment) -> bool:
@@ -42,7 +43,7 @@ def _have_none(turn: Turn, task: Task) -> None:
         turn.to_staff("visit_not_found")
     elif turn.flow(task).then == "request":
         # They believe that they have one, which staff should know.
-        task.fields["appointment"] = Value("none found", 1, 0, confirmed=True)
+        task.fields["not_done_because"] = Value("no such visit was found", 1, 0)
         turn.conclude(task, turn.phrase("visit_not_found"))
         turn.file(task, task.flow)
     elif task.flow == "reschedule" and turn.settings.flows.book:
@@ -59,6 +60,9 @@ def choose(turn: Turn, task: Task) -> Steps[None]:
     since = datetime.combine(today, time.min) if task.flow in _LOOK_BACK else turn.now
     visits = [v for v in (yield from upcoming(turn, since)) if v.id not in task.passed_over]
     when = task.which_visit
+    if when and when.days and not any(_is_then(visit, when) for visit in visits):
+        # People misremember the hour more often than the day.
+        when = replace(when, hours=None)
     if task.flow == "running_late":
         visits = [visit for visit in visits if visit.slot.start.date() == today]
     else:
@@ -110,7 +114,8 @@ def tell(turn: Turn, task: Task) -> Steps[None]:
     if not turn.settings.knows_every_visit:
         turn.say("from_a_copy")
     named = [visit for visit in visits if task.which_visit and _is_then(visit, task.which_visit)]
-    task.result = next(iter(named or visits), None)
+    # "It" then means a visit only if it can mean no other.
+    task.result = (named or visits)[0] if len(named or visits) == 1 else None
     turn.state.done.append("told the next visit")
     turn.event("told_visits", starts=[plain_value(visit.slot.start) for visit in visits])
     turn.finish(task)

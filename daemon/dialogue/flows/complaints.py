@@ -10,6 +10,7 @@ from clinicline.daemon.dialogue.commands import (
     StartFlow,
     Unclear,
 )
+from clinicline.daemon.dialogue.flows import patients
 from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, SameDayCase
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.triage.answers import SafetyAnswer
@@ -19,17 +20,10 @@ BOOKINGS = ("book", "new_patient")
 _FEW_WORDS = 3
 
 
-def _is_for_another(turn: Turn) -> bool:
-    """Than the patient whom the call has been about."""
-    if not (named := turn.commands.first(SetPatient)):
-        return False
-    return named.is_another or bool(named.relation) != bool(turn.state.identity.relation)
-
-
 def _visit_in_hand(turn: Turn) -> int:
     """The number of a booking, made on this call, at which one more complaint can be seen."""
     task = turn.state.last_visit
-    if not (task and task.result) or _is_for_another(turn):
+    if not (task and task.result) or patients.is_for_another(turn):
         return 0
     earlier = turn.state.same_day
     is_today = task.result.slot.start.date() == turn.now.date()
@@ -60,7 +54,7 @@ def note(turn: Turn) -> bool:
     text = own_account(turn.said.text) if state.placed else turn.said.text
     told = turn.language.complaints.told_of(text)
     case = state.same_day
-    if case and case.is_settled and _is_for_another(turn):
+    if case and case.is_settled and patients.is_for_another(turn):
         case = None
     if case:
         _note_red_flags(turn, case, text)
@@ -83,7 +77,11 @@ def note(turn: Turn) -> bool:
             case.complaints.append(name)
             turn.event("same_day", complaint=name)
     # "I'm pregnant" may have come with the request, before the complaint did.
-    earlier = [] if _is_for_another(turn) else [*state.wants, *(task.words for task in state.open)]
+    earlier = (
+        []
+        if patients.is_for_another(turn)
+        else [*state.wants, *(task.words for task in state.open)]
+    )
     for words in (*earlier, text):
         _note_red_flags(turn, case, words)
     return True
@@ -117,6 +115,16 @@ def hear(turn: Turn) -> bool:
     return True
 
 
+def keep_the_words(turn: Turn) -> None:
+    """For whoever gets the call or its request, even if the symptom leads to nothing."""
+    state = turn.state
+    if not turn.commands.has(StartFlow, Handoff) and state.asking.subject not in (
+        "intent",
+        "reason",
+    ):
+        state.wants.append(turn.words)
+
+
 def suppose_a_visit(turn: Turn) -> None:
     """Whoever tells of a symptom, and asks for nothing, wants to be seen. They can say no."""
     state = turn.state
@@ -125,6 +133,7 @@ def suppose_a_visit(turn: Turn) -> None:
     is_leaving = commands.has(Deny) or commands.remarks(Remark.GOODBYE)
     is_invited = state.asking.subject in OPEN_QUESTIONS and not state.open
     is_new = case and case.line == state.lines and not case.task
+    is_new = is_new or (not case and commands.remarks(Remark.SYMPTOM) and not state.last_visit)
     is_for_it = state.asking.subject == "intent" or (is_new and not is_leaving)
     # The nurse is offered only if that is the likelier.
     commands.drop(lambda each: each in (Unclear(("book",)), Unclear(("book", "clinical"))))

@@ -130,11 +130,10 @@ def _judge_reported(turn: Turn) -> None:
             _begin_question(turn, listed or Medication(name), was_vague=is_vague)
 
 
-def step(turn: Turn) -> bool:
-    """Before anything else. True if it has replied."""
+def sends_to_nurse(turn: Turn) -> bool:
+    """Judges the doses that were told of. True if one cannot wait."""
     care = turn.state.care
     formulary = turn.language.formulary
-    who = turn.state.identity
     _judge_reported(turn)
     for_nurse = {
         verdict
@@ -143,6 +142,16 @@ def step(turn: Turn) -> bool:
     }
     if for_nurse and not care.sent_to_nurse:
         to_nurse(turn, EXCESS_DOSE if Verdict.MORE in for_nurse else UNCHECKED_DOSE)
+        return True
+    return False
+
+
+def step(turn: Turn) -> bool:
+    """Before anything else. True if it has replied."""
+    care = turn.state.care
+    formulary = turn.language.formulary
+    who = turn.state.identity
+    if sends_to_nurse(turn):
         return True
     if who.verified and not care.asked_about and is_due(turn):
         drugs = who.patient.medications
@@ -202,16 +211,16 @@ def _as_an_answer(turn: Turn) -> bool | None:
     state = turn.state
     commands = turn.commands
     asks_advice = Handoff(Wanted.CLINICAL) in commands.every(Handoff)
-    # How a drug is taken sounds like a refill, a question for the nurse, and a time of day.
+    # The nurse can wait for the dose, and "one in the morning" asks for no morning.
     commands.drop(lambda each: each == Handoff(Wanted.CLINICAL) or isinstance(each, Unclear))
     if "date" not in commands.slots:
         commands.drop(lambda each: isinstance(each, SetSlot) and each.name == "time")
-    is_aside = commands.has(StartFlow, Handoff, Ask) or (asks_advice and turn.said.asks)
+    is_aside = commands.has(StartFlow, Handoff, Ask) or asks_advice
     if not take_answer(turn, aside=is_aside):
-        if asks_advice and turn.said.asks:
+        if asks_advice:
             commands.add(Handoff(Wanted.CLINICAL))
         return None if is_aside else False
-    state.care.wants_nurse |= asks_advice and turn.said.asks
+    state.care.wants_nurse |= asks_advice
     if state.task and turn.flow(state.task).then == "offer" and "date" in commands.slots:
         wishes.take(turn, state.task)
     has_more = commands.has(StartFlow, Handoff, Ask)

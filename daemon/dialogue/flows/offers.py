@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from clinicline.daemon.dialogue.commands import Affirm, Deny, DontKnow, Remark
+from clinicline.daemon.dialogue.commands import Affirm, CancelFlow, Deny, DontKnow, Remark, Wait
 from clinicline.daemon.dialogue.flows import searches, visits, wishes
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
@@ -88,7 +88,8 @@ def _names_a_time(turn: Turn) -> bool:
     """ "The 2:30" takes that one, but "2:30?" and "Tuesday" only point at it."""
     held = turn.commands.slots.get("time")
     has_doubts = turn.said.asks or any(each.may_object for each in turn.readings)
-    return bool(held and held.value.at and is_sure(held)) and not has_doubts
+    is_named = bool(held and held.value.at and is_sure(held))
+    return is_named and not (has_doubts or turn.commands.has(Wait, CancelFlow))
 
 
 def _turn_down(turn: Turn, task: Task) -> None:

@@ -18,10 +18,14 @@ def _turn_to(turn: Turn, other: Identity) -> None:
     """One patient's symptoms and doses must not be taken for the next one's."""
     state = turn.state
     if state.identity.verified:
+        formulary = turn.language.formulary
+        text = turn.said.text
         state.care = ClinicalState(
-            symptoms=dict.fromkeys(turn.language.formulary.symptoms(turn.said.text), False)
+            symptoms=dict.fromkeys(formulary.symptoms(text), False),
+            unwell=formulary.is_unwell(text),
+            reported=formulary.reported(text),
+            wants_nurse=state.care.wants_nurse,
         )
-        state.care.unwell = turn.language.formulary.is_unwell(turn.said.text)
         state.patients_before += 1
         turn.event("another_patient")
     state.identity = other
@@ -44,6 +48,25 @@ def _names_another(turn: Turn) -> bool:
     return any(name[0].lower() not in known for name in turn.said.patient_names)
 
 
+def is_for_another(turn: Turn) -> bool:
+    """Whether the turn speaks of another patient than the one in hand."""
+    who = turn.state.identity
+    if not (named := turn.commands.first(SetPatient)):
+        return False
+    if bool(named.relation) != bool(who.relation or who.caller_name):
+        return True
+    if not named.relation:
+        return False
+    if who.verified and turn.said.patient_names:
+        return _names_another(turn)
+    is_other_kin = named.relation not in (SOMEONE, who.relation)
+    if who.relation in (SOMEONE, "") and turn.state.task and not turn.commands.flows:
+        # "It's my son's ear" only says who the patient in hand is.
+        is_other_kin = False
+    is_the_next = named.is_another and "book" in turn.commands.flows
+    return is_the_next or (is_other_kin and (who.verified or named.is_another))
+
+
 def turn_to_the_one_named(turn: Turn) -> bool:
     """True if the turn is about someone else. They need verifying, even after the caller was."""
     state = turn.state
@@ -63,18 +86,8 @@ def turn_to_the_one_named(turn: Turn) -> bool:
     if not who.verified and answers and not turn.said.patient_names:
         # "Yes, that's my mother": the details so far were the patient's.
         who.relation = who.relation or named.relation
-    elif not (who.relation or is_a_child):
+    elif not (who.relation or is_a_child) or (who.verified and is_for_another(turn)):
         turn_to(turn, named.relation)
-    elif who.verified:
-        is_other_kin = (
-            SOMEONE not in (named.relation, who.relation) and named.relation != who.relation
-        )
-        is_other_kin = is_other_kin and bool(who.relation) and not turn.said.patient_names
-        is_unnamed = (
-            named.is_another and not turn.said.patient_names and "book" in turn.commands.flows
-        )
-        if _names_another(turn) or is_other_kin or is_unnamed:
-            turn_to(turn, named.relation)
     return who is not state.identity or not who.verified
 
 
@@ -100,10 +113,14 @@ def begin_the_next(turn: Turn, done: Task) -> None:
 
 
 def take_up(turn: Turn, task: Task) -> None:
-    """When a task that was queued for another patient comes to the front."""
+    """Turns to a queued task's patient, when it comes to the front."""
     state = turn.state
-    turn_to(turn, task.relation or "")
+    if task.whose and task.whose is not state.identity:
+        _turn_to(turn, task.whose)
+    if task.relation is not None:
+        turn_to(turn, task.relation)
     if task.relation and state.next_patients:
         state.identity.name = Value(state.next_patients[0], 0.7, state.lines)
         state.next_patients = state.next_patients[1:]
     task.relation = None
+    task.whose = None

@@ -69,9 +69,21 @@ def take_drugs(turn: Turn, task: Task, said: Value[tuple[str, ...]]) -> None:
     if named == {*before} or (named <= {*before} and not replaces):
         return
     # "The little white one" gives way to its name.
-    known = (words for words in task.drugs if turn.language.formulary.named(words))
+    adds = commands.has(Affirm) or turn.said.means("another") or task.filed_as
+    known = (words for words in task.drugs if adds or turn.language.formulary.named(words))
     task.drugs = (*(() if replaces or not before else known), *said.value)[:_MOST_DRUGS]
     task.fields[name] = Value(" and ".join(_names(turn, task)), said.confidence, said.line)
+
+
+def leave_out(turn: Turn, task: Task, drugs: tuple[str, ...]) -> bool:
+    """False if those are all that the request has, or none of them."""
+    unwanted = {name for words in drugs for name in _name_of(turn, words)}
+    kept = tuple(name for name in _names(turn, task) if name not in unwanted)
+    if not 0 < len(kept) < len(_names(turn, task)) or not (name := medication_field(turn, task)):
+        return False
+    task.drugs = kept
+    task.fields[name] = Value(" and ".join(kept), 1, turn.state.lines)
+    return True
 
 
 def take_details(turn: Turn, task: Task) -> None:

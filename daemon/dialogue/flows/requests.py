@@ -21,10 +21,17 @@ def _carry_over(turn: Turn, task: Task, before: Task | None) -> None:
         if turn.flow(task).then in ("offer", "waitlist"):
             task.fields |= {n: v for n, v in before.fields.items() if n in wishes.FIELDS}
             task.visit_type = before.visit_type
-    visit = before.get("appointment") if before else None
-    visit = visit or (last.result if last else None)
+    held = before.fields.get("appointment") if before else None
+    visit = held.value if held else last and last.result
     wants_one = "appointment" in turn.flow(task).fields or task.flow == "waitlist"
-    if visit and wants_one and not (names_one and not appointments.is_named(turn, visit)):
+    # One that the caller has not agreed to is looked for afresh, and so is read back if in doubt.
+    is_settled = not held or held.confirmed
+    if (
+        visit
+        and wants_one
+        and is_settled
+        and not (names_one and not appointments.is_named(turn, visit))
+    ):
         task.fields["appointment"] = Value(visit, 1, 0, confirmed=task.flow != "cancel")
 
 
@@ -46,10 +53,12 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
         patients.turn_to_the_one_named(turn)
     task = turn.begin(flow, words)
     turn.event("intent", intent=flow, confidence=command.confidence)
-    if is_queued and named and (named.is_another or bool(named.relation) != bool(who.relation)):
+    if is_queued and named and patients.is_for_another(turn) and state.open[0].line < state.lines:
         task.relation = named.relation
+    elif is_queued and who.verified:
+        task.whose = who
     is_still_theirs = who is state.identity and who.verified and who.relation
-    if is_still_theirs and turn.flow(task).verify and not (is_queued or named):
+    if is_still_theirs and turn.flow(task).verify and not is_queued:
         turn.say("for_patient", name=who.patient.name)
     before = state.abandoned
     state.abandoned = None

@@ -25,6 +25,7 @@ _COUNT = (
 )
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SOON_DAYS = 60
+_FARTHEST = timedelta(10 * 365)
 _PART_WORDS = {
     "early": ("early", "beginning", "start"),
     "mid": ("mid", "middle"),
@@ -265,7 +266,8 @@ def day_mentions(text: str, today: date, near: date | None = None) -> list[DayMe
             parts = {name: value for name, value in found.groupdict().items() if value}
             with contextlib.suppress(ValueError, OverflowError):
                 days = read(parts, today, near or today)
-                mentions.append(DayMention(days, start, end, _weekdays_named(parts, days)))
+                if abs(days.last - today) < _FARTHEST:
+                    mentions.append(DayMention(days, start, end, _weekdays_named(parts, days)))
     return sorted(mentions, key=lambda mention: mention.start)
 
 

@@ -10,7 +10,7 @@ OWN = {
     "flows.toml": """
 [flow.ride]
 about = "arrange a ride"
-examples = ["I need the van to pick me up", "Can you send a ride for my visit", "I have no way to get there"]
+examples = ["I need the van to pick me up", "Can you send a ride", "I have no way to get there"]
 verify = true
 queue = "transport"
 route = "drivers"

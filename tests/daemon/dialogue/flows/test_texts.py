@@ -3,8 +3,8 @@
 import pytest
 
 from clinicline.daemon.dialogue.care_order import CareOrder
-from tests.support.care import SETTINGS
-from tests.support.chat import JAMES, MONDAY, RUTH, Chat
+from tests.support.care import SETTINGS, rung
+from tests.support.chat import JAMES, RUTH
 from tests.support.outside import sms_settings
 from tests.support.waitlist import FullMorning
 from tests.support.webhook import receiving
@@ -45,9 +45,7 @@ def test_a_freed_slot_is_offered_by_a_call(clinic, answer, visits):
     clinic.round()
     order = clinic.claim()
     assert isinstance(order, CareOrder)
-    call = practice.text_calls.call(practice.job_runner, MONDAY, sends=True)
-    call.place(order)
-    chat = Chat(call).say("Hello?", "Yes, speaking", JAMES[1])
+    chat = rung(practice, order=order).say("Yes, speaking", JAMES[1])
     assert chat.event("offered")["start"] == slot.start.isoformat()
     chat.say(answer)
     assert practice.visits("james") == [f"{slot.start:%a %d %H:%M}"] * visits

@@ -1,7 +1,7 @@
 import pytest
 
 from clinicline.daemon.dialogue import endpointing
-from clinicline.daemon.dialogue.nlu.understanding import Utterance
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import Asking
 from clinicline.daemon.triage.cases import TriageCase
 from clinicline.tools.admin.field_reader import FieldReader
