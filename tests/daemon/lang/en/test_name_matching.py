@@ -1,17 +1,16 @@
 import pytest
 
-from clinicline.config import SHIPPED, load_section
 from clinicline.daemon.lang.en.name_matching import NameMatcher
 from clinicline.daemon.lang.en.names import answered_name
-from clinicline.daemon.settings.content.intents import IntentFile
+from clinicline.daemon.settings.content.language import load_language
 
-INTENTS = load_section(IntentFile, SHIPPED / "intents.toml")
+ENGLISH = load_language("en")
 
 
 def is_same(said, on_file):
     given, family = on_file.split("|")
-    heard = answered_name(said, INTENTS.not_names)
-    return NameMatcher(INTENTS.homophones).is_same(heard, [given], family)
+    heard = answered_name(said, ENGLISH.not_names)
+    return NameMatcher(ENGLISH.homophones).is_same(heard, [given], family)
 
 
 @pytest.mark.parametrize(
@@ -98,4 +97,4 @@ def test_a_name_that_is_only_near(said, on_file):
     ],
 )
 def test_a_name_is_read_as_people_say_and_spell_it(said, name):
-    assert " ".join(answered_name(said, INTENTS.not_names)) == name
+    assert " ".join(answered_name(said, ENGLISH.not_names)) == name
