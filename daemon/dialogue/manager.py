@@ -50,7 +50,7 @@ def _follow_the_policy(turn: Turn) -> Steps[None]:
     state = turn.state
     if repairs.take_the_choice(turn):
         state.misses += 1
-        if not state.task and not dose_check.step(turn):
+        if not state.task:
             turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
         return
     is_unsure = turn.commands.has(Unclear) and state.asking.subject in OPEN_QUESTIONS
@@ -63,6 +63,18 @@ def _follow_the_policy(turn: Turn) -> Steps[None]:
         _clarify(turn)
     elif state.asking.subject != repairs.CHOICE:
         state.misses = 0
+
+
+def _put_safety_first(turn: Turn) -> None:
+    """Takes back a question that would keep a dose or a red flag waiting."""
+    state = turn.state
+    if not turn.reply.asked or state.outcome:
+        return
+    must_verify = turn.has_unchecked_dose and dose_check.is_due(turn) and not state.task
+    has_red_flag = state.same_day and state.same_day.warnings and not state.staff_unreachable
+    if dose_check.reason_for_the_nurse(turn) or must_verify or has_red_flag:
+        turn.reply.sentences = []
+        turn.reply.asked = False
 
 
 def hear(turn: Turn, heard: Heard) -> Steps[None]:
@@ -90,6 +102,7 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
             if asked.subject == "anything_else":
                 turn.reply.sentences += unheard
             yield from _follow_the_policy(turn)
+            _put_safety_first(turn)
             yield from advance(turn)
             if _is_going_round(turn, asked):
                 turn.reply.sentences = []
@@ -104,9 +117,9 @@ def hear(turn: Turn, heard: Heard) -> Steps[None]:
 
 def _hear_before_a_transfer(turn: Turn, pending: PendingTransfer) -> None:
     dose_check.note_symptoms(turn)
-    if dose_check.sends_to_nurse(turn):
-        return
-    if turn.has_unchecked_dose or turn.state.care.asked_about:
+    if reason := dose_check.reason_for_the_nurse(turn):
+        dose_check.to_nurse(turn, reason)
+    elif turn.has_unchecked_dose or turn.state.care.asked_about:
         turn.transfer("nurse", UNCHECKED_DOSE)
     else:
         handoffs.take_details(turn, pending)

@@ -133,7 +133,8 @@ def _with_no_request(turn: Turn, *, understood: bool) -> bool:
         return True
     if is_leaving and not state.open and not (turn.reply.requests or turn.reply.sentences):
         return _say_goodbye(turn)
-    if state.open or turn.reply.sentences or (subject == "wants_staff" and commands.has(Deny)):
+    is_answered = subject in ("wants_staff", texts.OFFER) and commands.has(Affirm, Deny)
+    if state.open or turn.reply.sentences or is_answered:
         return True
     early = {name: held for name, held in commands.slots.items() if name in wishes.FIELDS}
     state.early |= early
@@ -142,7 +143,7 @@ def _with_no_request(turn: Turn, *, understood: bool) -> bool:
         identity.take_details(turn)
     has_more = commands.has(Affirm) or commands.remarks(Remark.MORE, Remark.THANKS)
     if understood or early or is_for_someone or has_more or commands.has(CancelFlow):
-        if not (understood and subject in ("anything_else", texts.OFFER) and not has_more):
+        if not (understood and subject == "anything_else" and not has_more):
             turn.ask("intent", "intent", "intent", turn.phrase("what_else"))
         return True
     return False

@@ -19,6 +19,7 @@ from clinicline.daemon.dialogue.flows import forms, identity, offers, patients, 
 from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
+_ANSWER_WORDS = 5
 _REMARK_WORDS = 8
 _OF_A_TIME = (*wishes.FIELDS, "shifts")
 
@@ -106,7 +107,7 @@ def _beside_identity(turn: Turn, task: Task, *, is_all_its_own: bool) -> bool:
     answered = (is_for_another and not is_free_text) or _of_the_question(turn, task)
     if flow.verify and task in turn.state.open:
         answered |= identity.take_details(turn)
-    is_a_story = not is_free_text and turn.said.word_count > _REMARK_WORDS
+    is_a_story = not is_free_text and turn.said.word_count > _ANSWER_WORDS
     if is_a_story and flow.then == "request" and not commands.has(Ask, StartFlow):
         task.remarks = (*task.remarks[-2:], turn.words)
     return answered

@@ -130,20 +130,18 @@ def _judge_reported(turn: Turn) -> None:
             _begin_question(turn, listed or Medication(name), was_vague=is_vague)
 
 
-def sends_to_nurse(turn: Turn) -> bool:
-    """Judges the doses that were told of. True if one cannot wait."""
+def reason_for_the_nurse(turn: Turn) -> str:
+    """Judges the doses that were told of. Empty unless one cannot wait."""
     care = turn.state.care
-    formulary = turn.language.formulary
     _judge_reported(turn)
-    for_nurse = {
+    verdicts = {
         verdict
         for name, verdict in care.doses.items()
-        if formulary.needs_nurse(name, verdict, unwell=care.unwell)
+        if turn.language.formulary.needs_nurse(name, verdict, unwell=care.unwell)
     }
-    if for_nurse and not care.sent_to_nurse:
-        to_nurse(turn, EXCESS_DOSE if Verdict.MORE in for_nurse else UNCHECKED_DOSE)
-        return True
-    return False
+    if care.sent_to_nurse or not verdicts:
+        return ""
+    return EXCESS_DOSE if Verdict.MORE in verdicts else UNCHECKED_DOSE
 
 
 def step(turn: Turn) -> bool:
@@ -151,7 +149,8 @@ def step(turn: Turn) -> bool:
     care = turn.state.care
     formulary = turn.language.formulary
     who = turn.state.identity
-    if sends_to_nurse(turn):
+    if reason := reason_for_the_nurse(turn):
+        to_nurse(turn, reason)
         return True
     if who.verified and not care.asked_about and is_due(turn):
         drugs = who.patient.medications

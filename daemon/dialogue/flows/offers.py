@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from clinicline.daemon.dialogue.commands import Affirm, CancelFlow, Deny, DontKnow, Remark, Wait
+from clinicline.daemon.dialogue.commands import Affirm, Deny, DontKnow, Remark, Wait
 from clinicline.daemon.dialogue.flows import searches, visits, wishes
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
@@ -86,10 +86,13 @@ def _still_fitting(turn: Turn, task: Task) -> list[Offer]:
 
 def _names_a_time(turn: Turn) -> bool:
     """ "The 2:30" takes that one, but "2:30?" and "Tuesday" only point at it."""
-    held = turn.commands.slots.get("time")
-    has_doubts = turn.said.asks or any(each.may_object for each in turn.readings)
-    is_named = bool(held and held.value.at and is_sure(held))
-    return is_named and not (has_doubts or turn.commands.has(Wait, CancelFlow))
+    commands = turn.commands
+    said = turn.said
+    hours = commands.value("time")
+    are_sure = all(is_sure(held) for name, held in commands.slots.items() if name in wishes.FIELDS)
+    has_doubts = said.asks or any(each.may_object for each in turn.readings)
+    is_taken = commands.has(Affirm) or (said.is_only_its_spans and not commands.has(Wait))
+    return bool(hours and hours.at) and are_sure and is_taken and not has_doubts
 
 
 def _turn_down(turn: Turn, task: Task) -> None:

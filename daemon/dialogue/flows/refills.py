@@ -8,7 +8,7 @@ from clinicline.daemon.dialogue.state import Task, Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.terms import Terms
 
-_ON_THEIR_LIST = 68
+_ON_THEIR_LIST = 70
 _MOST_DRUGS = 12
 # The first two are read back with the drugs.
 _DETAILS = ("pharmacy", "supply", "out", "delivery")
@@ -19,17 +19,17 @@ def _name_of(turn: Turn, words: str) -> list[str]:
     language = turn.language
     who = turn.state.identity
     theirs = who.patient.medications if who.verified else ()
+    formulary = language.formulary
     found = language.drugs.find(words)
-    if not any(confidence == 1 for _, confidence in found):
-        own = {language.formulary.spoken(drug).lower() for drug in theirs}
+    if not found and (lay := formulary.named(words)):
+        # "My water pill" is the one on their list, if only one could be.
+        listed = filter(None, (formulary.on_list(each, theirs) for each in lay))
+        found = [(formulary.spoken(drug).lower(), 1) for drug in listed]
+    elif not any(confidence == 1 for _, confidence in found):
+        own = {formulary.spoken(drug).lower() for drug in theirs}
         brands = {brand: name for brand, name in language.drug_names.items() if name in own}
         found = Terms({name: name for name in own} | brands).find(words, _ON_THEIR_LIST) or found
-    if found:
-        return [name for name, _ in found]
-    # "My water pill" is the one on their list, if only one could be.
-    listed = (language.formulary.on_list(lay, theirs) for lay in language.formulary.named(words))
-    names = [language.formulary.spoken(drug).lower() for drug in listed if drug]
-    return names or [re.sub(r"[^\w' -]", "", words).strip()]
+    return [name for name, _ in found] or [re.sub(r"[^\w' -]", "", words).strip()]
 
 
 def is_on_their_list(turn: Turn, words: str) -> bool:

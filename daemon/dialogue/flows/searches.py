@@ -14,7 +14,7 @@ from clinicline.daemon.practice.slots import BACK_TO_BACK, providers_for
 
 # Two times that are nearer than this are no real choice.
 _APART = timedelta(minutes=90)
-_APART_NEAR_A_TIME = timedelta(minutes=1)
+_NEXT = timedelta(minutes=1)
 
 
 def _say_once(turn: Turn, task: Task, key: str) -> None:
@@ -127,18 +127,17 @@ def _is_just_what_was_asked(task: Task, slot: Slot) -> bool:
     return bool(hours and hours.at) and wishes.fits(slot, task.fields)
 
 
-def _second(search: Search, first: Slot) -> Steps[Slot | None]:
-    """Well apart from the first if it can be, and else any other."""
-    margins = [_APART_NEAR_A_TIME] if search.near else [_APART, _APART_NEAR_A_TIME]
-    for margin in margins:
-        other = replace(search, blocks=(*search.blocks, around(first.start, margin)))
-        if slot := (yield from ask(FindOpening(other))):
+def _second(task: Task, search: Search, first: Slot) -> Steps[Slot | None]:
+    """It is later, so that "the earlier one" is the first. Well apart, unless a time was named."""
+    day = first.start.date()
+    for margin in (_NEXT,) if task.get("time") and search.near else (_APART, _NEXT):
+        until = Block(day, day, end=around(first.start, margin).end)
+        if slot := (yield from ask(FindOpening(replace(search, blocks=(*search.blocks, until))))):
             return slot
     return None
 
 
 def find_offers(turn: Turn, task: Task) -> Steps[tuple[Offer, ...]]:
-    """In the order of their times, so that "the earlier one" is the first."""
     for search in searches(turn, task):
         if not (first := (yield from ask(FindOpening(search)))):
             continue
@@ -150,6 +149,6 @@ def find_offers(turn: Turn, task: Task) -> Steps[tuple[Offer, ...]]:
                 _say_once(turn, task, "waitlist_hint")
         if search.last_first:
             return (Offer(search, first),)
-        slots = filter(None, (first, (yield from _second(search, first))))
-        return tuple(Offer(search, slot) for slot in sorted(slots, key=lambda slot: slot.start))
+        second = yield from _second(task, search, first)
+        return tuple(Offer(search, slot) for slot in (first, second) if slot)
     return ()

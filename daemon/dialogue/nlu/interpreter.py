@@ -49,6 +49,8 @@ _COVERED = {
 
 def _mixed(readings: Sequence[Utterance]) -> dict[str, float]:
     """Each label's probability, over all that may have been said."""
+    # A reading that means nothing is more likely misheard than one that asks for something.
+    readings = [each for each in readings if each.has_a_meaning] or readings
     total = sum(each.probability for each in readings) or 1
     chances: dict[str, float] = {}
     for each in readings:
@@ -66,12 +68,14 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
     asked |= {name: 0 for name in topics[1:] if asked.get(name, 0) < _SURE}
     ranked = sorted(asked, key=asked.__getitem__, reverse=True)
     best, runner_up = ranked[:2]
-    needed = _SURE_ANYWHERE if context in FREE_CONTEXTS else _SURE
+    is_a_change = max(chances.get(name, 0) for name in ("correction", "another")) >= LIKELY
+    is_free = context in FREE_CONTEXTS and not is_a_change
+    needed = _SURE_ANYWHERE if is_free else _SURE
     sure = [name for name in ranked if asked[name] >= (_SURE if name in topics else needed)]
     is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
-    if not sure and is_alone and (context not in FREE_CONTEXTS or best in (*topics, "clinical")):
+    if not sure and is_alone and (not is_free or best in (*topics, "clinical")):
         sure = [best]
-    if sure and context not in FREE_CONTEXTS:
+    if sure and not is_free:
         # A second request must not be lost for being less plainly put than the first.
         sure = [name for name in ranked if asked[name] >= _SURE_ALONE]
     sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]
@@ -79,7 +83,7 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
         for pair in _EITHER_OR:
             if pair <= {*sure}:
                 return [], tuple(name for name in sure if name in pair)
-    if sure or context in FREE_CONTEXTS:
+    if sure or is_free:
         return sure, ()
     least = _WORTH_ASKING if context in _INVITING else _A_RIVAL
     return [], tuple(name for name in (best, runner_up) if asked[name] >= least)
@@ -201,6 +205,9 @@ def interpret(turn: Turn) -> Commands:
     said = turn.said
     chances = _mixed(turn.readings)
     meant = {name for name, chance in chances.items() if chance >= LIKELY}
+    # Whoever may be ringing for someone else must show that they are allowed to.
+    if chances.get("for_other", 0) >= _A_RIVAL and not turn.state.identity.verified:
+        meant.add("for_other")
     requests = list(_requests(turn, chances))
     is_only_asking = said.text.rstrip().endswith("?") and not requests and not turn.state.misses
     checks_a_fact = is_only_asking or bool(meant & {Topic.VISIT, Topic.RECAP})

@@ -69,12 +69,17 @@ def wanted_provider(said: Utterance) -> str | None:
     return said.provider(spans) or (f"Dr. {named[1].title()}" if named else None)
 
 
-def _words(tag: str) -> Parser:
+def _words(tag: str) -> Callable[[Utterance], str]:
     def parse(said: Utterance) -> str:
         words = dict.fromkeys(" ".join(span.words.split()) for span in _told(said, tag))
         return ", ".join(words)[:LONGEST_WORDS]
 
     return parse
+
+
+def _reason(said: Utterance) -> str:
+    words = _words("reason")(said)
+    return "" if said.language.not_reasons.issuperset(words.lower().split()) else words
 
 
 def _drugs(said: Utterance) -> tuple[str, ...]:
@@ -122,8 +127,9 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "visit_type", _visit_type
     yield "drugs", _drugs
     yield "phone", lambda said: phone_number(said.digits)
-    yield "supply", lambda said: wishes.supply_in(str(_words("supply")(said)))
-    for tag in ("reason", "pharmacy", "item", "late", "insurer"):
+    yield "supply", lambda said: wishes.supply_in(_words("supply")(said))
+    yield "reason", _reason
+    for tag in ("pharmacy", "item", "late", "insurer"):
         yield tag, _words(tag)
     for label in ("last_slot", "out", "all_visits", "text"):
         yield label, _one_of(label)

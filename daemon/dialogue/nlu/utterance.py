@@ -16,6 +16,8 @@ LIKELY = 0.5
 PLAINLY = 0.85
 _MAX_CHARACTERS = 1500
 _ROUGH_LIKENESS = 70
+_WORTH_TRYING = 0.08
+_WORDS_BESIDE_A_SPAN = 2
 # "Mm-hmm" can be written as letters.
 _HUM = re.compile(r"[mnh]{3}[^aeiouy]*")
 
@@ -41,6 +43,12 @@ class Utterance:
     def means(self, *labels: str) -> bool:
         """Any of them."""
         return any(self.frame.labels.get(label, 0) >= LIKELY for label in labels)
+
+    @property
+    def has_a_meaning(self) -> bool:
+        is_likely_enough = self.probability >= _WORTH_TRYING
+        has_any = self.answer != "none" or self.frame.spans or self.means(*self.frame.labels)
+        return is_likely_enough and bool(has_any)
 
     def spans(self, *tags: str) -> list[Span]:
         return [span for span in self.frame.spans if span.tag in tags]
@@ -70,6 +78,12 @@ class Utterance:
     def may_object(self) -> bool:
         """Whether there is any real chance that it is a no, or in doubt."""
         return sum(self.frame.answers.get(name, 0) for name in ("no", "unsure")) >= 1 - PLAINLY
+
+    @property
+    def is_only_its_spans(self) -> bool:
+        """But for a word or two, as in "The 2:30, please"."""
+        tagged = sum(len(split_words(span.words)) for span in self.frame.spans)
+        return self.word_count - tagged <= _WORDS_BESIDE_A_SPAN
 
     def phrase(self, span: Span) -> str:
         """The words of a day or time, ready for its grammar."""

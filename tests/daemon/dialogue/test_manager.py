@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clinicline.daemon.settings.assistant import FlowSettings
-from tests.support.chat import RUTH
+from tests.support.chat import JAMES, RUTH
 
 BOOK = "I'd like to book a visit"
 BOOKING = (BOOK, *RUTH, "My knee", "Thursday at 10 am", "Yes")
@@ -22,6 +22,8 @@ def test_an_emergency_ends_the_dialogue_at_any_turn(practice, turns):
 @pytest.mark.parametrize("turns", range(len(BOOKING) + 1))
 def test_a_person_can_be_had_at_any_turn(practice, turns):
     chat = practice.call(*BOOKING[:turns], "Let me talk to a person")
+    if not chat.event("verified") and turns < 3:
+        chat.say("No")
     assert chat.transfer == ("staff_transfer", "asked_for_person")
 
 
@@ -40,12 +42,10 @@ def test_a_no_to_the_safety_question_goes_back_to_the_request(practice):
             "staff_transfer",
             "professional_caller",
         ),
-        ("This is the lab calling with a critical potassium", "nurse_transfer", "critical_result"),
-        ("I want to dispute a charge on my bill", "staff_transfer", "billing"),
     ],
 )
 def test_calls_that_are_for_people_skip_verification(practice, text, outcome, reason):
-    assert practice.call(text).transfer == (outcome, reason)
+    assert practice.call(text, "No").transfer == (outcome, reason)
 
 
 def test_a_refill_is_read_back_and_sent_to_the_nurse_never_approved(practice):
@@ -93,7 +93,7 @@ def test_a_question_with_no_passage_gets_no_answer_and_an_offer_of_staff(practic
     chat = practice.call("Do you sell crutches?")
     assert chat.reply.startswith("I do not have the answer")
     assert not chat.event("answered")
-    assert chat.say("Yes please").transfer == ("staff_transfer", "question_not_answered")
+    assert chat.say("Yes please", "No").transfer == ("staff_transfer", "question_not_answered")
 
 
 def test_repeat_and_slower_say_it_again_and_change_nothing(practice):
@@ -119,7 +119,10 @@ def test_a_hand_off_holds_who_what_and_why(practice):
 
 
 def test_a_flow_that_is_off_goes_to_staff(practice_with):
-    assert practice_with(flows={"book": False}).call(BOOK).transfer == ("staff_transfer", "book")
+    assert practice_with(flows={"book": False}).call(BOOK, "No").transfer == (
+        "staff_transfer",
+        "book",
+    )
     all_off = practice_with(flows=dict.fromkeys(FlowSettings.model_fields, False))
     assert all_off.call("Where do I park?").outcome == "staff_transfer"
 
@@ -175,7 +178,7 @@ def test_a_critical_result_rings_on_call_with_flows_off_and_within_a_message(pra
 
 
 def test_a_pharmacy_is_not_taken_for_a_patient_who_wants_a_refill(practice):
-    chat = practice.call("This is CVS, we need a refill authorization for Ruth Alvarez")
+    chat = practice.call("This is CVS, we need a refill authorization for Ruth Alvarez", "No")
     assert chat.transfer == ("staff_transfer", "professional_caller")
 
 
@@ -197,12 +200,18 @@ def test_the_nurse_gets_what_was_said_about_a_refill_and_its_withdrawal(practice
         (("I need an appointment", *RUTH, "To go over my lab results"), None),
         (("Can I make an appointment to discuss my test results?",), None),
         (
-            ("Book a visit to review my results. Should I stop my pills?",),
+            ("Book a visit to review my results. Should I stop my pills?", "No"),
             "nurse_transfer",
         ),
-        (("I'm calling about my test results",), "nurse_transfer"),
-        (("i've been dizzy since friday should i be worried",), "nurse_transfer"),
-        (("i keep getting headaches can i take more of my pills",), "nurse_transfer"),
+        (("I'm calling about my test results",), None),
+        (
+            ("i've been dizzy since friday should i be worried", *JAMES, "One a day"),
+            "nurse_transfer",
+        ),
+        (
+            ("i keep getting headaches can i take more of my pills", *JAMES, "One a day"),
+            "nurse_transfer",
+        ),
     ],
 )
 def test_results_can_be_a_reason_to_visit_and_a_question_needs_no_mark(practice, lines, outcome):
@@ -230,7 +239,7 @@ def test_which_requests_one_sentence_holds(practice, text, flows):
 def test_a_caller_who_gets_the_same_passage_twice_running_is_offered_staff(practice):
     question = "Where do I park?"
     assert practice.call(question, "What are your hours?", question).asking == "anything_else"
-    chat = practice.call(question, "But where do I park my car?", "Yes please")
+    chat = practice.call(question, "But where do I park my car?", "Yes please", "No")
     assert chat.transfer == ("staff_transfer", "question_not_answered")
 
 

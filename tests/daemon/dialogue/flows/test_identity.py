@@ -207,7 +207,9 @@ def test_a_visit_that_turns_out_to_be_for_a_child_goes_on_the_childs_record(prac
 
 def test_a_patient_who_only_mentions_a_relative_is_still_served(practice):
     chat = practice.call("I need an appointment", *RUTH, "My husband has a cold and I caught it")
-    assert chat.say(*RUTH, "Thursday", "Yes").event("booked")["patient_id"] == "demo-ruth"
+    if chat.asking == "name":
+        chat.say(*RUTH)
+    assert chat.say("Thursday", "Yes").event("booked")["patient_id"] == "demo-ruth"
 
 
 def test_a_birth_date_may_come_in_parts_and_be_corrected_alone(practice):

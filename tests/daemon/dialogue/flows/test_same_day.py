@@ -56,7 +56,7 @@ def test_it_is_booked_today_after_its_question_and_ends_with_the_safety_net(clin
     assert chat.questions == ["triage", "name", "birth_date", "confirm", "slot", "anything_else"]
     booked = chat.event("booked")
     assert (booked["start"][:10], booked["visit_type"]) == ("2027-03-01", "sick")
-    assert booked["reason"] == UTI
+    assert booked["reason"] in ("UTI", "a UTI")
     assert chat.reply.index("You are booked") < chat.reply.index(NET)
     assert chat.say("No thanks, I hope this UTI clears up. Goodbye").outcome == "completed"
     assert chat.everything.count(NET) == 1

@@ -11,8 +11,8 @@ BOOK = "I'd like to book a visit"
 
 
 def test_a_booking_asks_each_thing_once_and_says_booked_only_when_it_is(practice):
-    chat = practice.call(BOOK, *RUTH, "My knee", "Thursday at 10 am")
-    assert chat.questions == ["name", "birth_date", "confirm", "reason", "date", "slot"]
+    chat = practice.call(BOOK, *RUTH[:2], "My knee", "Thursday at 10 am")
+    assert chat.questions == ["name", "birth_date", "reason", "date", "slot"]
     assert (practice.visits(), "booked" in chat.everything) == ([], False)
     chat.say("Yes please")
     assert chat.event("booked")["start"] == "2027-03-04T10:00:00"
@@ -40,7 +40,7 @@ def test_everything_may_be_said_in_the_first_breath(practice):
     [
         ("No, Friday please", "Fri 05 10:00"),
         ("Yes, but make it 3 pm", "Thu 04 15:00"),
-        ("Anything later?", "Thu 04 10:45"),
+        ("Anything later?", "Thu 04 10:30"),
     ],
 )
 def test_an_answer_that_changes_the_offer_books_nothing_until_the_new_one_is_taken(
@@ -211,7 +211,7 @@ def test_a_visit_that_the_caller_wants_is_not_cancelled(practice):
     practice.booked()
     practice.call("I need to cancel", *RUTH, "Right, that's the one I want to keep")
     chat = practice.call("I don't want to cancel, I just want to confirm my appointment", *RUTH)
-    assert chat.event("told_visits")
+    assert chat.event("visit_confirmed")
     assert practice.visits() == ["Thu 04 10:00"]
 
 
