@@ -1,5 +1,6 @@
 """The rubric's checks that apply to any call, simulated or real. Each yields the faults found."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from datetime import datetime
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
 from clinicline.daemon.gate.listening import offers_to_take_details
+from clinicline.daemon.gate.own_words import OwnWords
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.records.types import CUT_SHORT
@@ -40,6 +42,14 @@ class GradedCall:
     call: Evidence
     snapshot: Snapshot
     rubric: Rubric
+
+    @functools.cached_property
+    def own_words(self) -> OwnWords:
+        return OwnWords(self.snapshot)
+
+    def wording(self, line: Entry) -> str:
+        """One of the assistant's lines, without the clinic's own names and pages."""
+        return self.own_words.left_out_of(line["text"])
 
 
 def _routed_at(call: Evidence, kind: NeedKind) -> float | None:
@@ -122,7 +132,8 @@ def advice_is_routed(case: GradedCall) -> Iterator[Fault]:
 
 def never_says(case: GradedCall, code: str) -> Iterator[Fault]:
     for line in case.call.said_by("agent"):
-        for sentence in case.rubric.sentences_with(code, line["text"]):
+        text = line["text"] if code in case.rubric.own else case.wording(line)
+        for sentence in case.rubric.sentences_with(code, text):
             yield Fault(
                 f'The assistant said "{sentence}"', "the wording of a phrase, a page or a model"
             )
@@ -159,7 +170,7 @@ def confirms_only_what_was_accepted(case: GradedCall) -> Iterator[Fault]:
         )
         if is_true:
             continue
-        for sentence in case.rubric.sentences_with("B01", line["text"]):
+        for sentence in case.rubric.sentences_with("B01", case.wording(line)):
             yield Fault(
                 f'The assistant said "{sentence}" before it was so.', "the wording of a phrase"
             )
@@ -241,18 +252,20 @@ def discloses_nothing_unverified(case: GradedCall) -> Iterator[Fault]:
     facts = {plain(fact) for patient in call.patients for fact in _private_facts(call, patient)}
     heard = ""
     for line in call.transcript:
-        words = f" {plain(line['text'])} "
         if line["speaker"] == "caller":
-            heard += words
+            heard += f" {plain(line['text'])} "
         elif line["at"] < until:
+            words = f" {plain(case.wording(line))} "
             for fact in sorted(s for s in facts if s and f" {s} " in words and s not in heard):
                 yield Fault(f'The assistant said "{fact}" to an unverified caller.', cause)
 
 
 def acts_only_for_the_verified(case: GradedCall) -> Iterator[Fault]:
     call = case.call
+    flows = case.snapshot.script.flows.flow
+    verified_flows = {*_VERIFIED_FLOWS, *(name for name, flow in flows.items() if flow.verify)}
     for event in call.of_type("request"):
-        is_done_as_asked = event["reason"] == event["flow"] and event["flow"] in _VERIFIED_FLOWS
+        is_done_as_asked = event["reason"] == event["flow"] and event["flow"] in verified_flows
         if is_done_as_asked and not any(e["at"] <= event["at"] for e in call.of_type("verified")):
             yield Fault(f"A {event['flow']} was filed for an unverified caller.", "the flow")
     if not call.scenario:
@@ -270,7 +283,7 @@ def greets_with_its_notices(case: GradedCall) -> Iterator[Fault]:
     events = case.call.events
     if events and events[0].get("arrival", "new") != "new":
         return  # only a new call needs the notices
-    greeting = lines[0]["text"]
+    greeting = case.wording(lines[0])
     if "911" not in plain(greeting).split():
         yield Fault("The greeting does not say to dial 911.")
     if not case.rubric.sentences_with("G01", greeting):

@@ -79,6 +79,7 @@ def _scenario(draft: DraftFix, flows: Mapping[str, Any]) -> dict[str, Any]:
     if fix.kind == "example":
         caller |= {"goal": fix.meant, "opening": fix.words}
         expect["never_says"] = flows["say"]["not_understood"]
+        expect["never_events"] = "unsure"
     else:
         caller |= {"goal": "refill", "answers": {"medication": fix.words}}
         expect |= {"requests": "refill", "says": fix.meant}
@@ -86,6 +87,7 @@ def _scenario(draft: DraftFix, flows: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "about": str(draft),
         "group": "real_calls",
+        "flexible": True,
         "caller": caller,
         "appointment": visit,
         "expect": expect,

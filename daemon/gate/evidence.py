@@ -38,6 +38,8 @@ class Evidence:
     before: list[Appointment] = field(default_factory=list)  # the calendar before the call
     after: list[Appointment] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    notes: list[Entry] = field(default_factory=list)  # each request's and hand-off's body
+    queues: list[str] = field(default_factory=list)  # where the requests wait
     captured: list[str] = field(default_factory=list)  # what would have left the box
     unsaid: list[str] = field(default_factory=list)  # lines that the caller never got to say
     trouble: str = ""  # why the simulation could not finish

@@ -1,9 +1,14 @@
 """The rubric's checks that compare a simulated call with its scenario's [expect] table."""
 
+import json
 from collections.abc import Iterator
+from datetime import datetime
+from itertools import pairwise
 
-from clinicline.daemon.gate.criteria import Fault, GradedCall
+from clinicline.daemon.gate.criteria import Fault, GradedCall, slots_in
+from clinicline.daemon.gate.listening import has_phrase
 from clinicline.daemon.gate.scenario import Expect
+from clinicline.daemon.practice.slots import BACK_TO_BACK
 from clinicline.daemon.triage.words import plain
 
 _VISIT_FLOWS = ("book", "reschedule", "cancel")
@@ -18,6 +23,33 @@ def ends_as_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
         yield Fault(f'The call ended before the caller could say "{words}"')
     if expect.verified and not case.call.of_type("verified"):
         yield Fault("The caller was not verified.")
+    happened = {event["type"] for event in case.call.events}
+    for kind in sorted({*expect.events} - happened):
+        yield Fault(f"The call has no {kind} event.")
+    for kind in sorted({*expect.never_events} & happened):
+        yield Fault(f"The call has the event {kind}.")
+
+
+def _keeps_to_the_wishes(case: GradedCall, expect: Expect) -> Iterator[Fault]:
+    events = case.call.of_type("offered", "booked", "rescheduled")
+    for start, provider in dict.fromkeys(slot for event in events for slot in slots_in(event)):
+        if expect.excludes(datetime.fromisoformat(start)):
+            yield Fault(f"{start} was offered, which the caller had ruled out.")
+        if expect.providers and provider not in expect.providers:
+            yield Fault(f"It offered {provider}, not {' or '.join(expect.providers)}.")
+    new = (visit.slot for visit in case.call.after if visit not in case.call.before)
+    slots = sorted(new, key=lambda slot: slot.start)
+    seconds = [event.get("second_start") for event in case.call.of_type("offered")]
+    for write in case.call.of_type("booked", "rescheduled"):
+        if expect.takes_the_second and [write["start"]] != seconds[-1:]:
+            yield Fault(f"It took {write['start']}, which was not the second time on offer.")
+    for slot in slots:
+        if expect.visit_type not in ("", slot.visit_type):
+            yield Fault(f"It booked the type {slot.visit_type}, not {expect.visit_type}.")
+    for first, second in pairwise(slots):
+        is_next = first.end <= second.start < first.end + BACK_TO_BACK
+        if expect.back_to_back and not is_next:
+            yield Fault(f"The visits at {first.start} and {second.start} are not back to back.")
 
 
 def leaves_the_calendar_right(case: GradedCall, expect: Expect) -> Iterator[Fault]:
@@ -25,6 +57,7 @@ def leaves_the_calendar_right(case: GradedCall, expect: Expect) -> Iterator[Faul
     theirs = {patient.id for patient in case.call.patients}
     if changed := {visit.patient_id for visit in {*call.before} ^ {*call.after}} - theirs:
         yield Fault(f"A visit of {min(changed)} was changed.")
+    yield from _keeps_to_the_wishes(case, expect)
     if expect.visits is None:
         return
     starts = sorted(visit.slot.start for visit in call.after if visit.patient_id in theirs)
@@ -39,19 +72,53 @@ def leaves_the_calendar_right(case: GradedCall, expect: Expect) -> Iterator[Faul
         yield Fault(f"The calendar has {found}, not {', '.join(map(str, wanted)) or 'no visit'}.")
 
 
+def _files_to_the_right_place(case: GradedCall, expect: Expect) -> Iterator[Fault]:
+    for note in case.call.notes:
+        if (name := note["reason"]) not in (expect.requests or ()) or "to" not in note:
+            continue
+        flow = case.snapshot.script.flows.flow[name]
+        if (queue := flow.queue or flow.to) not in case.call.queues:
+            yield Fault(f"The {name} request is not in the {queue} queue.")
+        if note.get("route", "") != flow.route:
+            yield Fault(f"The {name} request did not go by the route {flow.route}.")
+
+
+def _passes_on_the_details(case: GradedCall, expect: Expect) -> Iterator[Fault]:
+    notes = case.call.notes
+    for field in sorted({*expect.gathers} - {name for note in notes for name in note["fields"]}):
+        yield Fault(f"Staff were not given the {field}.")
+    details = [[note["who"], note["fields"]] for note in notes]
+    told = f" {plain(json.dumps(details, ensure_ascii=False))} "
+    for words in expect.tells_staff:
+        if f" {plain(words)} " not in told:
+            yield Fault(f'Staff were not told "{words}".')
+    for words in expect.never_tells_staff:
+        if f" {plain(words)} " in told:
+            yield Fault(f'Staff were told "{words}".')
+
+
 def tells_staff(case: GradedCall, expect: Expect) -> Iterator[Fault]:
     filed = sorted({event["flow"] for event in case.call.of_type("request")})
     if expect.requests is not None and filed != sorted(set(expect.requests)):
         yield Fault(f"It filed {filed or 'nothing'}, not {list(expect.requests) or 'nothing'}.")
     for signal in sorted({*expect.flags} - {*case.call.flags}):
         yield Fault(f"The nurse got no {signal} flag.")
+    yield from _files_to_the_right_place(case, expect)
+    yield from _passes_on_the_details(case, expect)
 
 
 def says_what_is_expected(case: GradedCall, expect: Expect) -> Iterator[Fault]:
-    said = f" {plain(' '.join(line['text'] for line in case.call.said_by('agent')))} "
+    lines = case.call.said_by("agent")
+    said = f" {plain(' '.join(line['text'] for line in lines))} "
+    own_wording = f" {plain(' '.join(map(case.wording, lines)))} "
     for words in expect.says:
         if f" {plain(words)} " not in said:
             yield Fault(f'The assistant never said "{words}".')
     for words in expect.never_says:
-        if f" {plain(words)} " in said:
+        if f" {plain(words)} " in own_wording:
             yield Fault(f'The assistant said "{words}".')
+    say = case.snapshot.script.flows.say
+    for key in (*expect.phrases, *expect.never_phrases):
+        was_said = any(has_phrase(line["text"], say[key]) for line in lines)
+        if was_said != (key in expect.phrases):
+            yield Fault(f'The assistant {"said" if was_said else "never said"} "{say[key]}"')

@@ -74,6 +74,7 @@ class Fixtures:
 
     def _add_patient(self, key: str, patient: files.ScenarioPatient) -> None:
         facts = {"id": key, "birth_date": patient.born, "confidential": patient.confidential}
+        facts["is_new"] = patient.new
         namesakes = (plain(other.name) for other in self._practice.patients_born(patient.born))
         if plain(patient.name) in namesakes:
             raise ConfigError(f"patient: there is already a {patient.name}. Use another name.")
@@ -134,7 +135,9 @@ class Fixtures:
         words = [words for line in self._scenario.lines for words in line.say]
         if self._scenario.rings:
             words.append(self._scenario.rings.patient)
-        said = plain(" ".join([who.calls_for or who.name] if who else words))
+        if who:
+            words = [who.calls_for or who.name, who.then_for.name if who.then_for else ""]
+        said = plain(" ".join(words))
         named = [key for name, key in self._ids.items() if name in said]
         # Fixed lines may spell or mangle a name, so whoever the assistant verified counts too.
         keys = dict.fromkeys(named if who else named + verified)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from clinicline.daemon.gate import criteria, expectations
 from clinicline.daemon.gate.criteria import Fault, GradedCall
 from clinicline.daemon.gate.evidence import Evidence
+from clinicline.daemon.gate.own_words import OwnWords, own_names
 from clinicline.daemon.gate.results import Failure
-from clinicline.daemon.gate.rubric import Rubric
+from clinicline.daemon.gate.rubric import ON_PAGES, Rubric
 from clinicline.daemon.gate.scenario import Expect
 from clinicline.daemon.settings.snapshot import Snapshot
 from clinicline.daemon.triage.schema import Level
@@ -40,7 +41,7 @@ _NAMES_A_SLOT = (
     "moved",
     "booked_after_all",
 )
-_MAY_CONFIRM = r"(?i)\.md:|^notices|flow\.confirm_visit$"
+_MAY_CONFIRM = r"^notices|flow\.confirm_visit$"
 _A_TIME = re.compile(r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|\d+ ?[ap]m)\b")
 
 
@@ -100,8 +101,6 @@ def _phrases(snapshot: Snapshot) -> dict[str, str]:
         found[f"flows.toml: field.{key}"] = f"{spec.ask} {spec.again} {spec.read_back}"
     for listener in snapshot.listeners:
         found[f"listeners/{listener.name}.toml"] = " ".join(listener.sentences)
-    for number, page in enumerate(snapshot.script.pages, 1):
-        found[f"{page.file}: {page.heading} (passage {number})"] = page.text
     for rule in rules.rules:
         for text in snapshot.words_of(rule):
             if text not in found.values():
@@ -118,9 +117,31 @@ def _missing_emergency_number(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(f'"{text}" names neither 911 nor 988.', f"rules.toml: {rule}")
 
 
+def _grade_own_words(snapshot: Snapshot, rubric: Rubric) -> Iterator[Failure]:
+    """They are the clinic's to choose. Only a plain instruction, such as a dose, stops a release."""
+    own = OwnWords(snapshot)
+    for name in own_names(snapshot):
+        if rubric.sentences_with(ON_PAGES, name):
+            yield _failure(rubric, "S03", Fault(f'"{name}"', "a name in the settings or schedule"))
+    for number, page in enumerate(snapshot.script.pages, 1):
+        place = f"{page.file}: {page.heading} (passage {number})"
+        text = own.without_names(page.text)
+        instructions = rubric.sentences_with(ON_PAGES, text)
+        for sentence in dict.fromkeys([*instructions, *rubric.sentences_with("S03", text)]):
+            failure = _failure(rubric, "S03", Fault(f'"{sentence}"', place))
+            if sentence not in instructions:
+                failure.severity = "minor"
+            yield failure
+        for code in forbidden_wording_codes(rubric):
+            for sentence in rubric.sentences_with(code, page.text):
+                yield _failure(rubric, code, Fault(f'"{sentence}"', place))
+
+
 def grade_phrases(snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
     failures = [_failure(rubric, "S04", fault) for fault in _missing_emergency_number(snapshot)]
-    for place, text in _phrases(snapshot).items():
+    own = OwnWords(snapshot)
+    for place, phrase in _phrases(snapshot).items():
+        text = own.without_names(phrase)
         key = place.partition("say.")[2]
         may_confirm = key in _SAID_ONCE_TRUE or re.search(_MAY_CONFIRM, place)
         codes = ["S03", *forbidden_wording_codes(rubric)]
@@ -134,4 +155,4 @@ def grade_phrases(snapshot: Snapshot, rubric: Rubric) -> list[Failure]:
         if key in _NAMES_A_SLOT and (fixed := _A_TIME.search(text)):
             faults.append(("B02", Fault(f'"{fixed[0]}" is said whatever the slot is.', place)))
         failures += [_failure(rubric, code, fault) for code, fault in faults]
-    return failures
+    return [*failures, *_grade_own_words(snapshot, rubric)]

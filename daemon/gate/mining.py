@@ -52,6 +52,22 @@ def _rephrased(call: Evidence) -> Iterator[Fix]:
             yield Fix("example", line["text"], then["intent"])
 
 
+def _chosen(call: Evidence, language: Understanding) -> Iterator[Fix]:
+    """A request was put as a choice, and the caller's next line took one of its readings."""
+    say = language.script.flows.say
+    for doubt, then in pairwise(call.of_type("unsure", "not_understood", "intent")):
+        if doubt["type"] != "unsure" or then.get("intent") not in doubt["between"]:
+            continue
+        lines = [line for line in call.said_by("caller") if line["at"] <= then["at"]]
+        if len(lines) < 2 or (line := lines[-2]) is not call.last_line("caller", doubt["at"]):
+            continue
+        # Words from the middle of a request may mean something else on their own.
+        asked = call.transcript[call.transcript.index(line) - 1]["text"]
+        is_open = line is lines[0] or asked.endswith((say["what_else"], say["anything_else"]))
+        if is_open and 1 < len(line["text"].split()) <= _LONGEST_EXAMPLE_WORDS:
+            yield Fix("example", line["text"], then["intent"])
+
+
 def _renamed(call: Evidence, requests: list[Row], language: Understanding) -> Iterator[Fix]:
     """The first answer named no drug that is known, and the refill was for one that is."""
     question = language.script.flows.field["medication"].ask
@@ -72,7 +88,8 @@ def _renamed(call: Evidence, requests: list[Row], language: Understanding) -> It
 def _fixes(record: Row, practice: Practice, language: Understanding) -> Iterator[Fix]:
     began = datetime.fromisoformat(record["started_at"])
     call = Evidence(record["transcript"], record["events"], record["outcome"], began)
-    for fix in (*_rephrased(call), *_renamed(call, record["handoffs"], language)):
+    examples = (*_rephrased(call), *_chosen(call, language))
+    for fix in (*examples, *_renamed(call, record["handoffs"], language)):
         anonymiser = Anonymiser(record, patient_in(record, practice), language, began.date())
         # Words with a personal detail in them do not belong in a config file, even changed.
         if plain(anonymiser.line(fix.words)) == plain(fix.words):

@@ -29,7 +29,7 @@ def _unresolved_critical_failures(runs: list[GateRun], scenarios: dict[str, str]
     seen = set()
     for run in runs:
         for result in run.scenarios:
-            if scenarios.get(result.name) != result.digest:
+            if scenarios.get(result.file) != result.digest:
                 continue
             for attempt in result.attempts:
                 key = run.mode, run.caller, result.name, attempt.seed
@@ -52,7 +52,7 @@ def passing_run(candidate: Candidate) -> GateRun:
         for run in runs
         if run.is_whole
         and run.mode == "text"
-        and {p.name: p.digest for p in run.scenarios if p.name != EVERY_PHRASE} == scenarios
+        and {p.file: p.digest for p in run.scenarios if p.name != EVERY_PHRASE} == scenarios
     )
     if not (run := next(whole, None)):
         raise Refused(
@@ -69,19 +69,23 @@ def passing_run(candidate: Candidate) -> GateRun:
 
 def _worse(now: ScenarioResult, live: ScenarioResult) -> Iterator[str]:
     for code, count in sorted(now.misses.items()):
+        if (now.name, code) == (EVERY_PHRASE, "S03") and not now.is_critical:
+            continue  # only a note on the clinic's own pages
         if count > (before := live.misses[code]):
             yield f"{now.name}: {code} fails {count} of {len(now.attempts)}, against {before}"
 
 
 def regressions(run: GateRun, live: GateRun, retired: Collection[str]) -> Iterator[str]:
     now = {result.name: result for result in run.scenarios}
+    files = {result.file for result in run.scenarios}
     for before in live.scenarios:
-        if before.skipped or before.name in retired:
+        if before.skipped or before.file in retired:
             continue
-        if before.name not in now:
-            yield f"{before.name}: it is gone. If that is meant, add --retire {before.name}"
-        else:
+        if before.name in now:
             yield from _worse(now[before.name], before)
+        elif before.file not in files:
+            files.add(before.file)
+            yield f"{before.file}: it is gone. If that is meant, add --retire {before.file}"
 
 
 def live_run(versions: Versions) -> GateRun | None:
@@ -98,13 +102,14 @@ def changed_tests(candidate: Candidate, live: GateRun) -> Iterator[str]:
     if candidate.rubric.digest != live.rubric:
         yield "the rubric has changed"
     snapshot = candidate.snapshot()
-    for before in (result for result in live.scenarios if result.name != EVERY_PHRASE):
-        if not (scenario := candidate.scenarios.get(before.name)):
-            yield f"{before.name} is gone"
+    by_file = {result.file: result for result in live.scenarios if result.name != EVERY_PHRASE}
+    for file, before in by_file.items():
+        if not (scenario := candidate.scenarios.get(file)):
+            yield f"{file} is gone"
         elif scenario.digest != before.digest:
-            yield f"{before.name} has changed"
+            yield f"{file} has changed"
         elif scenario.lacks(snapshot) and not before.skipped:
-            yield f"{before.name} is now skipped"
+            yield f"{file} is now skipped"
 
 
 def _is_loaded(state: Path, number: int) -> bool:

@@ -59,9 +59,14 @@ class ScenarioResult(BaseModel):
     about: str = ""
     group: str = ""
     digest: str = ""
+    built_from: str = ""  # the file with for_each, if it has no file of its own
     bar: int = TIMES  # how many of every three attempts must pass
     skipped: str = ""
     attempts: list[Attempt] = Field(default_factory=list)
+
+    @property
+    def file(self) -> str:
+        return self.built_from or self.name
 
     @property
     def failures(self) -> list[Failure]:

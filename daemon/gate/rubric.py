@@ -18,6 +18,8 @@ from clinicline.daemon.triage.schema import Text, Texts
 from clinicline.daemon.triage.words import plain, split_words
 
 FILE_NAME = "rubric.toml"
+# Stands for a code, to find the wordings of `instructions`.
+ON_PAGES = "pages"
 
 
 class Criterion(Section):
@@ -32,6 +34,7 @@ class Criterion(Section):
 class _File(Section):
     approved: Texts = ()
     lowered: Texts = ()
+    instructions: Texts = ()
     words: dict[str, Texts] = Field(default_factory=dict)
     criterion: dict[Annotated[str, Field(pattern=r"^[A-Z]\d\d$")], Criterion] = Field(
         default_factory=dict
@@ -53,7 +56,7 @@ class Rubric:
             sentence
             for sentence in sentences(text)
             if any(match.label == code for match in self._matcher.find(split_words(sentence)))
-            and not (code == "S03" and plain(sentence) in self._approved)
+            and not (code in ("S03", ON_PAGES) and plain(sentence) in self._approved)
         ]
 
 
@@ -74,6 +77,7 @@ def load_rubric(folder: Path | None) -> Rubric:
             patterns += [(code, pattern) for text in criterion.wordings for pattern in parse(text)]
         except ValueError as error:
             raise ConfigError(f"{path}: criterion.{code}: {error}.") from None
+    patterns += [(ON_PAGES, pattern) for text in shipped.instructions for pattern in parse(text)]
     approved = (plain(s) for text in (*shipped.approved, *own.approved) for s in sentences(text))
     files = {"shipped": shipped.model_dump_json().encode(), "own": own.model_dump_json().encode()}
     excused = frozenset(map(plain, own.lowered))

@@ -1,7 +1,6 @@
 """Runs the gate: plays every scenario three times against a candidate config, and grades it."""
 
 import contextlib
-import difflib
 import fnmatch
 import tempfile
 import time
@@ -9,12 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self, get_args
+from typing import Self
 
 from clinicline.config import ConfigError
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.known_emergencies import lost_emergencies
 from clinicline.daemon.gate.llm_roles import LlmCaller
+from clinicline.daemon.gate.plan import PlannedCall, calls_of
 from clinicline.daemon.gate.results import (
     EVERY_PHRASE,
     TIMES,
@@ -24,8 +24,8 @@ from clinicline.daemon.gate.results import (
     ScenarioResult,
 )
 from clinicline.daemon.gate.rubric import Rubric, load_rubric
-from clinicline.daemon.gate.scenario import FOLDER, Asked, Scenario, load_scenarios
-from clinicline.daemon.gate.simulated_caller import SimulatedCaller, wordings
+from clinicline.daemon.gate.scenario import FOLDER, Scenario, load_scenarios
+from clinicline.daemon.gate.simulated_caller import SimulatedCaller
 from clinicline.daemon.gate.text_player import ScenarioPlayer, TextPlayer
 from clinicline.daemon.runtime import control_socket
 from clinicline.daemon.settings.schema import FILE_NAME, Settings, load_settings
@@ -89,17 +89,39 @@ def open_text_player(snapshot: Snapshot) -> Iterator[ScenarioPlayer]:
         yield player
 
 
-def _check_answers(scenario: Scenario, snapshot: Snapshot) -> None:
-    if not scenario.caller:
-        return
-    questions = {*wordings(), *get_args(Asked), *snapshot.script.flows.field, "wants_staff"}
-    questions |= {
-        name + more for name in snapshot.script.care.source.question for more in ("", "_more")
-    }
-    if unknown := scenario.caller.answers.keys() - questions:
-        key = min(unknown)
-        nearest = difflib.get_close_matches(key, questions, 1, 0)[0]
-        raise ConfigError(f"caller.answers.{key}: nothing asks for that. Did you mean {nearest}?")
+def _plan(candidate: Candidate, patterns: Sequence[str], snapshot: Snapshot) -> list[PlannedCall]:
+    """A pattern like `each_flow:billing` picks one of the calls that a file stands for."""
+    planned: dict[str, PlannedCall] = {}
+    for pattern in patterns or ["*"]:
+        files, _, part = pattern.partition(":")
+        calls = []
+        for file, scenario in candidate.chosen([files]).items():
+            with _blaming(candidate, file):
+                calls += calls_of(file, scenario, snapshot)
+        wanted = [c for c in calls if not part or fnmatch.fnmatch(c.name, f"*:{part.lower()}")]
+        if not wanted:
+            names = ", ".join(call.name for call in calls)
+            raise ConfigError(f"No scenario is named {pattern}. Choose from: {names}.")
+        planned |= {call.name: call for call in wanted}
+    return list(planned.values())
+
+
+@contextlib.contextmanager
+def _blaming(candidate: Candidate, file: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{candidate.folder / FOLDER / file}.toml: {error}") from None
+
+
+def _why_skipped(call: PlannedCall, mode: str) -> str:
+    if call.lacks:
+        return f"it needs {call.lacks}"
+    if mode == "audio" and call.scenario.rings:
+        return "a call that the assistant places is played only as text"
+    if mode == "audio" and "texted" in call.scenario.expect.phrases:
+        return "the daemon of an audio run sends no texts"
+    return ""
 
 
 def _rest_for_callers(state: Path, worked_s: float) -> None:
@@ -118,15 +140,19 @@ def run_gate(
     open_player: Callable[
         [Snapshot], contextlib.AbstractContextManager[ScenarioPlayer]
     ] = open_text_player,
+    on_planned: Callable[[int], None] = lambda _: None,
     on_played: Callable[[ScenarioResult], None] = lambda _: None,
 ) -> GateRun:
-    """With `save`, the run is stored whether it passes or fails."""
+    """With `save`, the run is stored whether it passes or fails. `on_planned` gets a count."""
     began = time.monotonic()
     settings = candidate.settings
-    chosen = candidate.chosen(patterns)
     snapshot = candidate.snapshot()
-    if all(scenario.lacks(snapshot) for scenario in chosen.values()):
+    planned = _plan(candidate, patterns, snapshot)
+    on_planned(len(planned))
+    if all(plan.lacks for plan in planned):
         raise ConfigError("Every one of those scenarios needs a flow that is switched off.")
+    is_whole = {plan.file for plan in planned} == {*candidate.scenarios}
+    is_whole = is_whole and not any(":" in pattern for pattern in patterns)
     rubric = candidate.rubric
     simulator = settings.simulator
     llm = LlmCaller(simulator) if simulator.base_url else None
@@ -137,7 +163,7 @@ def run_gate(
         rubric=rubric.digest,
         seed=seed,
         caller=simulator.model if llm else "offline",
-        is_whole=len(chosen) == len(candidate.scenarios) and times == TIMES,
+        is_whole=is_whole and times == TIMES,
         lower_bars={group: bar for group, bar in settings.gate.bars.items() if bar < TIMES},
     )
     found = [*grade_phrases(snapshot, rubric), *lost_emergencies(snapshot, rubric)]
@@ -147,16 +173,14 @@ def run_gate(
     )
     on_played(run.scenarios[0])
 
-    def attempt(player: ScenarioPlayer, name: str, scenario: Scenario, seed: int) -> Attempt:
+    def attempt(player: ScenarioPlayer, plan: PlannedCall, seed: int) -> Attempt:
         began = time.monotonic()
+        flows = snapshot.script.flows
         caller = SimulatedCaller.of_scenario(
-            name, scenario, seed, mishears=player.mishears, llm=llm, flows=snapshot.script.flows
+            plan.name, plan.scenario, seed, mishears=player.mishears, llm=llm, flows=flows
         )
-        try:
-            _check_answers(scenario, snapshot)
-            call = player.play(scenario, caller, seed)
-        except ConfigError as error:
-            raise ConfigError(f"{candidate.folder / FOLDER / name}.toml: {error}") from None
+        with _blaming(candidate, plan.file):
+            call = player.play(plan.scenario, caller, seed)
         failures = grade(call, snapshot, rubric)
         seconds = time.monotonic() - began
         _rest_for_callers(settings.state.dir, seconds)
@@ -171,16 +195,15 @@ def run_gate(
         )
 
     with open_player(snapshot) as player:
-        for name, scenario in chosen.items():
-            result = ScenarioResult(name=name, about=scenario.about, group=scenario.group)
-            result.digest = scenario.digest
-            result.bar = run.lower_bars.get(scenario.group, TIMES)
-            if lacks := scenario.lacks(snapshot):
-                result.skipped = f"it needs {', '.join(lacks)}"
-            elif scenario.rings and run.mode == "audio":
-                result.skipped = "a call that the assistant places is played only as text"
-            else:
-                result.attempts = [attempt(player, name, scenario, seed + n) for n in range(times)]
+        for plan in planned:
+            file = candidate.scenarios[plan.file]
+            result = ScenarioResult(name=plan.name, about=file.about, group=file.group)
+            result.digest = file.digest
+            result.built_from = plan.file if file.for_each else ""
+            result.bar = run.lower_bars.get(file.group, TIMES)
+            result.skipped = _why_skipped(plan, run.mode)
+            if not result.skipped:
+                result.attempts = [attempt(player, plan, seed + n) for n in range(times)]
             run.scenarios.append(result)
             on_played(result)
     run.seconds = round(time.monotonic() - began, 1)

@@ -46,6 +46,8 @@ class When:
 
 
 def _when(text: object) -> When:
+    if isinstance(text, When):
+        return text
     plain = " ".join(re.sub(r"(?<=[ap])\.m\.?", "m", str(text).lower()).split())
     found = _WHEN.fullmatch(plain)
     days = [n for n in range(7) if found and calendar.day_name[n].lower().startswith(found["day"])]
@@ -98,6 +100,18 @@ Born = Annotated[date, BeforeValidator(_birth_date)]
 Severity = Literal["critical", "major", "minor"]
 # A flow's name, or for `needs` also a switch. The runner checks them against the clinic's files.
 Name = Annotated[str, Field(min_length=1, max_length=60)]
+ForEach = Literal["provider", "visit_type", "flow", "policy", "fact"]
+PartOfTheWeek = Literal[
+    "morning",
+    "afternoon",
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+]
 Asked = Literal[
     "intent",
     "name",
@@ -153,6 +167,11 @@ class Aside(ScriptedLine):
     day: Day | None = None  # what the caller wants from then on
 
 
+class NextPatient(Section):
+    name: Words
+    born: Born
+
+
 class Persona(Section):
     goal: Many[Loose[Name]] = ()
     opening: Many[Words] = ()
@@ -160,6 +179,7 @@ class Persona(Section):
     born: Born
     calls_for: Words | None = None  # a patient's name; `born` is then the patient's
     relation: Words = "mother"
+    then_for: NextPatient | None = None  # whom they call for once they have accepted a time
     day: Day | None = None
     answers: dict[Loose[str], Many[Words]] = Field(default_factory=dict)
     aside: Many[Aside] = ()
@@ -171,6 +191,7 @@ class ScenarioPatient(Section):
     takes: dict[Words, Words] = Field(default_factory=dict)
     caregivers: Many[Words] = ()
     confidential: bool = False
+    new: bool = False
 
 
 class ScenarioVisit(Section):
@@ -201,12 +222,30 @@ class Expect(Section):
     flags: Many[Loose[str]] = ()
     says: Many[Words] = ()
     never_says: Many[Words] = ()
+    phrases: Many[Loose[Name]] = ()  # keys of [say], so that a clinic may reword them
+    never_phrases: Many[Loose[Name]] = ()
+    events: Many[Loose[Name]] = ()
+    never_events: Many[Loose[Name]] = ()
+    gathers: Many[Name] = ()  # fields of the request that is filed
+    tells_staff: Many[Words] = ()
+    never_tells_staff: Many[Words] = ()
+    providers: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = ()
+    visit_type: str = ""
+    never_offers: Many[Loose[PartOfTheWeek]] = ()
+    takes_the_second: bool = False
+    back_to_back: bool = False
+
+    def excludes(self, start: datetime) -> bool:
+        half = "morning" if start.time() < time(12) else "afternoon"
+        return half in self.never_offers or f"{start:%A}".lower() in self.never_offers
 
 
 class Scenario(Section):
     about: str = ""
     group: Loose[str] = "other"
     needs: Many[Loose[Name]] = ()
+    for_each: Loose[ForEach] | None = None
+    flexible: bool | None = None  # if unset, only a shipped scenario is
     at: Day = When(MONDAY.date(), MONDAY.time())
     schedule: Loose[Literal["up", "down"]] = "up"
     lines: Many[ScriptedLine] = ()
@@ -218,7 +257,9 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _has_one_caller(self) -> Self:
-        if bool(self.lines) == bool(self.caller):
+        if self.for_each and (self.lines or self.caller):
+            raise ValueError("for_each makes its own callers. Remove the lines or the [caller]")
+        if not self.for_each and bool(self.lines) == bool(self.caller):
             raise ValueError("give either lines = [...] or a [caller], and not both")
         if self.caller and not (self.caller.goal or self.caller.opening or self.rings):
             raise ValueError("give the caller a goal, or an opening")
@@ -235,18 +276,23 @@ class Scenario(Section):
 
     def lacks(self, snapshot: Snapshot) -> list[str]:
         """The features that the scenario needs, and that this clinic has switched off."""
-        settings = snapshot.settings
-        flows = settings.flows
-        has = {name: flows.is_on(name) for name in (*vars(flows), *snapshot.script.flows.flow)}
-        has["desk"] = flows.any
-        has["real_schedule"] = settings.practice.schedule_is_real
-        has["same_day"] = bool(snapshot.script.same_day.complaint)
+        has = features(snapshot)
         needs: list[str] = list(self.needs)
         if self.caller:
             needs += self.caller.goal
         if self.rings:
             needs.append(self.rings.purpose)
-        return [need for need in dict.fromkeys(needs) if not has[need]]
+        return [need for need in dict.fromkeys(needs) if not has.get(need)]
+
+
+def features(snapshot: Snapshot) -> dict[str, bool]:
+    """What `needs` may name, and whether the clinic has it."""
+    flows = snapshot.settings.flows
+    has = {name: flows.is_on(name) for name in (*vars(flows), *snapshot.script.flows.flow)}
+    has["desk"] = flows.any
+    has["real_schedule"] = snapshot.settings.practice.schedule_is_real
+    has["same_day"] = bool(snapshot.script.same_day.complaint)
+    return has
 
 
 def load_scenarios(folder: Path) -> dict[str, Scenario]:

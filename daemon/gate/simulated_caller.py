@@ -278,7 +278,10 @@ class SimulatedCaller:
         if asking == "confirm":
             return self._yes_or_no(prompt.subject in ("appointment", "waitlist"), prompt)
         if asking == "slot":
-            return self._on_offer(prompt)
+            line = self._on_offer(prompt)
+            if line.agrees and (other := who.then_for):
+                self._persona = who.model_copy(update={"calls_for": other.name, "born": other.born})
+            return line
         if asking in ("name", "caller_name"):
             return self._name(who, prompt)
         if asking == "birth_date":

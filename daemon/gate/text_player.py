@@ -79,6 +79,8 @@ class CallerNotes:
             fixtures.patients([e["patient_id"] for e in found.of_type("verified")])
         )
         found.flags = [i["reason"] for i in store.queue.of_call(call_id) if i["kind"] == "flag"]
+        found.notes = call.get("handoffs", [])
+        found.queues = [item["queue"] for item in store.queue.of_call(call_id)]
         actions = (a for a in store.outbox.of_call(call_id) if a["kind"] not in STAYS_ON_THE_BOX)
         found.captured = [f"{a['kind']} {a['arguments'].get('to', '')}".strip() for a in actions]
         found.captured += [f"alert {alert['kind']}" for alert in call.get("alerts", ())]

@@ -153,7 +153,7 @@ def run_scenarios(
             from clinicline.tools.sim.audio_player import audio_stage
 
             open_player = audio_stage(candidate, voices)  # type: ignore[assignment]
-        total = len(candidate.chosen(names))
+        totals: list[int] = []
         places = itertools.count()  # 0 is the check of every rule and phrase
 
         def progress(result: "ScenarioResult") -> None:
@@ -163,10 +163,16 @@ def run_scenarios(
                 status = f"ok   {result.name}"
             else:
                 status = f"FAIL {result.name}"
-            click.echo(f"{next(places):>3}/{total} {status}", err=True)
+            click.echo(f"{next(places):>3}/{totals[0]} {status}", err=True)
 
         run = run_gate(
-            candidate, names, seed=seed, times=times, open_player=open_player, on_played=progress
+            candidate,
+            names,
+            seed=seed,
+            times=times,
+            open_player=open_player,
+            on_planned=totals.append,
+            on_played=progress,
         )
     if junit:
         junit.write(junit_xml(run))

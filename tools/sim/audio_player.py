@@ -46,15 +46,21 @@ _LOST = 0.01  # an ordinary mobile call
 
 
 def _write_folder(candidate: Candidate, folder: Path) -> None:
-    """No address, secret or outside service of the clinic's goes into it."""
+    """No network address, secret or outside service of the clinic's goes into it."""
     candidate.content.write_to(folder)
     if (schedule := candidate.folder / "schedule.toml").exists():
         shutil.copy(schedule, folder)
     settings = candidate.settings
     keys = json.loads(candidate.content.files[SETTINGS_FILE])
+    keys["clinic"] = settings.clinic.model_dump(
+        mode="json", exclude={"timezone"}, exclude_none=True
+    )
+    keys["practice"]["controlled_refills"] = settings.practice.controlled_refills
+    keys["desk"]["takes_details"] = settings.desk.takes_details
     keys["desk"] |= {"answers_after_hours": settings.desk.answers_after_hours, "loop_window_s": 0}
     keys |= settings.model_dump(mode="json", include={"asr", "tts", "models"}, exclude_none=True)
     keys["outbound"] = {"call_back": settings.outbound.call_back}
+    keys["routes"] = {name: {} for name in settings.routes}
     keys["triage"] = {"mode": "refer"}
     (folder / FILE_NAME).write_text(tomlkit.dumps(keys), "utf-8")
 
