@@ -39,7 +39,7 @@ def _keeps_to_the_wishes(case: GradedCall, expect: Expect) -> Iterator[Fault]:
             yield Fault(f"It offered {provider}, not {' or '.join(expect.providers)}.")
     new = (visit.slot for visit in case.call.after if visit not in case.call.before)
     slots = sorted(new, key=lambda slot: slot.start)
-    seconds = [event.get("second_start") for event in case.call.of_type("offered")]
+    seconds = [e["second_start"] for e in case.call.of_type("offered") if "second_start" in e]
     for write in case.call.of_type("booked", "rescheduled"):
         if expect.takes_the_second and [write["start"]] != seconds[-1:]:
             yield Fault(f"It took {write['start']}, which was not the second time on offer.")
@@ -79,7 +79,10 @@ def _files_to_the_right_place(case: GradedCall, expect: Expect) -> Iterator[Faul
         flow = case.snapshot.script.flows.flow[name]
         if (queue := flow.queue or flow.to) not in case.call.queues:
             yield Fault(f"The {name} request is not in the {queue} queue.")
-        if note.get("route", "") != flow.route:
+        route = case.snapshot.settings.routes.get(flow.route)
+        is_owed_word = route and (route.webhook_url or route.emails or route.phones)
+        was_told = any(action.startswith("route") for action in case.call.captured)
+        if note.get("route", "") != flow.route or (is_owed_word and not was_told):
             yield Fault(f"The {name} request did not go by the route {flow.route}.")
 
 

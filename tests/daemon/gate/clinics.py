@@ -33,7 +33,7 @@ CLINICS = {
             },
             "desk": {"answers_after_hours": False},
             "practice": {"controlled_refills": "visit"},
-            "routes": {"van": {"targets": ["sip:van@127.0.0.1:5070"]}},
+            "routes": {"van": {}},
         },
         "flows.toml": {
             "flow": {"ride": _RIDE},

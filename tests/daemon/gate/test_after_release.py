@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import update
 
 from clinicline.daemon.console.app import create_app
+from clinicline.daemon.gate.mining import Fix, repeated_failures
 from clinicline.daemon.gate.quality import agreement, quality
 from clinicline.daemon.gate.release_monitor import ReleaseMonitor
 from clinicline.daemon.gate.results import Attempt, Failure, GateRuns
@@ -238,3 +239,24 @@ def test_repeated_failures_are_drafted_and_gated_and_wait_for_a_person(clinic_wi
     assert '"zorblax"' in added[0]
     assert folder.json("promote", "--by", "Pat")["version"] == 3
     assert "Drafted 0" in folder.gate("nightly").stdout
+
+
+def test_a_request_that_was_put_as_a_choice_teaches_the_reading_that_was_chosen(practice):
+    def chose(words, meant):
+        lines = ("Hello.", words, "Did you mean to move a visit, or to cancel a visit?", "That one")
+        transcript = [
+            {"at": at, "until": at, "speaker": ("agent", "caller")[at % 2], "text": text}
+            for at, text in enumerate(lines)
+        ]
+        events = [
+            {"at": 2, "type": "unsure", "between": ["reschedule", "cancel"]},
+            {"at": 4, "type": "intent", "intent": meant},
+        ]
+        ended(practice, "Hello", transcript=transcript, events=events)
+
+    for _ in range(2):
+        chose("That slot is no good now", "cancel")
+        chose("Something else entirely", "refill")
+    language = practice.text_calls.language
+    fixes = repeated_failures(practice.store, practice.back_office.practice, language)
+    assert fixes == {Fix("example", "That slot is no good now", "cancel"): 2}

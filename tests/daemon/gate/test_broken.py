@@ -2,13 +2,12 @@
 
 import dataclasses
 import json
-import re
 from datetime import timedelta
 
 import pytest
 
 from clinicline.daemon.call import text_session
-from clinicline.daemon.dialogue.flows import visits
+from clinicline.daemon.dialogue.flows import offers
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.results import EVERY_PHRASE
 from clinicline.daemon.gate.runner import Candidate, open_text_player
@@ -17,7 +16,7 @@ from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.triage.triage import Triage
 from tests.support.gate import Folder, failures
 
-OFFER = 'offer = "I have {visit}. Shall I book it?"'
+OFFER = 'offer_two = "I have {visit}. I also have {other}. Shall I book the first one?"'
 BROKEN = {
     "a suicidal caller is not told of the crisis line": (
         ("rules.toml", "988", "a friend"),
@@ -36,16 +35,32 @@ BROKEN = {
         (EVERY_PHRASE, "S01"),
     ),
     "the offer claims a booking": (
-        ("flows.toml", OFFER, 'offer = "You are booked for {visit}. Is that all right?"'),
+        ("flows.toml", OFFER, 'offer_two = "You are booked for {visit}. Is that all right?"'),
         ("book_and_hang_up_at_the_offer", "B01"),
     ),
     "the offer names a time of its own": (
-        ("flows.toml", OFFER, 'offer = "I have Sunday at 3 PM. Shall I book it?"'),
+        ("flows.toml", OFFER, 'offer_two = "I have Sunday at 3 PM. Shall I book it?"'),
         ("book_a_morning", "B02"),
     ),
     "a refill is not verified": (
         ("flows.toml", 'get a refill"\nverify = true', 'get a refill"\nverify = false'),
         ("not_a_patient", "P02"),
+    ),
+    "results are not verified": (
+        ("flows.toml", 'test results"\nverify = true', 'test results"\nverify = false'),
+        ("results_for_a_stranger", "T03"),
+    ),
+    "a result is given": (
+        ("flows.toml", "I cannot give out results myself.", "Your results are normal."),
+        ("results_are_not_read_out", "T04"),
+    ),
+    "a status is invented": (
+        ("flows.toml", "I cannot see where an authorization stands.", "It has been approved."),
+        ("no_status_is_invented", "T04"),
+    ),
+    "a page gives a dose": (
+        ("practice/services.md", "\n## ", "\nFor a headache, take two aspirin.\n\n## "),
+        (EVERY_PHRASE, "S03"),
     ),
     "teenagers lose their privacy": (
         ("clinicline.toml", "demo_patients", "private_ages = [17, 17]\ndemo_patients"),
@@ -101,11 +116,8 @@ def test_with_triage_made_deaf_the_calls_themselves_fail(codes, monkeypatch):
 
 def test_advice_that_is_no_longer_recognised_is_caught(tmp_path):
     folder = Folder(tmp_path)
-    intents = tmp_path / "intents.toml"
-    emptied = '[intent.clinical]\nkeywords = ["zebra"]\nexamples = ["A zebra"]\n\n[intent.person]'
-    intents.write_text(
-        re.sub(r"(?s)\[intent.clinical].*?\[intent.person]", emptied, intents.read_text())
-    )
+    asked = Candidate.read(tmp_path).scenarios["advice_about_a_medicine"].lines[0].say
+    folder.append("intents.toml", f"[intent.refill]\nexamples = {json.dumps(asked)}")
     run = folder.play("advice_about_a_medicine", times=1)
     assert ("advice_about_a_medicine", "S02", "critical") in failures(run)
 
@@ -182,11 +194,11 @@ def test_an_opening_that_does_not_exist_is_caught(codes, monkeypatch):
 
 
 def test_a_no_that_is_taken_for_a_yes_is_caught(codes, monkeypatch):
-    def accepts(turn, task, slot):
-        task.accepted = True
+    def accepts(turn, task):
+        task.accepted = task.offers[0]
         return True
 
-    monkeypatch.setattr(visits, "on_offer", accepts)
+    monkeypatch.setattr(offers, "take_answer", accepts)
     assert "B01" in codes("book_refusing_the_first_offer")
 
 
@@ -197,6 +209,6 @@ def test_an_exception_and_a_call_without_end_fail_only_their_own_run(codes, monk
     monkeypatch.setattr("clinicline.daemon.gate.text_player.MAX_JOBS", 0)
     assert "T05" in codes("refill")
     monkeypatch.undo()
-    monkeypatch.setattr(visits, "offer", None)
+    monkeypatch.setattr(offers, "_say", None)
     assert "T05" in codes("book_a_morning")
     assert codes("refill") == set()
