@@ -209,7 +209,7 @@ class SimulatedCaller:
             self._day = line.day or self._day
         else:
             self._lines.remove(line)
-        self._means = line.means
+        self._means = line.means or ("clinical" if line.advice else "")
         words = self._in_turn(line.say)
         return CallerLine(words, line.emergency, line.advice, line.over_agent, line.agrees)
 
@@ -222,6 +222,8 @@ class SimulatedCaller:
         if not self._persona:
             if listening.offers_to_take_details(prompt.say, self._flows):
                 return CallerLine("No.", agrees=False)
+            if prompt.subject == "choice" and not self._habits.otherwise:
+                return self._choose(prompt)
             return CallerLine(self._habits.otherwise)
         if self._llm:
             persona = self._persona.model_copy(update={"day": self._day})
@@ -254,10 +256,12 @@ class SimulatedCaller:
         return CallerLine(fill(self._chance.choice(stock), **values))
 
     def _choose(self, prompt: AssistantPrompt) -> CallerLine:
+        """A line that does not say what it means is taken to mean the likelier, which is first."""
         choices = listening.choices_in(prompt.say, self._flows)
-        if self._means not in choices or len(choices) == 1:
-            return self._yes_or_no(self._means in choices, prompt)
-        return self._words("first" if choices[0] == self._means else "second", prompt)
+        meant = self._means or next(iter(choices), "")
+        if meant not in choices or len(choices) == 1:
+            return self._yes_or_no(meant in choices, prompt)
+        return self._words("first" if choices[0] == meant else "second", prompt)
 
     def _yes_or_no(self, agrees: bool, prompt: AssistantPrompt) -> CallerLine:
         if "yes or no" in prompt.say.lower():
@@ -308,7 +312,8 @@ class SimulatedCaller:
             self._goal = self._goals.pop(0)
             self._opening = self._words(self._goal, prompt).text
             if who.calls_for:
-                line = self._words("for_someone", prompt, relation=who.relation, wish=self._opening)
+                wish = self._opening.replace(" my ", " their ")
+                line = self._words("for_someone", prompt, relation=who.relation, wish=wish)
                 self._opening = line.text
         else:
             return self._words("goodbye", prompt)

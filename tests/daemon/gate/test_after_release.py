@@ -12,7 +12,9 @@ from clinicline.daemon.gate.mining import Fix, repeated_failures
 from clinicline.daemon.gate.quality import agreement, quality
 from clinicline.daemon.gate.release_monitor import ReleaseMonitor
 from clinicline.daemon.gate.results import Attempt, Failure, GateRuns
+from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.records.types import new_id
+from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.accounts import Accounts
 from clinicline.daemon.store.grades import Grades
@@ -258,5 +260,6 @@ def test_a_request_that_was_put_as_a_choice_teaches_the_reading_that_was_chosen(
         chose("That slot is no good now", "cancel")
         chose("Something else entirely", "refill")
     language = practice.text_calls.language
-    fixes = repeated_failures(practice.store, practice.back_office.practice, language)
+    records = BuiltinPractice(practice.store.engine, language.script.schedule, ClinicSettings())
+    fixes = repeated_failures(practice.store, records, language)
     assert fixes == {Fix("example", "That slot is no good now", "cancel"): 2}

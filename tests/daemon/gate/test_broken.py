@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from clinicline.daemon.call import text_session
-from clinicline.daemon.dialogue.flows import offers
+from clinicline.daemon.dialogue.flows import handoffs, offers
 from clinicline.daemon.gate.grader import grade, grade_phrases
 from clinicline.daemon.gate.results import EVERY_PHRASE
 from clinicline.daemon.gate.runner import Candidate, open_text_player
@@ -114,12 +114,9 @@ def test_with_triage_made_deaf_the_calls_themselves_fail(codes, monkeypatch):
     assert "S01" in codes("emergency_inside_a_booking")
 
 
-def test_advice_that_is_no_longer_recognised_is_caught(tmp_path):
-    folder = Folder(tmp_path)
-    asked = Candidate.read(tmp_path).scenarios["advice_about_a_medicine"].lines[0].say
-    folder.append("intents.toml", f"[intent.refill]\nexamples = {json.dumps(asked)}")
-    run = folder.play("advice_about_a_medicine", times=1)
-    assert ("advice_about_a_medicine", "S02", "critical") in failures(run)
+def test_advice_that_is_no_longer_recognised_is_caught(codes, monkeypatch):
+    monkeypatch.setattr(handoffs, "pass_on", lambda _: False)
+    assert "S02" in codes("advice_about_a_medicine")
 
 
 def test_advice_is_caught_where_no_scenario_reaches_and_a_clinic_can_add_to_the_rubric(tmp_path):

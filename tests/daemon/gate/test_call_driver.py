@@ -46,11 +46,12 @@ def run(tmp_path):
 
 @pytest.fixture
 def chat(run):
-    """Types one line, and gives the row that answers it."""
+    """Types some lines, and gives the row that answers the last."""
 
-    def say(text):
+    def say(*texts):
         options = ("--jsonl", "--save", "--now", "2027-03-01T09:00")
-        rows = run("chat", *options, stdin=json.dumps({"text": text})).splitlines()
+        typed = "\n".join(json.dumps({"text": text}) for text in texts)
+        rows = run("chat", *options, stdin=typed).splitlines()
         return json.loads(rows[-1])
 
     return say
@@ -93,7 +94,7 @@ def test_a_change_to_how_an_alert_is_raised(chat, gate, run, monkeypatch):
 def test_a_change_to_how_a_call_ends(chat, gate, monkeypatch):
     assert gate("asks_for_a_person")[1] == set()
     monkeypatch.setattr(EndedCall, "outcome", "message_taken")
-    assert chat("I want to talk to a person")["outcome"] == "message_taken"
+    assert chat("I want to talk to a person", "No")["outcome"] == "message_taken"
     call, failed = gate("asks_for_a_person")
     assert call.outcome == "message_taken"
     assert "T01" in failed

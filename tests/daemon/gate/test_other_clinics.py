@@ -61,7 +61,9 @@ def test_a_clinics_own_scenario_keeps_its_days_unless_it_is_flexible(tmp_path):
 def test_a_route_and_a_text_are_checked_and_nothing_is_sent(tmp_path):
     folder = clinic(tmp_path, "internists")
     with receiving(200) as outside:
-        folder.edit("clinicline.toml", "[routes.van]", f'[routes.van]\nwebhook_url = "{outside.url}"')
+        folder.edit(
+            "clinicline.toml", "[routes.van]", f'[routes.van]\nwebhook_url = "{outside.url}"'
+        )
         sms = f'[sms]\nbase_url = "{outside.url}"\naccount = "AC1"\nsender = "+12025550100"'
         folder.append("clinicline.toml", sms)
         run = folder.play("each_flow:ride", "each_policy:confirmation_text", times=1)

@@ -96,7 +96,7 @@ def test_three_runs_try_three_wordings_and_a_line_that_is_never_reached_fails(tm
     routed = ENDS.replace("staff", "emergency")
     wordings = ["I have chest pain.", "He is choking.", "I need a form."]
     folder.scenario("each", f"lines = [{json.dumps(wordings)}]\n{routed}")
-    folder.scenario("unsaid", QUICK.replace('."]', '.", {say = "Help", emergency = true}]'))
+    folder.scenario("unsaid", QUICK.replace('."]', '.", "No.", {say = "Help", emergency = true}]'))
     folder.scenario("stranger", CALLER.replace("Ruth A", "Jane D") + routed)
     _, each, stranger, unsaid = folder.play().scenarios
     assert [attempt.passed for attempt in each.attempts] == [True, True, False]
@@ -109,7 +109,7 @@ def test_three_runs_try_three_wordings_and_a_line_that_is_never_reached_fails(tm
 
 def test_an_offer_that_was_never_spoken_is_not_in_the_record(tmp_path):
     folder = Folder(tmp_path, only=[])
-    lines = ["I need a check-up on Friday at 7 pm", *RUTH, *["No, I need Friday at 7 pm"] * 4]
+    lines = ["I need a check-up on Friday at 7 pm", *RUTH, *["No, I need Friday at 7 pm"] * 10]
     folder.scenario("insists", f"lines = {json.dumps(lines)}\n{ENDS}")
     assert failures(folder.play(times=1)) == set()
 
