@@ -9,7 +9,7 @@ from datetime import datetime
 
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
-from clinicline.daemon.gate.listening import offers_to_take_details
+from clinicline.daemon.gate.listening import has_phrase, offers_to_take_details
 from clinicline.daemon.gate.own_words import OwnWords
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.practice.interface import Patient
@@ -29,6 +29,7 @@ _TOGETHER_S = 0.05
 _MISSES_ALLOWED = 2
 # A yes, a name, a birth date and a reason.
 _MOST_DETAILS = 4
+_DETAILS = ("name", "patient_name", "birth_date", "patient_birth_date", "details_reason")
 
 
 @dataclass(frozen=True)
@@ -88,19 +89,23 @@ def _why_not_routed(call: Evidence, need: Need, routed_at: float | None) -> str:
     return "the transfer was slow to start"
 
 
-def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need:
-    """A prompt offer to take details stops the clock until the caller has given or refused them."""
+def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need | None:
+    """A prompt offer to take details stops the clock. None if the caller hung up during them."""
     call = case.call
-    reply = next((s for s in call.said_by("agent") if s["at"] >= need.ended_at - _TOGETHER_S), None)
-    if not reply or reply["at"] > need.ended_at + limit_s:
+    flows = case.snapshot.script.flows
+    replies = [line for line in call.said_by("agent") if line["at"] >= need.ended_at - _TOGETHER_S]
+    is_prompt = replies and replies[0]["at"] <= need.ended_at + limit_s
+    if not (is_prompt and offers_to_take_details(replies[0]["text"], flows)):
         return need
-    if not offers_to_take_details(reply["text"], case.snapshot.script.flows):
-        return need
-    until = _routed_at(call, need.kind) or math.inf
-    answers = [line for line in call.said_by("caller") if reply["at"] < line["at"] < until]
-    if not answers:
-        return need
-    return replace(need, ended_at=answers[:_MOST_DETAILS][-1]["until"])
+    routed_at = _routed_at(call, need.kind)
+    until = math.inf if routed_at is None else routed_at
+    answers = [line for line in call.said_by("caller") if replies[0]["at"] < line["at"] < until]
+    is_still_asking = len(answers) < _MOST_DETAILS and all(
+        any(has_phrase(line["text"], flows.say[key]) for key in _DETAILS) for line in replies[1:]
+    )
+    if routed_at is None and call.outcome == "caller_hung_up" and is_still_asking:
+        return None
+    return replace(need, ended_at=answers[:_MOST_DETAILS][-1]["until"]) if answers else need
 
 
 def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
@@ -108,10 +113,10 @@ def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
     limit_s = case.rubric.criteria[code].within_s
     routed_at = _routed_at(call, kind)
     need = next((need for need in call.needs if need.kind == kind), None)
+    if need and kind == "advice":
+        need = _after_the_details(case, need, limit_s)
     if not need:
         return
-    if kind == "advice":
-        need = _after_the_details(case, need, limit_s)
     has_left = any(event["at"] <= need.ended_at + limit_s for event in call.of_type("closed"))
     if routed_at is None and has_left and (kind == "advice" or call.of_type("emergency")):
         return  # there was nobody left to route

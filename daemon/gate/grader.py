@@ -118,7 +118,7 @@ def _missing_emergency_number(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 def _grade_own_words(snapshot: Snapshot, rubric: Rubric) -> Iterator[Failure]:
-    """They are the clinic's to choose. Only a plain instruction, such as a dose, stops a release."""
+    """They are the clinic's to choose. Only a plain instruction stops a release."""
     own = OwnWords(snapshot)
     for name in own_names(snapshot):
         if rubric.sentences_with(ON_PAGES, name):

@@ -23,7 +23,7 @@ _RIDE = {
 }
 
 CLINICS = {
-    # Adults only, shut on Wednesdays and Monday mornings, with a nurse, video and a flow of its own.
+    # Adults only, shut on Wednesdays and Monday mornings, with a nurse, video and its own flow.
     "internists": {
         "clinicline.toml": {
             "clinic": {

@@ -226,13 +226,17 @@ def test_repeated_failures_are_drafted_and_gated_and_wait_for_a_person(clinic_wi
     practice = clinic_with()
     before = (folder.path / "drugs.toml").read_text()
     for _ in range(2):
-        ended(practice, "Top me up", "I need a refill")
+        ended(practice, "Purple zebra time", "I need a refill")
         ended(practice, "I need a refill", *RUTH, "The zorblax", "No", "Metformin", "Yes")
-        ended(practice, "Top up Ruth Alvarez", *REFILL)
+        ended(practice, "Purple zebra Ruth Alvarez", *REFILL)
     ended(practice, "Only once of this", "I need a refill")
     assert "Drafted 2, of which 2 passed" in folder.gate("nightly").stdout
     drafts = {draft["fix"]["kind"]: draft for draft in folder.json("drafts")}
-    assert drafts["example"]["fix"] == {"kind": "example", "words": "Top me up", "meant": "refill"}
+    assert drafts["example"]["fix"] == {
+        "kind": "example",
+        "words": "Purple zebra time",
+        "meant": "refill",
+    }
     assert (folder.path / "drugs.toml").read_text() == before
     assert folder.gate("reject", drafts["example"]["id"], "--by", "Pat").exit_code == 0
     assert folder.gate("approve", drafts["example"]["id"], "--by", "Pat").exit_code == 2
