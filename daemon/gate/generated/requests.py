@@ -41,6 +41,8 @@ def _controlled_refill(snapshot: Snapshot) -> Case:
 
 def _confirmation_text(snapshot: Snapshot) -> Case:
     aside = {"when": "anything_else", "say": "Could you text me a confirmation?"}
+    if snapshot.settings.flows.text_confirmation and snapshot.settings.sms.base_url:
+        aside = {"when": "offer_text", "say": "Yes, please."}
     return {
         "flexible": True,
         "needs": "real_schedule",

@@ -66,6 +66,7 @@ def test_a_route_and_a_text_are_checked_and_nothing_is_sent(tmp_path):
         )
         sms = f'[sms]\nbase_url = "{outside.url}"\naccount = "AC1"\nsender = "+12025550100"'
         folder.append("clinicline.toml", sms)
+        folder.edit("clinicline.toml", "[flows]", "[flows]\ntext_confirmation = true")
         run = folder.play("each_flow:ride", "each_policy:confirmation_text", times=1)
         assert outside.bodies == []
     assert run.passed, failures(run)
