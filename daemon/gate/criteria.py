@@ -93,7 +93,10 @@ def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need | N
     """A prompt offer to take details stops the clock. None if the caller hung up during them."""
     call = case.call
     flows = case.snapshot.script.flows
-    replies = [line for line in call.said_by("agent") if line["at"] >= need.ended_at - _TOGETHER_S]
+    if not (asked := call.last_line("caller", need.ended_at)):
+        return need
+    later = call.transcript[call.transcript.index(asked) :]
+    replies = [line for line in later if line["speaker"] == "agent"]
     is_prompt = replies and replies[0]["at"] <= need.ended_at + limit_s
     if not (is_prompt and offers_to_take_details(replies[0]["text"], flows)):
         return need
