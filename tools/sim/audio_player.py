@@ -55,6 +55,7 @@ def _write_folder(candidate: Candidate, folder: Path) -> None:
     keys["clinic"] = settings.clinic.model_dump(
         mode="json", exclude={"timezone"}, exclude_none=True
     )
+    keys["flows"] = settings.flows.model_dump(exclude_none=True)
     keys["practice"]["controlled_refills"] = settings.practice.controlled_refills
     keys["desk"]["takes_details"] = settings.desk.takes_details
     keys["desk"] |= {"answers_after_hours": settings.desk.answers_after_hours, "loop_window_s": 0}
