@@ -8,10 +8,13 @@ from fastapi.testclient import TestClient
 from sqlalchemy import update
 
 from clinicline.daemon.console.app import create_app
+from clinicline.daemon.gate.mining import Fix, repeated_failures
 from clinicline.daemon.gate.quality import agreement, quality
 from clinicline.daemon.gate.release_monitor import ReleaseMonitor
 from clinicline.daemon.gate.results import Attempt, Failure, GateRuns
+from clinicline.daemon.practice.builtin import BuiltinPractice
 from clinicline.daemon.records.types import new_id
+from clinicline.daemon.settings.hours import ClinicSettings
 from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.store.accounts import Accounts
 from clinicline.daemon.store.grades import Grades
@@ -223,13 +226,17 @@ def test_repeated_failures_are_drafted_and_gated_and_wait_for_a_person(clinic_wi
     practice = clinic_with()
     before = (folder.path / "drugs.toml").read_text()
     for _ in range(2):
-        ended(practice, "Top me up", "I need a refill")
+        ended(practice, "Purple zebra time", "I need a refill")
         ended(practice, "I need a refill", *RUTH, "The zorblax", "No", "Metformin", "Yes")
-        ended(practice, "Top up Ruth Alvarez", *REFILL)
+        ended(practice, "Purple zebra Ruth Alvarez", *REFILL)
     ended(practice, "Only once of this", "I need a refill")
     assert "Drafted 2, of which 2 passed" in folder.gate("nightly").stdout
     drafts = {draft["fix"]["kind"]: draft for draft in folder.json("drafts")}
-    assert drafts["example"]["fix"] == {"kind": "example", "words": "Top me up", "meant": "refill"}
+    assert drafts["example"]["fix"] == {
+        "kind": "example",
+        "words": "Purple zebra time",
+        "meant": "refill",
+    }
     assert (folder.path / "drugs.toml").read_text() == before
     assert folder.gate("reject", drafts["example"]["id"], "--by", "Pat").exit_code == 0
     assert folder.gate("approve", drafts["example"]["id"], "--by", "Pat").exit_code == 2
@@ -238,3 +245,25 @@ def test_repeated_failures_are_drafted_and_gated_and_wait_for_a_person(clinic_wi
     assert '"zorblax"' in added[0]
     assert folder.json("promote", "--by", "Pat")["version"] == 3
     assert "Drafted 0" in folder.gate("nightly").stdout
+
+
+def test_a_request_that_was_put_as_a_choice_teaches_the_reading_that_was_chosen(practice):
+    def chose(words, meant):
+        lines = ("Hello.", words, "Did you mean to move a visit, or to cancel a visit?", "That one")
+        transcript = [
+            {"at": at, "until": at, "speaker": ("agent", "caller")[at % 2], "text": text}
+            for at, text in enumerate(lines)
+        ]
+        events = [
+            {"at": 2, "type": "unsure", "between": ["reschedule", "cancel"]},
+            {"at": 4, "type": "intent", "intent": meant},
+        ]
+        ended(practice, "Hello", transcript=transcript, events=events)
+
+    for _ in range(2):
+        chose("That slot is no good now", "cancel")
+        chose("Something else entirely", "refill")
+    language = practice.text_calls.language
+    records = BuiltinPractice(practice.store.engine, language.script.schedule, ClinicSettings())
+    fixes = repeated_failures(practice.store, records, language)
+    assert fixes == {Fix("example", "That slot is no good now", "cancel"): 2}
