@@ -6,6 +6,7 @@ from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlg import practice_facts
 from clinicline.daemon.dialogue.state import LONGEST_WORDS
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.en.pronouns import resolved
 from clinicline.daemon.lang.templates import sentences
 
 _MOST_UNANSWERED = 3
@@ -88,6 +89,25 @@ def read_out(turn: Turn, question: str) -> Steps[bool]:
     return True
 
 
+def _thing_in_hand(turn: Turn) -> str:
+    state = turn.state
+    if not (task := state.task or (state.finished[-1] if state.finished else None)):
+        return ""
+    slot = task.result.slot if task.result else task.last_offered
+    schedule = turn.script.schedule
+    is_a_visit = slot and task.flow != "running_late" and slot.visit_type != schedule.usual_visit
+    if slot and is_a_visit and (kind := schedule.visit.get(slot.visit_type)):
+        return kind.name or slot.visit_type.replace("_", " ")
+    return turn.flow(task).thing
+
+
+def _look_in_the_pages(turn: Turn, question: Ask) -> Steps[bool]:
+    """ "Is there a fee for that?" is looked up with what "that" is."""
+    thing = _thing_in_hand(turn)
+    whole = resolved(question.words, thing) if thing else None
+    return (yield from read_out(turn, whole or question.words))
+
+
 def _have_no_answer(turn: Turn) -> None:
     state = turn.state
     state.unanswered += 1
@@ -109,7 +129,7 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
     may_be_policy = turn.said.frame.labels.get(Topic.OTHER, 0) >= _MAY_BE_OTHER
     is_of_the_call = question.topic in (Topic.RECAP, Topic.VISIT)
     if is_of_the_call and may_be_policy and turn.settings.flows.questions:
-        is_in_the_pages = yield from read_out(turn, question.words)
+        is_in_the_pages = yield from _look_in_the_pages(turn, question)
         if is_in_the_pages:
             return
     if question.topic is Topic.RECAP and _recap(turn):
@@ -131,6 +151,6 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
         turn.event("answered", file="clinicline.toml", heading=heading, text=words, score=0)
         state.done.append(f"told the clinic's {heading}")
         turn.speak(words)
-    elif not (yield from read_out(turn, question.words)):
+    elif not (yield from _look_in_the_pages(turn, question)):
         _have_no_answer(turn)
     turn.reply.sentences += rest

@@ -75,7 +75,10 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
     is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
     if not sure and is_alone and (not is_free or best in (*topics, "clinical")):
         sure = [best]
-    if sure and not is_free:
+    if not (sure or is_free) and best == Wanted.CLINICAL and asked[best] >= _A_RIVAL:
+        # A nurse can sort out a caller who wanted something else.
+        sure = [best]
+    elif sure and not is_free:
         # A second request must not be lost for being less plainly put than the first.
         sure = [name for name in ranked if asked[name] >= _SURE_ALONE]
     sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]

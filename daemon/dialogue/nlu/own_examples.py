@@ -21,6 +21,9 @@ _NEAR = 0.42
 _THE_SAME = 0.97
 # A few examples of the clinic's are up against hundreds.
 _HEAD_START = 0.04
+# It takes more to overrule a request that the encoder is sure of.
+_SURELY_KNOWN = 0.97
+_TO_OVERRULE = 0.12
 _STEEPNESS = 40
 
 
@@ -41,7 +44,10 @@ class OwnExamples:
         nearness = {name: float((each @ said).max()) for name, each in self._own.items()}
         name = max(nearness, key=nearness.__getitem__)
         rivals = np.sort((self._shipped @ said)[self._are_rivals[name]])[-3:]
-        lead = nearness[name] - max(float(rivals.mean()) - _HEAD_START, _NEAR)
+        others = {*REQUESTS} - {name, "message"}
+        is_known = max(frame.labels.get(other, 0) for other in others) >= _SURELY_KNOWN
+        margin = _TO_OVERRULE if is_known else -_HEAD_START
+        lead = nearness[name] - max(float(rivals.mean()) + margin, _NEAR)
         share = 1.0 if nearness[name] >= _THE_SAME else 1 / (1 + np.exp(-_STEEPNESS * lead))
         labels = dict(frame.labels)
         if labels.get(name, 0) < share:

@@ -25,6 +25,7 @@ _COUNT = (
 )
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SOON_DAYS = 60
+_AROUND = timedelta(14)
 _FARTHEST = timedelta(10 * 365)
 _PART_WORDS = {
     "early": ("early", "beginning", "start"),
@@ -86,7 +87,7 @@ def _month_after(day: date, months: int) -> date:
     return date(year, month + 1, 1)
 
 
-def _calendar_day(parts: Parts, today: date, _: date) -> Days:
+def _calendar_day(parts: Parts, today: date, near: date) -> Days:
     """The next such date. Raises ValueError if there is none, as with February 30th."""
     month = parts.get("month", "")
     day = int(parts["day"])
@@ -95,6 +96,9 @@ def _calendar_day(parts: Parts, today: date, _: date) -> Days:
         century = 2000 if len(year) == 2 else 0
         return _one(date(century + int(year), number, day))
     soonest = 1 if parts.get("which") == "next" else 0
+    if not (number or parts.get("which")):
+        # While April is under discussion, "the 14th" is in April.
+        today = max(today, near - _AROUND)
     for ahead in range(soonest, 13):
         first = _month_after(today, ahead)
         with contextlib.suppress(ValueError):

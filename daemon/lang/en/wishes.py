@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from clinicline.daemon.lang.en.birth_dates import MONTH
 from clinicline.daemon.lang.en.dates import DayMention, Days, day_mentions, soon, without
 from clinicline.daemon.lang.en.normalise import with_digits
 from clinicline.daemon.lang.en.times import Hours, clock_spans, hours_in
@@ -17,6 +18,12 @@ _LEAD_IN = re.compile(
     r"|(?P<by>by|until|till|through|no later than)|(?P<week>week of)"
     r"|(?P<within>within|in the next|next|for)) (?:the )?$"
 )
+# "April 13th or 14th", and "the 13th or 14th of April".
+_OR = r"(?:,|or|and|to|through)"
+_SHARED_MONTH = re.compile(
+    rf"\b(?P<month>{MONTH}) (?:the )?\d\d?(?:th)? {_OR} (?=(?:the )?\d\d?th(?! (?:of )?{MONTH}))"
+)
+_MONTH_AFTER = re.compile(rf"\b\d\d?th(?= {_OR} (?:the )?\d\d?th of (?P<month>{MONTH}))")
 _A_LENGTH = re.compile(r"(?:\d+|a|a couple(?: of)?|a few) (?:day|week|month)s?")
 
 
@@ -110,7 +117,8 @@ def _combined(mentions: list[DayMention], today: date) -> Days | None:
 
 def when_in(phrases: Sequence[str], today: date, near: date | None = None) -> When:
     """All of the `with_digits` phrases together. `near` is the day under discussion."""
-    text = " , ".join(phrases)
+    text = _SHARED_MONTH.sub(r"\g<0>\g<month> ", " , ".join(phrases))
+    text = _MONTH_AFTER.sub(r"\g<0> of \g<month>", text)
     named = day_mentions(text, today, near)
     mentions = [_bounded(each, text, today) for each in _with_ranges(named, text)]
     only_weekdays = all(each.weekdays for each in mentions)

@@ -50,6 +50,7 @@ class Flow(Section):
     route: Name | Literal[""] = ""
     filed: str = ""
     reads_out: str = ""
+    thing: str = ""
     examples: Examples = ()
 
 

@@ -58,6 +58,12 @@ def test_hours(words, start, end):
     assert (f"{hours.start:%H:%M}", f"{hours.end:%H:%M}") == (start, end)
 
 
+@pytest.mark.parametrize("words", ["April 13th or 14th", "the 13th or 14th of April"])
+def test_two_days_share_their_month(words):
+    days = when(words).days
+    assert (days.first, days.last) == (date(2027, 4, 13), date(2027, 4, 14))
+
+
 def test_a_span_that_cuts_a_date_is_taken_whole():
     text = "Could I come on March twenty third, please"
     start = text.index("twenty")
