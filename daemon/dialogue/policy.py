@@ -6,7 +6,6 @@ from clinicline.daemon.dialogue.commands import (
     Ask,
     CancelFlow,
     Deny,
-    Handoff,
     Remark,
     StartFlow,
     Unclear,
@@ -50,10 +49,11 @@ def act(turn: Turn) -> Steps[bool]:
     answers.set_aside_what_is_only_an_answer(turn)
     if handoffs.pass_on(turn):
         return True
+    has_answered = yield from questions.try_a_likely_one(turn)
     if repairs.ask_which(turn):
         return True
     wishes.note_limits(turn)
-    understood = texts.hear(turn)
+    understood = texts.hear(turn) or has_answered
     asked_of = state.task
     waiting = len(state.open)
     understood |= corrections.drop_the_request(turn) or corrections.correct_a_finished_request(turn)
@@ -74,7 +74,7 @@ def act(turn: Turn) -> Steps[bool]:
         if not state.outcome:
             yield from questions.answer(turn, question)
         understood = True
-    if turn.has_replied or commands.has(StartFlow, Ask, Handoff):
+    if turn.has_replied or has_answered or commands.has(StartFlow, Ask):
         return understood
     if state.asking.subject in OPEN_QUESTIONS or not state.open:
         return _with_no_request(turn, understood=understood)

@@ -1,6 +1,6 @@
 """Side questions. They are answered from the settings, the call's state or the clinic's pages."""
 
-from clinicline.daemon.dialogue.commands import Ask, StartFlow, Topic
+from clinicline.daemon.dialogue.commands import Ask, StartFlow, Topic, Unclear
 from clinicline.daemon.dialogue.flows import handoffs, refills, requests
 from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlg import practice_facts
@@ -106,6 +106,19 @@ def _look_in_the_pages(turn: Turn, question: Ask) -> Steps[bool]:
     thing = _thing_in_hand(turn)
     whole = resolved(question.words, thing) if thing else None
     return (yield from read_out(turn, whole or question.words))
+
+
+def try_a_likely_one(turn: Turn) -> Steps[bool]:
+    """If the pages answer what may be a question, the caller need not be asked what they meant."""
+    unclear = turn.commands.first(Unclear)
+    is_likely = unclear and Topic.OTHER in unclear.between and turn.said.asks
+    if not (is_likely and turn.settings.flows.questions):
+        return False
+    if not (yield from _look_in_the_pages(turn, Ask(Topic.OTHER, turn.words))):
+        return False
+    turn.state.wants.append(turn.words)
+    turn.commands.drop(lambda command: command is unclear)
+    return True
 
 
 def _have_no_answer(turn: Turn) -> None:

@@ -32,6 +32,8 @@ def _told(said: Utterance, *tags: str) -> list[Span]:
 
 def wanted(said: Utterance, near: date | None = None) -> wishes.When:
     spans = _told(said, "want")
+    if said.context is Context.WHEN and not said.means(*REQUESTS, *QUESTIONS):
+        spans = spans or said.spans("visit")
     is_bare = not (said.frame.spans or said.means(*QUESTIONS)) and said.answer == "none"
     if is_bare and said.context is Context.WHEN:
         # It answers "What day?", so any day in it is the one.
