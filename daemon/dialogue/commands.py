@@ -24,6 +24,8 @@ class StartFlow(Command):
 class CancelFlow(Command):
     """The caller drops the request in hand, or the one just made."""
 
+    is_plain: bool = True  # nothing that staff have is withdrawn unless it is
+
 
 @dataclass(frozen=True)
 class SetSlot(Command):

@@ -46,16 +46,23 @@ def drop_the_request(turn: Turn) -> bool:
     """ "Never mind", of the request in hand or else of the one just made."""
     state = turn.state
     commands = turn.commands
-    if not commands.has(CancelFlow) or state.asking.subject in ("wants_staff", texts.OFFER):
+    never_mind = commands.first(CancelFlow)
+    if not never_mind or state.asking.subject in ("wants_staff", texts.OFFER):
         return False
     if not (task := state.task):
         is_meant = turn.said.word_count > _BARE_WORDS and not commands.remarks(Remark.GOODBYE)
-        return bool(state.finished and is_meant and not commands.flows) and _undo_the_last(turn)
+        if not (state.finished and is_meant and never_mind.is_plain):
+            return False
+        if state.finished[-1].filed_as and "visit" not in commands.slots:
+            # "Cancel that" is then about the request, and no visit.
+            commands.drop(lambda each: isinstance(each, StartFlow) and each.flow == "cancel")
+        return not commands.flows and _undo_the_last(turn)
     if task.flow in commands.flows:
         return False
     if task.filed_as:
-        _withdraw(turn, task)
-        return True
+        if never_mind.is_plain:
+            _withdraw(turn, task)
+        return never_mind.is_plain
     state.open.remove(task)
     if not commands.flows:
         turn.say("kept" if "appointment" in task.fields else "dropped")
@@ -71,13 +78,15 @@ def _moves_the_visit_just_booked(turn: Turn) -> bool:
     commands = turn.commands
     slots = commands.slots.keys()
     last = turn.state.last_visit
-    if not last or last.flow not in ("book", "reschedule") or turn.state.open:
+    if not last or last.flow not in ("book", "reschedule"):
+        return False
+    if any(task.flow in VISIT_FLOWS or task.flow == "waitlist" for task in turn.state.open):
         return False
     if "reason" in slots or not slots & {"date", "time", "shifts"}:
         return False
     if commands.has(CorrectSlot):
         return all(each == "book" for each in commands.flows) and not turn.said.means("another")
-    return not commands.has(StartFlow, Deny, Ask)
+    return not (turn.state.open or commands.has(StartFlow, Deny, Ask))
 
 
 def _may_be_about(turn: Turn, task: Task) -> bool:
@@ -138,6 +147,9 @@ def is_about(turn: Turn, task: Task, command: StartFlow) -> bool:
             return bool(task.offers)
         case "refill", "update_details":
             return "pharmacy" in commands.slots
+        case "book" | "reschedule", "cancel":
+            # "I can't make it today" turns down the time on offer.
+            return bool(task.offers) and "not_then" in commands.slots
         case "book", "reschedule":
             # With no visit to move, they would move the time on offer.
             has_a_visit = task.has_a_visit or "visit" in commands.slots

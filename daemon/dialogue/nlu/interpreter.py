@@ -194,13 +194,13 @@ def _patient(said: Utterance, meant: set[str]) -> Iterator[Command]:
         yield commands.SetPatient("")
 
 
-def _conversation(meant: set[str]) -> Iterator[Command]:
+def _conversation(meant: set[str], chances: Mapping[str, float]) -> Iterator[Command]:
     if meant & {"repeat", "slower"}:
         yield commands.Repeat(slower="slower" in meant)
     if "wait" in meant:
         yield commands.Wait()
     if "never_mind" in meant:
-        yield commands.CancelFlow()
+        yield commands.CancelFlow(chances["never_mind"] >= _SURE_ANYWHERE)
     yield from (commands.SmallTalk(remark) for remark in Remark if remark in meant)
 
 
@@ -220,6 +220,6 @@ def interpret(turn: Turn) -> Commands:
             *_answer(turn, checks_a_fact=checks_a_fact),
             *_slots(turn, corrects="correction" in meant),
             *_patient(said, meant),
-            *_conversation(meant),
+            *_conversation(meant, chances),
         ]
     )

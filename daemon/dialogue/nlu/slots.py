@@ -79,9 +79,12 @@ def _words(tag: str) -> Callable[[Utterance], str]:
     return parse
 
 
-def _reason(said: Utterance) -> str:
-    words = _words("reason")(said)
-    return "" if said.language.not_reasons.issuperset(words.lower().split()) else words
+def _particular(tag: str) -> Parser:
+    def parse(said: Utterance) -> str:
+        words = _words(tag)(said)
+        return "" if said.language.generic_words.issuperset(words.lower().split()) else words
+
+    return parse
 
 
 def _drugs(said: Utterance) -> tuple[str, ...]:
@@ -99,7 +102,9 @@ def _visit_type(said: Utterance) -> str | None:
     text = " , ".join(span.words for span in _told(said, "reason"))
     if not text and (said.context is Context.REASON or said.means("book")):
         text = said.text
-    matches = said.language.script.visit_words.find(split_words(text))
+    # A parent books "checkups".
+    singular = re.sub(r"(?<=\w\w[^s])s\b", "", text)
+    matches = said.language.script.visit_words.find(split_words(f"{text} . {singular}"))
     longest = max(matches, key=lambda match: match.end - match.start, default=None)
     return longest.label if longest else None
 
@@ -130,8 +135,9 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "drugs", _drugs
     yield "phone", lambda said: phone_number(said.digits)
     yield "supply", lambda said: wishes.supply_in(_words("supply")(said))
-    yield "reason", _reason
-    for tag in ("pharmacy", "item", "late", "insurer"):
+    yield "reason", _particular("reason")
+    yield "item", _particular("item")
+    for tag in ("pharmacy", "late", "insurer"):
         yield tag, _words(tag)
     for label in ("last_slot", "out", "all_visits", "text"):
         yield label, _one_of(label)

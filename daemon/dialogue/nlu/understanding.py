@@ -40,7 +40,7 @@ class Understanding:
         self.complaints = ComplaintReader(script.same_day, self.signs)
         self.embedder = embedder
         self.not_names = frozenset(word.lower() for word in (*words.not_names, *own.not_names))
-        self.not_reasons = frozenset(words.not_reasons)
+        self.generic_words = frozenset(words.generic_words)
         self.names = NameMatcher((*words.homophones, *own.homophones))
         self.formulary = shared_formulary(script, self.signs)
         self.drug_names = self.formulary.names

@@ -112,8 +112,8 @@ def hours_in(text: str) -> Hours | None:
     text = re.sub(r"\bgood (?:morning|afternoon|evening)", "", text)
     text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", text)
     text = re.sub(
-        r"\b(that|this|which|another|any|later|earlier|1th|2th|other|new|last|the morning|the afternoon)"
-        r" 1\b(?!:| \d| ?pm| oclock)",
+        r"\b(that|this|which|another|any|later|earlier|1th|2th|other|new|last"
+        r"|the morning|the afternoon) 1\b(?!:| \d| ?pm| oclock)",
         r"\1",
         text,
     )

@@ -9,7 +9,7 @@ from clinicline.daemon.triage.schema import Text, Texts
 class LanguageFile(Section):
     encoder: Text
     not_names: Texts
-    not_reasons: Texts = ()
+    generic_words: Texts = ()
     homophones: Texts = ()
 
 

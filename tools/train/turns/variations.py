@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +12,8 @@ from clinicline.models.turn_labels import ANSWERS, FREE_CONTEXTS, QUESTIONS, REQ
 _MOVED_SHARE = 0.3
 _JOINED_SHARE = 0.22
 _UNPUNCTUATED_SHARE = 0.3
+_NONSENSE_SHARE = 0.02
+_TO_A_QUESTION = (Context.OPEN, Context.ANYTHING_ELSE, Context.CONFIRM, Context.OFFER, Context.WHEN)
 _SWAPPED_SHARES = {
     **dict.fromkeys(("me", "patient", "drug", "provider", "not_provider", "born"), 0.5),
     **dict.fromkeys(("pharmacy", "insurer", "supply", "late"), 0.4),
@@ -38,6 +40,10 @@ class Variations:
             for piece in example.pieces:
                 self._values[self._kind(example, piece)].append(piece.text)
         self._values["drug"] += drugs
+        long = (each for each in examples if len(each.text) > _LONGEST_PART // 2)
+        untagged = (piece.text for each in long for piece in each.pieces if piece.tag == "none")
+        counts = Counter(word for text in untagged for word in re.findall(r"\b[a-z]{4,}", text))
+        self._rare_words = [word for word, count in counts.items() if count == 1]
         bare = (each for each in examples if each.answer != "none" and " " not in each.text)
         self._answer_words = {_first_word(each) for each in bare}
         self._requests = [each for each in examples if self._stands_alone(each)]
@@ -105,8 +111,14 @@ class Variations:
             if len(first.text) < _LONGEST_PART > len(second.text):
                 yield _joined(first, second)
 
+    def _nonsense(self) -> Iterator[Example]:
+        """Noise is heard as words, and these must mean nothing."""
+        for _ in range(round(_NONSENSE_SHARE * len(self._examples))):
+            words = " ".join(random.sample(self._rare_words, random.randint(1, 4)))
+            yield Example(random.choice(_TO_A_QUESTION), frozenset(), (Piece(words),))
+
     def epoch(self) -> list[Example]:
-        return [self._varied(each) for each in (*self._examples, *self._pairs())]
+        return [self._varied(each) for each in (*self._examples, *self._pairs(), *self._nonsense())]
 
 
 def _first_word(example: Example) -> str:
