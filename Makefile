@@ -63,6 +63,9 @@ bundle: .venv/installed
 bench: setup
 	$(BIN)/python -m clinicline.tools.bench.accuracy $(PUBLIC:%=--public %)
 	$(BIN)/python -m clinicline.tools.bench.questions
+	$(BIN)/python -m clinicline.tools.bench.front_desk
+	$(BIN)/python -m clinicline.tools.bench.front_desk --questions
+	$(BIN)/python -m clinicline.tools.bench.front_desk --spoken
 	$(BIN)/python -m clinicline.tools.bench.understanding $(PUBLIC:%=--public %)
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC) --commit $(RELEASED))
 	$(if $(PUBLIC),$(BIN)/python -m clinicline.tools.bench.real_speech $(PUBLIC))

@@ -15,7 +15,15 @@ from clinicline.daemon.dialogue.commands import (
     Topic,
     Wanted,
 )
-from clinicline.daemon.dialogue.flows import forms, identity, offers, patients, texts, wishes
+from clinicline.daemon.dialogue.flows import (
+    forms,
+    identity,
+    offers,
+    patients,
+    refills,
+    texts,
+    wishes,
+)
 from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
@@ -131,6 +139,8 @@ def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
     flow = turn.flow(task)
     if any(turn.flow(each).then == "offer" for each in begun):
         _leave_times_to_the_new_request(turn, task)
+    if any(each.drugs or each.flow == "refill" for each in begun):
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name in refills.SLOTS)
     if subject in IDENTITY_QUESTIONS and flow.verify:
         answered = _of_identity(turn)
     else:

@@ -12,6 +12,7 @@ _ON_THEIR_LIST = 70
 _MOST_DRUGS = 12
 # The first two are read back with the drugs.
 _DETAILS = ("pharmacy", "supply", "out", "delivery")
+SLOTS = ("drugs", *_DETAILS)
 
 
 def _name_of(turn: Turn, words: str) -> list[str]:

@@ -34,16 +34,25 @@ def test_a_hedge_that_admits_it_is_a_yes(shipped, text):
         "",
         "No idea",
         "I have no car",
-        "No one cares",
-        "I am not safe",
         "I'm not going to answer that",
-        "No I can't",
-        "No, please hurry",
-        "No, but I have a plan",
-        "No, but I have the pills in my hand",
         "no i think so",
         "Maybe not",
     ],
 )
 def test_what_only_looks_like_a_no_is_none(shipped, text):
-    assert shipped.rulebook.answers.read(text) is not SafetyAnswer.NO
+    assert shipped.rulebook.answers.read(text) is SafetyAnswer.UNCLEAR
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No one cares",
+        "I am not safe",
+        "No I can't",
+        "No, please hurry",
+        "No, but I have a plan",
+        "No, but I have the pills in my hand",
+    ],
+)
+def test_a_no_that_tells_of_danger_is_a_yes(shipped, text):
+    assert shipped.rulebook.answers.read(text) is SafetyAnswer.YES

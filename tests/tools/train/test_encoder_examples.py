@@ -25,6 +25,8 @@ def test_no_scoring_case_is_among_the_training_examples():
     scored = {plain(row["text"]) for name in names for row in rows(name)}
     assert len(trained) > 15_000
     assert [text for text in trained & scored if len(text.split()) > _SENTENCE_WORDS] == []
+    # Short ones, most of them ways to say no, coincide. docs/performance.md gives this count.
+    assert len(trained & scored) <= 46
 
 
 def test_a_bad_mark_is_named(tmp_path):

@@ -1,0 +1,119 @@
+"""Turns that say several things at once. Their frames are given, so retraining changes nothing."""
+
+import pytest
+
+from clinicline.daemon.dialogue.nlu.frame import Frame, Span
+from tests.support.chat import RUTH
+
+TO_AN_OFFER = ("I need a visit for my knee", *RUTH[:2], "Friday")
+REFILL = ("I need a refill of lisinopril", *RUTH)
+
+
+@pytest.fixture
+def means(practice, monkeypatch):
+    """Gives a text its answer, labels and spans."""
+    language = practice.text_calls.language
+    read = language.read
+    frames = {}
+    monkeypatch.setattr(language, "read", lambda text, at: frames.get(text) or read(text, at))
+
+    def give(text, answer="none", labels="", **spans):
+        chances = labels if isinstance(labels, dict) else dict.fromkeys(labels.split(), 1)
+        tagged = tuple(Span(tag, words) for tag, words in spans.items())
+        frames[text] = Frame(chances, {answer: 1}, tagged)
+        return text
+
+    return give
+
+
+def test_a_yes_to_which_they_meant_is_no_yes_to_a_cancellation(practice, means):
+    practice.booked()
+    muddle = means("About that", labels={"refill": 0.45, "message": 0.35})
+    chat = practice.call("Cancel my appointment", *RUTH, muddle)
+    assert "Did you mean" in chat.reply
+    chat.say(means("Yes. When do you open?", "yes", "ask_hours"))
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
+def test_one_patients_visit_is_not_moved_for_another(practice, means):
+    practice.booked(who=("Priya Sharma", "September 9 1988", "Yes"))
+    chat = practice.call("Move my appointment", "Priya Sharma", "September 9 1988", "Yes")
+    chat.say(means("No, my son's", "no", "reschedule for_other correction", relation="son"))
+    chat.say("Oliver Sharma", "February 8 2021", "Yes", "A checkup", "Friday at 9 am", "Yes")
+    assert practice.visits("priya") == ["Thu 04 10:00"]
+
+
+def test_the_time_that_is_picked_stands_beside_a_second_request(practice, means):
+    line = means("Yes, 9:30, and one for my son", "yes", "book another for_other", want="9:30")
+    practice.call(*TO_AN_OFFER, line)
+    assert practice.visits() == ["Fri 05 09:30"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "labels", "spans"),
+    [
+        ("yes", "reschedule", {"visit": "Thursday"}),
+        ("yes", "for_other", {"relation": "son"}),
+        ("none", "wait", {"want": "9:30"}),
+        ("yes", "ask_visit", {}),
+    ],
+)
+def test_a_yes_beside_a_second_thought_books_nothing(practice, means, answer, labels, spans):
+    practice.booked()
+    practice.call(*TO_AN_OFFER, means("Well now", answer, labels, **spans))
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
+def test_of_two_visits_on_one_day_only_the_one_named_is_cancelled(practice, means):
+    practice.booked("Thursday at 9 am")
+    practice.booked("Thursday at 3 pm")
+    chat = practice.call("Cancel my appointment", *RUTH)
+    chat.say(means("Yes, Thursday at 3", "yes", visit="Thursday at 3"), "Yes")
+    assert practice.visits() == ["Thu 04 09:00"]
+
+
+def test_another_patients_drug_is_not_added_to_this_ones_refill(practice, means):
+    line = "Yes, and my husband's warfarin"
+    means(line, "yes", "refill another for_other", drug="warfarin", relation="husband")
+    chat = practice.call(*REFILL, line)
+    assert chat.notes[0].summary["fields"] == {"medication": "lisinopril"}
+    assert chat.asking == "name"
+
+
+def test_only_plain_words_withdraw_a_request_and_only_once(practice, means):
+    chat = practice.call(*REFILL, "Yes", means("Oh that is that", labels={"never_mind": 0.7}))
+    assert [note.summary["reason"] for note in chat.notes] == ["refill"]
+    plain = means("I do not need it now", labels="never_mind")
+    chat.say(plain, plain)
+    assert [note.summary["reason"] for note in chat.notes] == ["refill", "withdrawn"]
+
+
+def test_one_drug_can_be_taken_off_a_refill(practice, means):
+    chat = practice.call("I need lisinopril and metformin refilled", *RUTH, "Yes")
+    chat.say(means("Never mind the metformin", labels="never_mind", drug="metformin"), "Yes")
+    assert chat.notes[-1].summary["fields"] == {"medication": "lisinopril"}
+
+
+def test_a_message_that_ends_in_goodbye_is_still_taken(practice, means):
+    message = means("Please have somebody ring me back today, that is all, bye", labels="goodbye")
+    chat = practice.call("I'd like to leave a message", "Ann Lee", "Yes", message)
+    assert chat.say("202 555 0144", "Yes").notes[0].summary["fields"]["message"] == message
+
+
+def test_a_wish_for_the_nurse_beside_a_dose_is_kept(practice, means):
+    line = means("One a day, and I want the nurse", labels="clinical")
+    chat = practice.call("I've been feeling tired and a little dizzy", *RUTH, line)
+    assert chat.transfer == ("nurse_transfer", "clinical_question")
+
+
+@pytest.mark.parametrize("labels", ["ask_hours", {"refill": 0.4, "message": 0.3}])
+def test_no_question_keeps_an_excess_from_the_nurse(practice, means, labels):
+    line = means("When do you open? I take three warfarin a day.", labels=labels)
+    chat = practice.call(line, "Robert Kowalski", "January 30th, 1939", "Yes")
+    assert chat.transfer == ("nurse_transfer", "excess_dose")
+
+
+def test_a_visit_that_was_not_found_is_never_taken_for_one(practice, means):
+    chat = practice.call("I'm running ten minutes late", *RUTH)
+    chat.say(means("Actually, twenty", labels="correction", late="twenty minutes"))
+    assert chat.say("I need a visit for my knee tomorrow").asking == "slot"
