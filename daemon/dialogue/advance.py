@@ -57,6 +57,9 @@ def _work_on(turn: Turn, task: Task) -> Steps[None]:
     state = turn.state
     flow = turn.flow(task)
     patients.take_up(turn, task)
+    if task.is_queued:
+        task.is_queued = False
+        turn.say("next_request", about=flow.about)
     if flow.verify and not state.identity.verified:
         yield from identity.identify(turn)
         return

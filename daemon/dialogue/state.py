@@ -119,6 +119,7 @@ class Task:
     any_provider: bool = False
     more_patients: int = 0  # for whom the same is wanted, after this one
     relation: str | None = None  # if it waits its turn for another patient. Empty for the caller
+    is_queued: bool = False
     whose: Identity | None = None  # if it waits its turn, for a patient who is verified
     drugs: tuple[str, ...] = ()  # in the caller's words
     left_out: tuple[str, ...] = ()  # optional fields

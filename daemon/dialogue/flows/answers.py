@@ -80,8 +80,8 @@ def _when_it_is_left_open(turn: Turn, task: Task) -> bool:
         return True
     if not (wishes.take(turn, task) or commands.has(DontKnow)):
         return False
-    if not task.shifts or not (task.last_offered or "appointment" in task.fields):
-        wishes.suppose_soon(turn, task)
+    wishes.shift(turn, task)
+    wishes.suppose_soon(turn, task)
     return True
 
 

@@ -103,6 +103,11 @@ def take_details(turn: Turn, task: Task) -> None:
 
 def in_words(turn: Turn, task: Task) -> str:
     words = str(task.get(medication_field(turn, task) or ""))
+    said = " ".join(task.drugs).lower()
+    for brand, name in turn.language.drug_names.items():
+        # They may know it only by its brand.
+        if brand != name and re.search(rf"\b{re.escape(brand.lower())}\b", said):
+            words = re.sub(rf"\b{re.escape(name)}\b(?!, or )", f"{name}, or {brand}", words)
     if supply := task.get("supply"):
         words = turn.phrase("refill_supply", drugs=words, supply=supply)
     if pharmacy := task.get("pharmacy"):

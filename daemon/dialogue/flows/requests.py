@@ -57,6 +57,7 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
         task.relation = named.relation
     elif is_queued and who.verified:
         task.whose = who
+    task.is_queued = is_queued
     is_still_theirs = who is state.identity and who.verified and who.relation
     if is_still_theirs and turn.flow(task).verify and not is_queued:
         turn.say("for_patient", name=who.patient.name)

@@ -127,7 +127,9 @@ def _day_of(day: date, start: time = time.min, end: time = time.max) -> Block:
 def shift(turn: Turn, task: Task) -> None:
     """Works out "later", "the same day" and the like, from the time on offer or the visit."""
     held = task.get("appointment")
-    slot = task.last_offered or (held.slot if held else None)
+    booked = (done.result for done in reversed(turn.state.finished) if done.result)
+    visit = held or next(booked, None)
+    slot = task.last_offered or (visit.slot if visit else None)
     if not (task.shifts and slot):
         return
     shifts = task.shifts

@@ -1,5 +1,6 @@
 """Parses the words that the encoder has tagged into the values of slots."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ from clinicline.models.turn_labels import QUESTIONS, REQUESTS, Context
 _AROUND_A_TIME = timedelta(hours=1)
 _A_DOCTOR = re.compile(r"(?i)(?:dr\.?|doctor) ([a-z'-]{2,30})")
 _SHORT_ANSWER_WORDS = 4
+_WORDS_WITHIN_A_NAME = 3
 
 Parser = Callable[[Utterance], object]
 
@@ -87,6 +89,19 @@ def _particular(tag: str) -> Parser:
     return parse
 
 
+def _pharmacy(said: Utterance) -> str:
+    """There is only one, though its name and its street may be tagged apart."""
+    if not (spans := _told(said, "pharmacy")):
+        return ""
+    words = spans[0].words
+    for before, after in itertools.pairwise(spans):
+        gap = said.text[before.place[1] : after.place[0]] if before.place and after.place else "."
+        if len(gap.split()) > _WORDS_WITHIN_A_NAME or re.search(r"[.?!]", gap):
+            break
+        words += gap + after.words
+    return " ".join(words.split())[:LONGEST_WORDS]
+
+
 def _drugs(said: Utterance) -> tuple[str, ...]:
     """In the caller's words. The refill flow looks them up on the patient's list."""
     words = tuple(span.words for span in _told(said, "drug"))
@@ -137,7 +152,8 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "supply", lambda said: wishes.supply_in(_words("supply")(said))
     yield "reason", _particular("reason")
     yield "item", _particular("item")
-    for tag in ("pharmacy", "late", "insurer"):
+    yield "pharmacy", _pharmacy
+    for tag in ("late", "insurer"):
         yield tag, _words(tag)
     for label in ("last_slot", "out", "all_visits", "text"):
         yield label, _one_of(label)
