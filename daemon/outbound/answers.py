@@ -98,6 +98,19 @@ class DetailReader:
         )
         return None if value in state.refused else value
 
+    def _is_plain_yes(self, cues: Cues) -> bool:
+        """The words must bear the encoder out, because a yes confirms or discloses something."""
+        said = self._turn.said
+        if not said.agrees or cues.has("says_no", "doubt", "but"):
+            return False
+        if not cues.words:
+            # A hum has no words, and "mm-mm" is a no.
+            return "mhm" in "".join(filter(str.isalpha, cues.text.lower()))
+        numbers = sum(word.text.isdigit() for word in cues.words)
+        only_assents = cues.words_outside("assent", "says_yes") == numbers < len(cues.words)
+        is_emphatic = cues.has("confirms") or (cues.has("says_yes") and said.answers_plainly)
+        return is_emphatic or only_assents
+
     def _agreement(self, cues: Cues, *, is_echoed: bool = False) -> bool | None:
         """Whether they agree with a read-back, or None if that is unclear.
 
@@ -114,17 +127,17 @@ class DetailReader:
         opening, *rest = (
             replace(said, text=part) for part in re.split(r"(?<=[.?!,])\s", said.text)
         )
-        hesitates = cues.has("hold_on", "but") or said.means("repeat", "correction")
-        if hesitates or opening.text.endswith("?") or not said.agrees:
+        hesitates = cues.has("hold_on") or said.means("repeat", "correction")
+        if hesitates or opening.text.endswith("?") or not self._is_plain_yes(cues):
             return None
-        is_emphatic = said.answers_plainly or cues.has("confirms")
+        is_emphatic = cues.has("says_yes", "confirms")
         has_numbers = any(len(part.digits) > 1 for part in (opening, *rest))
         is_other_detail = cues.has(
             *(f"topic.{n}" for n in self._items if n not in self._task.fields)
         )
         if has_numbers and not (is_echoed or (is_other_detail and is_emphatic)):
             return None
-        return True if is_emphatic else None
+        return True
 
     def _on_read_back(self, name: str, cues: Cues) -> bool:
         state = self._state
@@ -167,10 +180,13 @@ class DetailReader:
         chosen = self._parse(RIGHT_OFFICE, cues, asked=True)
         is_named = bool(self._plan.assignment.office)
         is_passed_on = cues.has("transfer")
-        is_plain = said.agrees and (said.answers_plainly or cues.has("confirms"))
+        is_plain = self._is_plain_yes(cues)
         # They may name another desk while they agree, or while they ask for the patient.
         is_another = not is_plain and self._plan.scorer.is_another_desk(cues.text) and not asks_back
-        if said.agrees is False or chosen == "no" or is_another:
+        # "No problem" only begins like one.
+        is_set_apart = all(word.follows for word in cues.words[1:2])
+        opens_with_no = is_set_apart and any(match.start == 0 for match in cues.of("says_no"))
+        if said.agrees is False or opens_with_no or chosen == "no" or is_another:
             self._record(RIGHT_OFFICE, "no")
         elif (is_plain or chosen) and not is_passed_on:
             self._record(RIGHT_OFFICE, "yes", confirmed=True)

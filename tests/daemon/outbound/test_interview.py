@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from clinicline.daemon.dialogue.nlu.frame import Frame
+from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.telephony.leg import LegSignal
 from tests.support.model_server import ModelServer, tool
 from tests.support.virtual_outbound import CLAIM
@@ -259,6 +261,43 @@ def test_another_office_than_the_one_named_gets_no_identifier(outbound):
 def test_only_a_plain_yes_confirms(outbound, replies, is_confirmed):
     result = outbound.rings().says(*FOUND, *REST[:3], *replies).hangs_up().result()
     assert ("send_to" in result["confirmed"]) == is_confirmed
+
+
+def hears_only_yes(monkeypatch):
+    monkeypatch.setattr(Utterance, "frame", Frame(answers={"yes": 1}))
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_confirmed"),
+    [
+        ("Okay, I'm writing it down.", False),
+        ("Good question.", False),
+        ("Yes, the last digit is wrong.", False),
+        ("Yeah, maybe.", False),
+        ("That's not correct.", False),
+        ("Mm-mm.", False),
+        ("202-555-0177.", False),
+        ("Mm-hmm.", True),
+        ("Uh-huh.", True),
+        ("Okay, thank you.", True),
+        ("Right, 202-555-0177.", True),
+    ],
+)
+def test_the_encoder_alone_confirms_nothing(outbound, monkeypatch, reply, is_confirmed):
+    call = outbound.rings().says(*FOUND, *REST[:3])
+    hears_only_yes(monkeypatch)
+    assert ("send_to" in call.says(reply).hangs_up().result()["confirmed"]) == is_confirmed
+
+
+@pytest.mark.parametrize(
+    ("office", "reply"),
+    [("Lakeside", "Okay, this is Riverside Dental."), ("", "No, sorry. Which patient?")],
+)
+def test_the_encoder_alone_names_no_patient(outbound, monkeypatch, office, reply):
+    call = outbound.rings(office=office).says("This is Bo, what is the patient's name?")
+    assert "right place" in call.reply
+    hears_only_yes(monkeypatch)
+    assert "Ruth" not in str(call.says(reply).said)
 
 
 def test_a_task_is_not_complete_until_its_read_backs_are_agreed(outbound):
