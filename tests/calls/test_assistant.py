@@ -144,7 +144,7 @@ def test_a_booking_survives_the_death_of_the_office_and_the_caller_is_told(clini
     caller = clinic.verified(
         "My name is James Carter. I want to book a check up next Tuesday.", "07021961"
     )
-    clinic.hears(caller, "shall i book it")
+    clinic.hears(caller, "shall i book the first one")
     (office,) = clinic.pids("office")
     os.kill(office, signal.SIGKILL)
     caller.media.press("1")

@@ -102,7 +102,7 @@ def test_callers_on_two_nodes_who_are_offered_one_slot_do_not_both_get_it(cluste
             for key in keys:
                 caller.media.press(key)
     for caller in callers:
-        clinic.hears(caller, "shall i book it")
+        clinic.hears(caller, "shall i book the first one")
     assert cluster.active == [1, 1]
     offers = {clinic.record(caller, bool)["transcript"][-1]["text"] for caller in callers}
     assert len({offer.rpartition("Tuesday")[2] for offer in offers}) == 1, offers

@@ -25,7 +25,7 @@ def test_a_call_becomes_a_visit_and_an_approved_note_is_on_the_screen(
         caller = clinic.verified(
             "My name is Edith Sparrow. I want to book a check up next Tuesday.", "06091944"
         )
-        clinic.hears(caller, "shall i book it")
+        clinic.hears(caller, "shall i book the first one")
         caller.media.press("1")
         clinic.hears(caller, "you are booked")
         assert [(start[-5:], status) for start, status in server.visits] == [("10:00", "booked")]

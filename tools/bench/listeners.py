@@ -93,7 +93,10 @@ def _opening(case: dict[str, Any]) -> list[str]:
 def _result(call: TextSession, case: dict[str, Any]) -> str:
     """The caller says no to any safety question, and repeats their words if asked for the dose."""
     lines = []
-    for text in _opening(case):
+    for place, text in enumerate(_opening(case)):
+        # A booking may have no read-back, and this yes would then answer some other question.
+        if place == _TO_THE_QUESTION.index("Yes") and lines[-1]["asking"] != "confirm":
+            continue
         lines.append(call.hear(text))
         if lines[-1]["asking"] == "triage":
             lines.append(call.hear("No"))

@@ -26,6 +26,8 @@ _SETTINGS = {
     "calls.capacity": 8,
     "calls.record": True,
     "desk.loop_window_s": 0,
+    # A short call says one thing, and the one that asks for a person must be transferred.
+    "desk.takes_details": False,
     "escalation.ring": False,
 }
 _SHORT = (

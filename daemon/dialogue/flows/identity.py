@@ -350,11 +350,16 @@ def identify(turn: Turn) -> Steps[None]:
     who.birth_date = replace(who.birth_date, value=born)
     patients = yield from ask(PatientsBorn(born))
     who.match = _only_match(turn, who.name, born, patients)
-    if _needs_no_read_back(turn, who.name, who.birth_date):
+    may_skip = _needs_no_read_back(turn, who.name, who.birth_date)
+    if may_skip and who.match and turn.settings.ehr.base_url:
+        # A restriction may show only in the whole chart, and must sound the same as no record.
+        who.match = yield from ask(LookUpPatient(who.match.id))
+    if may_skip and who.match and not who.match.confidential:
         who.name = who.name.as_confirmed()
         who.birth_date = who.birth_date.as_confirmed()
         who.was_not_read_back = turn.state.lines
         turn.say("thanks_by_name", name=spoken_forms.spoken(name))
+        _admit(turn, who.match, is_a_child=False)
         return
     details = {"name": spoken_forms.spoken(name), "born": spoken_forms.spoken(born)}
     turn.confirm("identity", turn.phrase("read_back_identity", **details))

@@ -187,9 +187,21 @@ def test_staff_hear_a_summary_before_they_are_joined(phone_with):
     assert "joined" in phone.happenings
 
 
+@pytest.mark.parametrize(
+    ("words", "target"),
+    [("Let me talk to a person", "desk"), ("Should I take ibuprofen with warfarin?", "nurse")],
+)
+def test_silence_at_the_offer_to_take_details_transfers_with_no_prompt(phone, words, target):
+    phone.converse(words)
+    assert (phone.state.asking.name, phone.leg.referred_to) == ("name", [])
+    phone.wait(9)
+    assert phone.leg.referred_to == [f"sip:{target}@127.0.0.1:5070"]
+    assert phone.snapshot.phrases.no_speech not in phone.said()
+
+
 def test_if_nobody_answers_a_message_is_taken(phone_with):
     phone = phone_with(triage={"mode": "bridge", "ring_s": 3}).converse("Let me talk to a person")
-    phone.converse("Ann Lee", "Yes", "The form is signed", "Yes", "No")
+    phone.converse("No", "Ann Lee", "Yes", "The form is signed", "Yes", "No")
     assert (phone.call.outcome, phone.alerts) == ("message_taken", [("call_back", "no_answer")])
     assert phone.notes[-1]["fields"]["phone"] == "202-555-0123"
 

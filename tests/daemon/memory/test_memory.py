@@ -55,11 +55,20 @@ def test_the_assistant_brings_up_a_complaint_until_it_is_over(practice):
 
 def test_on_a_call_to_the_clinic_it_is_brought_up_once_they_are_verified(practice):
     says(practice, 0, "My knee has been aching.")
-    chat = practice.call(BOOK, *JAMES[:2])
+    chat = practice.call(BOOK, JAMES[0])
     assert "knee" not in chat.everything
-    assert chat.say("Yes").reply == "Last time you mentioned your knee. What is the visit for?"
+    assert chat.say(JAMES[1]).event("verified")
+    assert chat.reply == (
+        "Thank you, James Carter. Last time you mentioned your knee. What is the visit for?"
+    )
     chat.say("Yes, the same.", "Thursday at 10 am", "Yes")
     assert chat.event("booked")["reason"] == "knee, as last time"
+
+
+def test_it_is_not_brought_up_while_a_read_back_waits_for_its_yes(practice):
+    says(practice, 0, "My knee has been aching.")
+    chat = practice.call("When is my next visit?", *JAMES[:2])
+    assert (chat.asking, "knee" in chat.everything) == ("confirm", False)
 
 
 def test_one_patients_memory_never_surfaces_for_another_or_for_a_caregiver(practice):
