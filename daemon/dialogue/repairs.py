@@ -20,6 +20,7 @@ from clinicline.daemon.dialogue.nlu.interpreter import interpret
 from clinicline.daemon.dialogue.state import (
     IDENTITY_QUESTIONS,
     OPEN_QUESTIONS,
+    OPENING,
     Doubt,
 )
 from clinicline.daemon.dialogue.turn import Turn
@@ -69,6 +70,9 @@ def about_the_conversation(turn: Turn) -> bool:
     elif commands.remarks(Remark.BOT, Remark.WHY):
         turn.say("bot" if commands.remarks(Remark.BOT) else "why")
         _ask_again(turn)
+    elif _wants_time(turn) and turn.phrase("goodbye") in state.last_reply:
+        # No question is open, so they have thought of something more.
+        turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("what_else"))
     elif _wants_time(turn):
         turn.say("take_your_time")
     else:

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from clinicline.config import Section
-from clinicline.daemon.settings.types import Lowercase
+from clinicline.daemon.settings.types import Lowercase, OptionalSwitch
 
 
 class FlowSettings(Section):
@@ -23,29 +23,29 @@ class FlowSettings(Section):
     """Take a new patient's details."""
     intake: bool = False
     """Ask the intake questions before a visit."""
-    running_late: bool | None = None
+    running_late: OptionalSwitch = None
     """Tell staff that a patient will be late. If unset, it follows `message`."""
-    confirm_visit: bool | None = None
+    confirm_visit: OptionalSwitch = None
     """Confirm that a patient is coming. If unset, it follows `message`."""
-    results: bool | None = None
+    results: OptionalSwitch = None
     """Ask for test results to be given. If unset, it follows `message`."""
-    referral: bool | None = None
+    referral: OptionalSwitch = None
     """Take a request about a referral. If unset, it follows `message`."""
-    prior_authorization: bool | None = None
+    prior_authorization: OptionalSwitch = None
     """Take a request about a prior authorization. If unset, it follows `message`."""
-    forms: bool | None = None
+    forms: OptionalSwitch = None
     """Take a request for a form or a note. If unset, it follows `message`."""
-    records: bool | None = None
+    records: OptionalSwitch = None
     """Take a request for records. If unset, it follows `message`."""
-    billing: bool | None = None
+    billing: OptionalSwitch = None
     """Take a question about a bill. If unset, it follows `message`."""
-    update_details: bool | None = None
+    update_details: OptionalSwitch = None
     """Take a new address, number or insurance. If unset, it follows `message`."""
-    refill_status: bool | None = None
+    refill_status: OptionalSwitch = None
     """Ask after a refill. If unset, it follows `message`."""
-    returning_call: bool | None = None
+    returning_call: OptionalSwitch = None
     """Tell staff that a patient has rung back. If unset, it follows `message`."""
-    sales: bool | None = None
+    sales: OptionalSwitch = None
     """Take a message from someone who is selling. If unset, it follows `message`."""
     questions: bool = False
     """Answer questions from the pages in `practice/`."""

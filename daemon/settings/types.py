@@ -94,6 +94,7 @@ OptionalTarget = Annotated[
 Target = Annotated[OptionalTarget, Field(min_length=1)]
 OptionalUrl = Annotated[HttpUrl | None, BeforeValidator(lambda url: url or None)]
 OptionalPath = Annotated[Path | None, BeforeValidator(lambda path: path or None)]
+OptionalSwitch = Annotated[bool | None, BeforeValidator(lambda on: None if on == "" else on)]
 Seconds = Annotated[float, Field(gt=0, le=86400)]
 Minutes = Annotated[float, Field(gt=0, le=10080)]
 EMAIL = r"[\w.+%'-]+@[\w-]+(?:\.[\w-]+)+"

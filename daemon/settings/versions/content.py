@@ -61,6 +61,10 @@ def read_files(home: Path, *patterns: str) -> dict[str, bytes]:
     return _read(_found(home, *patterns))
 
 
+def _settings_file(keys: Mapping[str, object]) -> bytes:
+    return f"{json.dumps(keys, indent=1, sort_keys=True)}\n".encode()
+
+
 @dataclass(frozen=True)
 class GatedContent:
     """Read once, so that what is tested, hashed and promoted is the same bytes."""
@@ -75,7 +79,7 @@ class GatedContent:
             name: getattr(settings, name).model_dump(include=k)
             for name, k in GATED_SETTINGS.items()
         }
-        chosen = f"{json.dumps(keys, indent=1, sort_keys=True)}\n".encode()
+        chosen = _settings_file(keys)
         return cls(_read(paths | {name: folder / name for name in _OWN}) | {SETTINGS_FILE: chosen})
 
     @classmethod
@@ -97,6 +101,14 @@ class GatedContent:
             section = getattr(settings, name)
             sections[name] = type(section)(**vars(section) | values)
         return settings.model_copy(update=sections)
+
+    def whole_settings_file(self, settings: Settings) -> bytes:
+        """A key that is newer than this version has its default, whatever `settings` says."""
+        stored = json.loads(self.files[SETTINGS_FILE])
+        for name, keys in GATED_SETTINGS.items():
+            defaults = type(getattr(settings, name))().model_dump(include=keys)
+            stored[name] = defaults | stored.get(name, {})
+        return _settings_file(stored)
 
     def write_to(self, folder: Path) -> None:
         for name, data in self.files.items():

@@ -24,7 +24,7 @@ def edit(path, old, new):
     [
         ("clinicline.toml", "mode =", "mdoe =", "triage.mdoe: unknown key. Did you mean mode?"),
         ("clinicline.toml", '"refer"', '"warm"', "triage.mode: Input should be 'refer' or"),
-        ("clinicline.toml", '"refer"', "refer", "line 18"),
+        ("clinicline.toml", '"refer"', "refer", "line 17"),
         ("clinicline.toml", '"127.0.0.1:5060"', '"5060"', "sip.listen: '5060' is not an IP"),
         ("clinicline.toml", "sip:oncall", "oncall", "triage.emergency_targets[2]: "),
         ("clinicline.toml", "sip:desk@", "sip:desk\\r\\nX: 1@", "desk.staff_target: "),

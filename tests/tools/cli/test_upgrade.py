@@ -320,6 +320,14 @@ def test_a_folder_that_matched_the_live_version_still_does(gated):
     assert not load_live(gated.path).edits_wait
 
 
+def test_a_flow_that_is_newer_than_the_live_version_waits_for_the_gate(gated):
+    gated.edit("flows.toml", "nine working days", "two working days")
+    gated.edit("clinicline.toml", "[flows]", "[flows]\nwaitlist = true")
+    gated.upgrade()
+    live = load_live(gated.path)
+    assert (live.settings.flows.waitlist, live.edits_wait) == (False, True)
+
+
 def test_a_version_promoted_after_the_upgrade_is_current(gated, release):
     gated.upgrade()
     keep_only(gated.path, ["quick"])

@@ -18,7 +18,7 @@ from clinicline.daemon.settings.upgrade.files import (
     carry,
     text_of,
 )
-from clinicline.daemon.settings.versions.content import GatedContent, read_files
+from clinicline.daemon.settings.versions.content import SETTINGS_FILE, GatedContent, read_files
 from clinicline.daemon.settings.versions.history import Versions
 from clinicline.daemon.settings.versions.storage import GateError
 from clinicline.daemon.triage.own_examples import SOURCE_FILE, TRAINED_FILE
@@ -92,6 +92,7 @@ def _carried_version(
     base = read_baseline(versions.baseline(number)) or inferred(own, shipped)
     # A version holds every file that was in force, so any that it lacks is new.
     carried = carry(own, {name: base[name] for name in base if name in own}, shipped)
+    carried.files[SETTINGS_FILE] = content.whole_settings_file(settings)
     is_retrained = own.get(TRAINED_FILE) != config.own.get(TRAINED_FILE)
     carry_classifier(carried, folder / SOURCE_FILE, may_be_newer=is_retrained)
     keep_what_loads(carried, shipped, content.applied_to(settings))
