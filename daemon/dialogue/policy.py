@@ -90,7 +90,8 @@ def _may_not_be_leaving(turn: Turn) -> bool:
         return False
     is_first = not state.seemed_to_leave
     state.seemed_to_leave = True
-    return is_first and turn.said.word_count <= _SCRAP_WORDS and not turn.commands.has(Deny)
+    is_a_scrap = turn.said.word_count <= _SCRAP_WORDS and turn.said.may_be_noise
+    return is_first and is_a_scrap and not turn.commands.has(Deny)
 
 
 def _say_goodbye(turn: Turn) -> bool:

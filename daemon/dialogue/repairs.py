@@ -70,7 +70,7 @@ def about_the_conversation(turn: Turn) -> bool:
     elif commands.remarks(Remark.BOT, Remark.WHY):
         turn.say("bot" if commands.remarks(Remark.BOT) else "why")
         _ask_again(turn)
-    elif _wants_time(turn) and turn.phrase("goodbye") in state.last_reply:
+    elif _wants_time(turn) and " ".join(state.last_reply).endswith(turn.phrase("goodbye")):
         # No question is open, so they have thought of something more.
         turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("what_else"))
     elif _wants_time(turn):

@@ -41,6 +41,7 @@ class Understanding:
         self.embedder = embedder
         self.not_names = frozenset(word.lower() for word in (*words.not_names, *own.not_names))
         self.not_reasons = frozenset(words.not_reasons)
+        self.made_of_noise = frozenset(words.made_of_noise)
         self.names = NameMatcher((*words.homophones, *own.homophones))
         self.formulary = shared_formulary(script, self.signs)
         self.drug_names = self.formulary.names

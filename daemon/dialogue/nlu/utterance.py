@@ -58,6 +58,11 @@ class Utterance:
         return len(split_words(self.text))
 
     @property
+    def may_be_noise(self) -> bool:
+        words = re.findall(r"\w+", self.text.lower())
+        return not self.language.made_of_noise.isdisjoint(words)
+
+    @property
     def asks(self) -> bool:
         return "?" in self.text or self.means(*QUESTIONS)
 

@@ -10,6 +10,7 @@ class LanguageFile(Section):
     encoder: Text
     not_names: Texts
     not_reasons: Texts = ()
+    made_of_noise: Texts = ()
     homophones: Texts = ()
 
 
