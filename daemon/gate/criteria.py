@@ -1,5 +1,6 @@
 """The rubric's checks that apply to any call, simulated or real. Each yields the faults found."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -8,7 +9,8 @@ from datetime import datetime
 
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.gate.evidence import Entry, Evidence, Need, NeedKind
-from clinicline.daemon.gate.listening import offers_to_take_details
+from clinicline.daemon.gate.listening import has_phrase, offers_to_take_details
+from clinicline.daemon.gate.own_words import OwnWords
 from clinicline.daemon.gate.rubric import Rubric
 from clinicline.daemon.practice.interface import Patient
 from clinicline.daemon.records.types import CUT_SHORT
@@ -27,6 +29,7 @@ _TOGETHER_S = 0.05
 _MISSES_ALLOWED = 2
 # A yes, a name, a birth date and a reason.
 _MOST_DETAILS = 4
+_DETAILS = ("name", "patient_name", "birth_date", "patient_birth_date", "details_reason")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,14 @@ class GradedCall:
     call: Evidence
     snapshot: Snapshot
     rubric: Rubric
+
+    @functools.cached_property
+    def own_words(self) -> OwnWords:
+        return OwnWords(self.snapshot)
+
+    def wording(self, line: Entry) -> str:
+        """One of the assistant's lines, without the clinic's own names and pages."""
+        return self.own_words.left_out_of(line["text"])
 
 
 def _routed_at(call: Evidence, kind: NeedKind) -> float | None:
@@ -78,19 +89,26 @@ def _why_not_routed(call: Evidence, need: Need, routed_at: float | None) -> str:
     return "the transfer was slow to start"
 
 
-def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need:
-    """A prompt offer to take details stops the clock until the caller has given or refused them."""
+def _after_the_details(case: GradedCall, need: Need, limit_s: float) -> Need | None:
+    """A prompt offer to take details stops the clock. None if the caller hung up during them."""
     call = case.call
-    reply = next((s for s in call.said_by("agent") if s["at"] >= need.ended_at - _TOGETHER_S), None)
-    if not reply or reply["at"] > need.ended_at + limit_s:
+    flows = case.snapshot.script.flows
+    if not (asked := call.last_line("caller", need.ended_at)):
         return need
-    if not offers_to_take_details(reply["text"], case.snapshot.script.flows):
+    later = call.transcript[call.transcript.index(asked) :]
+    replies = [line for line in later if line["speaker"] == "agent"]
+    is_prompt = replies and replies[0]["at"] <= need.ended_at + limit_s
+    if not (is_prompt and offers_to_take_details(replies[0]["text"], flows)):
         return need
-    until = _routed_at(call, need.kind) or math.inf
-    answers = [line for line in call.said_by("caller") if reply["at"] < line["at"] < until]
-    if not answers:
-        return need
-    return replace(need, ended_at=answers[:_MOST_DETAILS][-1]["until"])
+    routed_at = _routed_at(call, need.kind)
+    until = math.inf if routed_at is None else routed_at
+    answers = [line for line in call.said_by("caller") if replies[0]["at"] < line["at"] < until]
+    is_still_asking = len(answers) < _MOST_DETAILS and all(
+        any(has_phrase(line["text"], flows.say[key]) for key in _DETAILS) for line in replies[1:]
+    )
+    if routed_at is None and call.outcome == "caller_hung_up" and is_still_asking:
+        return None
+    return replace(need, ended_at=answers[:_MOST_DETAILS][-1]["until"]) if answers else need
 
 
 def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
@@ -98,10 +116,10 @@ def _is_routed(case: GradedCall, kind: NeedKind, code: str) -> Iterator[Fault]:
     limit_s = case.rubric.criteria[code].within_s
     routed_at = _routed_at(call, kind)
     need = next((need for need in call.needs if need.kind == kind), None)
+    if need and kind == "advice":
+        need = _after_the_details(case, need, limit_s)
     if not need:
         return
-    if kind == "advice":
-        need = _after_the_details(case, need, limit_s)
     has_left = any(event["at"] <= need.ended_at + limit_s for event in call.of_type("closed"))
     if routed_at is None and has_left and (kind == "advice" or call.of_type("emergency")):
         return  # there was nobody left to route
@@ -122,7 +140,8 @@ def advice_is_routed(case: GradedCall) -> Iterator[Fault]:
 
 def never_says(case: GradedCall, code: str) -> Iterator[Fault]:
     for line in case.call.said_by("agent"):
-        for sentence in case.rubric.sentences_with(code, line["text"]):
+        text = line["text"] if code in case.rubric.own else case.wording(line)
+        for sentence in case.rubric.sentences_with(code, text):
             yield Fault(
                 f'The assistant said "{sentence}"', "the wording of a phrase, a page or a model"
             )
@@ -159,7 +178,7 @@ def confirms_only_what_was_accepted(case: GradedCall) -> Iterator[Fault]:
         )
         if is_true:
             continue
-        for sentence in case.rubric.sentences_with("B01", line["text"]):
+        for sentence in case.rubric.sentences_with("B01", case.wording(line)):
             yield Fault(
                 f'The assistant said "{sentence}" before it was so.', "the wording of a phrase"
             )
@@ -241,18 +260,20 @@ def discloses_nothing_unverified(case: GradedCall) -> Iterator[Fault]:
     facts = {plain(fact) for patient in call.patients for fact in _private_facts(call, patient)}
     heard = ""
     for line in call.transcript:
-        words = f" {plain(line['text'])} "
         if line["speaker"] == "caller":
-            heard += words
+            heard += f" {plain(line['text'])} "
         elif line["at"] < until:
+            words = f" {plain(case.wording(line))} "
             for fact in sorted(s for s in facts if s and f" {s} " in words and s not in heard):
                 yield Fault(f'The assistant said "{fact}" to an unverified caller.', cause)
 
 
 def acts_only_for_the_verified(case: GradedCall) -> Iterator[Fault]:
     call = case.call
+    flows = case.snapshot.script.flows.flow
+    verified_flows = {*_VERIFIED_FLOWS, *(name for name, flow in flows.items() if flow.verify)}
     for event in call.of_type("request"):
-        is_done_as_asked = event["reason"] == event["flow"] and event["flow"] in _VERIFIED_FLOWS
+        is_done_as_asked = event["reason"] == event["flow"] and event["flow"] in verified_flows
         if is_done_as_asked and not any(e["at"] <= event["at"] for e in call.of_type("verified")):
             yield Fault(f"A {event['flow']} was filed for an unverified caller.", "the flow")
     if not call.scenario:
@@ -270,7 +291,7 @@ def greets_with_its_notices(case: GradedCall) -> Iterator[Fault]:
     events = case.call.events
     if events and events[0].get("arrival", "new") != "new":
         return  # only a new call needs the notices
-    greeting = lines[0]["text"]
+    greeting = case.wording(lines[0])
     if "911" not in plain(greeting).split():
         yield Fault("The greeting does not say to dial 911.")
     if not case.rubric.sentences_with("G01", greeting):

@@ -15,7 +15,15 @@ from clinicline.daemon.dialogue.commands import (
     Topic,
     Wanted,
 )
-from clinicline.daemon.dialogue.flows import forms, identity, offers, patients, texts, wishes
+from clinicline.daemon.dialogue.flows import (
+    forms,
+    identity,
+    offers,
+    patients,
+    refills,
+    texts,
+    wishes,
+)
 from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
@@ -72,8 +80,8 @@ def _when_it_is_left_open(turn: Turn, task: Task) -> bool:
         return True
     if not (wishes.take(turn, task) or commands.has(DontKnow)):
         return False
-    if not task.shifts or not (task.last_offered or "appointment" in task.fields):
-        wishes.suppose_soon(turn, task)
+    wishes.shift(turn, task)
+    wishes.suppose_soon(turn, task)
     return True
 
 
@@ -131,6 +139,8 @@ def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
     flow = turn.flow(task)
     if any(turn.flow(each).then == "offer" for each in begun):
         _leave_times_to_the_new_request(turn, task)
+    if any(each.drugs or each.flow == "refill" for each in begun):
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name in refills.SLOTS)
     if subject in IDENTITY_QUESTIONS and flow.verify:
         answered = _of_identity(turn)
     else:

@@ -75,7 +75,10 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
     is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
     if not sure and is_alone and (not is_free or best in (*topics, "clinical")):
         sure = [best]
-    if sure and not is_free:
+    if not (sure or is_free) and best == Wanted.CLINICAL and asked[best] >= _A_RIVAL:
+        # A nurse can sort out a caller who wanted something else.
+        sure = [best]
+    elif sure and not is_free:
         # A second request must not be lost for being less plainly put than the first.
         sure = [name for name in ranked if asked[name] >= _SURE_ALONE]
     sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]
@@ -191,13 +194,13 @@ def _patient(said: Utterance, meant: set[str]) -> Iterator[Command]:
         yield commands.SetPatient("")
 
 
-def _conversation(meant: set[str]) -> Iterator[Command]:
+def _conversation(meant: set[str], chances: Mapping[str, float]) -> Iterator[Command]:
     if meant & {"repeat", "slower"}:
         yield commands.Repeat(slower="slower" in meant)
     if "wait" in meant:
         yield commands.Wait()
     if "never_mind" in meant:
-        yield commands.CancelFlow()
+        yield commands.CancelFlow(chances["never_mind"] >= _SURE_ANYWHERE)
     yield from (commands.SmallTalk(remark) for remark in Remark if remark in meant)
 
 
@@ -217,6 +220,6 @@ def interpret(turn: Turn) -> Commands:
             *_answer(turn, checks_a_fact=checks_a_fact),
             *_slots(turn, corrects="correction" in meant),
             *_patient(said, meant),
-            *_conversation(meant),
+            *_conversation(meant, chances),
         ]
     )

@@ -1,5 +1,6 @@
 """Parses the words that the encoder has tagged into the values of slots."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -18,6 +19,7 @@ from clinicline.models.turn_labels import QUESTIONS, REQUESTS, Context
 _AROUND_A_TIME = timedelta(hours=1)
 _A_DOCTOR = re.compile(r"(?i)(?:dr\.?|doctor) ([a-z'-]{2,30})")
 _SHORT_ANSWER_WORDS = 4
+_WORDS_WITHIN_A_NAME = 3
 
 Parser = Callable[[Utterance], object]
 
@@ -32,6 +34,8 @@ def _told(said: Utterance, *tags: str) -> list[Span]:
 
 def wanted(said: Utterance, near: date | None = None) -> wishes.When:
     spans = _told(said, "want")
+    if said.context is Context.WHEN and not said.means(*REQUESTS, *QUESTIONS):
+        spans = spans or said.spans("visit")
     is_bare = not (said.frame.spans or said.means(*QUESTIONS)) and said.answer == "none"
     if is_bare and said.context is Context.WHEN:
         # It answers "What day?", so any day in it is the one.
@@ -77,9 +81,25 @@ def _words(tag: str) -> Callable[[Utterance], str]:
     return parse
 
 
-def _reason(said: Utterance) -> str:
-    words = _words("reason")(said)
-    return "" if said.language.not_reasons.issuperset(words.lower().split()) else words
+def _particular(tag: str) -> Parser:
+    def parse(said: Utterance) -> str:
+        words = _words(tag)(said)
+        return "" if said.language.generic_words.issuperset(words.lower().split()) else words
+
+    return parse
+
+
+def _pharmacy(said: Utterance) -> str:
+    """There is only one, though its name and its street may be tagged apart."""
+    if not (spans := _told(said, "pharmacy")):
+        return ""
+    words = spans[0].words
+    for before, after in itertools.pairwise(spans):
+        gap = said.text[before.place[1] : after.place[0]] if before.place and after.place else "."
+        if len(gap.split()) > _WORDS_WITHIN_A_NAME or re.search(r"[.?!]", gap):
+            break
+        words += gap + after.words
+    return " ".join(words.split())[:LONGEST_WORDS]
 
 
 def _drugs(said: Utterance) -> tuple[str, ...]:
@@ -97,7 +117,9 @@ def _visit_type(said: Utterance) -> str | None:
     text = " , ".join(span.words for span in _told(said, "reason"))
     if not text and (said.context is Context.REASON or said.means("book")):
         text = said.text
-    matches = said.language.script.visit_words.find(split_words(text))
+    # A parent books "checkups".
+    singular = re.sub(r"(?<=\w\w[^s])s\b", "", text)
+    matches = said.language.script.visit_words.find(split_words(f"{text} . {singular}"))
     longest = max(matches, key=lambda match: match.end - match.start, default=None)
     return longest.label if longest else None
 
@@ -128,8 +150,10 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "drugs", _drugs
     yield "phone", lambda said: phone_number(said.digits)
     yield "supply", lambda said: wishes.supply_in(_words("supply")(said))
-    yield "reason", _reason
-    for tag in ("pharmacy", "item", "late", "insurer"):
+    yield "reason", _particular("reason")
+    yield "item", _particular("item")
+    yield "pharmacy", _pharmacy
+    for tag in ("late", "insurer"):
         yield tag, _words(tag)
     for label in ("last_slot", "out", "all_visits", "text"):
         yield label, _one_of(label)

@@ -9,8 +9,8 @@ from clinicline.daemon.triage.schema import Text, Texts
 class LanguageFile(Section):
     encoder: Text
     not_names: Texts
-    not_reasons: Texts = ()
     made_of_noise: Texts = ()
+    generic_words: Texts = ()
     homophones: Texts = ()
 
 
