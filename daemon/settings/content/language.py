@@ -9,6 +9,7 @@ from clinicline.daemon.triage.schema import Text, Texts
 class LanguageFile(Section):
     encoder: Text
     not_names: Texts
+    made_of_noise: Texts = ()
     generic_words: Texts = ()
     homophones: Texts = ()
 
