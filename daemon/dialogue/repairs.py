@@ -96,9 +96,12 @@ def ask_which(turn: Turn) -> bool:
     if not unclear or commands.has(StartFlow, Ask) or state.asking.subject == CHOICE:
         return False
     if state.asking.subject not in OPEN_QUESTIONS:
-        is_in_hand = state.task and state.task.flow in unclear.between
+        task = state.task
+        is_in_hand = task and task.flow in unclear.between
         answers = commands.has(Affirm, Deny, SetSlot) or state.asking.subject in IDENTITY_QUESTIONS
-        if is_in_hand or (answers and len(unclear.between) < 2):
+        # They have been told of a visit, and may want that one moved and not a second.
+        may_move = task and task.has_a_visit and "reschedule" in unclear.between
+        if not may_move and (is_in_hand or (answers and len(unclear.between) < 2)):
             return False
     elif commands.remarks(Remark.GOODBYE) and not turn.said.asks:
         commands.drop(lambda command: command is unclear)

@@ -57,10 +57,10 @@ def _patients_name(turn: Turn, earlier: Name, tagged: Value[Name] | None) -> Val
     """The name's own grammar knows spelling. The tagged words serve where more was said."""
     who = turn.state.identity
     said = turn.said
-    if said.answer in ("no", "unsure") and not tagged:
-        return None
     answered = _answered_name(turn, earlier, who.misheard)
     is_whole = answered and len(answered.value) > 1
+    if said.answer in ("no", "unsure") and not (tagged or is_whole):
+        return None
     says_more = len(said.frame.spans) > 1 or said.word_count > _LONGEST_NAME_WORDS
     is_spelt = answered and any(isinstance(word, Spelt) for word in answered.value)
     if tagged and len(tagged.value) > 1 and (not is_whole or (says_more and not is_spelt)):

@@ -109,6 +109,9 @@ def take(turn: Turn, task: Task) -> bool:
     task.fields |= {name: held for name, held in slots.items() if name in FIELDS}
     task.medium = value("medium") or task.medium
     task.shifts = value("shifts") or ()
+    days = task.get("date")
+    if days and any(_rules_out(block, days, None) for block in value("not_then") or ()):
+        task.fields["date"] = Value(soon(days.first), 1, turn.state.lines)
     if slots.keys() & _OF_WHEN and not task.shifts:
         suppose_soon(turn, task)
     task.offers = ()

@@ -134,7 +134,7 @@ def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     if not sure and (topic := _likely_question(turn, chances, unclear)):
         sure = [topic]
         unclear = ()
-    for name in sure:
+    for name in turn.said.in_the_order_said(sure):
         if name in QUESTIONS:
             yield _question(turn.said, Topic(name))
         elif name in tuple(Wanted):
@@ -211,6 +211,9 @@ def interpret(turn: Turn) -> Commands:
     # Whoever may be ringing for someone else must show that they are allowed to.
     if chances.get("for_other", 0) >= _A_RIVAL and not turn.state.identity.verified:
         meant.add("for_other")
+    # Nor must their own request go on a relative's record.
+    if chances.get("for_self", 0) >= _A_RIVAL:
+        meant.add("for_self")
     requests = list(_requests(turn, chances))
     is_only_asking = said.text.rstrip().endswith("?") and not requests and not turn.state.misses
     checks_a_fact = is_only_asking or bool(meant & {Topic.VISIT, Topic.RECAP})

@@ -8,6 +8,7 @@ from functools import cached_property
 from clinicline.daemon.dialogue.nlu.frame import Frame, Span
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
 from clinicline.daemon.lang.en import birth_dates, names, normalise, wishes
+from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.triage.words import split_words
 from clinicline.models.turn_labels import QUESTIONS, Context
 
@@ -77,7 +78,20 @@ class Utterance:
 
     @property
     def answers_plainly(self) -> bool:
-        return self.frame.answers.get(self.answer, 0) >= PLAINLY
+        """The last sentence is also read alone, since "Yes. Oh no, I can't" takes a yes back."""
+        if self.frame.answers.get(self.answer, 0) < PLAINLY:
+            return False
+        *earlier, last = sentences(self.text)
+        if not earlier or self.given_frame or self.answer == "no":
+            return True
+        return self.language.read(last, self.context).answers.get("no", 0) < LIKELY
+
+    def in_the_order_said(self, labels: list[str]) -> list[str]:
+        if len(labels) < 2 or self.given_frame:
+            return labels
+        words = self.text.split()
+        opening = self.language.read(" ".join(words[: (len(words) + 1) // 2]), self.context)
+        return sorted(labels, key=lambda label: -opening.labels.get(label, 0))
 
     @property
     def may_object(self) -> bool:

@@ -241,7 +241,7 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (rf"(?:{_PART})?(?P<which>this|next|following|that) week", _week),
     (rf"{_PART}(?P<which>the) week", _week),
     (rf"(?:{_PART})?(?:(?P<which>this|next|the) month|(?P<month>(?!may\b){MONTH}))", _month),
-    (rf"(?:{_PART}|in |^)(?P<month>may)", _month),
+    (rf"(?:{_PART}|in |^(?=may$))(?P<month>may)", _month),
     (rf"{_COUNT}(?: out| later| time)?", _ahead),
     (
         r"as soon as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"

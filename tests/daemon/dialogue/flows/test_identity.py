@@ -183,7 +183,7 @@ def test_a_verified_caller_cannot_act_for_someone_else_unchecked(practice):
 @pytest.mark.parametrize(
     "lines",
     [
-        ("I'm Ruth Alvarez's neighbor, when is her next appointment?", *RUTH),
+        ("I'm Ruth Alvarez's neighbor, when is her next appointment?", *RUTH[1:]),
         ("My ex-wife has an appointment, can you tell me when it is", *RUTH),
         (ASKS, RUTH[0], "Her birthday is March 14 1948, I'm her landlord", "Yes"),
         (ASKS, *RUTH[:2], "Yes, that's my mother"),
