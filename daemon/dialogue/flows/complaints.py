@@ -11,6 +11,7 @@ from clinicline.daemon.dialogue.commands import (
     Unclear,
 )
 from clinicline.daemon.dialogue.flows import patients
+from clinicline.daemon.dialogue.nlu.utterance import LIKELY
 from clinicline.daemon.dialogue.state import OPEN_QUESTIONS, SameDayCase
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.triage.answers import SafetyAnswer
@@ -135,6 +136,11 @@ def suppose_a_visit(turn: Turn) -> None:
     is_new = case and case.line == state.lines and not case.task
     is_new = is_new or (not case and commands.remarks(Remark.SYMPTOM) and not state.last_visit)
     is_for_it = state.asking.subject == "intent" or (is_new and not is_leaving)
+    unclear = commands.first(Unclear)
+    if case and unclear and unclear.between[0] == "new_patient":
+        # The red-flag question cannot wait, and either way it leads to a person.
+        commands.drop(lambda each: each is unclear)
+        commands.add(StartFlow("new_patient", LIKELY))
     # The nurse is offered only if that is the likelier.
     commands.drop(lambda each: each in (Unclear(("book",)), Unclear(("book", "clinical"))))
     if is_invited and is_for_it and not commands.has(StartFlow, Handoff, Ask, Unclear):

@@ -91,6 +91,7 @@ def _names_a_time(turn: Turn) -> bool:
     hours = commands.value("time")
     are_sure = all(is_sure(held) for name, held in commands.slots.items() if name in wishes.FIELDS)
     has_doubts = said.asks or any(each.may_object for each in turn.readings)
+    has_doubts = has_doubts or said.has_any(turn.language.hedges)
     is_taken = commands.has(Affirm) or (said.is_only_its_spans and not commands.has(Wait))
     return bool(hours and hours.at) and are_sure and is_taken and not has_doubts
 

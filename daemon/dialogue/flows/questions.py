@@ -6,7 +6,7 @@ from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlg import practice_facts
 from clinicline.daemon.dialogue.state import LONGEST_WORDS
 from clinicline.daemon.dialogue.turn import Turn
-from clinicline.daemon.lang.en.pronouns import resolved
+from clinicline.daemon.lang.en.question_forms import resolved
 from clinicline.daemon.lang.templates import sentences
 
 _MOST_UNANSWERED = 3

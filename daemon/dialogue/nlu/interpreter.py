@@ -157,11 +157,14 @@ def _answer(turn: Turn, *, checks_a_fact: bool) -> Iterator[Command]:
     elif said.answer == "unsure":
         yield commands.DontKnow()
     elif said.answer != "none" and shares["no"] < _OBJECTS_AGAIN:
+        hedges = said.has_any(turn.language.hedges)
         if turn.state.misses:
             # They have been asked for a yes or a no.
-            is_plain = said.answers_plainly
+            is_plain = said.answers_plainly and (
+                not hedges or said.has_any(turn.language.plain_yeses)
+            )
         else:
-            is_plain = plain[said.answer] > LIKELY and not shares["no"]
+            is_plain = plain[said.answer] > LIKELY and not (shares["no"] or hedges)
         yield commands.Affirm(is_plain and not checks_a_fact, _CHOICES.get(said.answer))
 
 

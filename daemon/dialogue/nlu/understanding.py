@@ -42,6 +42,8 @@ class Understanding:
         self.not_names = frozenset(word.lower() for word in (*words.not_names, *own.not_names))
         self.made_of_noise = frozenset(words.made_of_noise)
         self.generic_words = frozenset(words.generic_words)
+        self.hedges = frozenset(words.hedges)
+        self.plain_yeses = frozenset(words.plain_yeses)
         self.names = NameMatcher((*words.homophones, *own.homophones))
         self.formulary = shared_formulary(script, self.signs)
         self.drug_names = self.formulary.names

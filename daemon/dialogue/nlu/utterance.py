@@ -7,7 +7,7 @@ from functools import cached_property
 
 from clinicline.daemon.dialogue.nlu.frame import Frame, Span
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
-from clinicline.daemon.lang.en import birth_dates, names, normalise, wishes
+from clinicline.daemon.lang.en import birth_dates, names, normalise, question_forms, wishes
 from clinicline.daemon.lang.templates import sentences
 from clinicline.daemon.triage.words import split_words
 from clinicline.models.turn_labels import QUESTIONS, Context
@@ -19,6 +19,7 @@ _MAX_CHARACTERS = 1500
 _ROUGH_LIKENESS = 70
 _WORTH_TRYING = 0.08
 _WORDS_BESIDE_A_SPAN = 2
+_POSSESSIVE = re.compile(r"['’]s?$")
 # "Mm-hmm" can be written as letters.
 _HUM = re.compile(r"[mnh]{3}[^aeiouy]*")
 
@@ -65,7 +66,7 @@ class Utterance:
 
     @property
     def asks(self) -> bool:
-        return "?" in self.text or self.means(*QUESTIONS)
+        return question_forms.is_a_question(self.text) or self.means(*QUESTIONS)
 
     @cached_property
     def answer(self) -> str:
@@ -85,6 +86,11 @@ class Utterance:
         if not earlier or self.given_frame or self.answer == "no":
             return True
         return self.language.read(last, self.context).answers.get("no", 0) < LIKELY
+
+    def has_any(self, words: frozenset[str]) -> bool:
+        """Outside a side question."""
+        text = self.text.replace(self.frame.question, "") if self.means(*QUESTIONS) else self.text
+        return not words.isdisjoint(normalise.plain(text).split())
 
     def in_the_order_said(self, labels: list[str]) -> list[str]:
         if len(labels) < 2 or self.given_frame:
@@ -152,7 +158,9 @@ class Utterance:
     def _names(self, tag: str) -> list[names.Name]:
         spelt = "".join(f", {' '.join(run)}" for run in normalise.spelt_runs(self.text)[1])
         spans = self.spans(tag)
-        texts = (span.words + (spelt if len(spans) == 1 else "") for span in spans)
+        texts = (
+            _POSSESSIVE.sub("", span.words) + (spelt if len(spans) == 1 else "") for span in spans
+        )
         return list(filter(None, (names.answered_name(t, self.language.not_names) for t in texts)))
 
     @cached_property

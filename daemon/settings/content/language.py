@@ -11,6 +11,8 @@ class LanguageFile(Section):
     not_names: Texts
     made_of_noise: Texts = ()
     generic_words: Texts = ()
+    hedges: Texts
+    plain_yeses: Texts
     homophones: Texts = ()
 
 

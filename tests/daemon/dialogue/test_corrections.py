@@ -64,6 +64,13 @@ def test_a_yes_beside_a_second_thought_books_nothing(practice, means, answer, la
     assert practice.visits() == ["Thu 04 10:00"]
 
 
+def test_the_model_alone_cannot_cancel_a_visit(practice, means):
+    practice.booked()
+    line = means("Right, I want to keep that", "yes")
+    practice.call("Cancel my appointment", *RUTH, line, line)
+    assert practice.visits() == ["Thu 04 10:00"]
+
+
 def test_of_two_visits_on_one_day_only_the_one_named_is_cancelled(practice, means):
     practice.booked("Thursday at 9 am")
     practice.booked("Thursday at 3 pm")

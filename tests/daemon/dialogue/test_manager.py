@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clinicline.daemon.settings.assistant import FlowSettings
-from tests.support.chat import JAMES, RUTH
+from tests.support.chat import RUTH
 
 BOOK = "I'd like to book a visit"
 BOOKING = (BOOK, *RUTH, "My knee", "Thursday at 10 am", "Yes")
@@ -206,11 +206,11 @@ def test_the_nurse_gets_what_was_said_about_a_refill_and_its_withdrawal(practice
         ),
         (("I'm calling about my test results",), None),
         (
-            ("i've been dizzy since friday should i be worried", *JAMES, "One a day"),
+            ("i've been dizzy since friday should i be worried", "No"),
             "nurse_transfer",
         ),
         (
-            ("i keep getting headaches can i take more of my pills", *JAMES, "One a day"),
+            ("i keep getting headaches can i take more of my pills", "No"),
             "nurse_transfer",
         ),
     ],

@@ -1,7 +1,11 @@
-"""Puts the thing under discussion in the place of a question's "it" or "that"."""
+"""The grammar of a question: its word order, and its "it" or "that"."""
 
 import re
 
+_INVERTED = re.compile(
+    r"(?i)\b(?<!\bso )(?:(?:should|shall|can|could|may|do) (?:i|we|you)|(?:should|can|does) s?he"
+    r"|(?:is|does|could) (?:it|that|this|there))\b(?=\s+\w)"
+)
 # Only as an object, or after a verb that opens the question: "is it true that" has no such "that".
 _PRONOUN = re.compile(
     r"(?i)\b(?:(?:for|of|about|before|after|to|with|during|on) (?P<object>it|that|this)(?=\W*$|,)"
@@ -9,8 +13,13 @@ _PRONOUN = re.compile(
 )
 
 
+def is_a_question(text: str) -> bool:
+    """Recognisers and typists often leave out the question mark."""
+    return "?" in text or bool(_INVERTED.search(text))
+
+
 def resolved(question: str, thing: str) -> str | None:
-    """None if the question has no such word."""
+    """With the thing in the place of its "it" or "that". None if it has no such word."""
     if not (found := _PRONOUN.search(question)):
         return None
     start, end = found.span(str(found.lastgroup))
