@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.dialogue.listener_events import EventInbox
-from clinicline.daemon.dialogue.state import CallState, view
+from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.dialogue.view import view
 from clinicline.daemon.records.types import (
     CUT_SHORT,
     CallRecord,

@@ -30,7 +30,8 @@ from clinicline.daemon.dialogue.care_order import CareOrder
 from clinicline.daemon.dialogue.jobs import Job, JobFailed
 from clinicline.daemon.dialogue.listener_events import ListenerEvent
 from clinicline.daemon.dialogue.nlu.understanding import Understanding
-from clinicline.daemon.dialogue.state import CallState, view
+from clinicline.daemon.dialogue.state import CallState
+from clinicline.daemon.dialogue.view import view
 from clinicline.daemon.records.types import (
     CUT_SHORT,
     CallRecord,

@@ -21,8 +21,9 @@ from clinicline.daemon.dialogue.flows import (
     visits,
 )
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
-from clinicline.daemon.dialogue.state import OPENING, Task, plain_value
+from clinicline.daemon.dialogue.state import OPENING, Task
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.dialogue.view import plain_value
 
 _MAX_STEPS = 40
 

@@ -10,7 +10,14 @@ from clinicline.daemon.dialogue.commands import (
     SetPatient,
     StartFlow,
 )
-from clinicline.daemon.dialogue.flows import forms, patients, refills, requests, texts, wishes
+from clinicline.daemon.dialogue.flows import (
+    fields,
+    patients,
+    refills,
+    requests,
+    texts,
+    wishes,
+)
 from clinicline.daemon.dialogue.state import VISIT_FLOWS, Task
 from clinicline.daemon.dialogue.turn import Turn
 
@@ -109,7 +116,7 @@ def _changes(turn: Turn, task: Task) -> bool:
     if turn.flow(task).then == "offer":
         wishes.take(turn, task)
     else:
-        forms.take_unasked(turn, task)
+        fields.take_unasked(turn, task)
     return before != {name: held.value for name, held in task.fields.items()}
 
 

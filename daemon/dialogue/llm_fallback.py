@@ -7,8 +7,9 @@ from typing import Any
 from clinicline.daemon.dialogue import llm_tools
 from clinicline.daemon.dialogue.jobs import Backend, Job, JobFailed, Steps, ask
 from clinicline.daemon.dialogue.nlu.interpreter import interpret
-from clinicline.daemon.dialogue.state import Usage, view
+from clinicline.daemon.dialogue.state import Usage
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.dialogue.view import view
 from clinicline.daemon.lang.en.birth_dates import MONTHS
 from clinicline.daemon.lang.en.normalise import with_digits
 

@@ -14,7 +14,7 @@ from clinicline.daemon.dialogue.flows import (
     care_call,
     complaints,
     dose_check,
-    forms,
+    fields,
     handoffs,
     red_flag,
     right_party,
@@ -169,10 +169,10 @@ def _join_the_parts(turn: Turn) -> None:
     state.unfinished = ""
     if kind not in ("birth_date", "phone") or not turn.said.digits:
         return
-    if not turn.read(lambda said: forms.parse(kind, said)):
+    if not turn.read(lambda said: fields.parse(kind, said)):
         state.unfinished = f"{start} {turn.said.text}"[-_LONGEST_NUMBER:]
         joined = Utterance(state.unfinished, turn.now.date(), turn.language, turn.said.context)
-        if forms.parse(kind, joined):
+        if fields.parse(kind, joined):
             turn.readings = [joined]
             state.unfinished = ""
 

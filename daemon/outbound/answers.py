@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from clinicline.daemon.dialogue.flows import forms
+from clinicline.daemon.dialogue.flows.fields import settle
 from clinicline.daemon.dialogue.state import Value
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.templates import sentences
@@ -152,7 +152,7 @@ class DetailReader:
             other = None
             agrees = False
         value: Value[Any] | None = Value(other, _CONFIDENCE, state.lines) if other else None
-        self.is_progress = forms.settle(self._task, name, value, agrees=agrees)
+        self.is_progress = settle(self._task, name, value, agrees=agrees)
         state.tries[name] = tries if self.is_progress else tries - 1
         return self.is_progress
 

@@ -85,7 +85,8 @@ class FieldReader:
         from clinicline.daemon.dialogue.nlu.asr_prompts import steer_for
         from clinicline.daemon.dialogue.nlu.evidence import best_value
         from clinicline.daemon.dialogue.nlu.utterance import Utterance
-        from clinicline.daemon.dialogue.state import Asking, plain_value
+        from clinicline.daemon.dialogue.state import Asking
+        from clinicline.daemon.dialogue.view import plain_value
         from clinicline.models.hypothesis import Hypothesis
         from clinicline.tools.admin.audio_import import read_recording
 

@@ -92,7 +92,7 @@ def _opening(case: dict[str, Any]) -> list[str]:
 
 def _result(call: TextSession, case: dict[str, Any]) -> str:
     """The caller says no to any safety question, and repeats their words if asked for the dose."""
-    lines = []
+    lines: list[dict[str, Any]] = []
     for place, text in enumerate(_opening(case)):
         # A booking may have no read-back, and this yes would then answer some other question.
         if place == _TO_THE_QUESTION.index("Yes") and lines[-1]["asking"] != "confirm":

@@ -16,7 +16,7 @@ from clinicline.daemon.dialogue.commands import (
     Wanted,
 )
 from clinicline.daemon.dialogue.flows import (
-    forms,
+    fields,
     identity,
     offers,
     patients,
@@ -93,14 +93,14 @@ def _of_the_question(turn: Turn, task: Task) -> bool:
     if asking.subject == texts.WAITLIST:
         return texts.take_consent(turn, task)
     if asking.name == "confirm" and asking.subject in task.fields:
-        return forms.on_read_back(turn, task, asking.subject)
+        return fields.on_read_back(turn, task, asking.subject)
     if asking.kind == "date":
         return _when_it_is_left_open(turn, task)
     is_about_something_else = commands.has(Ask, CancelFlow) or bool({*commands.flows} - {task.flow})
     if asking.kind == "text" and commands.remarks(Remark.GOODBYE) and not commands.slots:
         is_about_something_else = not commands.has(Deny)
     if asking.subject in turn.flow(task).fields and not is_about_something_else:
-        return forms.take_answer(turn, task, asking.subject)
+        return fields.take_answer(turn, task, asking.subject)
     return False
 
 
@@ -150,7 +150,7 @@ def take(turn: Turn, task: Task, begun: list[Task]) -> bool:
     if flow.then in ("offer", "waitlist") and subject not in (offers.OFFER, texts.WAITLIST, "date"):
         answered |= wishes.take(turn, task)
     if not begun:
-        answered |= forms.take_unasked(turn, task)
+        answered |= fields.take_unasked(turn, task)
     # Some callers say yes to a read-back that never came.
     is_left_over = commands.has(Affirm) and state.identity.was_not_read_back == state.lines - 1
     return answered or is_left_over

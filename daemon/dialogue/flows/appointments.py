@@ -5,8 +5,9 @@ from datetime import datetime, time, timedelta
 
 from clinicline.daemon.dialogue.jobs import JobFailed, ListAppointments, Steps, ask
 from clinicline.daemon.dialogue.nlg import spoken_forms
-from clinicline.daemon.dialogue.state import Task, Value, plain_value
+from clinicline.daemon.dialogue.state import Task, Value
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.dialogue.view import plain_value
 from clinicline.daemon.lang.en.wishes import When
 from clinicline.daemon.practice.interface import Appointment
 

@@ -25,8 +25,8 @@ def _transfer(turn: Turn, route: Route, reason: str) -> None:
 def _may_wait(turn: Turn, route: Route) -> bool:
     """Nobody who pressed 0, or may be in any danger, is held up."""
     state = turn.state
-    is_pressing = state.same_day or state.care.wants_nurse or turn.has_unchecked_dose
-    is_pressing = is_pressing or state.care.asked_about
+    care = state.care
+    is_pressing = state.same_day or care.wants_nurse or care.asked_about or turn.has_unchecked_dose
     takes_a_message = route == "staff" and (turn.desk_is_closed or state.staff_unreachable)
     is_wanted = turn.settings.desk.takes_details and not (state.has_offered_details or state.placed)
     is_on_hand = route != "on_call" and not (turn.is_keyed or state.failed_checks)

@@ -7,8 +7,9 @@ from clinicline.daemon.dialogue.flows import searches, visits, wishes
 from clinicline.daemon.dialogue.jobs import JobFailed, Steps
 from clinicline.daemon.dialogue.nlg import spoken_forms
 from clinicline.daemon.dialogue.nlu.evidence import is_sure
-from clinicline.daemon.dialogue.state import Limits, Offer, Task, plain_value
+from clinicline.daemon.dialogue.state import Limits, Offer, Task
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.dialogue.view import plain_value
 
 OFFER = "offer"
 OPENING_DECLINED = "opening_declined"

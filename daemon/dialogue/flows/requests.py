@@ -1,7 +1,7 @@
 """Begins a task for what the caller has asked for, with all that they have said of it."""
 
 from clinicline.daemon.dialogue.commands import SetPatient, StartFlow
-from clinicline.daemon.dialogue.flows import appointments, forms, handoffs, patients, wishes
+from clinicline.daemon.dialogue.flows import appointments, fields, handoffs, patients, wishes
 from clinicline.daemon.dialogue.state import MAX_TASKS, Task, Value
 from clinicline.daemon.dialogue.turn import Turn
 
@@ -68,7 +68,7 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
         task.fields |= state.early
         state.early = {}
         wishes.take(turn, task)
-    forms.take_unasked(turn, task)
+    fields.take_unasked(turn, task)
     if flow == "book" and named:
         task.more_patients = named.count - 1
         is_the_next = named.is_another and who is not state.identity and "date" not in task.fields

@@ -13,8 +13,9 @@ from clinicline.daemon.dialogue.jobs import (
     ask,
 )
 from clinicline.daemon.dialogue.nlg import spoken_forms
-from clinicline.daemon.dialogue.state import Offer, Task, Value, plain_value
+from clinicline.daemon.dialogue.state import Offer, Task, Value
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.dialogue.view import plain_value
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import Appointment, Slot, Write
 from clinicline.daemon.records.types import action_key

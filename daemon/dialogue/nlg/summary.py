@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from clinicline.daemon.dialogue.state import CallState, Task, plain_value
+from clinicline.daemon.dialogue.state import CallState, Task
+from clinicline.daemon.dialogue.view import plain_value
 from clinicline.daemon.lang.templates import fill
 from clinicline.daemon.practice.interface import TROUBLES
 from clinicline.daemon.settings.content.script import Script
