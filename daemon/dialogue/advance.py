@@ -2,7 +2,7 @@
 
 import contextlib
 
-from clinicline.daemon.dialogue import event_policy
+from clinicline.daemon.dialogue import event_policy, repairs
 from clinicline.daemon.dialogue.flows import (
     appointments,
     care_call,
@@ -86,6 +86,8 @@ def _between_requests(turn: Turn) -> Steps[None]:
         return
     event_policy.tell_queued(turn)
     complaints.invite(turn)
+    if repairs.ask_if_also(turn):
+        return
     if state.has_open_question:
         state.has_open_question = False
         turn.confirm("wants_staff", turn.phrase("staff_for_question"))

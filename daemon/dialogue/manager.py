@@ -50,7 +50,7 @@ def _follow_the_policy(turn: Turn) -> Steps[None]:
     state = turn.state
     if repairs.take_the_choice(turn):
         state.misses += 1
-        if not (state.task or state.same_day):
+        if state.asking.subject == "intent" and not state.same_day:
             turn.ask(OPENING.name, OPENING.kind, OPENING.subject, turn.phrase("menu"))
         return
     is_unsure = turn.commands.has(Unclear) and state.asking.subject in OPEN_QUESTIONS

@@ -21,6 +21,7 @@ from clinicline.daemon.dialogue.state import (
     IDENTITY_QUESTIONS,
     OPEN_QUESTIONS,
     OPENING,
+    Asking,
     Doubt,
 )
 from clinicline.daemon.dialogue.turn import Turn
@@ -93,7 +94,11 @@ def ask_which(turn: Turn) -> bool:
     state = turn.state
     commands = turn.commands
     unclear = commands.first(Unclear)
-    if not unclear or commands.has(StartFlow, Ask) or state.asking.subject == CHOICE:
+    if not unclear or state.asking.subject == CHOICE:
+        return False
+    if commands.has(StartFlow, Ask):
+        if unclear.between[0] in turn.script.flows.flow and not state.task:
+            state.maybe_also = Doubt(unclear.between, turn.said.text, state.asking)
         return False
     if state.asking.subject not in OPEN_QUESTIONS:
         task = state.task
@@ -112,6 +117,20 @@ def ask_which(turn: Turn) -> bool:
     turn.event("unsure", between=list(unclear.between))
     words = turn.phrase(phrase, one=one, other="".join(others))
     turn.ask("intent", "intent" if others else "yes_no", CHOICE, words)
+    return True
+
+
+def ask_if_also(turn: Turn) -> bool:
+    """About a second request that was only likely, once the sure one is done."""
+    state = turn.state
+    doubt = state.maybe_also
+    state.maybe_also = None
+    if not doubt or any(task.flow in doubt.between for task in state.finished):
+        return False
+    after = Asking("anything_else", "yes_no", "anything_else", turn.phrase("anything_else"))
+    state.doubt = replace(doubt, asking=after)
+    words = turn.phrase("did_you_also", one=_about(turn, doubt.between[0]))
+    turn.ask(after.name, after.kind, CHOICE, words)
     return True
 
 

@@ -276,6 +276,7 @@ class CallState:
     next_patients: tuple[Name, ...] = ()  # named beside the one in hand
     abandoned: Task | None = None  # in this turn, for another request that takes its place
     doubt: Doubt | None = None
+    maybe_also: Doubt | None = None
     pending_transfer: PendingTransfer | None = None
     has_offered_details: bool = False
     has_open_question: bool = False  # that could not be answered, and staff may be wanted for

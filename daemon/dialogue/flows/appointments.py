@@ -64,6 +64,10 @@ def choose(turn: Turn, task: Task) -> Steps[None]:
     if when and when.days and not any(_is_then(visit, when) for visit in visits):
         # People misremember the hour more often than the day.
         when = replace(when, hours=None)
+    is_another_day = when and when.days and today not in when.days
+    if task.flow == "running_late" and is_another_day and turn.settings.flows.reschedule:
+        # Nobody is running late for next week.
+        task.flow = "reschedule"
     if task.flow == "running_late":
         visits = [visit for visit in visits if visit.slot.start.date() == today]
     else:

@@ -21,9 +21,10 @@ from clinicline.models.turn_labels import (
     Context,
 )
 
-_SURE = 0.8
-# Enough, if it was asked for and nothing else comes near it.
-_SURE_ALONE = 0.6
+# Asking costs a turn, and a wrong request costs the call.
+_SURE = 0.85
+# A question changes nothing, so it needs less.
+_SURE_OF_A_QUESTION = 0.6
 _A_RIVAL = 0.3
 _WORTH_ASKING = 0.15
 # Where any words may be the answer.
@@ -59,35 +60,42 @@ def _mixed(readings: Sequence[Utterance]) -> dict[str, float]:
     return chances
 
 
-def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], tuple[str, ...]]:
-    """The requests and questions that are sure, or else those to choose between."""
+def _candidates(chances: Mapping[str, float]) -> dict[str, float]:
+    """The requests and questions, the likeliest first."""
     asked = {name: chance for name, chance in chances.items() if name not in _NO_REQUEST}
     topics = sorted(QUESTIONS, key=lambda name: -asked.get(name, 0))
     # Doubt about a question's topic is no doubt that it is a question.
     asked[topics[0]] = min(1, sum(asked.get(name, 0) for name in topics))
     asked |= {name: 0 for name in topics[1:] if asked.get(name, 0) < _SURE}
-    ranked = sorted(asked, key=asked.__getitem__, reverse=True)
-    best, runner_up = ranked[:2]
+    return dict(sorted(asked.items(), key=lambda each: -each[1]))
+
+
+def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], tuple[str, ...]]:
+    """What is sure, and what is not: one more request beside that, or else two to choose from."""
+    asked = _candidates(chances)
     is_a_change = max(chances.get(name, 0) for name in ("correction", "another")) >= LIKELY
     is_free = context in FREE_CONTEXTS and not is_a_change
-    needed = _SURE_ANYWHERE if is_free else _SURE
-    sure = [name for name in ranked if asked[name] >= (_SURE if name in topics else needed)]
-    is_alone = asked[best] >= _SURE_ALONE and asked[runner_up] < _A_RIVAL
-    if not sure and is_alone and (not is_free or best in (*topics, "clinical")):
-        sure = [best]
+
+    def needed(name: str) -> float:
+        if name in QUESTIONS or name in tuple(Wanted):
+            return _SURE_OF_A_QUESTION
+        return _SURE_ANYWHERE if is_free else _SURE
+
+    sure = [name for name, chance in asked.items() if chance >= needed(name)]
+    best, runner_up, *_ = asked
     if not (sure or is_free) and best == Wanted.CLINICAL and asked[best] >= _A_RIVAL:
         # A nurse can sort out a caller who wanted something else.
-        sure = [best]
-    elif sure and not is_free:
-        # A second request must not be lost for being less plainly put than the first.
-        sure = [name for name in ranked if asked[name] >= _SURE_ALONE]
-    sure = [name for name in sure if _COVERED.get(name, set()).isdisjoint(sure)]
-    if chances.get("another", 0) < LIKELY:
-        for pair in _EITHER_OR:
-            if pair <= {*sure}:
-                return [], tuple(name for name in sure if name in pair)
-    if sure or is_free:
+        return [best], ()
+    likely = [name for name in asked if name in sure or asked[name] >= LIKELY]
+    likely = [name for name in likely if _COVERED.get(name, set()).isdisjoint(sure)]
+    sure = [name for name in sure if name in likely]
+    for pair in _EITHER_OR:
+        if pair <= {*likely} and chances.get("another", 0) < LIKELY and not is_free:
+            return [], tuple(name for name in likely if name in pair)
+    if is_free:
         return sure, ()
+    if sure:
+        return sure, tuple(name for name in likely if name not in (*sure, *QUESTIONS))[:1]
     least = _WORTH_ASKING if context in _INVITING else _A_RIVAL
     return [], tuple(name for name in (best, runner_up) if asked[name] >= least)
 
@@ -131,6 +139,10 @@ def _likely_question(turn: Turn, chances: Mapping[str, float], unclear: tuple[st
 def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     sure, unclear = _meant(chances, turn.said.context)
     is_another = chances.get("another", 0) >= LIKELY
+    if sure == ["book"] and turn.said.spans("visit") and not (is_another or turn.state.open):
+        # They speak of a visit that they have, and may not want a second.
+        sure = []
+        unclear = ("reschedule", "book")
     if not sure and (topic := _likely_question(turn, chances, unclear)):
         sure = [topic]
         unclear = ()
@@ -211,6 +223,8 @@ def interpret(turn: Turn) -> Commands:
     said = turn.said
     chances = _mixed(turn.readings)
     meant = {name for name, chance in chances.items() if chance >= LIKELY}
+    if chances.get("thanks", 0) + chances.get("goodbye", 0) >= LIKELY and "goodbye" not in meant:
+        meant.add("thanks")
     # Whoever may be ringing for someone else must show that they are allowed to.
     if chances.get("for_other", 0) >= _A_RIVAL and not turn.state.identity.verified:
         meant.add("for_other")

@@ -71,6 +71,14 @@ def test_the_model_alone_cannot_cancel_a_visit(practice, means):
     assert practice.visits() == ["Thu 04 10:00"]
 
 
+@pytest.mark.parametrize(("answer", "flows"), [("Yes", ["billing"]), ("No", [])])
+def test_a_second_request_that_is_only_likely_is_asked_about(practice, means, answer, flows):
+    line = means("When am I due in, and that letter", labels={"next_visit": 1, "billing": 0.6})
+    chat = practice.call(line, *RUTH)
+    assert chat.reply.endswith("Did you also want to ask about a bill?")
+    assert [task["flow"] for task in chat.say(answer).state["open"]] == flows
+
+
 def test_of_two_visits_on_one_day_only_the_one_named_is_cancelled(practice, means):
     practice.booked("Thursday at 9 am")
     practice.booked("Thursday at 3 pm")
