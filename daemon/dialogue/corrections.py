@@ -9,6 +9,7 @@ from clinicline.daemon.dialogue.commands import (
     Remark,
     SetPatient,
     StartFlow,
+    Unclear,
 )
 from clinicline.daemon.dialogue.flows import (
     fields,
@@ -118,6 +119,12 @@ def _changes(turn: Turn, task: Task) -> bool:
     else:
         fields.take_unasked(turn, task)
     return before != {name: held.value for name, held in task.fields.items()}
+
+
+def settle_a_move(turn: Turn) -> None:
+    """A new time for the visit just booked leaves no doubt, and it will be offered anyway."""
+    if _moves_the_visit_just_booked(turn):
+        turn.commands.drop(lambda command: command == Unclear(("reschedule",)))
 
 
 def correct_a_finished_request(turn: Turn) -> bool:

@@ -9,7 +9,7 @@ import re
 from clinicline.daemon.dialogue import event_policy, llm_fallback, outage, policy, repairs
 from clinicline.daemon.dialogue.advance import advance
 from clinicline.daemon.dialogue.care_order import CareCallState
-from clinicline.daemon.dialogue.commands import Unclear
+from clinicline.daemon.dialogue.commands import Affirm, Unclear
 from clinicline.daemon.dialogue.flows import (
     care_call,
     complaints,
@@ -222,7 +222,8 @@ def _clarify(turn: Turn) -> None:
         state.wants.append(turn.said.text)
         turn.to_staff("not_understood")
         return
-    turn.say("not_understood")
+    is_a_doubtful_yes = asking.kind == "yes_no" and turn.commands.has(Affirm)
+    turn.say("need_to_be_sure" if is_a_doubtful_yes else "not_understood")
     if asking.kind == "yes_no" and asking.subject not in ("anything_else", repairs.CHOICE):
         turn.say("yes_or_no")
         turn.ask(asking.name, asking.kind, asking.subject, asking.text)

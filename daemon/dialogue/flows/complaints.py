@@ -137,12 +137,12 @@ def suppose_a_visit(turn: Turn) -> None:
     is_new = is_new or (not case and commands.remarks(Remark.SYMPTOM) and not state.last_visit)
     is_for_it = state.asking.subject == "intent" or (is_new and not is_leaving)
     unclear = commands.first(Unclear)
-    if case and unclear and unclear.between[0] == "new_patient":
-        # The red-flag question cannot wait, and either way it leads to a person.
+    likeliest = unclear.between[0] if unclear and not commands.has(StartFlow) else ""
+    if likeliest == "book" or (case and likeliest and likeliest not in ("cancel", "reschedule")):
+        # The red-flag question must not wait for "Did you mean".
         commands.drop(lambda each: each is unclear)
-        commands.add(StartFlow("new_patient", LIKELY))
-    # The nurse is offered only if that is the likelier.
-    commands.drop(lambda each: each in (Unclear(("book",)), Unclear(("book", "clinical"))))
+    if case and likeliest == "new_patient":
+        commands.add(StartFlow(likeliest, LIKELY))
     if is_invited and is_for_it and not commands.has(StartFlow, Handoff, Ask, Unclear):
         commands.add(StartFlow("book"))
     is_off = [

@@ -1,6 +1,6 @@
 """Side questions. They are answered from the settings, the call's state or the clinic's pages."""
 
-from clinicline.daemon.dialogue.commands import Ask, StartFlow, Topic, Unclear
+from clinicline.daemon.dialogue.commands import Affirm, Ask, StartFlow, Topic, Unclear
 from clinicline.daemon.dialogue.flows import handoffs, refills, requests
 from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlg import practice_facts
@@ -105,7 +105,11 @@ def _look_in_the_pages(turn: Turn, question: Ask) -> Steps[bool]:
     """ "Is there a fee for that?" is looked up with what "that" is."""
     thing = _thing_in_hand(turn)
     whole = resolved(question.words, thing) if thing else None
-    return (yield from read_out(turn, whole or question.words))
+    if (yield from read_out(turn, whole or question.words)):
+        return True
+    # What led up to it may say what it is about.
+    is_all_about_it = turn.words != question.words and not turn.commands.has(StartFlow, Affirm)
+    return is_all_about_it and (yield from read_out(turn, turn.words))
 
 
 def try_a_likely_one(turn: Turn) -> Steps[bool]:

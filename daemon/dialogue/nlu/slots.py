@@ -32,8 +32,17 @@ def _told(said: Utterance, *tags: str) -> list[Span]:
     return [span for span in said.spans(*tags) if has_more and not span.in_question]
 
 
+def _put_right(said: Utterance) -> list[Span]:
+    """The second of "Not Tuesday, Thursday" is wanted. A list of two would have an "or"."""
+    refused = _told(said, "not")
+    if len(refused) != 2 or said.spans("want") or not (refused[0].place and refused[1].place):
+        return []
+    is_a_bare_comma = said.text[refused[0].place[1] : refused[1].place[0]].strip() == ","
+    return refused[1:] if is_a_bare_comma and said.is_only_its_spans else []
+
+
 def wanted(said: Utterance, near: date | None = None) -> wishes.When:
-    spans = _told(said, "want")
+    spans = _told(said, "want") or _put_right(said)
     if said.context is Context.WHEN and not said.means(*REQUESTS, *QUESTIONS):
         spans = spans or said.spans("visit")
     is_bare = not (said.frame.spans or said.means(*QUESTIONS)) and said.answer == "none"
@@ -57,7 +66,8 @@ def _block(when: wishes.When) -> Block:
 
 
 def _blocks(said: Utterance, near: date | None) -> tuple[Block, ...]:
-    found = (_block(said.when([span], near)) for span in _told(said, "not"))
+    refused = (span for span in _told(said, "not") if span not in _put_right(said))
+    found = (_block(said.when([span], near)) for span in refused)
     return tuple(block for block in found if block != Block())
 
 
