@@ -1,4 +1,4 @@
-"""The dialogue policy: what a turn's commands do to the call. It never reads the words."""
+"""The dialogue policy: what a turn's commands do to the call. It parses no words."""
 
 from clinicline.daemon.dialogue import corrections, event_policy, repairs
 from clinicline.daemon.dialogue.commands import (
@@ -79,7 +79,8 @@ def act(turn: Turn) -> Steps[bool]:
         return understood
     if state.asking.subject in OPEN_QUESTIONS or not state.open:
         return _with_no_request(turn, understood=understood)
-    if not understood and commands.remarks(Remark.GOODBYE):
+    # Whoever has said yes, however doubtfully, would leave thinking that it was done.
+    if not understood and _is_leaving(turn) and not commands.has(Affirm):
         return _say_goodbye(turn)
     return understood or commands.remarks(Remark.THANKS)
 

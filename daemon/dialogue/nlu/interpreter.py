@@ -77,6 +77,8 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
     is_free = context in FREE_CONTEXTS and not is_a_change
 
     def needed(name: str) -> float:
+        if name == Wanted.CLINICAL and not is_free:
+            return LIKELY
         if name in QUESTIONS or name in tuple(Wanted):
             return _SURE_OF_A_QUESTION
         return _SURE_ANYWHERE if is_free else _SURE

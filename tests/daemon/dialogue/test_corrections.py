@@ -79,6 +79,12 @@ def test_a_second_request_that_is_only_likely_is_asked_about(practice, means, an
     assert [task["flow"] for task in chat.say(answer).state["open"]] == flows
 
 
+@pytest.mark.parametrize(("text", "answer"), [("Fine if he is in, bye", "yes"), ("Bye?", "none")])
+def test_a_call_does_not_end_on_an_offer_that_may_seem_taken(practice, means, text, answer):
+    chat = practice.call(*TO_AN_OFFER, means(text, answer, "goodbye"))
+    assert (chat.outcome, chat.asking, practice.visits()) == (None, "slot", [])
+
+
 def test_of_two_visits_on_one_day_only_the_one_named_is_cancelled(practice, means):
     practice.booked("Thursday at 9 am")
     practice.booked("Thursday at 3 pm")
