@@ -145,7 +145,7 @@ def test_every_page_fits_a_tablet(browse, clinic):
     page = browse(viewport={"width": 768, "height": 1024}, has_touch=True, is_mobile=True)
     for name in ("Live", "Today", "Phone", "Queue", "Calls"):
         page.get_by_role("navigation", name="Console").get_by_role("link", name=name).tap()
-        expect(page.locator("[aria-current]")).to_contain_text(name)
+        expect(page.locator("[aria-current=page]")).to_contain_text(name)
         assert page.evaluate("document.documentElement.scrollWidth") <= 768
         picture(page, f"tablet-{name}")
     page.get_by_role("searchbox").fill("dizzy")
