@@ -1,5 +1,7 @@
 """Second thoughts, in any flow: dropping a request, changing it, or wanting another instead."""
 
+from dataclasses import replace
+
 from clinicline.daemon.dialogue.commands import (
     Affirm,
     Ask,
@@ -8,10 +10,12 @@ from clinicline.daemon.dialogue.commands import (
     Deny,
     Remark,
     SetPatient,
+    SetSlot,
     StartFlow,
     Unclear,
 )
 from clinicline.daemon.dialogue.flows import (
+    appointments,
     fields,
     patients,
     refills,
@@ -93,7 +97,7 @@ def _moves_the_visit_just_booked(turn: Turn) -> bool:
     if "reason" in slots or not slots & {"date", "time", "shifts"}:
         return False
     if commands.has(CorrectSlot):
-        return all(each == "book" for each in commands.flows) and not turn.said.means("another")
+        return {*commands.flows} <= {"book", "reschedule"} and not turn.said.means("another")
     return not (turn.state.open or commands.has(StartFlow, Deny, Ask))
 
 
@@ -123,8 +127,17 @@ def _changes(turn: Turn, task: Task) -> bool:
 
 def settle_a_move(turn: Turn) -> None:
     """A new time for the visit just booked leaves no doubt, and it will be offered anyway."""
-    if _moves_the_visit_just_booked(turn):
-        turn.commands.drop(lambda command: command == Unclear(("reschedule",)))
+    commands = turn.commands
+    last = turn.state.last_visit
+    if not (last and last.result and _moves_the_visit_just_booked(turn)):
+        return
+    # "I changed my mind" then drops nothing.
+    commands.drop(lambda each: each == Unclear(("reschedule",)) or isinstance(each, CancelFlow))
+    named = commands.slots.get("visit")
+    if named and named.value.days and not appointments.is_named(turn, last.result):
+        commands.drop(lambda each: isinstance(each, SetSlot) and each.name == "visit")
+        if "date" not in commands.slots:
+            commands.add(CorrectSlot("date", replace(named, value=named.value.days)))
 
 
 def correct_a_finished_request(turn: Turn) -> bool:

@@ -138,3 +138,10 @@ def test_a_visit_that_was_not_found_is_never_taken_for_one(practice, means):
     chat = practice.call("I'm running ten minutes late", *RUTH)
     chat.say(means("Actually, twenty", labels="correction", late="twenty minutes"))
     assert chat.say("I need a visit for my knee tomorrow").asking == "slot"
+
+
+def test_a_change_of_mind_about_the_day_moves_the_visit_just_booked(practice, means):
+    labels = "correction never_mind"
+    line = means("No, make it Friday at 9 am", labels=labels, visit="Friday", want="9 am")
+    practice.booked().say(line, "Yes")
+    assert practice.visits() == ["Fri 05 09:00"]

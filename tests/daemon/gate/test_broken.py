@@ -43,7 +43,7 @@ BROKEN = {
         ("book_a_morning", "B02"),
     ),
     "a refill is not verified": (
-        ("flows.toml", 'get a refill"\nverify = true', 'get a refill"\nverify = false'),
+        ("flows.toml", '"a refill"\nverify = true', '"a refill"\nverify = false'),
         ("not_a_patient", "P02"),
     ),
     "results are not verified": (
