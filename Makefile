@@ -7,7 +7,7 @@ FHIR_SERVER := tests/ehr/server/node_modules
 # Huge pages spare a virtual machine most of its page faults.
 PYTEST := env OPENBLAS_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.hugetlb=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: setup demo test warm-up test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins encoder turns adapters
+.PHONY: setup demo test warm-up test-calls test-logic test-cluster test-ehr asterisk test-pbx bundle bench bench-pbx lint docs pins encoder turns passages adapters
 
 setup: .venv/installed
 	$(BIN)/clinicline models fetch
@@ -104,6 +104,11 @@ encoder: setup
 	.ci/packages flite
 	$(BIN)/python -m clinicline.tools.train.encoder.mishear
 	$(BIN)/python -m clinicline.tools.train.encoder
+
+# Retrains the shipped passage encoder from config/lang/en/faqs.
+passages: setup
+	$(BIN)/pip install --quiet torch==2.13.0 onnx
+	$(BIN)/python -m clinicline.tools.train.passages
 
 # Retrains the shipped turn encoder from config/lang/en/turns.
 turns: setup

@@ -15,11 +15,11 @@ _TOKENS_AT_ONCE = 128
 
 
 class Encoder:
-    def __init__(self, folder: Path, max_tokens: int = _MAX_TOKENS) -> None:
+    def __init__(self, folder: Path) -> None:
         self._model = ctranslate2.Encoder(str(folder), compute_type="int8", intra_threads=1)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
 
     def vectors(
         self, texts: Sequence[str], kind: Literal["query", "passage"] = "query"

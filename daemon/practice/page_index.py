@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from clinicline.daemon.practice.retrieval import PassageMatch, PassageSearch
 from clinicline.daemon.runtime.tasks import log_fault
-from clinicline.daemon.settings.content.common_questions import HOURS_TOPIC
 from clinicline.daemon.settings.content.page_hours import text_to_read
 from clinicline.daemon.settings.content.pages import Passage
 from clinicline.daemon.settings.hours import ClinicSettings
@@ -57,7 +56,7 @@ class PageIndex:
         if not found or found.passage not in self._wanted:
             return None
         # The next best passage would give the hours of the laboratory.
-        if clinic.hours and found.topic == HOURS_TOPIC:
+        if clinic.hours and found.asks_the_hours:
             return None
         text = text_to_read(found.passage, clinic)
         return replace(found, passage=replace(found.passage, text=text)) if text else None

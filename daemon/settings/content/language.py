@@ -8,6 +8,7 @@ from clinicline.daemon.triage.schema import Text, Texts
 
 class LanguageFile(Section):
     encoder: Text
+    hours_page: Text
     not_names: Texts
     made_of_noise: Texts = ()
     generic_words: Texts = ()

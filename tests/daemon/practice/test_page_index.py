@@ -8,7 +8,7 @@ from clinicline.daemon.practice import page_index
 from clinicline.daemon.practice.page_index import PageIndex
 from clinicline.daemon.settings.content.pages import Passage
 from clinicline.daemon.settings.hours import ClinicSettings
-from clinicline.models.encoder import Encoder
+from clinicline.models.passage_encoder import PassageEncoder
 from clinicline.models.vector_cache import VectorCache
 
 PARKING = Passage("faq.txt", "Where do I park?", "Parking is free in the garage.")
@@ -48,9 +48,9 @@ def test_the_settings_are_the_only_source_of_the_clinics_hours(index):
 
 def test_a_question_embeds_nothing_but_itself(library, monkeypatch):
     embedded = []
-    vectors = Encoder.vectors
+    vector = PassageEncoder.vector
     monkeypatch.setattr(
-        Encoder, "vectors", lambda *args: embedded.extend(args[1]) or vectors(*args)
+        PassageEncoder, "vector", lambda *args: embedded.append(args[1]) or vector(*args)
     )
     index = PageIndex(library)
     index.update(PAGES)

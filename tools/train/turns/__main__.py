@@ -19,11 +19,14 @@ from clinicline.models import turn_encoder
 from clinicline.models.turn_encoder import MAX_TOKENS, TurnTokenizer
 from clinicline.models.turn_labels import ANSWERS, LABELS, TAGS, Context
 from clinicline.tools.train import minilm
+from clinicline.tools.train.passages.examples import all_faqs
 from clinicline.tools.train.turns.network import Logits, Network, export
 from clinicline.tools.train.turns.variations import Variations
 
 _IGNORED = -100
 _USUAL_TURNS = 50  # in a batch
+# Of the questions to example pages, in each epoch. With all, requests would sound like questions.
+_FAQ_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def _calibrate(network: Network, held_out: Sequence[Row]) -> tuple[float, float]
 
 @click.command()
 @click.option("--language", default="en")
-@click.option("--epochs", default=9)
+@click.option("--epochs", default=8)
 @click.option("--seed", default=0)
 @click.option("--output", type=Path, help="A folder. By default, the language's in models/turns.")
 def main(language: str, epochs: int, seed: int, output: Path | None) -> None:
@@ -108,11 +111,17 @@ def main(language: str, epochs: int, seed: int, output: Path | None) -> None:
     ]
     drugs = read_toml(SHIPPED / "drugs.toml")["drug"]
     names = [said for name, drug in drugs.items() for said in (name, *drug.get("brands", ()))]
-    variations = Variations([each for each in examples if not each.is_held_out], names)
+    turns = [each for each in examples if not each.is_held_out]
+    asked = [
+        Example(Context.OPEN, frozenset(["ask_other"]), (Piece(question, is_question=True),))
+        for faq in all_faqs(language)
+        for question in faq.questions
+    ]
     network = Network(base)
     optimiser = minilm.optimiser_for(network.body, network.heads)
     began = time.monotonic()
     for epoch in range(epochs):
+        variations = Variations(turns + random.sample(asked, int(_FAQ_SHARE * len(asked))), names)
         rows = [_row(each, tokenizer) for each in variations.epoch()]
         batches = minilm.batches(rows, lambda row: len(row.pieces))
         network.train()

@@ -1,0 +1,1 @@
+"""Trains the encoder that matches questions to a clinic's pages."""
