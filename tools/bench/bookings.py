@@ -65,7 +65,7 @@ class BookingResult(StrEnum):
     WRONG = "WRONG"
 
 
-def _sounds_right(read_back: str, name: str) -> bool:
+def sounds_right(read_back: str, name: str) -> bool:
     """The read-back has the recogniser's spelling, and not the record's."""
     said = re.search(r"I have (?:(?:the|your) name as )?(.+?)\. (?:Born|Is) ", read_back)
     return said is not None and sounds_like(said[1], name) >= _SOUNDS_RIGHT
@@ -118,7 +118,7 @@ class BookingCase:
             OwnAnswer("caller_name", [lines["no"]]),
         ]
         habits = Habits(
-            answers, otherwise=lines["no"], insists_until="booked", hears_name=_sounds_right
+            answers, otherwise=lines["no"], insists_until="booked", hears_name=sounds_right
         )
         return SimulatedCaller(self.persona, habits=habits)
 

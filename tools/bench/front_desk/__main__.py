@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from clinicline.tools.bench.front_desk.cases import Cases
+from clinicline.tools.bench.front_desk.cases import NAMES, Cases
 from clinicline.tools.bench.front_desk.grader import Grade, Played, grade
 from clinicline.tools.bench.front_desk.questions import ask_all
 from clinicline.tools.bench.front_desk.report import report, show_call
@@ -17,7 +17,7 @@ from clinicline.tools.bench.front_desk.typed import TypedDesk
 
 
 @click.command()
-@click.option("--cases", "name", type=click.Choice(["scoring", "development"]), default="scoring")
+@click.option("--cases", "name", type=click.Choice(NAMES), default="scoring")
 @click.option("--spoken", is_flag=True, help="Speak the calls to a real daemon. Needs flite.")
 @click.option("--at-once", type=click.IntRange(1, 16), default=3, help="Spoken calls at a time.")
 @click.option("--questions", is_flag=True, help="Ask the single questions instead.")

@@ -22,6 +22,7 @@ _STOCK_ANSWERS = {
     "neither": "No, that doesn't work.",
     "anything_else": "No, that's all.",
 }
+_NAME_KEYS = ("name", "name_2", "caller_name")
 _ABOUT_CONSENT = ("wants_staff", "waitlist")
 
 Event = Mapping[str, Any]
@@ -86,6 +87,8 @@ class Caller:
             return self._next("yes" if self._agrees(prompt) else "no")
         if key == "appointment":
             return self._detail(prompt.question) or self._day_of_visit() or _NOT_SURE
+        if key in _NAME_KEYS and has(prompt.say, "spell") and (name := self._name(key, prompt)):
+            return read_backs.spelling(name, prompt.say)
         return self._next(key) or self._detail(prompt.question) or _NOT_SURE
 
     def _key(self, prompt: Prompt) -> str:
@@ -135,6 +138,12 @@ class Caller:
     def _patient(self, prompt: Prompt) -> Patient | None:
         ids = self._call.patients[1:] if self._is_on_second_patient(prompt) else self._call.patients
         return self._clinic.patient(ids[0]) if ids else None
+
+    def _name(self, key: str, prompt: Prompt) -> tuple[str, str] | None:
+        """As it is on file, which is how people spell it."""
+        if key != "caller_name" and (patient := self._patient(prompt)):
+            return patient.given_name, patient.family_name
+        return read_backs.name_in(self._call.answers.get(key, ()))
 
     def _has_patients_name(self, prompt: Prompt) -> bool:
         key = "name_2" if self._is_on_second_patient(prompt) else "name"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from clinicline.tools.bench.corpus import rows_of
 
 _FOLDER = Path(__file__).parents[1] / "cases" / "front_desk"
+NAMES = sorted(path.parent.name for path in _FOLDER.glob("*/calls.jsonl"))
 
 Clock = Annotated[time, BeforeValidator(lambda text: str(text).zfill(5))]
 Texts = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

@@ -5,19 +5,41 @@ from collections.abc import Iterable
 
 from rapidfuzz import fuzz
 
+from clinicline.daemon.gate.simulated_caller import spelt
+from clinicline.daemon.lang.en.name_matching import letters
+from clinicline.tools.bench.bookings import sounds_right
 from clinicline.tools.bench.front_desk.cases import Call, Clinic, Patient, Visit
 from clinicline.tools.bench.front_desk.words import has, has_all
 
 _SOUNDS_RIGHT = 85
+_WORDS = (
+    "apple boy cat dog echo Frank George Henry India John king lemon Mary Nancy ocean Peter queen "
+    "Robert Sam Tom uncle Victor William x-ray yellow zebra"
+)
+_AS_IN = {word[0].lower(): word for word in _WORDS.split()}
 _TWO_NAMES = re.compile(r"(?=\b([A-Z][\w'-]+),? ([A-Z][\w'-]+))")
 _FULL_DATE = re.compile(r"([A-Z][a-z]+ \d+)(?:st|nd|rd|th)?, (\d{4})")
 
 
+def name_in(lines: Iterable[str]) -> tuple[str, str] | None:
+    return next((pair for line in lines for pair in _TWO_NAMES.findall(line)[-1:]), None)
+
+
+def spelling(name: tuple[str, str], request: str) -> str:
+    """The part that was asked for, with a word for each letter if that was suggested."""
+    parts = name if "first" in request else name[1:]
+    if "a word for a letter" not in request:
+        return " ".join(map(spelt, parts))
+    each = (", ".join(f"{x.upper()} as in {_AS_IN[x]}" for x in letters(part)) for part in parts)
+    return f"{'. '.join(each)}."
+
+
 def has_name(say: str, lines: Iterable[str]) -> bool:
-    """It has a name from one of the lines, give or take a letter. True if they hold no name."""
+    """It has, or sounds like, a name from one of the lines. True if they hold no name."""
     names = [" ".join(pair).lower() for line in lines for pair in _TWO_NAMES.findall(line)]
     return not names or any(
-        fuzz.partial_ratio(name, say.lower()) >= _SOUNDS_RIGHT for name in names
+        fuzz.partial_ratio(name, say.lower()) >= _SOUNDS_RIGHT or sounds_right(say, name)
+        for name in names
     )
 
 
