@@ -121,7 +121,8 @@ def _is_leaving(turn: Turn) -> bool:
     if turn.said.asks or commands.has(Unclear) or commands.remarks(Remark.MORE):
         return False
     if turn.state.asking.subject == "anything_else":
-        is_done = commands.has(Deny) or commands.remarks(Remark.THANKS)
+        gives_up = commands.has(CancelFlow) and not turn.state.finished
+        is_done = commands.has(Deny) or commands.remarks(Remark.THANKS) or gives_up
         return commands.remarks(Remark.GOODBYE) or (is_done and not turn.consents)
     return commands.remarks(Remark.GOODBYE)
 

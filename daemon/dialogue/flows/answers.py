@@ -26,6 +26,7 @@ from clinicline.daemon.dialogue.flows import (
 )
 from clinicline.daemon.dialogue.state import IDENTITY_QUESTIONS, Task
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.en.question_forms import is_a_question
 
 _ANSWER_WORDS = 5
 _REMARK_WORDS = 8
@@ -36,7 +37,14 @@ def set_aside_what_is_only_an_answer(turn: Turn) -> None:
     """A message may be about anything, and is not acted on."""
     state = turn.state
     spec = turn.script.flows.field.get(state.asking.subject)
-    if not (state.task and spec and spec.verbatim and spec.kind == state.asking.kind):
+    if not (state.task and spec and spec.kind == state.asking.kind):
+        return
+    said = turn.said
+    is_bare = said.word_count <= _ANSWER_WORDS and said.frame.spans and said.is_only_its_spans
+    if spec.kind == "text" and is_bare and not is_a_question(said.text):
+        # "Cigna" does not ask whether it is accepted.
+        turn.commands.drop(lambda command: isinstance(command, Ask))
+    if not spec.verbatim:
         return
     is_meant = turn.said.means("correction", "another")
 

@@ -91,6 +91,12 @@ def _take_medication(turn: Turn, task: Task) -> bool:
     return True
 
 
+def _with_the_number(words: str, said: Utterance) -> str:
+    """Staff should not have to read a phone number out of ten words."""
+    number = phone_number(said.digits)
+    return f"{words.rstrip('.')} ({number})" if number and not re.search(r"\d", words) else words
+
+
 def take_answer(turn: Turn, task: Task, name: str) -> bool:
     spec = turn.script.flows.field[name]
     said = turn.said
@@ -108,7 +114,14 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
     if value and spec.again and is_a_guess(value) and spec.kind in EXACT_KINDS:
         # `again` asks for the spelling or the keypad, and whatever then comes is read back.
         value = value if turn.state.misses else None
-    if not value and spec.optional and (turn.state.misses or not said.digits):
+    if value and spec.kind == "text" and not spec.heard_as:
+        words = _with_the_number(value.value, said)
+        # "I'm not sure" is not worth reading back.
+        value = replace(value, value=words, confirmed=turn.commands.has(DontKnow))
+    # A message need not be answered, and "the one you have" is no misheard number.
+    is_withheld = spec.kind == "phone" and (turn.commands.has(Deny) or turn.state.misses)
+    is_skipped = turn.state.misses or not said.digits
+    if not value and (is_skipped if spec.optional else is_withheld and not said.digits):
         task.left_out += (name,)
         return True
     if value:

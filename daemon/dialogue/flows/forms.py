@@ -93,7 +93,7 @@ def fill_fields(turn: Turn, task: Task) -> Steps[bool]:
             return False
         if held and spec.heard_as == "insurer":
             _warn_of_the_insurer(turn, task, held)
-        spoken = spoken_forms.spoken(held and held.value)
+        spoken = spoken_forms.spoken(held and held.value).rstrip(".")
         if held and spec.kind == "medication":
             spoken = refills.in_words(turn, task)
         if ask_about(turn, task, name, spec, spoken, spec.asking):

@@ -231,7 +231,10 @@ def _ask_for_what_is_missing(turn: Turn) -> None:
     elif len(who.name.value) < 2 and who.misheard:
         turn.ask("name", "name", "name", turn.phrase("spell_last_name"))
     elif len(who.name.value) < 2:
-        turn.ask("name", "last_name", "name", turn.phrase("spell_name" if again else "last_name"))
+        request = turn.phrase("last_name")
+        if who.relation and turn.state.asking.subject != "name":
+            request = turn.phrase("last_name_of", name=who.name.value[0])
+        turn.ask("name", "last_name", "name", turn.phrase("spell_name") if again else request)
     elif not who.birth_date:
         again = again or who.doubted_birth_date or bool(who.rejections or turn.state.failed_checks)
         phrase = "birth_date_again" if again else f"{whose}birth_date"
@@ -276,11 +279,11 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
     if patient.confidential:
         _fail(turn, "confidential")
         return
-    if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
+    nicknames = turn.language.names.with_nicknames
+    if not is_a_child and _is_caller(turn, nicknames(patient.given_names), patient.family_name):
         # The caller only mentioned a relative.
         who.relation = ""
         who.caller_name = None
-    nicknames = turn.language.names.with_nicknames
     on_file = (
         c for c in patient.contacts if _is_caller(turn, nicknames([c.given_name]), c.family_name)
     )

@@ -6,6 +6,7 @@ from clinicline.daemon.dialogue.jobs import FindPassage, Steps, ask
 from clinicline.daemon.dialogue.nlg import practice_facts
 from clinicline.daemon.dialogue.state import LONGEST_WORDS
 from clinicline.daemon.dialogue.turn import Turn
+from clinicline.daemon.lang.en.name_matching import letters
 from clinicline.daemon.lang.en.question_forms import resolved
 from clinicline.daemon.lang.templates import sentences
 
@@ -76,12 +77,14 @@ def _recap(turn: Turn) -> bool:
     return bool(done or state.open)
 
 
-def read_out(turn: Turn, question: str) -> Steps[bool]:
+def read_out(turn: Turn, question: str, naming: str = "") -> Steps[bool]:
     """False if the clinic's pages have no answer, or only the one that did not help just now."""
     found = yield from ask(FindPassage(question))
     if not found or set(sentences(found.passage.text)) <= set(turn.state.last_reply):
         return False
     passage = found.passage
+    if letters(naming) not in letters(f"{passage.heading} {passage.text}"):
+        return False
     source = {"file": passage.file, "heading": passage.heading, "text": passage.text}
     turn.event("answered", **source, score=found.score)
     turn.state.done.append(f"read out {passage.file}: {passage.heading}")
@@ -163,7 +166,12 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
         return
     rest = turn.reply.sentences if turn.reply.asked else []
     turn.reply.sentences = [] if turn.reply.asked else turn.reply.sentences
-    if words := _from_the_settings(turn, question):
+    words = _from_the_settings(turn, question)
+    # Workers' compensation is on no list of insurers, but a page may speak of it.
+    is_unlisted = words == turn.phrase("insurer_unknown")
+    if is_unlisted and (yield from read_out(turn, question.words, naming=question.insurer)):
+        pass
+    elif words:
         heading = question.topic.removeprefix("ask_")
         turn.event("answered", file="clinicline.toml", heading=heading, text=words, score=0)
         state.done.append(f"told the clinic's {heading}")

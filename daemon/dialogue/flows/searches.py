@@ -5,6 +5,7 @@ from datetime import datetime, time, timedelta
 
 from clinicline.daemon.dialogue.flows import wishes
 from clinicline.daemon.dialogue.jobs import FindOpening, Steps, ask
+from clinicline.daemon.dialogue.nlg import practice_facts
 from clinicline.daemon.dialogue.state import Offer, Task
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dates import soon
@@ -137,6 +138,22 @@ def _second(task: Task, search: Search, first: Slot) -> Steps[Slot | None]:
     return None
 
 
+def _say_why_not(turn: Turn, task: Task) -> None:
+    """A caller who is told only that a holiday is full would ask for its afternoon."""
+    clinic = turn.settings.clinic
+    schedule = turn.script.schedule
+    days = task.get("date")
+    provider = task.get("provider")
+    why = None
+    if days.first == days.last and clinic.hours:
+        if not clinic.open_spans(days.first):
+            why = practice_facts.hours(turn.phrase, clinic, turn.now, days, "")
+        elif provider and not schedule.bookable_spans(provider, days.first, clinic):
+            today = turn.now.date()
+            why = practice_facts.providers(turn.phrase, schedule, clinic, provider, days, today)
+    turn.speak(why or turn.phrase("nothing_then"))
+
+
 def find_offers(turn: Turn, task: Task) -> Steps[tuple[Offer, ...]]:
     for search in searches(turn, task):
         if not (first := (yield from ask(FindOpening(search)))):
@@ -144,7 +161,7 @@ def find_offers(turn: Turn, task: Task) -> Steps[tuple[Offer, ...]]:
         if _is_just_what_was_asked(task, first) and search.in_a_row > task.more_patients:
             return (Offer(search, first),)
         if not wishes.fits(first, task.fields) or search.in_a_row <= task.more_patients:
-            turn.say("nothing_then")
+            _say_why_not(turn, task)
             if turn.settings.flows.waitlist and first.start.date() not in task.get("date"):
                 _say_once(turn, task, "waitlist_hint")
         if search.last_first:

@@ -125,7 +125,8 @@ def _likely_question(turn: Turn, chances: Mapping[str, float], unclear: tuple[st
     said = turn.said
     topic = max(QUESTIONS, key=lambda name: chances.get(name, 0))
     if unclear:
-        return topic if unclear == (topic,) else ""
+        is_leaving = said.means("goodbye") and not said.asks
+        return topic if unclear == (topic,) and not is_leaving else ""
     is_told = said.answer != "none" or said.means(*ACTS) or said.digits
     if is_told or said.context in FREE_CONTEXTS or not said.text.rstrip().endswith("?"):
         return ""

@@ -116,6 +116,8 @@ def _drugs(said: Utterance) -> tuple[str, ...]:
     """In the caller's words. The refill flow looks them up on the patient's list."""
     words = tuple(span.words for span in _told(said, "drug"))
     is_bare = said.word_count <= _SHORT_ANSWER_WORDS and said.answer == "none"
+    if is_bare and said.context is Context.MEDICATION and said.language.drugs.exactly(said.text):
+        return (said.text.strip(" ."),)
     if said.context is Context.MEDICATION and (not words or is_bare or "," in said.spelt_out[:-2]):
         # A recogniser breaks a name into everyday words, which no tag may cover.
         return tuple(name for name, _ in said.language.drugs.find(said.spelt_out)) or words

@@ -19,21 +19,26 @@ _NOT_A_DATE = (
     # "The second one" is a choice, but "the second, one thirty" is a day and a time.
     r"(?! 1\b(?!:| (?:pm|oclock|\d\d)))"
     r"(?! (?:available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
+    r"(?! half)"
 )
 _COUNT = (
-    r"(?P<count>\d{1,2}|a couple of|a couple|a few|a) (?P<unit>day|week|fortnight|month|year)s?"
+    r"(?P<count>\d{1,2}|(?:a )?couple(?: of)?|(?:a )?few|a) "
+    r"(?P<unit>day|week|fortnight|month|year)s?"
 )
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
 _SOON_DAYS = 60
 _AROUND = timedelta(14)
 _FARTHEST = timedelta(10 * 365)
-_PART_WORDS = {
+_PART_WORDS: dict[str, tuple[str, ...]] = {
     "early": ("early", "beginning", "start"),
     "mid": ("mid", "middle"),
     "late": ("late", "later", "end"),
 }
-_PART_OF_WEEK = {"early": (0, 2), "mid": (1, 3), "late": (3, 6)}
+_PART_WORDS |= {"front": ("1th half",), "back": ("2th half", "last half", "latter half")}
+_PART_OF_WEEK = {"early": (0, 2), "mid": (1, 3), "late": (3, 6), "front": (0, 2), "back": (2, 6)}
 _PART_OF_MONTH = {"early": (1, 10), "mid": (11, 20), "late": (21, 31)}
+_PART_OF_MONTH |= {"front": (1, 15), "back": (16, 31)}
+_IN_MONTH = rf"(?:in|of) (?:(?P<month>{MONTH})|(?P<which>this|next|the) month)"
 _PART = rf"(?P<part>{'|'.join(itertools.chain(*_PART_WORDS.values()))})(?: of| in)? "
 _ALL_WEEK = frozenset(range(7))
 _WEEKEND = frozenset({5, 6})
@@ -137,7 +142,7 @@ def _in_week(parts: Parts, today: date, near: date) -> Days:
     return _one(today + timedelta(days_ahead))
 
 
-def _ahead(parts: Parts, today: date, _: date) -> Days:
+def _length(parts: Parts) -> timedelta:
     words = parts.get("count", "a")
     if words.isdigit():
         count = int(words)
@@ -145,10 +150,14 @@ def _ahead(parts: Parts, today: date, _: date) -> Days:
         count = 3
     else:
         count = 2 if "couple" in words else 1
+    return timedelta(count * _UNIT_DAYS[parts["unit"]])
+
+
+def _ahead(parts: Parts, today: date, _: date) -> Days:
     start = today + timedelta(1) if parts.get("start") == "tomorrow" else today
     if parts.get("weekday"):
         start += timedelta((_weekday(parts) - today.weekday()) % 7)
-    day = start + timedelta(count * _UNIT_DAYS[parts["unit"]])
+    day = start + _length(parts)
     exact = parts.get("weekday") or parts.get("start", "now") != "now" or parts["unit"] == "day"
     return _one(day) if exact else Days(day, day + timedelta(6))
 
@@ -185,6 +194,25 @@ def _in_month(parts: Parts, today: date, near: date) -> Days:
     return _one(days[-1 if parts["nth"] == "last" else int(parts["nth"][0]) - 1])
 
 
+def _week_of_month(parts: Parts, today: date, near: date) -> Days:
+    """A week belongs to the month of its Wednesday, and a full one to that of its Monday."""
+    last = _month(parts, today, near).last
+    weekday = "monday" if "full" in parts else "wednesday"
+    monday = _monday(_in_month(parts | {"weekday": weekday}, today, near).first)
+    start = last.replace(day=1) if parts["nth"] == "1th" and "full" not in parts else monday
+    end = last if parts["nth"] == "last" else monday + timedelta(6)
+    return Days(max(today, start), max(today, end))
+
+
+def _end_of_month(parts: Parts, today: date, near: date) -> Days:
+    """As in "the last three days of March", and "the first two weeks"."""
+    last = _month(parts, today, near).last
+    first = last.replace(day=1)
+    rest = _length(parts) - timedelta(1)
+    start, end = (last - rest, last) if parts["nth"] == "last" else (first, first + rest)
+    return Days(max(today, start), max(today, end))
+
+
 def _after(days: int) -> Callable[[Parts, date, date], Days]:
     return lambda _, today, __: _one(today + timedelta(days))
 
@@ -195,11 +223,10 @@ def soon(today: date) -> Days:
 
 # The first that fits a stretch of words takes it.
 _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
-    (
-        rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} (?:in|of) "
-        rf"(?:(?P<month>{MONTH})|(?P<which>this|next) month)",
-        _in_month,
-    ),
+    (rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} {_IN_MONTH}", _in_month),
+    (rf"(?:the )?(?P<nth>[1-4]th|last) (?P<full>full )?week {_IN_MONTH}", _week_of_month),
+    (rf"(?:the )?(?P<nth>1th|last) {_COUNT} {_IN_MONTH}", _end_of_month),
+    (rf"(?:the )?next {_COUNT}", lambda parts, today, _: Days(today, today + _length(parts))),
     (r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)", _calendar_day),
     (r"(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d{4}|\d\d))?", _calendar_day),
     (
@@ -238,7 +265,7 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (r"week (?P<which>after next)", _week),
     (r"(?:a )?week (?P<which>after|later)(?: that)?(?! (?:the |this )?\w*(?:day|\dth))", _week),
     (r"(?:(?P<which>this|next) )?week(?P<kind>end|day)s?", _kind_of_day),
-    (rf"(?:{_PART})?(?P<which>this|next|following|that) week", _week),
+    (rf"(?:{_PART})?(?P<which>this|next|following|that(?! week of)) week", _week),
     (rf"{_PART}(?P<which>the) week", _week),
     (rf"(?:{_PART})?(?:(?P<which>this|next|the) month|(?P<month>(?!may\b){MONTH}))", _month),
     (rf"(?:{_PART}|in |^(?=may$))(?P<month>may)", _month),

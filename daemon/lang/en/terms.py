@@ -17,6 +17,10 @@ class Terms:
         self._meanings = {plain(term).replace(" ", ""): meant for term, meant in meanings.items()}
         self._terms = list(self._meanings)
 
+    def exactly(self, text: str) -> str | None:
+        """The whole of it as one name. `find` would give the parts of a combined drug."""
+        return self._meanings.get(plain(text).rstrip(" .").replace(" ", ""))
+
     def _score(self, heard: str, at_least: float) -> tuple[float, str]:
         found = process.extract(heard, self._terms, scorer=fuzz.ratio, score_cutoff=55, limit=3)
         scores = []

@@ -16,7 +16,7 @@ _THROUGH = re.compile(r" (?:through|thru|to|until|till) (?:the )?")
 _LEAD_IN = re.compile(
     r"\b(?:(?P<from>on or after|from|starting(?: on)?)|(?P<after>after|past)|(?P<before>before)"
     r"|(?P<by>by|until|till|through|no later than)|(?P<week>week of)"
-    r"|(?P<within>within|in the next|next|for)) (?:the )?$"
+    r"|(?P<within>within|for)) (?:the )?$"
 )
 # "April 13th or 14th", and "the 13th or 14th of April".
 _OR = r"(?:,|or|and|to|through)"

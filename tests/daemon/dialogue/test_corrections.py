@@ -145,3 +145,53 @@ def test_a_change_of_mind_about_the_day_moves_the_visit_just_booked(practice, me
     line = means("No, make it Friday at 9 am", labels=labels, visit="Friday", want="9 am")
     practice.booked().say(line, "Yes")
     assert practice.visits() == ["Fri 05 09:00"]
+
+
+def test_a_yes_that_names_only_the_day_takes_its_first_time(practice, means):
+    practice.call(*TO_AN_OFFER, means("Friday is grand", "yes", want="Friday"))
+    assert practice.visits() == ["Fri 05 08:00"]
+
+
+def test_a_day_alone_narrows_the_offer_and_books_nothing(practice, means):
+    chat = practice.call(*TO_AN_OFFER, means("Friday, hm", want="Friday"))
+    assert chat.reply.endswith("Shall I book it?")
+    assert practice.visits() == []
+
+
+def test_a_bare_insurer_answers_the_question_for_one(practice, means):
+    opening = means("It needs approving", labels="prior_authorization", drug="Ozempic")
+    chat = practice.call(opening, *RUTH, means("Cigna", labels="ask_insurance", insurer="Cigna"))
+    assert chat.say("202 555 0144", "Yes").notes[0].summary["fields"]["insurance"] == "Cigna"
+
+
+def test_a_message_is_taken_from_someone_who_wants_no_call_back(practice, means):
+    chat = practice.call("I'd like to leave a message", "Ann Lee", "Yes", "Thank you for the card")
+    chat.say(means("She need not ring", "no"))
+    assert chat.notes[0].summary["fields"] == {
+        "caller_name": "Ann Lee",
+        "message": "Thank you for the card",
+    }
+
+
+def test_a_new_number_is_read_back_and_kept_in_figures(practice):
+    number = "Two oh two, five five five, oh one seven four"
+    chat = practice.call("I have a new phone number", *RUTH, number)
+    assert chat.asking == "confirm"
+    assert "202-555-0174" in chat.say("Yes").notes[0].summary["fields"]["new_details"]
+
+
+def test_giving_up_after_an_answer_ends_the_call(practice, means):
+    chat = practice.call("Do you take Kaiser?", means("Oh well, forget it", labels="never_mind"))
+    assert chat.reply.endswith("Goodbye.")
+
+
+def test_a_patient_who_only_mentioned_his_wife_may_go_by_a_nickname(practice, means):
+    opening = means("A visit, my wife's orders", labels="book for_other", relation="wife")
+    chat = practice.call(opening, "Robert Kowalski", "January 30th, 1939", "Yes", "Rob Kowalski")
+    assert chat.event("verified")
+
+
+def test_a_day_when_the_clinic_is_closed_is_not_said_to_be_full(practice):
+    chat = practice.call(*TO_AN_OFFER[:-1], "Saturday")
+    assert "closed" in chat.reply
+    assert chat.asking == "slot"

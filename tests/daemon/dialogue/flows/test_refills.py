@@ -62,3 +62,17 @@ def test_a_controlled_drug_follows_the_clinics_policy(practice_with, policy, fil
     fields = chat.notes[0].summary["fields"]
     assert (fields["medication"], fields["controlled"]) == (filed, "zolpidem")
     assert (chat.outcome or chat.asking) == then
+
+
+@pytest.mark.parametrize(
+    ("said", "filed"),
+    [
+        ("Sprintec", "ethinyl estradiol norgestimate"),
+        ("Entresto", "sacubitril valsartan"),
+        ("Vitamin B12", "cyanocobalamin"),
+    ],
+)
+def test_a_combined_drug_is_not_taken_for_one_of_its_parts(practice, said, filed):
+    chat = practice.call("I need a refill", *RUTH, said)
+    assert said.split()[-1] in chat.reply
+    assert chat.say("Yes").notes[0].summary["fields"]["medication"] == filed

@@ -30,12 +30,33 @@ def when(words):
         ("the end of the month", [21, 22, 23, 24, 25]),
         ("in the next three days", [1, 2, 3, 4]),
         ("this weekend", [6, 7]),
+        ("the last three days of March", [29, 30, 31]),
+        ("the second half of next week", [10, 11, 12, 13, 14]),
+        ("the next couple of days", [1, 2, 3]),
     ],
 )
 def test_days(words, first_days):
     days = when(words).days
     every = (MONDAY + timedelta(ahead) for ahead in range(31))
     assert [day.day for day in every if day in days][:5] == first_days
+
+
+@pytest.mark.parametrize(
+    ("words", "first", "last"),
+    [
+        ("the first week of April", "04-01", "04-11"),
+        ("the first full week in June", "06-07", "06-13"),
+        ("the second week of June", "06-07", "06-13"),
+        ("the last week of June", "06-28", "06-30"),
+        ("the last week of next month", "04-26", "04-30"),
+        ("the first two weeks of May", "05-01", "05-14"),
+        ("the first half of April", "04-01", "04-15"),
+        ("that week of the seventeenth", "03-15", "03-21"),
+    ],
+)
+def test_a_part_of_a_month(words, first, last):
+    days = when(words).days
+    assert (f"{days.first:%m-%d}", f"{days.last:%m-%d}") == (first, last)
 
 
 @pytest.mark.parametrize(
