@@ -17,7 +17,7 @@ def source_files(*patterns):
     """Outside the benchmarks and the training that needs PyTorch, which run from a checkout."""
     tops = [line.split()[-1] for line in SETUP["options"]["package_dir"].strip().splitlines()]
     found = (path for top in tops for each in patterns for path in (ROOT / top).rglob(each))
-    training = ("adapters", "encoder", "turns")
+    training = ("adapters", "encoder", "passages", "turns")
     unpackaged = (BENCHMARKS, *(ROOT / "tools/train" / name for name in training))
     return {path for path in found if not any(map(path.is_relative_to, unpackaged))}
 

@@ -131,13 +131,17 @@ def settle_a_move(turn: Turn) -> None:
     last = turn.state.last_visit
     if not (last and last.result and _moves_the_visit_just_booked(turn)):
         return
-    # "I changed my mind" then drops nothing.
-    commands.drop(lambda each: each == Unclear(("reschedule",)) or isinstance(each, CancelFlow))
+    if patients.is_for_another(turn):
+        return
+    commands.drop(lambda each: each == Unclear(("reschedule",)))
+    if commands.has(CorrectSlot) and not turn.state.task:
+        # "I changed my mind" then drops nothing.
+        commands.drop(lambda each: isinstance(each, CancelFlow))
     named = commands.slots.get("visit")
-    if named and named.value.days and not appointments.is_named(turn, last.result):
+    is_the_new_day = named and named.value.days and "date" not in commands.slots
+    if named and is_the_new_day and not appointments.is_named(turn, last.result):
         commands.drop(lambda each: isinstance(each, SetSlot) and each.name == "visit")
-        if "date" not in commands.slots:
-            commands.add(CorrectSlot("date", replace(named, value=named.value.days)))
+        commands.add(CorrectSlot("date", replace(named, value=named.value.days)))
 
 
 def correct_a_finished_request(turn: Turn) -> bool:

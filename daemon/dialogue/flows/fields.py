@@ -118,8 +118,9 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
         words = _with_the_number(value.value, said)
         # "I'm not sure" is not worth reading back.
         value = replace(value, value=words, confirmed=turn.commands.has(DontKnow))
-    # A message need not be answered, and "the one you have" is no misheard number.
-    is_withheld = spec.kind == "phone" and (turn.commands.has(Deny) or turn.state.misses)
+    # A message need not be answered, but a number is left out only on a no to the second asking.
+    is_withheld = spec.kind == "phone" and turn.commands.has(Deny) and turn.state.misses
+    is_withheld = is_withheld and name not in task.passed_over
     is_skipped = turn.state.misses or not said.digits
     if not value and (is_skipped if spec.optional else is_withheld and not said.digits):
         task.left_out += (name,)

@@ -21,6 +21,11 @@ def _bring_up_last_time(turn: Turn, task: Task) -> Steps[None]:
         turn.speak(right_party.phrase(turn, "last_time", topic=task.reminded_of))
 
 
+def _number_in(words: str) -> str | None:
+    """A number that was said in words has its figures after it, in brackets."""
+    return phone_number(digits_in(words.rpartition("(")[2])) or phone_number(digits_in(words))
+
+
 def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[Any] | None:
     """Nothing is asked twice. Caller ID is only a hint, so it is read back."""
     state = turn.state
@@ -32,7 +37,7 @@ def _already_known(turn: Turn, task: Task, name: str, spec: FieldSpec) -> Value[
         return earlier[-1]
     if spec.kind == "phone":
         for held in task.fields.values():
-            if isinstance(held.value, str) and (number := phone_number(digits_in(held.value))):
+            if isinstance(held.value, str) and (number := _number_in(held.value)):
                 return Value(number, held.confidence, held.line)
         if number := phone_number(state.caller_id.lstrip("+")):
             return Value(number, 0.5, 0)

@@ -279,11 +279,11 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
     if patient.confidential:
         _fail(turn, "confidential")
         return
-    nicknames = turn.language.names.with_nicknames
-    if not is_a_child and _is_caller(turn, nicknames(patient.given_names), patient.family_name):
-        # The caller only mentioned a relative.
+    if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
+        # The caller only mentioned a relative. No nickname will do: Pat may ring for Patricia.
         who.relation = ""
         who.caller_name = None
+    nicknames = turn.language.names.with_nicknames
     on_file = (
         c for c in patient.contacts if _is_caller(turn, nicknames([c.given_name]), c.family_name)
     )

@@ -86,18 +86,15 @@ def _still_fitting(turn: Turn, task: Task) -> list[Offer]:
 
 
 def _names_a_time(turn: Turn) -> bool:
-    """ "The 2:30" and "Tuesday is fine" take one, but "2:30?" and "Tuesday" only point at it."""
+    """ "The 2:30" takes that one, but "2:30?" and "Tuesday" only point at it."""
     commands = turn.commands
     said = turn.said
     hours = commands.value("time")
     are_sure = all(is_sure(held) for name, held in commands.slots.items() if name in wishes.FIELDS)
     has_doubts = said.asks or any(each.may_object for each in turn.readings)
     has_doubts = has_doubts or said.has_any(turn.language.hedges)
-    if hours and hours.at:
-        is_taken = commands.has(Affirm) or (said.is_only_its_spans and not commands.has(Wait))
-    else:
-        is_taken = commands.has(Affirm) and "date" in commands.slots
-    return are_sure and is_taken and not has_doubts
+    is_taken = commands.has(Affirm) or (said.is_only_its_spans and not commands.has(Wait))
+    return bool(hours and hours.at) and are_sure and is_taken and not has_doubts
 
 
 def _turn_down(turn: Turn, task: Task) -> None:
@@ -130,9 +127,7 @@ def take_answer(turn: Turn, task: Task) -> bool:
             return False
         _turn_down(turn, task)
         return True
-    # The question was about the first.
-    is_one = len(fitting) == 1 or (fitting[0] is task.offers[0] and "time" not in commands.slots)
-    if turn.consents or (is_one and _names_a_time(turn)):
+    if turn.consents or (len(fitting) == 1 and _names_a_time(turn)):
         task.accepted = fitting[0]
         task.last_offered = fitting[0].slot
         return True

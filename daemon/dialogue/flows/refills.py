@@ -25,7 +25,11 @@ def _name_of(turn: Turn, words: str) -> list[str]:
         as_listed = (formulary.spoken(drug).lower() for drug in theirs)
         return [next((name for name in as_listed if name == words.lower()), exact)]
     found = language.drugs.find(words)
-    if not found and (lay := formulary.named(words) or formulary.named(f"{words} pills")):
+    bare = words.lower().strip(" .").removeprefix("my ").removeprefix("the ")
+    lay = formulary.named(words) or [
+        each for each in formulary.named(f"{bare} pills") if each == bare
+    ]
+    if not found and lay:
         # "My water pill" is the one on their list, if only one could be.
         listed = filter(None, (formulary.on_list(each, theirs) for each in lay))
         found = [(formulary.spoken(drug).lower(), 1) for drug in listed]

@@ -19,7 +19,7 @@ _NOT_A_DATE = (
     # "The second one" is a choice, but "the second, one thirty" is a day and a time.
     r"(?! 1\b(?!:| (?:pm|oclock|\d\d)))"
     r"(?! (?:available|opening|appointment|thing|time|slot|week|name|visit|option|dose|thought))"
-    r"(?! half)"
+    r"(?! half(?! past))"
 )
 _COUNT = (
     r"(?P<count>\d{1,2}|(?:a )?couple(?: of)?|(?:a )?few|a) "
@@ -195,13 +195,14 @@ def _in_month(parts: Parts, today: date, near: date) -> Days:
 
 
 def _week_of_month(parts: Parts, today: date, near: date) -> Days:
-    """A week belongs to the month of its Wednesday, and a full one to that of its Monday."""
+    """A week belongs to the month of its Wednesday. A full one has all five working days in it."""
     last = _month(parts, today, near).last
-    weekday = "monday" if "full" in parts else "wednesday"
+    outermost = "friday" if parts["nth"] == "last" else "monday"
+    weekday = outermost if "full" in parts else "wednesday"
     monday = _monday(_in_month(parts | {"weekday": weekday}, today, near).first)
     start = last.replace(day=1) if parts["nth"] == "1th" and "full" not in parts else monday
-    end = last if parts["nth"] == "last" else monday + timedelta(6)
-    return Days(max(today, start), max(today, end))
+    end = last if parts["nth"] == "last" and "full" not in parts else monday + timedelta(6)
+    return Days(start, end)
 
 
 def _end_of_month(parts: Parts, today: date, near: date) -> Days:
@@ -210,7 +211,19 @@ def _end_of_month(parts: Parts, today: date, near: date) -> Days:
     first = last.replace(day=1)
     rest = _length(parts) - timedelta(1)
     start, end = (last - rest, last) if parts["nth"] == "last" else (first, first + rest)
-    return Days(max(today, start), max(today, end))
+    return Days(start, end)
+
+
+def _coming(read: Callable[[Parts, date, date], Days]) -> Callable[[Parts, date, date], Days]:
+    """Once it has passed, "the first week of the month" is next month's."""
+
+    def coming(parts: Parts, today: date, near: date) -> Days:
+        days = read(parts, today, near)
+        if days.last < today:
+            days = read(parts, _month_after(today, 1), near)
+        return Days(max(today, days.first), days.last)
+
+    return coming
 
 
 def _after(days: int) -> Callable[[Parts, date, date], Days]:
@@ -223,9 +236,9 @@ def soon(today: date) -> Days:
 
 # The first that fits a stretch of words takes it.
 _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
-    (rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} {_IN_MONTH}", _in_month),
-    (rf"(?:the )?(?P<nth>[1-4]th|last) (?P<full>full )?week {_IN_MONTH}", _week_of_month),
-    (rf"(?:the )?(?P<nth>1th|last) {_COUNT} {_IN_MONTH}", _end_of_month),
+    (rf"(?:the )?(?P<nth>[1-4]th|last) {_DAY} {_IN_MONTH}", _coming(_in_month)),
+    (rf"(?:the )?(?P<nth>[1-4]th|last) (?P<full>full )?week {_IN_MONTH}", _coming(_week_of_month)),
+    (rf"(?:the )?(?P<nth>1th|last) {_COUNT} {_IN_MONTH}", _coming(_end_of_month)),
     (rf"(?:the )?next {_COUNT}", lambda parts, today, _: Days(today, today + _length(parts))),
     (r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)", _calendar_day),
     (r"(?P<month>\d\d?)/(?P<day>\d\d?)(?:/(?P<year>\d{4}|\d\d))?", _calendar_day),
@@ -269,7 +282,7 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (rf"{_PART}(?P<which>the) week", _week),
     (rf"(?:{_PART})?(?:(?P<which>this|next|the) month|(?P<month>(?!may\b){MONTH}))", _month),
     (rf"(?:{_PART}|in |^(?=may$))(?P<month>may)", _month),
-    (rf"{_COUNT}(?: out| later| time)?", _ahead),
+    (rf"{_COUNT}(?!s? of)(?: out| later| time)?", _ahead),
     (
         r"as soon as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
         r"|(?:1th|next) (?:available|opening|free)|sooner|soon",

@@ -30,7 +30,9 @@ _REWRITES = [
         (r"\b2 thousand(?: and)? (\d)\b", r"200\1"),
         (r"\b2 thousand(?: and)? (\d\d)\b", r"20\1"),
         (r"\b2 thousand\b", "2000"),
-        (r"\b19 (?:hundred and|hundred|and) (\d\d)\b", r"19\1"),
+        (r"\b19 hundred(?: and)? (\d\d)\b", r"19\1"),
+        # A year, as in "nineteen and forty-two". Up to 31, these may be two days.
+        (r"\b19 and (3[2-9]|[4-9]\d)\b", r"19\1"),
         (r"\b(\d+) hundred\b", r"\g<1>00"),
     )
 ]

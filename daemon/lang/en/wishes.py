@@ -24,7 +24,7 @@ _SHARED_MONTH = re.compile(
     rf"\b(?P<month>{MONTH}) (?:the )?\d\d?(?:th)? {_OR} (?=(?:the )?\d\d?th(?! (?:of )?{MONTH}))"
 )
 _MONTH_AFTER = re.compile(rf"\b\d\d?th(?= {_OR} (?:the )?\d\d?th of (?P<month>{MONTH}))")
-_A_LENGTH = re.compile(r"(?:\d+|a|a couple(?: of)?|a few) (?:day|week|month)s?")
+_A_LENGTH = re.compile(r"(?:\d+|a|(?:a )?(?:couple(?: of)?|few)) (?:day|week|fortnight|month)s?")
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,8 @@ def test_a_bare_insurer_answers_the_question_for_one(practice, means):
 def test_a_message_is_taken_from_someone_who_wants_no_call_back(practice, means):
     chat = practice.call("I'd like to leave a message", "Ann Lee", "Yes", "Thank you for the card")
     chat.say(means("She need not ring", "no"))
+    assert not chat.notes
+    chat.say("She need not ring")
     assert chat.notes[0].summary["fields"] == {
         "caller_name": "Ann Lee",
         "message": "Thank you for the card",
@@ -180,15 +182,45 @@ def test_a_new_number_is_read_back_and_kept_in_figures(practice):
     assert "202-555-0174" in chat.say("Yes").notes[0].summary["fields"]["new_details"]
 
 
+def test_a_number_said_within_a_message_is_not_asked_for_again(practice):
+    message = "Ring me on two oh two, five five five, oh one seven four"
+    chat = practice.call("I'd like to leave a message", "Ann Lee", "Yes", message)
+    assert chat.asking == "confirm"
+    assert chat.say("Yes").notes[0].summary["fields"]["phone"] == "202-555-0174"
+
+
+def test_a_doubtful_yes_that_names_a_day_books_nothing(practice, means):
+    text = means("Friday, I suppose", want="Friday")
+    practice.text_calls.language.read(text, "").answers.update(none=0.4, yes=0.6)
+    practice.call(*TO_AN_OFFER, text)
+    assert practice.visits() == []
+
+
+def test_moving_another_visit_leaves_the_one_just_booked(practice, means):
+    practice.booked()
+    chat = practice.call("I need another visit for my knee", *RUTH[:2], "Friday")
+    while len(practice.visits()) < 2:
+        chat.say("Yes")
+    move = means(
+        "Move Thursday's to Monday", labels="reschedule correction", visit="Thursday", want="Monday"
+    )
+    chat.say(move)
+    for _ in range(2):
+        chat.say("Yes")
+    assert [visit[:3] for visit in practice.visits()] == ["Fri", "Mon"]
+
+
 def test_giving_up_after_an_answer_ends_the_call(practice, means):
     chat = practice.call("Do you take Kaiser?", means("Oh well, forget it", labels="never_mind"))
     assert chat.reply.endswith("Goodbye.")
 
 
-def test_a_patient_who_only_mentioned_his_wife_may_go_by_a_nickname(practice, means):
+def test_a_relative_whose_name_is_the_patients_nickname_is_not_taken_for_the_patient(
+    practice, means
+):
     opening = means("A visit, my wife's orders", labels="book for_other", relation="wife")
     chat = practice.call(opening, "Robert Kowalski", "January 30th, 1939", "Yes", "Rob Kowalski")
-    assert chat.event("verified")
+    assert not chat.event("verified")
 
 
 def test_a_day_when_the_clinic_is_closed_is_not_said_to_be_full(practice):

@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from clinicline.daemon.lang.en.dates import day_mentions
 from clinicline.daemon.lang.en.normalise import with_digits
 from clinicline.daemon.lang.en.wishes import supply_in, when_in, whole_phrase
 
@@ -46,6 +47,7 @@ def test_days(words, first_days):
     [
         ("the first week of April", "04-01", "04-11"),
         ("the first full week in June", "06-07", "06-13"),
+        ("the last full week of June", "06-21", "06-27"),
         ("the second week of June", "06-07", "06-13"),
         ("the last week of June", "06-28", "06-30"),
         ("the last week of next month", "04-26", "04-30"),
@@ -97,3 +99,18 @@ def test_a_span_that_cuts_a_date_is_taken_whole():
 )
 def test_supply(words, supply):
     assert supply_in(words) == supply
+
+
+@pytest.mark.parametrize("words", ["the first week of the month", "the first Monday of the month"])
+def test_a_part_of_the_month_that_has_passed_is_next_months(words):
+    [mention] = day_mentions(with_digits(words), date(2027, 3, 20))
+    assert mention.days.first.month == mention.days.last.month == 4
+
+
+def test_a_day_may_be_followed_by_half_past():
+    assert when("the 12th half past two").days.first.day == 12
+
+
+def test_two_days_are_not_a_year():
+    assert with_digits("March nineteen and twenty") == "march 19 and 20"
+    assert with_digits("nineteen and forty-two") == "1942"
