@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clinicline.config import SHIPPED
+from clinicline.daemon.lang import example_turns
+from clinicline.daemon.settings.snapshot import load_snapshot
 from clinicline.daemon.triage.cases import read_labelled
 from clinicline.daemon.triage.own_examples import TOPICS
 from clinicline.models.triage_encoder import TOKEN_HEADS, WINDOW_HEADS
+from clinicline.models.turn_labels import Context
 
 FOLDER = SHIPPED / "examples"
 REASON = "!"
@@ -16,6 +19,9 @@ NO_LABEL = "-"
 _LABELS = {NO_LABEL, *WINDOW_HEADS["level"], *WINDOW_HEADS["answer"]}
 _TOPICS = {"", *WINDOW_HEADS["topic"], *WINDOW_HEADS["daily"]}
 _TAGS = {REASON}.union(*TOKEN_HEADS.values())
+_OF_HEALTH = {"symptom", "clinical", "professional", "critical_result", "all_visits", "out"}
+_MAY_BE_OF_HEALTH = (Context.REASON, Context.DETAIL, Context.IDENTITY, Context.MEDICATION)
+_FEWEST_WORDS = 5
 _MARK = re.compile(r"\[([^][|]+)(?:\|([^][|]*))?]")
 
 
@@ -87,7 +93,20 @@ def read_unmarked(path: Path) -> Iterator[Example]:
         yield Example(case.level, topic, (Piece(case.text or ""),), is_marked=False)
 
 
+def errands() -> Iterator[Example]:
+    """The front desk's own turns. Without them, "I won't be there" sounds like a farewell."""
+    rules = load_snapshot(None).rulebook.reader
+    for turn in example_turns.all_examples("en"):
+        if turn.is_held_out or len(turn.text.split()) < _FEWEST_WORDS:
+            continue
+        # Nobody has given them a level, so any that may deserve one is left out.
+        is_tagged = any(piece.tag in ("reason", "drug") for piece in turn.pieces)
+        is_of_health = is_tagged or turn.labels & _OF_HEALTH or turn.context in _MAY_BE_OF_HEALTH
+        if not (is_of_health or rules.read(turn.text, "").mentions):
+            yield Example("routine", "", (Piece(turn.text),), is_marked=False)
+
+
 def all_examples() -> list[Example]:
     marked = (each for path in sorted(FOLDER.glob("*.txt")) for each in read_marked(path))
     unmarked = (each for path in sorted(FOLDER.glob("*.jsonl")) for each in read_unmarked(path))
-    return [*marked, *unmarked]
+    return [*marked, *unmarked, *errands()]
