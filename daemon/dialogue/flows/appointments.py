@@ -1,5 +1,6 @@
 """The visits that a patient already has: which one is meant, and telling of them."""
 
+import contextlib
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 
@@ -107,6 +108,16 @@ def notice(turn: Turn, task: Task) -> Steps[None]:
     if new := [visit for visit in soon if visit.slot.start not in known]:
         visit = min(new, key=lambda each: not (days and each.slot.start.date() in days))
         turn.say("already_booked", visit=_spoken(turn, visit))
+
+
+def tell_of_the_rest(turn: Turn) -> Steps[None]:
+    """After a cancellation, since the caller may believe that it covered every visit."""
+    if turn.state.open:
+        return
+    with contextlib.suppress(JobFailed):
+        visits = yield from upcoming(turn)
+        if visits and visits[0].slot.start - turn.now < _WORTH_NOTICING:
+            turn.say("still_booked", visit=_spoken(turn, visits[0]))
 
 
 def tell(turn: Turn, task: Task) -> Steps[None]:

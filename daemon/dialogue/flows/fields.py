@@ -97,6 +97,12 @@ def _with_the_number(words: str, said: Utterance) -> str:
     return f"{words.rstrip('.')} ({number})" if number and not re.search(r"\d", words) else words
 
 
+def _gives_no_number(turn: Turn, task: Task, name: str) -> bool:
+    """A message need not be answered, and "the one you have" is no misheard number."""
+    is_asked_again = turn.state.misses and name not in task.passed_over
+    return task.flow == "message" and bool(is_asked_again) and not turn.said.digits
+
+
 def take_answer(turn: Turn, task: Task, name: str) -> bool:
     spec = turn.script.flows.field[name]
     said = turn.said
@@ -118,11 +124,11 @@ def take_answer(turn: Turn, task: Task, name: str) -> bool:
         words = _with_the_number(value.value, said)
         # "I'm not sure" is not worth reading back.
         value = replace(value, value=words, confirmed=turn.commands.has(DontKnow))
-    # A message need not be answered, but a number is left out only on a no to the second asking.
-    is_withheld = spec.kind == "phone" and turn.commands.has(Deny) and turn.state.misses
-    is_withheld = is_withheld and name not in task.passed_over
-    is_skipped = turn.state.misses or not said.digits
-    if not value and (is_skipped if spec.optional else is_withheld and not said.digits):
+    if not value and spec.optional and (turn.state.misses or not said.digits):
+        task.left_out += (name,)
+        return True
+    if not value and spec.kind == "phone" and _gives_no_number(turn, task, name):
+        turn.say("no_number")
         task.left_out += (name,)
         return True
     if value:

@@ -279,8 +279,11 @@ def _admit(turn: Turn, patient: Patient, *, is_a_child: bool) -> None:
     if patient.confidential:
         _fail(turn, "confidential")
         return
-    if not is_a_child and _is_caller(turn, patient.given_names, patient.family_name):
-        # The caller only mentioned a relative. No nickname will do: Pat may ring for Patricia.
+    # Pat may ring for Patricia, so a nickname will do only if the patient was given by it too.
+    is_one_name = who.caller_name and who.name and who.caller_name.value == who.name.value
+    is_the_patient = is_one_name or _is_caller(turn, patient.given_names, patient.family_name)
+    if is_the_patient and not is_a_child:
+        # The caller only mentioned a relative.
         who.relation = ""
         who.caller_name = None
     nicknames = turn.language.names.with_nicknames

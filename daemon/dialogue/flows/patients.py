@@ -48,10 +48,21 @@ def _names_another(turn: Turn) -> bool:
     return any(name[0].lower() not in known for name in turn.said.patient_names)
 
 
+def _may_mean_the_provider(turn: Turn, named: SetPatient) -> bool:
+    """As in "If she is out then, make it Tuesday with her"."""
+    task = turn.state.task
+    is_a_pronoun = named.relation == SOMEONE and not turn.said.patient_names
+    is_of_a_time = bool(turn.commands.slots.keys() & {"date", "time"}) and not named.is_another
+    has_a_provider = bool(task and task.get("provider")) and turn.state.identity.verified
+    return is_a_pronoun and is_of_a_time and has_a_provider
+
+
 def is_for_another(turn: Turn) -> bool:
     """Whether the turn speaks of another patient than the one in hand."""
     who = turn.state.identity
     if not (named := turn.commands.first(SetPatient)):
+        return False
+    if _may_mean_the_provider(turn, named):
         return False
     if bool(named.relation) != bool(who.relation or who.caller_name):
         return True
@@ -72,6 +83,8 @@ def turn_to_the_one_named(turn: Turn) -> bool:
     state = turn.state
     who = state.identity
     if not (named := turn.commands.first(SetPatient)):
+        return False
+    if _may_mean_the_provider(turn, named):
         return False
     is_a_child = bool(who.caller_name)
     if not named.relation:

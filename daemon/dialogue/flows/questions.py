@@ -98,9 +98,10 @@ def _thing_in_hand(turn: Turn) -> str:
         return ""
     slot = task.result.slot if task.result else task.last_offered
     schedule = turn.script.schedule
-    is_a_visit = slot and task.flow != "running_late" and slot.visit_type != schedule.usual_visit
-    if slot and is_a_visit and (kind := schedule.visit.get(slot.visit_type)):
-        return kind.name or slot.visit_type.replace("_", " ")
+    visit_type = slot.visit_type if slot else task.visit_type or schedule.usual_visit
+    is_a_visit = task.flow != "running_late" and visit_type != schedule.usual_visit
+    if is_a_visit and (kind := schedule.visit.get(visit_type)):
+        return kind.name or visit_type.replace("_", " ")
     return turn.flow(task).thing
 
 

@@ -135,5 +135,7 @@ def cancel(turn: Turn, task: Task) -> Steps[None]:
     turn.event("cancelled", start=plain_value(visit))
     turn.state.done.append(f"cancelled {_spoken(turn, visit.slot)}")
     turn.finish(task)
-    if task.all_visits and (yield from appointments.upcoming(turn)):
+    if not task.all_visits:
+        yield from appointments.tell_of_the_rest(turn)
+    elif (yield from appointments.upcoming(turn)):
         turn.begin("cancel", task.words).all_visits = True

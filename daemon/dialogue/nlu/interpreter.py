@@ -146,6 +146,9 @@ def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
         # They speak of a visit that they have, and may not want a second.
         sure = []
         unclear = ("reschedule", "book")
+    if "refill" in sure and turn.said.spans("pharmacy") and not turn.said.spans("insurer"):
+        # The refill itself carries the new pharmacy.
+        sure = [name for name in sure if name != "update_details" or is_another]
     if not sure and (topic := _likely_question(turn, chances, unclear)):
         sure = [topic]
         unclear = ()

@@ -168,7 +168,7 @@ def test_a_message_is_taken_from_someone_who_wants_no_call_back(practice, means)
     chat = practice.call("I'd like to leave a message", "Ann Lee", "Yes", "Thank you for the card")
     chat.say(means("She need not ring", "no"))
     assert not chat.notes
-    chat.say("She need not ring")
+    assert "I have not taken a number" in chat.say("She need not ring").reply
     assert chat.notes[0].summary["fields"] == {
         "caller_name": "Ann Lee",
         "message": "Thank you for the card",
@@ -227,3 +227,30 @@ def test_a_day_when_the_clinic_is_closed_is_not_said_to_be_full(practice):
     chat = practice.call(*TO_AN_OFFER[:-1], "Saturday")
     assert "closed" in chat.reply
     assert chat.asking == "slot"
+
+
+def test_a_cancellation_tells_of_the_visit_that_remains(practice, means):
+    practice.booked()
+    practice.call("I need another visit for my knee", *RUTH[:2], "Friday", "Yes")
+    assert len(practice.visits()) == 2
+    chat = practice.call(means("Drop Thursday", labels="cancel", visit="Thursday"), *RUTH, "Yes")
+    assert "You still have another visit. It is Friday" in chat.reply
+
+
+def test_a_pronoun_for_the_doctor_is_not_another_patient(practice, means):
+    chat = practice.call("I need a visit with Dr. Patel for my knee", *RUTH[:2], "Friday")
+    chat.say(means("Make it Thursday with her", "no", "for_other", want="Thursday"))
+    assert chat.asking == "slot"
+    assert not chat.event("another_patient")
+
+
+def test_a_refill_to_a_new_pharmacy_is_one_request(practice, means):
+    opening = means(
+        "Lisinopril, and I use Walgreens now",
+        labels="update_details refill",
+        drug="Lisinopril",
+        pharmacy="Walgreens",
+    )
+    chat = practice.call(opening, *RUTH, "Yes")
+    assert "update" not in " ".join(line["say"] for line in chat.lines)
+    assert "Walgreens" in str(chat.notes[0].summary["fields"])
