@@ -50,6 +50,10 @@ def wanted(said: Utterance, near: date | None = None) -> wishes.When:
         # It answers "What day?", so any day in it is the one.
         words = find_birth_date(said.text, said.today, expected=False)[1]
         return replace(wishes.when_in([words], said.today, near), hours=None)
+    agrees = said.answer in ("yes", "first", "second") and not said.asks
+    if said.context is Context.OFFER and agrees and not said.spans("want", "not", "visit"):
+        # A floor under the model: "Wednesday's fine" must never book the Monday.
+        return wishes.when_in(wishes.plain_times_in(said.text, said.today), said.today, near)
     return said.when(spans, near)
 
 

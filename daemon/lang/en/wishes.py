@@ -126,6 +126,16 @@ def when_in(phrases: Sequence[str], today: date, near: date | None = None) -> Wh
     return When(_combined(mentions, today), hours_in(without(text, named)), weekdays)
 
 
+def plain_times_in(text: str, today: date) -> list[str]:
+    """The days and clock times that can be nothing else, as "the second one" can."""
+    words = with_digits(text)
+    days = day_mentions(words, today)
+    found = [words[each.start : each.end] for each in days if each.days.first == each.days.last]
+    words = without(words, days)
+    found += [words[start:end] for start, end in clock_spans(words)]
+    return [each for each in found if each not in ("1", "2", "the 1th", "the 2th")]
+
+
 def supply_in(words: str) -> str:
     """ "A ninety-day supply" is "90 days". Words that give no length of time stay as they are."""
     found = re.search(r"\b(\d+)[ -](day|week|month)", with_digits(words))

@@ -254,3 +254,15 @@ def test_a_refill_to_a_new_pharmacy_is_one_request(practice, means):
     chat = practice.call(opening, *RUTH, "Yes")
     assert "update" not in " ".join(line["say"] for line in chat.lines)
     assert "Walgreens" in str(chat.notes[0].summary["fields"])
+
+
+@pytest.mark.parametrize("said", ["Wednesday's fine", "Yes, 3:20's good", "The 12th suits"])
+def test_a_yes_to_another_time_books_nothing_though_it_is_not_tagged(practice, means, said):
+    practice.call(*TO_AN_OFFER, means(said, "yes"))
+    assert practice.visits() == []
+
+
+@pytest.mark.parametrize("said", ["Friday's fine", "Yes, that one", "Eight it is, good afternoon"])
+def test_a_yes_to_the_time_on_offer_needs_no_tag(practice, means, said):
+    practice.call(*TO_AN_OFFER, means(said, "yes"))
+    assert practice.visits() == ["Fri 05 08:00"]
