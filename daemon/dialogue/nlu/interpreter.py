@@ -176,13 +176,10 @@ def _answer(turn: Turn, *, checks_a_fact: bool) -> Iterator[Command]:
         yield commands.DontKnow()
     elif said.answer != "none" and shares["no"] < _OBJECTS_AGAIN:
         hedges = said.has_any(turn.language.hedges)
-        if turn.state.misses:
-            # They have been asked for a yes or a no.
-            is_plain = said.answers_plainly and (
-                not hedges or said.has_any(turn.language.plain_yeses)
-            )
-        else:
-            is_plain = plain[said.answer] > LIKELY and not (shares["no"] or hedges)
+        is_plain = plain[said.answer] > LIKELY and not (shares["no"] or hedges)
+        if turn.state.misses and said.answers_plainly:
+            # They have been asked for a yes or a no, and a garbled sentence is neither.
+            is_plain = is_plain or said.has_any(turn.language.plain_yeses)
         yield commands.Affirm(is_plain and not checks_a_fact, _CHOICES.get(said.answer))
 
 
@@ -202,6 +199,9 @@ def _slots(turn: Turn, *, corrects: bool) -> Iterator[Command]:
     was_asked = {Context.WHEN: ("date", "time"), Context.MEDICATION: ("drugs",)}
     for name, parse in slots.parsers(near):
         read = turn.read if name in was_asked.get(turn.said.context, ()) else turn.read_unasked
+        if name == "not_then" and turn.said.spans("want") and not turn.said.spans("not"):
+            # A less likely reading must not rule out, for the whole call, what was asked for.
+            continue
         if value := read(parse):
             yield (commands.CorrectSlot if corrects else commands.SetSlot)(name, value)
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from dateutil.relativedelta import MO, TH, relativedelta
+
 from clinicline.daemon.lang.en.birth_dates import MONTH, MONTHS
 
 _WEEKDAYS = [name.lower() for name in calendar.day_name]
@@ -22,7 +24,7 @@ _NOT_A_DATE = (
     r"(?! half(?! past))"
 )
 _COUNT = (
-    r"(?P<count>\d{1,2}|(?:a )?couple(?: of)?|(?:a )?few|a) "
+    r"(?:(?P<fewest>\d{1,2}) (?:to|or) )?(?P<count>\d{1,2}|(?:a )?couple(?: of)?|(?:a )?few|a) "
     r"(?P<unit>day|week|fortnight|month|year)s?"
 )
 _UNIT_DAYS = {"day": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}
@@ -40,6 +42,15 @@ _PART_OF_MONTH = {"early": (1, 10), "mid": (11, 20), "late": (21, 31)}
 _PART_OF_MONTH |= {"front": (1, 15), "back": (16, 31)}
 _IN_MONTH = rf"(?:in|of) (?:(?P<month>{MONTH})|(?P<which>this|next|the) month)"
 _PART = rf"(?P<part>{'|'.join(itertools.chain(*_PART_WORDS.values()))})(?: of| in)? "
+_HOLIDAYS = {
+    "new year'?s eve": relativedelta(month=12, day=31),
+    "new year(?:'?s)?": relativedelta(month=1, day=1),
+    "memorial day": relativedelta(month=5, day=31, weekday=MO(-1)),
+    "labou?r day": relativedelta(month=9, day=1, weekday=MO),
+    "thanksgiving": relativedelta(month=11, day=1, weekday=TH(4)),
+    "christmas eve": relativedelta(month=12, day=24),
+    "christmas": relativedelta(month=12, day=25),
+}
 _ALL_WEEK = frozenset(range(7))
 _WEEKEND = frozenset({5, 6})
 
@@ -158,6 +169,8 @@ def _ahead(parts: Parts, today: date, _: date) -> Days:
     if parts.get("weekday"):
         start += timedelta((_weekday(parts) - today.weekday()) % 7)
     day = start + _length(parts)
+    if "fewest" in parts:
+        return Days(min(day, start + _length(parts | {"count": parts["fewest"]})), day)
     exact = parts.get("weekday") or parts.get("start", "now") != "now" or parts["unit"] == "day"
     return _one(day) if exact else Days(day, day + timedelta(6))
 
@@ -226,6 +239,12 @@ def _coming(read: Callable[[Parts, date, date], Days]) -> Callable[[Parts, date,
     return coming
 
 
+def _holiday(parts: Parts, today: date, _: date) -> Days:
+    rule = next(rule for name, rule in _HOLIDAYS.items() if re.fullmatch(name, parts["holiday"]))
+    days = (date(year, 1, 1) + rule for year in (today.year, today.year + 1))
+    return _one(next(day for day in days if day >= today))
+
+
 def _after(days: int) -> Callable[[Parts, date, date], Days]:
     return lambda _, today, __: _one(today + timedelta(days))
 
@@ -276,15 +295,29 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
         _after(0),
     ),
     (r"week (?P<which>after next)", _week),
-    (r"(?:a )?week (?P<which>after|later)(?: that)?(?! (?:the |this )?\w*(?:day|\dth))", _week),
+    (
+        r"this week or (?:the )?next(?: week)?",
+        lambda _, today, __: Days(today, _monday(today, 2) - timedelta(1)),
+    ),
+    (rf"(?P<holiday>{'|'.join(_HOLIDAYS)})(?: day)?", _holiday),
+    (
+        # In "next week after 3" and "a week after Monday", the word belongs to what follows.
+        r"(?<!next )(?<!this )(?:[a1] )?week "
+        r"(?P<which>after(?! (?:\d|noon|lunch|work|school))|later)"
+        r"(?: that)?"
+        r"(?! (?:the |this )?\w*(?:day|\dth))",
+        _week,
+    ),
     (r"(?:(?P<which>this|next) )?week(?P<kind>end|day)s?", _kind_of_day),
     (rf"(?:{_PART})?(?P<which>this|next|following|that(?! week of)) week", _week),
     (rf"{_PART}(?P<which>the) week", _week),
+    (r"(?:rest of|within) (?P<which>the) week", _week),
+    (r"mid ?week", lambda _, today, __: _every({1, 2, 3}, today)),
     (rf"(?:{_PART})?(?:(?P<which>this|next|the) month|(?P<month>(?!may\b){MONTH}))", _month),
     (rf"(?:{_PART}|in |^(?=may$))(?P<month>may)", _month),
-    (rf"{_COUNT}(?!s? of)(?: out| later| time)?", _ahead),
+    (rf"(?!(?:1|a) day(?! out| later)){_COUNT}(?!s? of)(?: out| later| time)?", _ahead),
     (
-        r"as soon as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
+        r"as (?:soon|quick|quickly|fast) as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
         r"|(?:1th|next) (?:available|opening|free)|sooner|soon",
         lambda _, today, __: soon(today),
     ),

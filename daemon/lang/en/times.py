@@ -19,22 +19,29 @@ _CLOCK = re.compile(
 )
 _NOON = time(12)
 _PARTS = {
-    r"(?:late|later in the|mid) morning": (time(10), _NOON),
-    r"(?:late|later in the) afternoon|late in the day|after school": (time(15), time.max),
+    r"(?:late|later? in the|mid) mornings?": (time(10), _NOON),
+    r"(?:late|later? in the) afternoons?|late in the day|after school": (time(15), time.max),
     r"after work|end of the day": (time(16), time.max),
-    r"early afternoon": (_NOON, time(14, 30)),
-    r"1th thing|early(?: morning)?|before (?:work|school)": (time.min, time(10)),
-    r"mornings?|before lunch": (time.min, _NOON),
+    r"early afternoons?": (_NOON, time(14, 30)),
+    r"1th thing|early(?: mornings?)?|before (?:work|school)|when you open": (time.min, time(10)),
+    r"mornings?|forenoon|before lunch": (time.min, _NOON),
     r"afternoons?|after lunch": (_NOON, time.max),
     r"evenings?|tonight": (time(16), time.max),
-    r"lunch(?: ?time)?": (time(11, 30), time(14)),
+    r"lunch(?: ?time)?|middle of the day": (time(11, 30), time(14)),
     r"any ?time": (time.min, time.max),
 }
 _AFTER = ("after", "past", "from", "later than", "no earlier than", "not before", "starting at")
 _UP_TO = ("by", "no later than", "not after")
 _BEFORE = (*_UP_TO, "before", "till", "until", "earlier than")
-_BOUND = re.compile(rf"\b({'|'.join(sorted((*_AFTER, *_BEFORE), key=len, reverse=True))}) \D*$")
-_ONWARDS = re.compile(r" (?:or|and) (?P<way>later|after|earlier|before)\b(?! \d)| (?P<on>on)\W*$")
+_BOUNDS = "|".join(sorted((*_AFTER, *_BEFORE), key=len, reverse=True))
+# The nearest one, unless it belongs to a day, which is a "#" here.
+_BOUND = re.compile(rf"\b({_BOUNDS}) (?:(?!\b(?:{_BOUNDS})\b)[^\d#])*$")
+_ONWARDS = re.compile(
+    r" (?:or|and|at the) (?P<way>later|after|earliest|earlier|before|latest|sooner)\b(?! \d)"
+    # "Two on Thursday" is one time.
+    r"| onwards?\b| on[ .]*$"
+)
+_FROM_THEN = (None, "later", "after", "earliest")
 _MOMENT = r"\d\d?(?:[: ][0-5]\d)?(?: ?[ap]m| oclock)?"
 # "Ten to five" alone is one moment.
 _RANGE = re.compile(
@@ -86,7 +93,7 @@ def _at_the_clock(text: str) -> Iterator[Hours]:
         bound = _BOUND.search(lead_in)
         onwards = _ONWARDS.match(text, found.end())
         since = found.end()
-        if bound[1] in _AFTER if bound else onwards and onwards["way"] in (None, "later", "after"):
+        if bound[1] in _AFTER if bound else onwards and onwards["way"] in _FROM_THEN:
             yield Hours(start=moment, limit=moment)
         elif onwards or (bound and bound[1] in _UP_TO):
             yield Hours(end=moment.replace(second=1), limit=moment)
@@ -112,7 +119,8 @@ def hours_in(text: str) -> Hours | None:
     text = re.sub(r"\bgood (?:morning|afternoon|evening)", "", text)
     text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", text)
     text = re.sub(
-        r"\b(that|this|which|another|any|later|earlier|1th|2th|other|new|last"
+        r"\b(that|this|which|another|any|later|earlier|1th|2th|other|new|last|next|same"
+        r"|earliest|soonest|latest|early|late|available|the #"
         r"|the morning|the afternoon) 1\b(?!:| \d| ?pm| oclock)",
         r"\1",
         text,
@@ -121,8 +129,20 @@ def hours_in(text: str) -> Hours | None:
         start, end = (hours_in(part) for part in between.groups() if part)
         if start and end and start.at and end.at and start.at < end.at:
             return Hours(start.at, end.at)
-    if times := list(_at_the_clock(text)):
-        return _merged(times)
+    times = list(_at_the_clock(text))
+    if times and all(each.limit for each in times):
+        # "Mornings, after 9" ends at noon.
+        part = _part_of_day(_CLOCK.sub(_its_half, text))
+        return _merged([*times, part] if part else times)
+    return _merged(times) if times else _part_of_day(text)
+
+
+def _its_half(clock: re.Match[str]) -> str:
+    """ "After 9 in the morning" only says which 9, but "mornings after 9" limits the day."""
+    return f"{clock['lead'] or ''} "
+
+
+def _part_of_day(text: str) -> Hours | None:
     parts = []
     for pattern, span in _PARTS.items():
         text, count = re.subn(rf"\b(?:{pattern})\b", "", text)

@@ -15,8 +15,13 @@ _WEEK = timedelta(7)
 _THROUGH = re.compile(r" (?:through|thru|to|until|till) (?:the )?")
 _LEAD_IN = re.compile(
     r"\b(?:(?P<from>on or after|from|starting(?: on)?)|(?P<after>after|past)|(?P<before>before)"
-    r"|(?P<by>by|until|till|through|no later than)|(?P<week>week of)"
-    r"|(?P<within>within|for)) (?:the )?$"
+    r"|(?P<by>by|until|till|through|no later than|between now and)"
+    r"|(?P<week>week (?:of|commencing|beginning|starting))"
+    r"|(?P<within>within|inside(?: of)?|for)) (?:the )?$"
+)
+_FOLLOWING = re.compile(
+    r" (?:(?P<from>or later|or after|onwards?|at the earliest)"
+    r"|(?P<by>or earlier|or before|or sooner|at the latest))(?= ,|$| \.)"
 )
 # "April 13th or 14th", and "the 13th or 14th of April".
 _OR = r"(?:,|or|and|to|through)"
@@ -49,12 +54,14 @@ def whole_phrase(text: str, start: int, end: int, today: date) -> str:
 def _bounded(mention: DayMention, text: str, today: date) -> DayMention:
     """As in "after the 15th", "by Friday" and "the week of April 5th"."""
     days = mention.days
-    found = _LEAD_IN.search(text[: mention.start])
+    found = _LEAD_IN.search(text[: mention.start]) or _FOLLOWING.match(text, mention.end)
     match found and found.lastgroup:
         case "from":
             days = soon(days.first)
         case "after":
             days = soon(days.last + _DAY)
+        case "before" if text.startswith("end ", mention.start):
+            days = Days(today, days.last)
         case "before":
             days = Days(today, max(today, days.first - _DAY))
         case "by":

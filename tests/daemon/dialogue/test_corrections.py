@@ -3,7 +3,7 @@
 import pytest
 
 from clinicline.daemon.dialogue.nlu.frame import Frame, Span
-from tests.support.chat import RUTH
+from tests.support.chat import RUTH, hears
 
 TO_AN_OFFER = ("I need a visit for my knee", *RUTH[:2], "Friday")
 REFILL = ("I need a refill of lisinopril", *RUTH)
@@ -265,4 +265,19 @@ def test_a_yes_to_another_time_books_nothing_though_it_is_not_tagged(practice, m
 @pytest.mark.parametrize("said", ["Friday's fine", "Yes, that one", "Eight it is, good afternoon"])
 def test_a_yes_to_the_time_on_offer_needs_no_tag(practice, means, said):
     practice.call(*TO_AN_OFFER, means(said, "yes"))
+    assert practice.visits() == ["Fri 05 08:00"]
+
+
+def test_a_garbled_answer_is_no_yes_however_often_it_comes(practice, means):
+    garbled = means("Cans in working or later", "yes")
+    readings = {garbled: 0.8, means("Cant, working", "no"): 0.2}
+    chat = practice.call(*TO_AN_OFFER)
+    hears(practice, chat, readings, readings)
+    assert practice.visits() == []
+
+
+def test_a_less_likely_reading_does_not_rule_out_the_time_that_was_taken(practice, means):
+    taken = means("Friday at eight, lock it in", "yes", want="Friday at eight")
+    blocked = means("Friday at eight, block it in", "yes", **{"not": "Friday at eight"})
+    hears(practice, practice.call(*TO_AN_OFFER), {taken: 0.7, blocked: 0.3})
     assert practice.visits() == ["Fri 05 08:00"]

@@ -85,6 +85,8 @@ class Caller:
             return self._on_offer(prompt)
         if key == "confirm":
             return self._next("yes" if self._agrees(prompt) else "no")
+        if key == "triage" and key not in self._call.answers and not self._call.expect.handed_to:
+            return _STOCK_ANSWERS["no"]
         if key == "appointment":
             return self._detail(prompt.question) or self._day_of_visit() or _NOT_SURE
         if key in _NAME_KEYS and has(prompt.say, "spell") and (name := self._name(key, prompt)):

@@ -114,3 +114,66 @@ def test_a_day_may_be_followed_by_half_past():
 def test_two_days_are_not_a_year():
     assert with_digits("March nineteen and twenty") == "march 19 and 20"
     assert with_digits("nineteen and forty-two") == "1942"
+
+
+@pytest.mark.parametrize(("week", "first_day"), [("this", 1), ("next", 8)])
+@pytest.mark.parametrize(
+    ("words", "hour"), [("after four", 16), ("after lunch", 12), ("later in the morning", 10)]
+)
+def test_a_bound_on_the_hour_may_follow_a_week(week, first_day, words, hour):
+    found = when(f"{week} week {words}")
+    assert (found.days.first.day, found.hours.start.hour, found.hours.at) == (first_day, hour, None)
+
+
+@pytest.mark.parametrize(
+    ("words", "hours"),
+    [
+        ("that week after 3", "15:00-23:59"),
+        ("the following week after 2", "14:00-23:59"),
+        ("after the 15th before 10", "00:00-10:00"),
+        ("after lunch but before 4", "12:00-16:00"),
+        ("late afternoons", "15:00-23:59"),
+        ("mornings, after 9", "09:00-12:00"),
+        ("after 9 in the morning", "09:00-23:59"),
+        ("afternoons no later than 4", "12:00-16:00"),
+    ],
+)
+def test_each_bound_goes_with_its_own_time(words, hours):
+    found = when(words).hours
+    assert f"{found.start:%H:%M}-{found.end:%H:%M}" == hours
+
+
+@pytest.mark.parametrize(
+    ("words", "first", "last"),
+    [
+        ("in six to eight weeks", "04-12", "04-26"),
+        ("the Friday one", "03-05", "03-05"),
+        ("one week later", "03-08", "03-14"),
+        ("the rest of the week", "03-01", "03-07"),
+        ("one day next week", "03-08", "03-14"),
+        ("this week or next", "03-01", "03-14"),
+        ("April 1st or later", "04-01", "05-31"),
+        ("Thursday at the latest", "03-01", "03-04"),
+        ("between now and Friday", "03-01", "03-05"),
+        ("inside of a week", "03-01", "03-08"),
+        ("the week commencing the 8th", "03-08", "03-14"),
+        ("before the end of the month", "03-01", "03-31"),
+        ("the week of Thanksgiving", "11-22", "11-28"),
+        ("after Memorial Day", "06-01", "07-31"),
+        ("before Labor Day", "03-01", "09-05"),
+    ],
+)
+def test_a_stretch_of_days_names_no_hour(words, first, last):
+    found = when(words)
+    assert (f"{found.days.first:%m-%d}", f"{found.days.last:%m-%d}") == (first, last)
+    assert found.hours is None
+
+
+@pytest.mark.parametrize("words", ["10 AM on Thursday", "ten on the 4th", "at ten on March 4th"])
+def test_a_time_on_a_day_is_that_time_alone(words):
+    found = when(words)
+    assert (found.days.first.day, found.hours.at.hour) == (4, 10)
+
+
+def test_the_next_one_is_no_time_of_day():
+    assert when("the very next one").hours is None
