@@ -36,6 +36,7 @@ _SCRAP_WORDS = 4
 # With any of these, words that end in a question mark are a tentative answer.
 _ANSWERING_TAGS = tuple(tag for tag in TAGS if tag not in ("reason", "item", "relation"))
 _ANSWERING_DETAILS = tuple(name for name in DETAILS if name not in ("for_other", "video"))
+_OF_OPENINGS = (Topic.HOURS, Topic.PROVIDERS)
 _CHOICES = {"first": 0, "second": 1}
 _NO_REQUEST = {*ACTS, *DETAILS, "symptom"}
 # One visit cannot be meant in both of these ways.
@@ -152,6 +153,10 @@ def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     if not sure and (topic := _likely_question(turn, chances, unclear)):
         sure = [topic]
         unclear = ()
+    if slots.asks_for_a_time(turn.said) and all(
+        s.in_question for s in turn.said.spans("want")[-1:]
+    ):
+        sure = [name for name in sure if name not in _OF_OPENINGS]
     for name in turn.said.in_the_order_said(sure):
         if name in QUESTIONS:
             yield _question(turn.said, Topic(name))

@@ -11,6 +11,7 @@ from clinicline.daemon.dialogue.nlu.utterance import Utterance
 from clinicline.daemon.dialogue.state import LONGEST_WORDS
 from clinicline.daemon.lang.en import wishes
 from clinicline.daemon.lang.en.birth_dates import find_birth_date
+from clinicline.daemon.lang.en.dates import soon
 from clinicline.daemon.lang.en.normalise import phone_number
 from clinicline.daemon.practice.interface import Block
 from clinicline.daemon.triage.words import split_words
@@ -41,20 +42,40 @@ def _put_right(said: Utterance) -> list[Span]:
     return refused[1:] if is_a_bare_comma and said.is_only_its_spans else []
 
 
+def asks_for_a_time(said: Utterance) -> bool:
+    """While one is being chosen, "Is there room at 12:30?" is answered by the next offer."""
+    hours = said.when(said.spans("want")).hours
+    return said.context in (Context.WHEN, Context.OFFER) and bool(hours and hours.at)
+
+
+def _untagged(said: Utterance, near: date | None) -> wishes.When:
+    words = find_birth_date(said.text, said.today, expected=False)[1]
+    return wishes.when_in(wishes.plain_times_in(words, said.today), said.today, near)
+
+
 def wanted(said: Utterance, near: date | None = None) -> wishes.When:
-    spans = _told(said, "want") or _put_right(said)
-    if said.context is Context.WHEN and not said.means(*REQUESTS, *QUESTIONS):
-        spans = spans or said.spans("visit")
-    is_bare = not (said.frame.spans or said.means(*QUESTIONS)) and said.answer == "none"
-    if is_bare and said.context is Context.WHEN:
-        # It answers "What day?", so any day in it is the one.
-        words = find_birth_date(said.text, said.today, expected=False)[1]
-        return replace(wishes.when_in([words], said.today, near), hours=None)
-    agrees = said.answer in ("yes", "first", "second") and not said.asks
-    if said.context is Context.OFFER and agrees and not said.spans("want", "not", "visit"):
+    spans = said.spans("want") if asks_for_a_time(said) else _told(said, "want")
+    when = said.when(spans or _put_right(said), near)
+    if said.spans("not") or (said.means(*QUESTIONS) and not spans):
+        return when
+    agrees = said.answer in ("yes", "first", "second")
+    if said.context is Context.OFFER and agrees and not said.spans("want", "visit"):
         # A floor under the model: "Wednesday's fine" must never book the Monday.
-        return wishes.when_in(wishes.plain_times_in(said.text, said.today), said.today, near)
-    return said.when(spans, near)
+        return _untagged(said, near)
+    if said.context is not Context.WHEN or said.means("reschedule", "cancel"):
+        return when
+    # It answers "What day?", so any day in it is the one.
+    if not (said.frame.spans or said.answer != "none"):
+        words = find_birth_date(said.text, said.today, expected=False)[1]
+        when = replace(wishes.when_in([words], said.today, near), hours=None)
+    elif not spans:
+        when = said.when(said.spans("visit"), near)
+    elif not when.hours:
+        when = replace(when, hours=said.when(said.spans("visit")).hours)
+    plain = _untagged(said, near)
+    if plain.days and when.days in (None, soon(said.today)):
+        when = replace(when, days=plain.days, weekdays=plain.weekdays)
+    return when
 
 
 def _block(when: wishes.When) -> Block:

@@ -317,7 +317,8 @@ _FORMS: list[tuple[str, Callable[[Parts, date, date], Days]]] = [
     (rf"(?:{_PART}|in |^(?=may$))(?P<month>may)", _month),
     (rf"(?!(?:1|a) day(?! out| later)){_COUNT}(?!s? of)(?: out| later| time)?", _ahead),
     (
-        r"as (?:soon|quick|quickly|fast) as|asap|soonest|earliest|whenever|any ?(?:day|time)|right away|straight away"
+        r"as (?:soon|quick|quickly|fast) as|asap|soonest|earliest|whenever|any ?(?:day|time)"
+        r"|right away|straight away"
         r"|(?:1th|next) (?:available|opening|free)|sooner|soon",
         lambda _, today, __: soon(today),
     ),

@@ -281,3 +281,14 @@ def test_a_less_likely_reading_does_not_rule_out_the_time_that_was_taken(practic
     blocked = means("Friday at eight, block it in", "yes", **{"not": "Friday at eight"})
     hears(practice, practice.call(*TO_AN_OFFER), {taken: 0.7, blocked: 0.3})
     assert practice.visits() == ["Fri 05 08:00"]
+
+
+def test_a_question_about_an_opening_is_answered_with_an_offer(practice, means):
+    chat = practice.call(*TO_AN_OFFER[:-1])
+    chat.say(means("Is Friday open at 11?", labels="ask_hours", want="Friday at 11"))
+    assert "Friday, March 5th, at 11 AM" in chat.reply
+
+
+def test_a_day_that_answers_the_question_needs_no_tag(practice, means):
+    chat = practice.call(*TO_AN_OFFER[:-1], means("The date is 5th of March", born="5th of March"))
+    assert "Friday, March 5th" in chat.reply
