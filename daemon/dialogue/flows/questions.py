@@ -13,6 +13,7 @@ from clinicline.daemon.lang.templates import sentences
 _MOST_UNANSWERED = 3
 # "I won't be charged, will I?" sounds much like "So it is cancelled?".
 _MAY_BE_OTHER = 0.2
+_OFTEN_OTHER = 0.4
 
 
 def _from_the_settings(turn: Turn, question: Ask) -> str | None:
@@ -168,9 +169,13 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
     rest = turn.reply.sentences if turn.reply.asked else []
     turn.reply.sentences = [] if turn.reply.asked else turn.reply.sentences
     words = _from_the_settings(turn, question)
+    # "How do I know that you are open when it snows?" is not asking for the hours.
+    is_general = question.topic in (Topic.HOURS, Topic.PROVIDERS) and not question.days
+    may_be_on_a_page = is_general and turn.said.frame.labels.get(Topic.OTHER, 0) >= _OFTEN_OTHER
     # Workers' compensation is on no list of insurers, but a page may speak of it.
     is_unlisted = words == turn.phrase("insurer_unknown")
-    if is_unlisted and (yield from read_out(turn, question.words, naming=question.insurer)):
+    naming = question.insurer if is_unlisted else ""
+    if (is_unlisted or may_be_on_a_page) and (yield from read_out(turn, question.words, naming)):
         pass
     elif words:
         heading = question.topic.removeprefix("ask_")

@@ -13,7 +13,9 @@ _CLOCK = re.compile(
     r"(?:(?P<cue>at|around|about|for|by|after|before|till|until|from|say|time|make it|do) )?"
     r"(?:(?:a )?(?P<offset>half|quarter|5|10|20|25) (?:minutes )?(?P<way>past|after|to|till|of) "
     r"|(?P<british>half) )?"
-    rf"{_HOUR}(?:(?P<joint>[:. ]?)(?P<minute>[0-5]\d|0 \d))?(?: ?ish)?(?P<oclock> oclock)?"
+    # A recogniser may write "ten, forty-five".
+    rf"{_HOUR}(?:(?:[:. ]?| , (?=15|[2-5]\d))(?P<minute>[0-5]\d|0 \d))?"
+    r"(?: ?ish)?(?P<oclock> oclock)?"
     rf"(?: ?(?P<half>am|pm)| (?:in the |this |at |# )?(?P<tail>{_HALF}))?(?![\w:/-]|\.\d)"
     r"(?! (?:year|day|week|month|hour|minute|milligram|mg|time|of|people|kid|star)s?\b)"
 )

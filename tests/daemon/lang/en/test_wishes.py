@@ -177,3 +177,8 @@ def test_a_time_on_a_day_is_that_time_alone(words):
 
 def test_the_next_one_is_no_time_of_day():
     assert when("the very next one").hours is None
+
+
+def test_a_comma_may_part_the_hour_from_its_minutes():
+    assert f"{when('ten, forty-five on Friday').hours.at:%H:%M}" == "10:45"
+    assert f"{when('nine, ten or eleven').hours.start:%H:%M}" == "09:00"
