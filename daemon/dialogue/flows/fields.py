@@ -100,7 +100,7 @@ def _with_the_number(words: str, said: Utterance) -> str:
 def _gives_no_number(turn: Turn, task: Task, name: str) -> bool:
     """A message need not be answered, and "the one you have" is no misheard number."""
     is_asked_again = turn.state.misses and name not in task.passed_over
-    return task.flow == "message" and bool(is_asked_again) and not turn.said.digits
+    return task.flow == "message" and bool(is_asked_again) and not turn.said.digits[1:]
 
 
 def take_answer(turn: Turn, task: Task, name: str) -> bool:

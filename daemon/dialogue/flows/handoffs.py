@@ -80,7 +80,8 @@ def take_details(turn: Turn, pending: PendingTransfer) -> None:
     """Anything but the detail that was asked for ends the questions."""
     state = turn.state
     wanted = {command.why for command in turn.commands.every(Handoff)}
-    is_an_answer = not wanted and turn.said.answer not in ("no", "unsure")
+    declines = turn.said.answer in ("no", "unsure") and not turn.said.birth_date(expected=True)
+    is_an_answer = not (wanted or declines)
     is_the_reason = state.asking.subject == DETAILS_REASON
     if is_an_answer and not is_the_reason and identity.take_details(turn):
         _ask_or_transfer(turn, pending)

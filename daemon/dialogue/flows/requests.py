@@ -76,4 +76,11 @@ def start(turn: Turn, command: StartFlow, words: str = "") -> Task | None:
             turn.say("one_at_a_time")
         elif is_the_next and earlier and earlier.flow == "book":
             patients.follow_on(task, earlier)
+    elif flow in ("cancel", "reschedule") and named and named.count > 1 and not is_queued:
+        turn.say("one_at_a_time")
+        for _ in range(min(named.count - 1, MAX_TASKS - len(state.open))):
+            following = turn.begin(flow, words)
+            following.relation = named.relation
+            following.which_visit = task.which_visit
+            following.is_queued = True
     return task

@@ -23,8 +23,11 @@ from clinicline.models.turn_labels import (
 
 # Asking costs a turn, and a wrong request costs the call.
 _SURE = 0.85
+# At the start of a call, with no other request in sight.
+_SURE_IF_ALONE = 0.75
 # A question changes nothing, so it needs less.
 _SURE_OF_A_QUESTION = 0.6
+_BESIDE_A_QUESTION = 0.4
 _A_RIVAL = 0.3
 _WORTH_ASKING = 0.15
 # Where any words may be the answer.
@@ -86,10 +89,16 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
 
     sure = [name for name, chance in asked.items() if chance >= needed(name)]
     best, runner_up, *_ = asked
+    rivals = [name for name in asked if name not in QUESTIONS and asked[name] >= _WORTH_ASKING]
+    is_unrivalled = rivals == [best] and asked[best] >= _SURE_IF_ALONE
+    if is_unrivalled and context is Context.OPEN and best not in sure:
+        sure.insert(0, best)
     if not (sure or is_free) and best == Wanted.CLINICAL and asked[best] >= _A_RIVAL:
         # A nurse can sort out a caller who wanted something else.
         return [best], ()
-    likely = [name for name in asked if name in sure or asked[name] >= LIKELY]
+    # "Can I get a note for work?" may ask for the policy and for the note.
+    least = _BESIDE_A_QUESTION if sure and {*sure} <= {*QUESTIONS} else LIKELY
+    likely = [name for name in asked if name in sure or asked[name] >= least]
     likely = [name for name in likely if _COVERED.get(name, set()).isdisjoint(sure)]
     sure = [name for name in sure if name in likely]
     for pair in _EITHER_OR:
@@ -143,7 +152,8 @@ def _likely_question(turn: Turn, chances: Mapping[str, float], unclear: tuple[st
 def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     sure, unclear = _meant(chances, turn.said.context)
     is_another = chances.get("another", 0) >= LIKELY
-    if sure == ["book"] and turn.said.spans("visit") and not (is_another or turn.state.open):
+    is_settled = is_another or turn.state.open or turn.said.given_frame
+    if sure == ["book"] and turn.said.spans("visit") and not is_settled:
         # They speak of a visit that they have, and may not want a second.
         sure = []
         unclear = ("reschedule", "book")

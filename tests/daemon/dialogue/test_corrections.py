@@ -292,3 +292,15 @@ def test_a_question_about_an_opening_is_answered_with_an_offer(practice, means):
 def test_a_day_that_answers_the_question_needs_no_tag(practice, means):
     chat = practice.call(*TO_AN_OFFER[:-1], means("The date is 5th of March", born="5th of March"))
     assert "Friday, March 5th" in chat.reply
+
+
+def test_whoever_has_said_which_they_meant_is_not_asked_again(practice, means):
+    opening = means("The last one Thursday", labels={"book": 0.5}, visit="Thursday")
+    assert practice.call(opening, "Yes").asking == "name"
+
+
+def test_a_cancellation_for_two_children_goes_on_to_the_second(practice, means):
+    opening = means("Cancel for both kids", labels="cancel for_other several", relation="kids")
+    chat = practice.call(opening)
+    assert "one at a time" in chat.reply
+    assert [task.flow for task in chat.call.state.open] == ["cancel", "cancel"]

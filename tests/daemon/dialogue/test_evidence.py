@@ -47,7 +47,7 @@ def test_an_unlikely_introduction_does_not_outweigh_the_name(practice):
 
 
 def test_a_request_in_a_later_reading_is_taken_when_the_first_makes_no_sense(practice):
-    readings = {"I'm ringing to her ancient appointment.": 0.8}
+    readings = {"I'm wringing to her ancient a point meant.": 0.8}
     readings["I am ringing to arrange an appointment."] = 0.2
     reply, _ = hears(practice, practice.call(), readings)
     assert "first and last name" in reply
