@@ -127,12 +127,14 @@ def take_answer(turn: Turn, task: Task) -> bool:
             return False
         _turn_down(turn, task)
         return True
-    if turn.consents or (len(fitting) == 1 and _names_a_time(turn)):
+    # "The 8 o'clock" may be either of two days'.
+    is_either = len(fitting) > 1 and commands.value("time") and commands.value("time").at
+    if (turn.consents and not is_either) or (len(fitting) == 1 and _names_a_time(turn)):
         task.accepted = fitting[0]
         task.last_offered = fitting[0].slot
         return True
-    if "date" in commands.slots and "time" not in commands.slots:
-        # They like the day, and will hear its first time alone.
+    if is_either or ("date" in commands.slots and "time" not in commands.slots):
+        # They like the day or the hour, and will hear the first such time alone.
         fitting = fitting[:1]
     is_narrowed = len(fitting) < len(task.offers)
     task.offers = tuple(fitting)

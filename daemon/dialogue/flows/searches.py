@@ -9,6 +9,7 @@ from clinicline.daemon.dialogue.nlg import practice_facts
 from clinicline.daemon.dialogue.state import Offer, Task
 from clinicline.daemon.dialogue.turn import Turn
 from clinicline.daemon.lang.en.dates import soon
+from clinicline.daemon.lang.en.normalise import plain
 from clinicline.daemon.lang.en.times import Hours
 from clinicline.daemon.practice.interface import Appointment, Block, Search, Slot
 from clinicline.daemon.practice.slots import BACK_TO_BACK, providers_for
@@ -24,11 +25,27 @@ def _say_once(turn: Turn, task: Task, key: str) -> None:
         turn.say(key)
 
 
+def _what_they_do(turn: Turn, task: Task) -> str | None:
+    """A nurse does few kinds of visit, so a word of the reason is enough to tell which."""
+    schedule = turn.script.schedule
+    provider = schedule.provider.get(task.get("provider"))
+    if not provider or provider.does(schedule.usual_visit):
+        return None
+    said = set(plain(task.get("reason") or "").split()) - turn.language.generic_words
+    shared = {
+        name: len(said.intersection(plain(" ".join(kind.words)).split()))
+        for name, kind in schedule.visit.items()
+        if provider.does(name)
+    }
+    best = [name for name, count in shared.items() if count and count == max(shared.values())]
+    return best[0] if len(best) == 1 else None
+
+
 def _visit_type(turn: Turn, task: Task) -> str:
     schedule = turn.script.schedule
     kinds = schedule.visit
     old: Appointment | None = task.get("appointment")
-    name = task.visit_type or schedule.usual_visit
+    name = task.visit_type or _what_they_do(turn, task) or schedule.usual_visit
     if old and old.slot.visit_type in kinds:
         name = old.slot.visit_type
     elif turn.state.identity.patient.is_new:

@@ -106,6 +106,9 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
             return [], tuple(name for name in likely if name in pair)
     if is_free:
         return sure, ()
+    if sure == ["confirm_visit"] and asked.get("running_late", 0) >= _A_RIVAL:
+        # "I'll be there at half past" would tell staff the opposite.
+        return [], ("confirm_visit", "running_late")
     if sure:
         return sure, tuple(name for name in likely if name not in (*sure, *QUESTIONS))[:1]
     least = _WORTH_ASKING if context in _INVITING else _A_RIVAL
@@ -244,7 +247,9 @@ def interpret(turn: Turn) -> Commands:
     said = turn.said
     chances = _mixed(turn.readings)
     meant = {name for name, chance in chances.items() if chance >= LIKELY}
-    if chances.get("thanks", 0) + chances.get("goodbye", 0) >= LIKELY and "goodbye" not in meant:
+    is_asked_again = said.context is Context.ANYTHING_ELSE and turn.state.misses
+    parting = chances.get("thanks", 0) + chances.get("goodbye", 0)
+    if parting >= (_A_RIVAL if is_asked_again else LIKELY) and "goodbye" not in meant:
         meant.add("thanks")
     # Whoever may be ringing for someone else must show that they are allowed to.
     if chances.get("for_other", 0) >= _A_RIVAL and not turn.state.identity.verified:

@@ -19,6 +19,7 @@ from clinicline.models.turn_labels import QUESTIONS, REQUESTS, Context
 
 _AROUND_A_TIME = timedelta(hours=1)
 _A_DOCTOR = re.compile(r"(?i)(?:dr\.?|doctor) ([a-z'-]{2,30})")
+_MAY_BE_VIDEO = 0.25
 _SHORT_ANSWER_WORDS = 4
 _WORDS_WITHIN_A_NAME = 3
 
@@ -165,6 +166,12 @@ def _one_of(*labels: str) -> Parser:
     return lambda said: next((label for label in labels if said.means(label)), None)
 
 
+def _medium(said: Utterance) -> object:
+    """An offer says when it is for video, so a wrong guess is heard. A missed wish is not."""
+    may_be_video = said.means("book") and said.frame.labels.get("video", 0) >= _MAY_BE_VIDEO
+    return _one_of("video", "in_person")(said) or ("video" if may_be_video else None)
+
+
 def _shifts(said: Utterance) -> tuple[str, ...]:
     shifts = ("earlier", "later", "other_day", "other_time", "same_day", "same_time")
     return tuple(filter(said.means, shifts))
@@ -181,7 +188,7 @@ def parsers(near: date | None) -> Iterator[tuple[str, Parser]]:
     yield "not_provider", lambda said: said.provider(_told(said, "not_provider"))
     yield "which_provider", _one_of("any_provider", "other_provider")
     yield "gender", _one_of("woman", "man")
-    yield "medium", _one_of("video", "in_person")
+    yield "medium", _medium
     yield "delivery", _one_of("deliver", "pick_up")
     yield "visit_type", _visit_type
     yield "drugs", _drugs

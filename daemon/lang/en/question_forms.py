@@ -9,7 +9,7 @@ _INVERTED = re.compile(
 # Only as an object, or after a verb that opens the question: "is it true that" has no such "that".
 _PRONOUN = re.compile(
     r"(?i)\b(?:(?:for|of|about|before|after|to|with|during|on) (?P<object>it|that|this)(?=\W*$|,)"
-    r"|(?:when|how long|how much) (?:is|does|will|would) (?P<subject>it|that|this)\b)"
+    r"|(?:when|how long|how much)(?:'s|'ll| is| does| will| would) (?P<subject>it|that|this)\b)"
 )
 
 

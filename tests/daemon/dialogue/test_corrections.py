@@ -1,8 +1,12 @@
 """Turns that say several things at once. Their frames are given, so retraining changes nothing."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from clinicline.daemon.dialogue.nlu.frame import Frame, Span
+from clinicline.daemon.dialogue.state import Offer
 from tests.support.chat import RUTH, hears
 
 TO_AN_OFFER = ("I need a visit for my knee", *RUTH[:2], "Friday")
@@ -304,3 +308,18 @@ def test_a_cancellation_for_two_children_goes_on_to_the_second(practice, means):
     chat = practice.call(opening)
     assert "one at a time" in chat.reply
     assert [task.flow for task in chat.call.state.open] == ["cancel", "cancel"]
+
+
+def test_an_hour_that_both_offers_have_books_neither(practice, means):
+    chat = practice.call(*TO_AN_OFFER)
+    task = chat.call.state.task
+    search, slot = task.offers[0]
+    later = replace(slot, start=slot.start + timedelta(3), end=slot.end + timedelta(3))
+    task.offers = (task.offers[0], Offer(search, later))
+    chat.say(means("I will take 8 AM", "yes", want="8 AM"))
+    assert (practice.visits(), chat.reply.endswith("Shall I book it?")) == ([], True)
+
+
+def test_a_confirmation_that_may_be_a_late_arrival_is_asked_about(practice, means):
+    opening = means("There by 9:30", labels={"confirm_visit": 0.95, "running_late": 0.4})
+    assert "running late" in practice.call(opening).reply

@@ -22,9 +22,14 @@ name = "shot"
 words = ["shot", "vaccine"]
 providers = ["nurse"]
 
+[visit.pressure]
+minutes = 15
+words = ["blood pressure check"]
+providers = ["nurse"]
+
 [provider.nurse]
 name = "Nurse Reyes"
-visits = ["shot"]
+visits = ["shot", "pressure"]
 """
 
 
@@ -204,3 +209,8 @@ def test_a_nurse_is_not_offered_for_a_doctors_visit(clinic):
 def test_nothing_is_booked_before_the_clinic_opens(practice_with):
     chat = practice_with(clinic={"hours": {"mon-fri": "10-16"}}).call(*BOOK, "Friday")
     assert offered(chat)[0].hour == 10
+
+
+def test_a_word_of_the_reason_picks_among_a_nurses_visits(clinic):
+    chat = clinic().call("I'd like to see Nurse Reyes about my blood pressure", *RUTH[:2], "Friday")
+    assert providers(chat) == {"nurse"}
