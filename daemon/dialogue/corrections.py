@@ -125,6 +125,14 @@ def _changes(turn: Turn, task: Task) -> bool:
     return before != {name: held.value for name, held in task.fields.items()}
 
 
+def settle_a_correction(turn: Turn) -> None:
+    """ "Sorry, I meant lisinopril" is about the request just made, and is read back anyway."""
+    commands = turn.commands
+    done = turn.state.finished
+    if done and done[-1].filed_as and commands.has(CorrectSlot) and not turn.state.open:
+        commands.drop(lambda each: each == Unclear((done[-1].flow,)))
+
+
 def settle_a_move(turn: Turn) -> None:
     """A new time for the visit just booked leaves no doubt, and it will be offered anyway."""
     commands = turn.commands

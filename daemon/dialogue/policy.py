@@ -49,6 +49,7 @@ def act(turn: Turn) -> Steps[bool]:
     answers.set_aside_what_is_only_an_answer(turn)
     if handoffs.pass_on(turn):
         return True
+    corrections.settle_a_correction(turn)
     corrections.settle_a_move(turn)
     has_answered = yield from questions.try_a_likely_one(turn)
     if repairs.ask_which(turn):

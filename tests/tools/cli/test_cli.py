@@ -50,7 +50,7 @@ def test_analyze_names_a_file_that_is_not_audio(tmp_path, content):
 
 def test_triage_check_gives_one_row_for_each_kind_of_row(tmp_path):
     save_wav(tmp_path / "a.wav", speech("My son is having a seizure"))
-    rows = [{"text": "a refill"}, {"turns": ["he's having a heart", "attack"]}, {"audio": "a.wav"}]
+    rows = [{"text": "a refill"}, {"turns": ["this is a heart", "attack"]}, {"audio": "a.wav"}]
     result = run("triage", "check", "--jsonl", "-", stdin="\r\n\r\n".join(map(json.dumps, rows)))
     verdicts = list(map(json.loads, result.stdout.splitlines()))
     assert [(verdict["level"], verdict["rule"]) for verdict in verdicts] == [
