@@ -130,6 +130,26 @@ def try_a_likely_one(turn: Turn) -> Steps[bool]:
     return True
 
 
+def _tell(turn: Turn, question: Ask) -> Steps[bool]:
+    """From the settings or the pages. False if neither has the answer."""
+    words = _from_the_settings(turn, question)
+    # "How do I know that you are open when it snows?" is not asking for the hours.
+    is_general = question.topic in (Topic.HOURS, Topic.PROVIDERS) and not question.days
+    may_be_on_a_page = is_general and turn.said.frame.labels.get(Topic.OTHER, 0) >= _OFTEN_OTHER
+    # Workers' compensation is on no list of insurers, but a page may speak of it.
+    is_unlisted = words == turn.phrase("insurer_unknown")
+    naming = question.insurer if is_unlisted else ""
+    if (is_unlisted or may_be_on_a_page) and (yield from read_out(turn, question.words, naming)):
+        return True
+    if not words:
+        return (yield from _look_in_the_pages(turn, question))
+    heading = question.topic.removeprefix("ask_")
+    turn.event("answered", file="clinicline.toml", heading=heading, text=words, score=0)
+    turn.state.done.append(f"told the clinic's {heading}")
+    turn.speak(words)
+    return True
+
+
 def _have_no_answer(turn: Turn) -> None:
     state = turn.state
     state.unanswered += 1
@@ -168,20 +188,6 @@ def answer(turn: Turn, question: Ask) -> Steps[None]:
         return
     rest = turn.reply.sentences if turn.reply.asked else []
     turn.reply.sentences = [] if turn.reply.asked else turn.reply.sentences
-    words = _from_the_settings(turn, question)
-    # "How do I know that you are open when it snows?" is not asking for the hours.
-    is_general = question.topic in (Topic.HOURS, Topic.PROVIDERS) and not question.days
-    may_be_on_a_page = is_general and turn.said.frame.labels.get(Topic.OTHER, 0) >= _OFTEN_OTHER
-    # Workers' compensation is on no list of insurers, but a page may speak of it.
-    is_unlisted = words == turn.phrase("insurer_unknown")
-    naming = question.insurer if is_unlisted else ""
-    if (is_unlisted or may_be_on_a_page) and (yield from read_out(turn, question.words, naming)):
-        pass
-    elif words:
-        heading = question.topic.removeprefix("ask_")
-        turn.event("answered", file="clinicline.toml", heading=heading, text=words, score=0)
-        state.done.append(f"told the clinic's {heading}")
-        turn.speak(words)
-    elif not (yield from _look_in_the_pages(turn, question)):
+    if not (yield from _tell(turn, question)):
         _have_no_answer(turn)
     turn.reply.sentences += rest

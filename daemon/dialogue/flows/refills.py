@@ -15,6 +15,13 @@ _DETAILS = ("pharmacy", "supply", "out", "delivery")
 SLOTS = ("drugs", *_DETAILS)
 
 
+def _lay_names(turn: Turn, words: str) -> list[str]:
+    """Such as "my water pill", or a bare "my blood pressure"."""
+    named = turn.language.formulary.named
+    bare = words.lower().strip(" .").removeprefix("my ").removeprefix("the ")
+    return named(words) or [each for each in named(f"{bare} pills") if each == bare]
+
+
 def _name_of(turn: Turn, words: str) -> list[str]:
     """The patient's own list is short, so a rougher likeness to it will do."""
     language = turn.language
@@ -25,11 +32,7 @@ def _name_of(turn: Turn, words: str) -> list[str]:
         as_listed = (formulary.spoken(drug).lower() for drug in theirs)
         return [next((name for name in as_listed if name == words.lower()), exact)]
     found = language.drugs.find(words)
-    bare = words.lower().strip(" .").removeprefix("my ").removeprefix("the ")
-    lay = formulary.named(words) or [
-        each for each in formulary.named(f"{bare} pills") if each == bare
-    ]
-    if not found and lay:
+    if not found and (lay := _lay_names(turn, words)):
         # "My water pill" is the one on their list, if only one could be.
         listed = filter(None, (formulary.on_list(each, theirs) for each in lay))
         found = [(formulary.spoken(drug).lower(), 1) for drug in listed]

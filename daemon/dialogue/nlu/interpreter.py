@@ -97,8 +97,8 @@ def _meant(chances: Mapping[str, float], context: Context) -> tuple[list[str], t
         # A nurse can sort out a caller who wanted something else.
         return [best], ()
     # "Can I get a note for work?" may ask for the policy and for the note.
-    least = _BESIDE_A_QUESTION if sure and {*sure} <= {*QUESTIONS} else LIKELY
-    likely = [name for name in asked if name in sure or asked[name] >= least]
+    likely_from = _BESIDE_A_QUESTION if sure and {*sure} <= {*QUESTIONS} else LIKELY
+    likely = [name for name in asked if name in sure or asked[name] >= likely_from]
     likely = [name for name in likely if _COVERED.get(name, set()).isdisjoint(sure)]
     sure = [name for name in sure if name in likely]
     for pair in _EITHER_OR:
@@ -166,9 +166,7 @@ def _requests(turn: Turn, chances: Mapping[str, float]) -> Iterator[Command]:
     if not sure and (topic := _likely_question(turn, chances, unclear)):
         sure = [topic]
         unclear = ()
-    if slots.asks_for_a_time(turn.said) and all(
-        s.in_question for s in turn.said.spans("want")[-1:]
-    ):
+    if slots.asks_for_a_time(turn.said) and turn.said.spans("want")[-1].in_question:
         sure = [name for name in sure if name not in _OF_OPENINGS]
     for name in turn.said.in_the_order_said(sure):
         if name in QUESTIONS:

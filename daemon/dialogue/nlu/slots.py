@@ -45,13 +45,27 @@ def _put_right(said: Utterance) -> list[Span]:
 
 def asks_for_a_time(said: Utterance) -> bool:
     """While one is being chosen, "Is there room at 12:30?" is answered by the next offer."""
+    if said.context not in (Context.WHEN, Context.OFFER):
+        return False
     hours = said.when(said.spans("want")).hours
-    return said.context in (Context.WHEN, Context.OFFER) and bool(hours and hours.at)
+    return bool(hours and hours.at)
+
+
+def _without_birth_date(said: Utterance) -> str:
+    return find_birth_date(said.text, said.today, expected=False)[1]
 
 
 def _untagged(said: Utterance, near: date | None) -> wishes.When:
-    words = find_birth_date(said.text, said.today, expected=False)[1]
-    return wishes.when_in(wishes.plain_times_in(words, said.today), said.today, near)
+    phrases = wishes.plain_times_in(_without_birth_date(said), said.today)
+    return wishes.when_in(phrases, said.today, near)
+
+
+def _with_any_day(said: Utterance, when: wishes.When, near: date | None) -> wishes.When:
+    """The turn answers "What day?", so any day in it is the one."""
+    if when.days not in (None, soon(said.today)):
+        return when
+    plain = _untagged(said, near)
+    return replace(when, days=plain.days, weekdays=plain.weekdays) if plain.days else when
 
 
 def wanted(said: Utterance, near: date | None = None) -> wishes.When:
@@ -65,18 +79,13 @@ def wanted(said: Utterance, near: date | None = None) -> wishes.When:
         return _untagged(said, near)
     if said.context is not Context.WHEN or said.means("reschedule", "cancel"):
         return when
-    # It answers "What day?", so any day in it is the one.
-    if not (said.frame.spans or said.answer != "none"):
-        words = find_birth_date(said.text, said.today, expected=False)[1]
-        when = replace(wishes.when_in([words], said.today, near), hours=None)
+    if not said.frame.spans and said.answer == "none":
+        when = replace(wishes.when_in([_without_birth_date(said)], said.today, near), hours=None)
     elif not spans:
         when = said.when(said.spans("visit"), near)
     elif not when.hours:
         when = replace(when, hours=said.when(said.spans("visit")).hours)
-    plain = _untagged(said, near)
-    if plain.days and when.days in (None, soon(said.today)):
-        when = replace(when, days=plain.days, weekdays=plain.weekdays)
-    return when
+    return _with_any_day(said, when, near)
 
 
 def _block(when: wishes.When) -> Block:

@@ -35,11 +35,17 @@ _PART_WORDS: dict[str, tuple[str, ...]] = {
     "early": ("early", "beginning", "start"),
     "mid": ("mid", "middle"),
     "late": ("late", "later", "end"),
+    "front": ("1th half",),
+    "back": ("2th half", "last half", "latter half"),
 }
-_PART_WORDS |= {"front": ("1th half",), "back": ("2th half", "last half", "latter half")}
 _PART_OF_WEEK = {"early": (0, 2), "mid": (1, 3), "late": (3, 6), "front": (0, 2), "back": (2, 6)}
-_PART_OF_MONTH = {"early": (1, 10), "mid": (11, 20), "late": (21, 31)}
-_PART_OF_MONTH |= {"front": (1, 15), "back": (16, 31)}
+_PART_OF_MONTH = {
+    "early": (1, 10),
+    "mid": (11, 20),
+    "late": (21, 31),
+    "front": (1, 15),
+    "back": (16, 31),
+}
 _IN_MONTH = rf"(?:in|of) (?:(?P<month>{MONTH})|(?P<which>this|next|the) month)"
 _PART = rf"(?P<part>{'|'.join(itertools.chain(*_PART_WORDS.values()))})(?: of| in)? "
 _HOLIDAYS = {
@@ -176,7 +182,7 @@ def _ahead(parts: Parts, today: date, _: date) -> Days:
 
 
 def _part(parts: Parts) -> str:
-    """Early, mid or late, or empty."""
+    """A key of _PART_WORDS, or empty."""
     word = parts.get("part", "")
     return next((name for name, words in _PART_WORDS.items() if word in words), "")
 

@@ -43,25 +43,6 @@ def test_days(words, first_days):
 
 
 @pytest.mark.parametrize(
-    ("words", "first", "last"),
-    [
-        ("the first week of April", "04-01", "04-11"),
-        ("the first full week in June", "06-07", "06-13"),
-        ("the last full week of June", "06-21", "06-27"),
-        ("the second week of June", "06-07", "06-13"),
-        ("the last week of June", "06-28", "06-30"),
-        ("the last week of next month", "04-26", "04-30"),
-        ("the first two weeks of May", "05-01", "05-14"),
-        ("the first half of April", "04-01", "04-15"),
-        ("that week of the seventeenth", "03-15", "03-21"),
-    ],
-)
-def test_a_part_of_a_month(words, first, last):
-    days = when(words).days
-    assert (f"{days.first:%m-%d}", f"{days.last:%m-%d}") == (first, last)
-
-
-@pytest.mark.parametrize(
     ("words", "start", "end"),
     [
         ("after 3", "15:00", "23:59"),
@@ -74,6 +55,14 @@ def test_a_part_of_a_month(words, first, last):
         ("4:30 or 5", "16:30", "17:00"),
         ("late morning", "10:00", "12:00"),
         ("Friday afternoon", "12:00", "23:59"),
+        ("that week after 3", "15:00", "23:59"),
+        ("the following week after 2", "14:00", "23:59"),
+        ("after the 15th before 10", "00:00", "10:00"),
+        ("after lunch but before 4", "12:00", "16:00"),
+        ("late afternoons", "15:00", "23:59"),
+        ("mornings, after 9", "09:00", "12:00"),
+        ("after 9 in the morning", "09:00", "23:59"),
+        ("afternoons no later than 4", "12:00", "16:00"),
     ],
 )
 def test_hours(words, start, end):
@@ -126,26 +115,17 @@ def test_a_bound_on_the_hour_may_follow_a_week(week, first_day, words, hour):
 
 
 @pytest.mark.parametrize(
-    ("words", "hours"),
-    [
-        ("that week after 3", "15:00-23:59"),
-        ("the following week after 2", "14:00-23:59"),
-        ("after the 15th before 10", "00:00-10:00"),
-        ("after lunch but before 4", "12:00-16:00"),
-        ("late afternoons", "15:00-23:59"),
-        ("mornings, after 9", "09:00-12:00"),
-        ("after 9 in the morning", "09:00-23:59"),
-        ("afternoons no later than 4", "12:00-16:00"),
-    ],
-)
-def test_each_bound_goes_with_its_own_time(words, hours):
-    found = when(words).hours
-    assert f"{found.start:%H:%M}-{found.end:%H:%M}" == hours
-
-
-@pytest.mark.parametrize(
     ("words", "first", "last"),
     [
+        ("the first week of April", "04-01", "04-11"),
+        ("the first full week in June", "06-07", "06-13"),
+        ("the last full week of June", "06-21", "06-27"),
+        ("the second week of June", "06-07", "06-13"),
+        ("the last week of June", "06-28", "06-30"),
+        ("the last week of next month", "04-26", "04-30"),
+        ("the first two weeks of May", "05-01", "05-14"),
+        ("the first half of April", "04-01", "04-15"),
+        ("that week of the seventeenth", "03-15", "03-21"),
         ("in six to eight weeks", "04-12", "04-26"),
         ("the Friday one", "03-05", "03-05"),
         ("one week later", "03-08", "03-14"),
